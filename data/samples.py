@@ -1,0 +1,27 @@
+"""The synthetic data files that come with a template: its traces, then its labels."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from judgeflow.data import coding_agent
+
+Record = dict[str, Any]
+
+
+def _files(runs: Sequence[tuple[Record, Record]]) -> dict[str, str]:
+    sheet = io.StringIO()
+    writer = csv.DictWriter(sheet, ["trace_id", *runs[0][1], "annotator"], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(
+        {"trace_id": trace["trace_id"], **label, "annotator": "synthetic"} for trace, label in runs
+    )
+    traces = "".join(json.dumps(trace) + "\n" for trace, _ in runs)
+    return {"data/traces.jsonl": traces, "data/labels.csv": sheet.getvalue()}
+
+
+SAMPLE_DATA: dict[str, Callable[[], dict[str, str]]] = {
+    "coding-agent": lambda: _files(coding_agent.generate()),
+}

@@ -1,0 +1,15 @@
+# yaml-language-server: $schema=.judgeflow/schemas/judgeflow.json
+# These are the defaults.
+
+# Shares of the labels. Allowed: 10-20, 40-45 and 40-45 percent.
+split: {train: 0.15, dev: 0.425, test: 0.425}
+
+trust:
+  min_tpr: 0.85       # of the runs that people pass, the share that a grader must pass
+  min_tnr: 0.85       # of the runs that people fail, the share that it must catch
+  min_kappa: 0.6
+  min_labels: 40      # in the test split, which takes about 95 labels in all
+  min_per_class: 10
+  require: point      # or confirmed: the lower bounds must clear the thresholds too
+  valid_for: 90d
+  max_test_looks: 5

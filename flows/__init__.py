@@ -1,0 +1,15 @@
+"""Prefect flows to run, serve and deploy. Each takes the project's folder first."""
+
+from typing import Any
+
+from judgeflow.flows import pipelines as _pipelines
+from judgeflow.flows.launch import as_flow as _as_flow
+
+__all__ = ["calibrate", "certify", "grade", "revalidate", "split"]
+
+
+def __getattr__(name: str) -> Any:
+    # Built on first use, because importing Prefect takes seconds.
+    if name in __all__:
+        return _as_flow(getattr(_pipelines, name))
+    raise AttributeError(name)

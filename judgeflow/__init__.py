@@ -1,0 +1,33 @@
+"""Measure LLM judges against human labels, and know when they can no longer be trusted.
+
+The public API is the names here, `judgeflow.flows`, `judgeflow.tasks` and the models in
+`judgeflow.schemas.results`. Every other module is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from judgeflow.errors import JudgeflowError, RunStopped
+
+if TYPE_CHECKING:
+    from judgeflow.api.demo import demo
+    from judgeflow.api.project import Project, connect, init
+    from judgeflow.judges.provider import JudgeRequest
+
+__all__ = ["JudgeRequest", "JudgeflowError", "Project", "RunStopped", "connect", "demo", "init"]
+
+# Imported on first use, so that `judgeflow --help` loads no database.
+_HOMES = {
+    "JudgeRequest": "judgeflow.judges.provider",
+    "Project": "judgeflow.api.project",
+    "connect": "judgeflow.api.project",
+    "demo": "judgeflow.api.demo",
+    "init": "judgeflow.api.project",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in _HOMES:
+            return getattr(import_module(_HOMES[name]), name)
+        raise AttributeError(f"module 'judgeflow' has no attribute {name!r}")

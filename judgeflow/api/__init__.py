@@ -1,0 +1,1 @@
+"""The Python equal of each command. Import these names from `judgeflow`."""

@@ -1,0 +1,181 @@
+"""A project, with one method for each command."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import duckdb
+
+from judgeflow.errors import JudgeflowError
+from judgeflow.flows import pipelines
+from judgeflow.flows.launch import launch
+from judgeflow.graders.editor_schemas import write_editor_schemas
+from judgeflow.ingest.carry import carry_labels
+from judgeflow.ingest.export import export_labels
+from judgeflow.ingest.labels import import_labels
+from judgeflow.ingest.traces import ingest_traces
+from judgeflow.ingest.verdicts import import_verdicts
+from judgeflow.project.create import create_project
+from judgeflow.project.workspace import Workspace
+from judgeflow.report.query import run_query
+from judgeflow.report.trace import look_up
+from judgeflow.schemas import results
+from judgeflow.schemas.config import DEFAULT_CRITERION
+from judgeflow.trust import catalog
+from judgeflow.trust.status import checked_statuses
+
+PathLike = str | os.PathLike[str]
+Returned = TypeVar("Returned")
+
+
+class Project:
+    """The project in `path` or a folder above it. Each call reads the files afresh.
+
+    Bad input raises `JudgeflowError`. With `prefect=True`, or with PREFECT_API_URL set,
+    splitting, grading and validating run as Prefect flows.
+    """
+
+    def __init__(self, path: PathLike = ".", *, prefect: bool = False) -> None:
+        self.path = Workspace(path).root
+        self._prefect = prefect
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.path)!r})"
+
+    def ingest(
+        self,
+        *files: PathLike,
+        dataset: str = "default",
+        map: Mapping[str, str] | None = None,
+        replace: bool = False,
+    ) -> results.Ingested:
+        """Add traces from Parquet, JSON Lines, JSON or CSV. `map` gives the column for a field."""
+        return self._write(ingest_traces, [Path(file) for file in files], dataset, map or {}, replace=replace)
+
+    def import_labels(
+        self,
+        file: PathLike,
+        *,
+        criterion: str = DEFAULT_CRITERION,
+        map: Mapping[str, str] | None = None,
+        by: str | None = None,
+        sampling: str | None = None,
+        adjudicate: bool = False,
+        again: bool = False,
+    ) -> results.LabelsImported:
+        """Add people's labels, or correct them."""
+        options = {"by": by, "sampling": sampling, "adjudicate": adjudicate, "again": again}
+        return self._write(import_labels, Path(file), criterion, map or {}, **options)
+
+    def export_labels(
+        self,
+        file: PathLike,
+        *,
+        criterion: str = DEFAULT_CRITERION,
+        history: bool = False,
+        force: bool = False,
+    ) -> results.LabelsExported:
+        """Write labels as CSV, JSON Lines, JSON or Parquet."""
+        return export_labels(Workspace(self.path), Path(file), criterion, history=history, force=force)
+
+    def carry_labels(
+        self, *, criterion: str = DEFAULT_CRITERION, from_rule: str | None = None
+    ) -> results.LabelsCarried:
+        """Declare an edit of the rule to be wording only, so that its labels count again."""
+        return self._write(carry_labels, criterion, from_rule)
+
+    def import_verdicts(
+        self,
+        file: PathLike,
+        *,
+        grader: str,
+        revision: str | None = None,
+        criterion: str | None = None,
+        map: Mapping[str, str] | None = None,
+    ) -> results.VerdictsImported:
+        """Add the verdicts of a judge that ran elsewhere."""
+        return self._write(import_verdicts, Path(file), grader, map or {}, revision, criterion)
+
+    def split(self) -> results.Splits:
+        """Give newly labelled traces a split."""
+        return self._launch(pipelines.split)
+
+    def grade(
+        self,
+        grader: str,
+        *,
+        dataset: str | None = None,
+        where: str | None = None,
+        sample: int | None = None,
+        concurrency: int | None = None,
+        retry_errors: bool = False,
+    ) -> results.Graded:
+        """Grade the traces that have no verdict from this version."""
+        selection = {"dataset": dataset, "where": where, "sample": sample}
+        return self._launch(
+            pipelines.grade, grader=grader, **selection, concurrency=concurrency, retry_errors=retry_errors
+        )
+
+    def calibrate(
+        self, grader: str, *, split: str = "dev", concurrency: int | None = None
+    ) -> results.Calibration:
+        """Measure a grader against the labels of `dev`, `train` or `all`. It grants no trust."""
+        return self._launch(pipelines.calibrate, grader=grader, split=split, concurrency=concurrency)
+
+    def certify(
+        self, grader: str, *, renew: bool = False, concurrency: int | None = None
+    ) -> results.Calibration:
+        """Measure a grader on the test split, which grants trust if it passes the gate."""
+        return self._launch(pipelines.certify, grader=grader, renew=renew, concurrency=concurrency)
+
+    def revalidate(
+        self, grader: str | None = None, *, concurrency: int | None = None
+    ) -> list[results.Revalidation]:
+        """Calibrate a grader, or every lapsed one, on dev, and certify it if that passes."""
+        return self._launch(pipelines.revalidate, grader=grader, concurrency=concurrency)
+
+    def status(self) -> list[results.GraderStatus]:
+        """Each grader's trust, with the reason and the next command."""
+        workspace = Workspace(self.path)
+        found = checked_statuses(workspace)
+        if workspace.store.exists:
+            with suppress(OSError):  # a read-only project still has a status
+                catalog.publish_if_outdated(workspace, found)
+        return found
+
+    def show(self, trace_id: str, *, grader: str | None = None) -> results.ShownTrace:
+        """A trace as a judge sees it, with its labels and verdicts."""
+        return look_up(Workspace(self.path), trace_id, grader)
+
+    def sql(self, query: str, *, limit: int | None = None) -> list[dict[str, Any]]:
+        """The rows of a query over the views. For a large result, use `judgeflow.connect`."""
+        return run_query(Workspace(self.path), query, limit)
+
+    def schemas(self) -> list[Path]:
+        """Write the JSON Schemas that let an editor complete the project's files."""
+        return write_editor_schemas(Workspace(self.path))
+
+    def _write(self, change: Callable[..., Returned], *args: Any, **kwargs: Any) -> Returned:
+        result = change(Workspace(self.path), *args, **kwargs)
+        catalog.publish_catalog(Workspace(self.path))
+        return result
+
+    def _launch(self, pipeline: Callable[..., Returned], **parameters: Any) -> Returned:
+        for name in ("sample", "concurrency"):
+            if parameters.get(name) is not None and parameters[name] < 1:
+                raise JudgeflowError(f"{name} is {parameters[name]}; it must be 1 or more.")
+        return launch(pipeline, Workspace(self.path), prefect=self._prefect, **parameters)
+
+
+def init(path: PathLike = ".", *, template: str = "blank") -> results.Created:
+    """Start a project from a template. No file is overwritten."""
+    created = create_project(Path(path), template)
+    Project(created.project).schemas()
+    return created
+
+
+def connect(path: PathLike = ".") -> duckdb.DuckDBPyConnection:
+    """A DuckDB connection to the project's views as they are now. It locks nothing."""
+    return catalog.connect(Workspace(path))

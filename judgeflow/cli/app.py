@@ -1,0 +1,64 @@
+"""The `judgeflow` program: its commands, and how errors become exit codes."""
+
+import json
+import os
+import signal
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judgeflow.cli import data, look, start, validate
+from judgeflow.errors import JudgeflowError, RunStopped
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for commands in (start, data, validate, look):
+    app.add_typer(commands.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"judgeflow {version('judgeflow')}")
+        raise typer.Exit
+
+
+@app.callback()
+def judgeflow(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Option("-C", metavar="DIR", help="The project's folder.")] = Path(),
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find out whether an LLM judge can be trusted, and whether that is still true."""
+    context.obj = folder
+
+
+def main() -> None:
+    # Commands print their own result and errors; Prefect's log lines still reach its UI.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="judgeflow")
+    except JudgeflowError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(
+            f"{error.filename or 'A file'} could not be used: {error.strerror or error}.",
+            JudgeflowError.exit_code,
+        )
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:
+            _fail("Interrupted. The same command goes on from what is stored.", RunStopped.exit_code)
+        raise
+
+
+def _fail(message: str, exit_code: int) -> None:
+    from judgeflow.report.terminal import plain
+
+    print(f"Error: {plain(message).replace(f'{Path.cwd()}{os.sep}', '')}", file=sys.stderr)
+    if "--json" in sys.argv:
+        print(json.dumps({"error": message}))
+    sys.exit(exit_code)

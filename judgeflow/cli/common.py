@@ -1,0 +1,59 @@
+"""Options that commands share, and the printing of a result."""
+
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+import judgeflow
+
+if TYPE_CHECKING:
+    from judgeflow.report.terminal import Block
+
+Result = TypeVar("Result")
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Prefect = Annotated[bool, typer.Option("--prefect", help="Run as a Prefect flow, even with no server set.")]
+Grader = Annotated[str, typer.Argument(metavar="GRADER", help="A name, or NAME@VERSION.")]
+Criterion = Annotated[str, typer.Option(metavar="NAME", help="The criterion that the labels answer.")]
+Concurrency = Annotated[int | None, typer.Option(min=1, max=512, metavar="N", help="Calls at once.")]
+Map = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map", metavar="FIELD=COLUMN", help="The column that holds a field. Repeat for each field."
+    ),
+]
+
+
+def project(context: typer.Context, prefect: bool = False) -> "judgeflow.Project":
+    return judgeflow.Project(context.obj, prefect=prefect)
+
+
+def mapping(pairs: list[str] | None) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for pair in pairs or ():
+        field, equals, column = pair.partition("=")
+        if not equals:
+            raise judgeflow.JudgeflowError(f"--map {pair}: write it as FIELD=COLUMN, such as trace_id=id.")
+        if columns.setdefault(field.strip(), column.strip()) != column.strip():
+            raise judgeflow.JudgeflowError(f"--map names {field} twice. Give it one column.")
+    return columns
+
+
+def run(work: Callable[[], Result], render: Callable[[Result], Iterable["Block"]], as_json: bool) -> None:
+    """Text and JSON come from the same result."""
+    from pydantic_core import to_json
+
+    from judgeflow.report.terminal import print_blocks
+
+    with redirect_stdout(sys.stderr):  # a `print` in a user's function must not break the JSON
+        result = work()
+    if as_json:
+        document = to_json(
+            result, indent=2, inf_nan_mode="null", bytes_mode="base64", fallback=str, ensure_ascii=True
+        )
+        print(document.decode())
+    else:
+        print_blocks(render(result))

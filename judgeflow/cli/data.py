@@ -1,0 +1,130 @@
+"""Commands that bring data in and out."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judgeflow.cli.common import Criterion, Json, Map, mapping, project, run
+
+app = typer.Typer()
+labels = typer.Typer(no_args_is_help=True, help="Import, export and carry people's labels.")
+verdicts = typer.Typer(no_args_is_help=True, help="Import the verdicts of a judge that ran elsewhere.")
+_PANEL = "Bring data"
+app.add_typer(labels, name="labels", rich_help_panel=_PANEL)
+app.add_typer(verdicts, name="verdicts", rich_help_panel=_PANEL)
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, JSON Lines, JSON or Parquet.")]
+
+
+@app.command(rich_help_panel=_PANEL)
+def ingest(
+    context: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Parquet, JSON Lines, JSON or CSV.")],
+    dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset that they join.")] = "default",
+    columns: Map = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace known traces that differ.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add traces.
+
+    Fields: trace_id, time, group, input, output, reference, messages, system and state.
+    Every other column is metadata.
+    """
+    from judgeflow.report.summaries import ingested
+
+    work = partial(project(context).ingest, *files, dataset=dataset, map=mapping(columns), replace=replace)
+    run(work, ingested, as_json)
+
+
+@labels.command("import")
+def import_labels(
+    context: typer.Context,
+    file: File,
+    criterion: Criterion = "overall",
+    columns: Map = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The annotator of rows that name none.")
+    ] = None,
+    sampling: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOW", help="How the traces were chosen: random, by-verdict, by-label or handpicked."
+        ),
+    ] = None,
+    adjudicate: Annotated[
+        bool, typer.Option("--adjudicate", help="These labels overrule other people's.")
+    ] = False,
+    again: Annotated[bool, typer.Option("--again", help="Store every row as newly given.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add labels, or correct them.
+
+    Fields: trace_id, outcome, category, note and annotator.
+    """
+    from judgeflow.report.summaries import labels_imported
+
+    work = partial(project(context).import_labels, file, criterion=criterion, map=mapping(columns), by=by)
+    run(partial(work, sampling=sampling, adjudicate=adjudicate, again=again), labels_imported, as_json)
+
+
+@labels.command("export")
+def export_labels(
+    context: typer.Context,
+    file: File = Path("labels-export.csv"),
+    criterion: Criterion = "overall",
+    history: Annotated[bool, typer.Option("--history", help="Every label ever given.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write each annotator's present labels to a file."""
+    from judgeflow.report.summaries import labels_exported
+
+    work = partial(project(context).export_labels, file, criterion=criterion, history=history, force=force)
+    run(work, labels_exported, as_json)
+
+
+@labels.command("carry")
+def carry_labels(
+    context: typer.Context,
+    criterion: Criterion = "overall",
+    from_rule: Annotated[
+        str | None, typer.Option("--from", metavar="RULE_HASH", help="Default: the latest earlier rule.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Declare an edit of the rule to be wording only, so that its labels count again."""
+    from judgeflow.report.summaries import labels_carried
+
+    run(
+        partial(project(context).carry_labels, criterion=criterion, from_rule=from_rule),
+        labels_carried,
+        as_json,
+    )
+
+
+@verdicts.command("import")
+def import_verdicts(
+    context: typer.Context,
+    file: File,
+    grader: Annotated[str, typer.Option(metavar="NAME", help="What to call the judge.")],
+    revision: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A new revision is a new version.")
+    ] = None,
+    criterion: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The criterion that it answers.")
+    ] = None,
+    columns: Map = None,
+    as_json: Json = False,
+) -> None:
+    """Add recorded verdicts. An empty outcome is an error verdict.
+
+    Fields: trace_id, outcome, category, evidence and score.
+    """
+    from judgeflow.report.summaries import verdicts_imported
+
+    work = partial(
+        project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion
+    )
+    run(partial(work, map=mapping(columns)), verdicts_imported, as_json)

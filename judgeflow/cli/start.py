@@ -1,0 +1,46 @@
+"""Commands that start a project."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import judgeflow
+from judgeflow.cli.common import Json, project, run
+
+app = typer.Typer()
+_PANEL = "Start"
+
+
+@app.command(rich_help_panel=_PANEL)
+def init(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to start it.")] = Path(),
+    template: Annotated[str, typer.Option(metavar="NAME", help="blank or coding-agent.")] = "blank",
+    as_json: Json = False,
+) -> None:
+    """Start a project."""
+    from judgeflow.report.summaries import created
+
+    run(lambda: judgeflow.init(context.obj / folder, template=template), created, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def demo(
+    context: typer.Context,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="Default: judgeflow-demo.")] = None,
+    as_json: Json = False,
+) -> None:
+    """See the whole job on synthetic data. Needs no key and no network."""
+    from judgeflow.api.demo import free_folder
+    from judgeflow.report.demo import story
+
+    run(lambda: judgeflow.demo(context.obj / folder if folder else free_folder(context.obj)), story, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def schemas(context: typer.Context, as_json: Json = False) -> None:
+    """Write the JSON Schemas that let an editor complete the project's files."""
+    from judgeflow.report import summaries
+
+    run(project(context).schemas, summaries.schemas, as_json)

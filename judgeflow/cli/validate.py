@@ -1,0 +1,105 @@
+"""Commands that grade, and that decide trust."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from judgeflow.cli.common import Concurrency, Grader, Json, Prefect, project, run
+
+app = typer.Typer()
+_PANEL = "Grade and validate"
+
+
+@app.command(rich_help_panel=_PANEL)
+def grade(
+    context: typer.Context,
+    grader: Grader,
+    dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Default: every dataset.")] = None,
+    where: Annotated[str | None, typer.Option(metavar="SQL", help="A condition on the traces view.")] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only N traces, the same each time.")
+    ] = None,
+    concurrency: Concurrency = None,
+    retry_errors: Annotated[
+        bool, typer.Option("--retry-errors", help="Also retry refusals and bad replies.")
+    ] = False,
+    prefect: Prefect = False,
+    as_json: Json = False,
+) -> None:
+    """Grade the traces that have no verdict from this version."""
+    from judgeflow.report.summaries import graded
+
+    work = partial(project(context, prefect).grade, grader, dataset=dataset, where=where, sample=sample)
+    run(partial(work, concurrency=concurrency, retry_errors=retry_errors), graded, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def split(context: typer.Context, prefect: Prefect = False, as_json: Json = False) -> None:
+    """Give newly labelled traces a split: train, dev or test."""
+    from judgeflow.report.summaries import splits
+
+    run(project(context, prefect).split, splits, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def calibrate(
+    context: typer.Context,
+    grader: Grader,
+    split: Annotated[
+        str, typer.Option(metavar="NAME", help="dev, train, or all, which is a test look.")
+    ] = "dev",
+    concurrency: Concurrency = None,
+    prefect: Prefect = False,
+    as_json: Json = False,
+) -> None:
+    """Measure a grader against labels, and list where they disagree."""
+    from judgeflow.report.calibration import calibration
+
+    work = partial(project(context, prefect).calibrate, grader, split=split, concurrency=concurrency)
+    run(work, calibration, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def certify(
+    context: typer.Context,
+    grader: Grader,
+    renew: Annotated[
+        bool, typer.Option("--renew", help="Before expiry, use only labels given since the last certificate.")
+    ] = False,
+    concurrency: Concurrency = None,
+    prefect: Prefect = False,
+    as_json: Json = False,
+) -> None:
+    """Measure a grader on the test split. Only this grants trust."""
+    from judgeflow.report.calibration import calibration
+
+    run(
+        partial(project(context, prefect).certify, grader, renew=renew, concurrency=concurrency),
+        calibration,
+        as_json,
+    )
+
+
+@app.command(rich_help_panel=_PANEL)
+def revalidate(
+    context: typer.Context,
+    grader: Annotated[
+        str | None, typer.Argument(metavar="GRADER", help="Default: every lapsed grader.")
+    ] = None,
+    concurrency: Concurrency = None,
+    prefect: Prefect = False,
+    as_json: Json = False,
+) -> None:
+    """Calibrate on dev, and certify only if that passes."""
+    from judgeflow.report.calibration import revalidation
+
+    run(partial(project(context, prefect).revalidate, grader, concurrency=concurrency), revalidation, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def status(context: typer.Context, as_json: Json = False) -> None:
+    """Say which graders are trusted, why, and what to do next."""
+    from judgeflow.report import calibration
+
+    run(project(context).status, calibration.status, as_json)

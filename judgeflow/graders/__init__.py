@@ -1,0 +1,1 @@
+"""The kinds of grader, behind one interface."""

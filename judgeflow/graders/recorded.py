@@ -1,0 +1,13 @@
+"""Verdicts that were given elsewhere and imported."""
+
+from judgeflow.graders.base import Grader
+from judgeflow.schemas.graders import RecordedConfig
+
+
+class Recorded(Grader[RecordedConfig]):
+    config_model = RecordedConfig
+    needs_trust_by_default = True
+
+    def identity(self) -> dict[str, object]:
+        # With no content to hash, the name is all that tells two outside judges apart.
+        return {"revision": [self.name, self.config.revision]}

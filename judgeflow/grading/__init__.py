@@ -1,0 +1,1 @@
+"""Running a grader over stored traces: choose them, plan what is missing, grade, and commit."""

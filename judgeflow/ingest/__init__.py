@@ -1,0 +1,1 @@
+"""Bringing traces, labels and recorded verdicts in from a user's files."""

@@ -1,0 +1,40 @@
+"""Bad rows, gathered so that one message lists them all."""
+
+from pathlib import Path
+
+from judgeflow.errors import JudgeflowError, counted
+
+MOST_LISTED = 10_000
+
+
+class BadRow(Exception):
+    """Why one row cannot be imported."""
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._by_file: dict[Path, list[tuple[int, str]]] = {}
+        self._remedies: dict[str, None] = {}
+        self._count = 0
+
+    def add(self, path: Path, row: int, problem: str, remedy: str | None = None) -> None:
+        self._by_file.setdefault(path, []).append((row, problem))
+        if remedy:
+            self._remedies[remedy] = None
+        self._count += 1
+        if self._count >= MOST_LISTED:
+            self._remedies[f"Checking stopped after {MOST_LISTED:,} problems."] = None
+            self.raise_any()
+
+    def raise_any(self) -> None:
+        lines = []
+        for path, problems in self._by_file.items():
+            bad_rows = len({row for row, _ in problems})
+            lines.append(
+                f"{path}: {counted(bad_rows, 'row needs', 'rows need')} attention; nothing was imported."
+            )
+            lines.extend(f"  row {row}: {problem}" for row, problem in sorted(problems))
+        if lines:
+            raise JudgeflowError(
+                "\n".join([*lines, *(self._remedies or ["Correct the file and import it again."])])
+            )

@@ -1,0 +1,1 @@
+"""Asking a model: transcripts, prompts, reply schemas and providers."""

@@ -1,0 +1,1 @@
+"""A user's project folder: its configuration files and its store."""

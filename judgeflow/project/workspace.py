@@ -1,0 +1,91 @@
+"""One reading of a project folder. Make a new one to see later edits."""
+
+import os
+import re
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from judgeflow.digest import digest
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.project.files import read_yaml, validate
+from judgeflow.schemas.config import NAME_PATTERN, Criterion, ProjectConfig
+from judgeflow.store import views
+from judgeflow.store.sql import Connection, Row
+from judgeflow.store.tables import Store
+
+CONFIG_FILE = "judgeflow.yaml"
+STORE_FOLDER = ".judgeflow"
+
+
+def rule_hash(criterion: Criterion) -> str:
+    return digest(criterion.model_dump())
+
+
+def check_name(name: str, what: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise JudgeflowError(f'"{name}" cannot name a {what}. Use letters, digits, ".", "-" and "_".')
+
+
+class Workspace:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        start = Path(folder).expanduser().resolve()
+        if not start.is_dir():
+            raise JudgeflowError(f"There is no folder {start}. Check the path.")
+        root = next((path for path in (start, *start.parents) if (path / CONFIG_FILE).is_file()), None)
+        if root is None:
+            raise JudgeflowError(
+                f"There is no {CONFIG_FILE} in {start} or above it. "
+                "Start a project with `judgeflow init`, or name one with `judgeflow -C DIR`."
+            )
+        self.root = root
+        self.store = Store(root / STORE_FOLDER)
+        self._criteria: dict[str, Criterion] = {}
+
+    @cached_property
+    def config(self) -> ProjectConfig:
+        path = self.root / CONFIG_FILE
+        return validate(ProjectConfig, read_yaml(path), path)
+
+    def criterion(self, name: str) -> Criterion:
+        if name not in self._criteria:
+            path = self._file("criteria", name, "criterion")
+            self._criteria[name] = validate(Criterion, read_yaml(path), path)
+        return self._criteria[name]
+
+    def criterion_names(self) -> list[str]:
+        return list(self._files("criteria"))
+
+    def grader_file(self, name: str) -> Path:
+        return self._file("graders", name, "grader")
+
+    def grader_names(self) -> list[str]:
+        return list(self._files("graders"))
+
+    def connect(self) -> Connection:
+        """The views over a snapshot of the store, with no version marked current."""
+        return views.connect(self.store, self.current_rules())
+
+    def current_rules(self) -> list[Row]:
+        rules = []
+        for name in self.criterion_names():
+            # A half-written criterion stops the commands that use it, and not every query.
+            with suppress(JudgeflowError):
+                rules.append({"criterion": name, "rule_hash": rule_hash(self.criterion(name))})
+        return rules
+
+    def _files(self, folder: str) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for path in sorted((self.root / folder).glob("[!.]*")):
+            if path.suffix.lower() in (".yaml", ".yml") and found.setdefault(path.stem, path) != path:
+                raise JudgeflowError(f"{found[path.stem]} and {path.name} have the same name. Remove one.")
+        return found
+
+    def _file(self, folder: str, name: str, what: str) -> Path:
+        found = self._files(folder)
+        if name not in found:
+            raise JudgeflowError(
+                f'There is no {what} "{name}" ({folder}/{name}.yaml). {suggest(name, found)}'
+            )
+        check_name(name, what)
+        return found[name]

@@ -1,0 +1,120 @@
+"""The sentences and rows of a calibration, shared by the terminal and Markdown."""
+
+from collections import defaultdict
+
+from judgeflow.errors import counted
+from judgeflow.schemas.results import Agreement, Calibration, Estimate
+
+MATRIX_HEADER = ("", "grader: pass", "grader: fail")
+RATES_HEADER = ("", "value", "95% interval", "gate", "")
+CATEGORIES_HEADER = ("people said", "traces", "grader agreed", "grader said instead")
+
+
+def answer(result: Agreement, name: str) -> str:
+    """The result in plain words: what the grader would let through, and what it would wrongly stop."""
+    if not result.n:
+        lacking = (
+            f"it answered none of {counted(result.errors, 'labelled trace')}"
+            if result.errors
+            else "no labels"
+        )
+        return f"There is nothing to measure {name} on: {lacking}."
+    failed, passed = result.fp + result.tn, result.tp + result.fn
+    sentences = [
+        f"Of {counted(failed, 'run')} that people failed, {name} would wave through {_share(result.fp, failed)}."
+        if failed
+        else f"There is no answer on a run that people failed, so what {name} would wave through is not known."
+    ]
+    if passed:
+        sentences.append(
+            f"Of {passed:,} that they passed, it would wrongly fail {_share(result.fn, passed)}."
+        )
+    if result.errors:
+        sentences.append(f"It gave no answer on {result.errors:,} more ({causes(result.errors_by_cause)}).")
+    return " ".join(sentences)
+
+
+def causes(errors_by_cause: dict[str, int]) -> str:
+    return ", ".join(f"{cause.replace('_', ' ')}: {count:,}" for cause, count in errors_by_cause.items())
+
+
+def scope(result: Calibration) -> str:
+    where = "all splits" if result.split == "all" else f"{result.split} split"
+    labels = counted(result.n + result.errors, "label")
+    return f"{result.grader}@{result.version}, criterion {result.criterion}, {where}, {labels}"
+
+
+def matrix_rows(result: Agreement) -> list[tuple[str, ...]]:
+    return [
+        ("people: pass", f"TP {result.tp:,}", f"FN {result.fn:,}"),
+        ("people: fail", f"FP {result.fp:,}", f"TN {result.tn:,}"),
+    ]
+
+
+def rate_rows(result: Agreement) -> list[tuple[str, ...]]:
+    gates = {
+        condition.name: (
+            f"≥ {condition.threshold:g}",
+            "" if condition.value is None else "met" if condition.met else "missed",
+        )
+        for condition in result.conditions
+    }
+    kappa_on = "categories" if result.kappa.on == "category" else "outcomes"
+    return [
+        ("TPR (good runs passed)", *_figures(result.tpr), *gates["tpr"]),
+        ("TNR (bad runs caught)", *_figures(result.tnr), *gates["tnr"]),
+        (f"kappa, on {kappa_on}", *_figures(result.kappa), *gates["kappa"]),
+        ("precision", *_figures(result.precision), "", ""),
+        ("accuracy", *_figures(result.accuracy), "", ""),
+    ]
+
+
+def category_rows(result: Agreement) -> list[tuple[str, ...]]:
+    said: dict[str, dict[str, int]] = defaultdict(dict)
+    for cell in result.categories:
+        said[cell.human or "(none)"][cell.grader or "(no category)"] = cell.count
+    return [
+        (
+            human,
+            f"{sum(given.values()):,}",
+            f"{given.get(human, 0):,}",
+            ", ".join(f"{name} {count:,}" for name, count in given.items() if name != human),
+        )
+        for human, given in sorted(said.items(), key=lambda entry: (-sum(entry[1].values()), entry[0]))
+    ]
+
+
+def gate(result: Agreement) -> str:
+    word = {"pass": "passed", "fail": "failed", "insufficient": "insufficient"}[result.gate]
+    return f"Gate {word}. {result.gate_reason}"
+
+
+def evidence(result: Agreement) -> str:
+    if result.evidence == "confirmed":
+        return "Evidence: confirmed. Even the lower bounds of TPR and TNR clear the thresholds."
+    if result.evidence == "refuted":
+        return "Evidence: refuted. Even the upper bound of a rate is below its threshold; more labels will not help."
+    sentence = "Evidence: inconclusive. With this many labels, the true rates could lie on either side of the thresholds."
+    if None in result.labels_to_confirm.values():
+        return sentence
+    wanted = " and ".join(
+        f"{count:,} more that people {name}" for name, count in result.labels_to_confirm.items() if count
+    )
+    return f"{sentence} At these rates, about {wanted} would confirm them."
+
+
+def looks(result: Calibration) -> list[str]:
+    if result.looks is None:
+        return []
+    repeat = " Nothing has changed, so this is the stored result and no new look." if result.repeated else ""
+    return [f"Test looks used: {result.looks} of {result.max_looks}.{repeat}"]
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} ({part / whole:.{1 if whole >= 100 else 0}%})" if part else "none"
+
+
+def _figures(estimate: Estimate) -> tuple[str, str]:
+    if estimate.value is None:
+        return "undefined", ""
+    return f"{estimate.value:.3f}", f"{estimate.low:.3f} to {estimate.high:.3f}"

@@ -1,0 +1,113 @@
+"""Calibrations, certificates and trust, for the terminal."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from judgeflow.errors import shorten
+from judgeflow.report import agreement
+from judgeflow.report.terminal import Block, bold, next_step, table
+from judgeflow.schemas.results import Calibration, GraderStatus, Revalidation
+
+_DISAGREEMENTS_LISTED = 10
+
+
+def calibration(result: Calibration) -> list[Block]:
+    return [*findings(result), *next_step(result.next, _advice(result))]
+
+
+def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[Block]:
+    blocks: list[Block] = [
+        bold(agreement.answer(result, result.grader)),
+        bold(agreement.gate(result), like=result.gate),
+        "",
+        agreement.scope(result),
+    ]
+    if result.n:
+        blocks += ["", table(agreement.MATRIX_HEADER, agreement.matrix_rows(result), numeric=(1, 2))]
+        blocks += ["", table(agreement.RATES_HEADER, agreement.rate_rows(result), numeric=(1,))]
+    if result.categories:
+        blocks += ["", table(agreement.CATEGORIES_HEADER, agreement.category_rows(result), numeric=(1, 2))]
+    blocks += _disagreements(result, listed)
+    blocks += [
+        "",
+        *([agreement.evidence(result)] if result.n else []),
+        *result.notes,
+        *agreement.looks(result),
+    ]
+    granted = "" if result.split == "test" or result.trust == "trusted" else " Only `certify` grants trust."
+    return [*blocks, Text.assemble("Trust: ", bold(result.trust, like=result.trust), f".{granted}")]
+
+
+def status(found: Sequence[GraderStatus]) -> list[Block]:
+    if not found:
+        advice = "Write a judge in graders/NAME.yaml, or measure one that you already run."
+        return [
+            "There are no graders yet.",
+            *next_step("judgeflow verdicts import FILE --grader NAME", advice),
+        ]
+    needing = [grader for grader in found if grader.needs_trust]
+    trusted = sum(grader.trust == "trusted" for grader in needing)
+    blocks: list[Block] = [bold(f"Trusted: {trusted} of the {len(needing)} graders that need it.")]
+    exempt = [grader for grader in found if not grader.needs_trust and grader.trust == "unvalidated"]
+    for grader in found:
+        if grader not in exempt:
+            blocks += ["", *grader_status(grader)]
+    if exempt:
+        blocks += ["", f"Need no trust: {', '.join(grader.grader for grader in exempt)}."]
+    return blocks
+
+
+def grader_status(grader: GraderStatus) -> list[Block]:
+    name = f"{grader.grader}@{grader.version}" if grader.version else grader.grader
+    heading = Text.assemble(bold(f"{name}: "), bold(grader.trust, like=grader.trust))
+    return [heading, f"  {grader.reason}", f"  Next: {grader.next}"]
+
+
+def revalidation(results: Sequence[Revalidation]) -> list[Block]:
+    if not results:
+        return [
+            "No grader's trust has lapsed, so there is nothing to revalidate.",
+            *next_step("judgeflow status"),
+        ]
+    blocks: list[Block] = []
+    for result in results:
+        blocks += [bold(f"{result.grader} is {result.trust}.", like=result.trust), result.reason]
+        if last := result.certificate or result.dev:
+            blocks += ["", *findings(last)]
+        if result.dev and not result.certificate:
+            blocks.append("It did not pass on dev, so no test look was spent.")
+        blocks += [*next_step(result.next), ""]
+    return blocks[:-1]
+
+
+def _disagreements(result: Calibration, listed: int) -> list[Block]:
+    total = len(result.disagreements)
+    if not total or not listed:
+        return []
+    held_back = " (test traces are not listed)" if result.split == "all" else ""
+    blocks: list[Block] = ["", bold(f"Disagreements: {total:,}{held_back}")]
+    for one in result.disagreements[:listed]:
+        human, given = _said(one.label_outcome, one.label_category), _said(one.outcome, one.category)
+        blocks.append(f"  {one.trace_id}: people said {human}, {result.grader} said {given}")
+        blocks += [
+            f"    {title}: {shorten(text, 200)}"
+            for title, text in (("evidence", one.evidence), ("note", one.note))
+            if text
+        ]
+    if total > listed:
+        query = f"from disagreements where version = '{result.version}'"
+        blocks.append(f'  {total - listed:,} more: judgeflow sql "{query}"')
+    return blocks
+
+
+def _said(outcome: str, category: str | None) -> str:
+    return f"{outcome} ({category})" if category else outcome
+
+
+def _advice(result: Calibration) -> str:
+    if result.gate != "fail":
+        return ""
+    if result.split == "test":
+        return "Improve it against the dev split, then certify the new version."
+    return "Read where it went wrong, mend the grader or the label, and calibrate again."

@@ -1,0 +1,46 @@
+"""The demo's story."""
+
+from judgeflow.report import agreement
+from judgeflow.report.calibration import findings, grader_status
+from judgeflow.report.query import query_result
+from judgeflow.report.summaries import change_folder
+from judgeflow.report.terminal import Block, bold, table
+from judgeflow.schemas.results import Demo
+
+
+def story(demo: Demo) -> list[Block]:
+    sizes = ", ".join(f"{count.split} {count.passes + count.fails}" for count in demo.splits.counts)
+    return [
+        *_chapter(
+            "1. Traces and labels", "ingest data/traces.jsonl", "labels import data/labels.csv", "split"
+        ),
+        f"{demo.ingested.added} synthetic runs of a coding agent, with labels planted in eight categories: {sizes}.",
+        "The planted labels play the part of people's, and the judges are stand-ins: a Python function that "
+        "reads each transcript in place of a model. Nothing here needs a key or a network.",
+        *_chapter(
+            f"2. A lazy judge is {demo.lazy.accuracy.value:.0%} accurate, and is {demo.lazy.trust}",
+            "certify lazy",
+        ),
+        bold(agreement.answer(demo.lazy, demo.lazy.grader)),
+        bold(agreement.gate(demo.lazy), like=demo.lazy.gate),
+        "",
+        table(agreement.RATES_HEADER, agreement.rate_rows(demo.lazy), numeric=(1,)),
+        *_chapter("3. A better judge is certified", "calibrate stand-in", "certify stand-in"),
+        *findings(demo.certificate),
+        *_chapter("4. Someone adds a line to its prompt, and trust lapses", "status"),
+        *grader_status(demo.lapsed),
+        "",
+        f"The edit mattered. On dev: {agreement.answer(demo.edited, demo.edited.grader)}",
+        *_chapter("5. SQL has the verdicts of both versions", f'sql "{demo.query}"'),
+        *query_result(demo.verdicts),
+        "",
+        bold("The project is yours to explore:"),
+        *(f"  {command}" for command in change_folder(demo.project)),
+        f"  {demo.edited.next}",
+        "  judgeflow status              # delete the last line of graders/stand-in.md, and trust returns",
+        "  judgeflow calibrate claude    # a real judge; needs ANTHROPIC_API_KEY, and costs money",
+    ]
+
+
+def _chapter(title: str, *commands: str) -> list[Block]:
+    return ["", bold(f"── {title}"), *(f"$ judgeflow {command}" for command in commands), ""]

@@ -1,0 +1,30 @@
+"""A calibration as Markdown. It leaves the machine, so it holds figures and no trace text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from judgeflow.report import agreement
+from judgeflow.schemas.results import Calibration
+
+
+def calibration_markdown(result: Calibration) -> str:
+    sections = [
+        f"# {escape(agreement.scope(result))}",
+        f"**{escape(agreement.answer(result, result.grader))}**",
+        escape(agreement.gate(result)),
+        table(agreement.MATRIX_HEADER, agreement.matrix_rows(result)),
+        table(agreement.RATES_HEADER, agreement.rate_rows(result)),
+        table(agreement.CATEGORIES_HEADER, agreement.category_rows(result)) if result.categories else "",
+        *map(escape, [agreement.evidence(result), *result.notes, *agreement.looks(result)]),
+        f"Trust: **{result.trust}**.",
+    ]
+    return "\n\n".join(section for section in sections if section) + "\n"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [map(escape, header), ["---"] * len(header), *(map(escape, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def escape(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&#])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,169 @@
+"""What the commands that change the store print."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from judgeflow.errors import counted, shorten
+from judgeflow.report.agreement import causes
+from judgeflow.report.terminal import Block, bold, next_step, table
+from judgeflow.schemas.results import (
+    Created,
+    Graded,
+    Ingested,
+    LabelsCarried,
+    LabelsExported,
+    LabelsImported,
+    Splits,
+    VerdictsImported,
+)
+
+
+def change_folder(project: str) -> list[str]:
+    """The `cd` that the commands after it need, if any."""
+    path, here = Path(project), Path.cwd()
+    return (
+        []
+        if path == here
+        else [f"cd {shlex.quote(str(path.relative_to(here) if path.is_relative_to(here) else path))}"]
+    )
+
+
+def created(result: Created) -> list[Block]:
+    return [
+        bold(f"Started a project in {result.project}."),
+        *(f"  {name}" for name in result.files),
+        "",
+        "Labels are tied to the rule in criteria/overall.yaml, so settle its wording before you import them.",
+        bold("Next:"),
+        *(f"  {command}" for command in [*change_folder(result.project), *result.next]),
+    ]
+
+
+def schemas(paths: Sequence[Path]) -> list[Block]:
+    return [bold("Wrote the JSON Schemas that editors use:"), *(f"  {path}" for path in paths)]
+
+
+def ingested(result: Ingested) -> list[Block]:
+    fields = (
+        field if field == column else f"{field} (from {column})" for field, column in result.columns.items()
+    )
+    blocks: list[Block] = [
+        bold(f"Added {counted(result.added, 'trace')} to dataset {result.dataset}."),
+        *_tally({"Already stored": result.unchanged, "Replaced": result.replaced}),
+        f"Fields: {', '.join(fields)}.",
+    ]
+    if result.metadata:
+        blocks.append(
+            f"Metadata, which no judge sees unless its prompt names it: {', '.join(result.metadata)}."
+        )
+    if not result.columns.keys() & {"output", "messages"}:
+        blocks.append(
+            "There is no output or messages column. If one holds the answer, add --map output=COLUMN --replace."
+        )
+    return [*blocks, *next_step("judgeflow labels import FILE")]
+
+
+def labels_imported(result: LabelsImported) -> list[Block]:
+    blocks: list[Block] = [
+        bold(f"Added {counted(result.added, 'label')} for criterion {result.criterion}."),
+        *_tally(
+            {
+                "Corrected": result.corrected,
+                "Already stored": result.unchanged,
+                "Rows left blank": result.blank,
+            }
+        ),
+    ]
+    if result.superseded:
+        blocks.append(
+            f"This sheet was imported before, and {result.superseded:,} of its labels were corrected since. "
+            "The corrections stand; pass --again to go back to the sheet."
+        )
+    if result.ties:
+        blocks.append(
+            f"Annotators are tied on {counted(len(result.ties), 'trace')}, left out until an import with "
+            f"--adjudicate settles them: {shorten(', '.join(result.ties), 200)}"
+        )
+    return [*blocks, *next_step("judgeflow status")]
+
+
+def labels_exported(result: LabelsExported) -> list[Block]:
+    return [bold(f"Wrote {counted(result.labels, 'label')} to {result.file}.")]
+
+
+def labels_carried(result: LabelsCarried) -> list[Block]:
+    if not result.carried:
+        return [
+            bold(f"No label of criterion {result.criterion} needed carrying."),
+            *next_step("judgeflow status"),
+        ]
+    sentence = (
+        f"Carried {counted(result.carried, 'label')} from rule {result.from_rule} to rule {result.to_rule}."
+    )
+    return [bold(sentence), *next_step("judgeflow status")]
+
+
+def verdicts_imported(result: VerdictsImported) -> list[Block]:
+    return [
+        bold(
+            f"Added {counted(result.added, 'verdict')} to {result.grader}@{result.version}, revision {result.revision}."
+        ),
+        *_tally(
+            {"Already stored": result.unchanged, "Rows with no usable outcome, kept as errors": result.errors}
+        ),
+        *next_step(f"judgeflow calibrate {result.grader}"),
+    ]
+
+
+def splits(result: Splits) -> list[Block]:
+    if not result.counts:
+        return [bold("There are no labels to split."), *next_step("judgeflow labels import FILE")]
+    counts = [
+        (c.criterion, c.split, f"{c.passes:,}", f"{c.fails:,}", f"{c.passes + c.fails:,}")
+        for c in result.counts
+    ]
+    return [
+        bold(
+            f"Gave {counted(result.assigned, 'newly labelled trace')} a split. A trace never moves once it has one."
+        ),
+        "",
+        table(("criterion", "split", "pass", "fail", "labels"), counts, numeric=(2, 3, 4)),
+        *next_step("judgeflow status"),
+    ]
+
+
+def graded(result: Graded) -> list[Block]:
+    answered = result.passes + result.fails
+    if result.pass_rate is not None:
+        answer = f"{result.grader} passed {result.passes:,} of the {counted(answered, 'trace')} it answered ({result.pass_rate:.1%})."
+    else:
+        answer = (
+            f"{result.grader} answered none of the traces." if result.traces else "No trace was selected."
+        )
+    cost = "" if result.cost_usd is None else f" for ${result.cost_usd:,.{2 if result.cost_usd >= 1 else 4}f}"
+    blocks: list[Block] = [bold(answer)]
+    if result.errors:
+        blocks.append(
+            bold(
+                f"Errors, which are neither passes nor fails: {result.errors:,} ({causes(result.errors_by_cause)}).",
+                like="error",
+            )
+        )
+        blocks += [f"  For example: {shorten(result.first_error, 300)}"] if result.first_error else []
+    blocks.append(
+        f"Version {result.version}: {result.graded:,} graded now{cost}, {result.reused:,} already stored."
+    )
+    if (status := result.status) and status.needs_trust and status.trust != "trusted":
+        return [
+            *blocks,
+            *next_step(
+                status.next, f"Do not lean on this rate: {result.grader} is not trusted ({status.trust})."
+            ),
+        ]
+    query = f"select trace_id, outcome, evidence, error from verdicts where version = '{result.version}'"
+    return [*blocks, *next_step(f'judgeflow sql "{query}"')]
+
+
+def _tally(counts: dict[str, int]) -> list[str]:
+    return [f"{title}: {count:,}." for title, count in counts.items() if count]

@@ -1,0 +1,1 @@
+"""Delta Lake tables on disk, and the DuckDB views over them."""

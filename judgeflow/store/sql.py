@@ -1,0 +1,45 @@
+"""Opening DuckDB, and passing values in and rows out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import gettempdir
+from typing import Any
+from uuid import uuid4
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+Row = dict[str, Any]
+
+
+def open_duckdb() -> Connection:
+    """An in-memory database that downloads nothing and keeps times in UTC."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "python_enable_replacements": False,
+            "temp_directory": str(Path(gettempdir()) / f"judgeflow-{uuid4().hex}"),
+        }
+    )
+    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return connection
+
+
+def literal(text: str | Path) -> str:
+    """Text as a SQL constant, for the places where a parameter cannot go."""
+    return "'" + str(text).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def rows(connection: Connection, query: str, **parameters: object) -> list[Row]:
+    found: list[Row] = connection.execute(query, parameters).to_arrow_table().to_pylist()
+    return found
+
+
+def stream(connection: Connection, query: str, **parameters: object) -> Iterator[Row]:
+    """Rows in bounded memory. The connection can run nothing else until they are all read."""
+    for batch in connection.execute(query, parameters).to_arrow_reader(256):
+        yield from batch.to_pylist()
+
+
+def count(connection: Connection, source: str, **parameters: object) -> int:
+    return int(rows(connection, f"SELECT count(*) AS n FROM {source}", **parameters)[0]["n"])

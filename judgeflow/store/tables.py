@@ -1,0 +1,120 @@
+"""The store's files: append-only Delta tables, their locks and the format version."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+from deltalake import DeltaTable, write_deltalake
+from deltalake.exceptions import DeltaError, TableNotFoundError
+from filelock import FileLock, Timeout
+
+from judgeflow.errors import JudgeflowError
+from judgeflow.progress import warn
+from judgeflow.schemas.tables import FORMAT_VERSION, TABLES
+
+# An append costs more as small files pile up.
+_COMMITS_BETWEEN_COMPACTIONS = 50
+_COMPACTED_FILE_BYTES = 16 * 2**20
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Store:
+    """Reading a store writes nothing; it is created by the first write."""
+
+    def __init__(self, folder: Path) -> None:
+        if odd := re.search(r"[\[\]^|*?]|%[0-9A-Fa-f]{2}", str(folder)):
+            raise JudgeflowError(
+                f'{folder.parent}: Delta Lake tables cannot live under a path with "{odd[0]}" in it. '
+                "Rename the folder."
+            )
+        self.folder = folder
+        self._format_file = folder / "format"
+        found = self._format_file.read_text().strip() if self.exists else str(FORMAT_VERSION)
+        if found != str(FORMAT_VERSION):
+            raise JudgeflowError(
+                f"{folder} has store format {found}, and this judgeflow reads format {FORMAT_VERSION}. "
+                "A newer judgeflow wrote it: upgrade judgeflow. Nothing was changed."
+            )
+
+    @property
+    def exists(self) -> bool:
+        return self._format_file.exists()
+
+    def files(self, table: str) -> list[str]:
+        """The table's present Parquet files. A glob would count compacted rows twice."""
+        try:
+            return DeltaTable(self._path(table)).file_uris()
+        except TableNotFoundError:
+            return []
+        except DeltaError as error:
+            raise JudgeflowError(
+                f"{self._path(table)} cannot be read: {error}\nRestore that folder from a backup."
+            ) from error
+
+    def append(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self.append_stream(table, pa.Table.from_pylist(rows, schema=TABLES[table]).to_reader())
+
+    def append_stream(self, table: str, batches: pa.RecordBatchReader) -> None:
+        """Commit all the batches, or none."""
+        delta = self._open_for_writing(table)
+        write_deltalake(delta, batches.cast(TABLES[table]), mode="append")
+        if delta.version() % _COMMITS_BETWEEN_COMPACTIONS == 0:
+            with self.lock(f"compact-{table}"):
+                delta.update_incremental()
+                delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES)
+
+    @contextmanager
+    def lock(self, name: str, waiting_for: str | None = None) -> Iterator[None]:
+        """Hold a lock across processes. The system releases it if this one dies."""
+        self._create()
+        lock = FileLock(self.folder / "locks" / f"{name}.lock")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            if waiting_for:
+                warn(f"waiting for {waiting_for}.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder on the store's own disk."""
+        self._create()
+        with TemporaryDirectory(dir=self.folder, prefix="scratch-") as folder:
+            yield Path(folder)
+
+    def subfolder(self, name: str) -> Path:
+        self._create()
+        (self.folder / name).mkdir(exist_ok=True)
+        return self.folder / name
+
+    def _path(self, table: str) -> Path:
+        return self.folder / "tables" / table
+
+    def _open_for_writing(self, table: str) -> DeltaTable:
+        with self.lock(f"create-{table}"):
+            if DeltaTable.is_deltatable(str(self._path(table))):
+                return DeltaTable(self._path(table))
+            return DeltaTable.create(self._path(table), TABLES[table])
+
+    def _create(self) -> None:
+        if self.exists:
+            return
+        (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "locks" / "format.lock"):
+            (self.folder / ".gitignore").write_text("*\n")
+            draft = self._format_file.with_suffix(".new")
+            draft.write_text(f"{FORMAT_VERSION}\n")
+            draft.replace(self._format_file)

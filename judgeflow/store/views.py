@@ -1,0 +1,67 @@
+"""The SQL views over the tables' present files: in memory, and in the catalog file."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+import pyarrow as pa
+from pydantic_core import to_json
+
+from judgeflow.schemas.tables import CURRENT_RULES, CURRENT_TRUST, TABLES
+from judgeflow.store.sql import Connection, Row, literal, open_duckdb
+from judgeflow.store.tables import Store
+
+CATALOG = "judgeflow.duckdb"
+
+
+def connect(store: Store, rules: Sequence[Row]) -> Connection:
+    """A snapshot of the store. `rules` are the criteria as the project's files have them now."""
+    connection = open_duckdb()
+    _create_views(connection, store, rules, trust=())
+    return connection
+
+
+def set_trust(connection: Connection, trust: Sequence[Row]) -> None:
+    """Fill the `trust` view and `is_current`, which are themselves worked out from the other views."""
+    connection.execute(f"CREATE OR REPLACE VIEW files.trust AS {_constant(connection, CURRENT_TRUST, trust)}")
+
+
+def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:
+    """Replace the catalog by renaming, which works while a client holds the old one open."""
+    with store.scratch() as scratch, store.lock("catalog"):
+        with open_duckdb() as connection:
+            # This storage version is the one that DuckDB 1.x clients can open too.
+            connection.execute(
+                f"ATTACH {literal(scratch / CATALOG)} (STORAGE_VERSION 'v1.0.0'); USE judgeflow"
+            )
+            _create_views(connection, store, rules, trust)
+        (scratch / CATALOG).replace(store.folder / CATALOG)
+
+
+def _create_views(connection: Connection, store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:
+    sources = {
+        "files.rules": _constant(connection, CURRENT_RULES, rules),
+        "files.trust": _constant(connection, CURRENT_TRUST, trust),
+    }
+    # Listed last to first, so that no row is seen before the rows that it refers to.
+    for table, schema in reversed(TABLES.items()):
+        paths = ", ".join(map(literal, store.files(table)))
+        sources[f"stored.{table}"] = (
+            f"FROM read_parquet([{paths}], hive_partitioning = false)"
+            if paths
+            else _constant(connection, schema, [])
+        )
+    statements = [
+        "BEGIN; CREATE SCHEMA stored; CREATE SCHEMA files; CREATE SCHEMA resolved",
+        *(f"CREATE VIEW {name} AS {query}" for name, query in sources.items()),
+        files("judgeflow.schemas").joinpath("views.sql").read_text(encoding="utf-8"),
+        "COMMIT",
+    ]
+    connection.execute(";\n".join(statements))
+
+
+def _constant(connection: Connection, schema: pa.Schema, rows: Sequence[Row]) -> str:
+    """A query that gives these rows with the schema's types, from no table."""
+    typed = connection.from_arrow(schema.empty_table())
+    structure = [{name: str(kind) for name, kind in zip(typed.columns, typed.types, strict=True)}]
+    arguments = ", ".join(literal(to_json(value).decode()) for value in (rows, structure))
+    return f"SELECT unnest(from_json({arguments}), max_depth := 2)"

@@ -1,0 +1,1 @@
+"""Measuring graders against labels, and deciding which can be trusted."""

@@ -1,0 +1,40 @@
+"""The next command to run."""
+
+import shlex
+
+from judgeflow.graders.base import AnyGrader
+from judgeflow.schemas.config import DEFAULT_CRITERION
+from judgeflow.schemas.results import Calibration, GraderStatus
+from judgeflow.store.sql import Connection, count
+
+
+def labels_under_other_rules(connection: Connection, criterion: str) -> int:
+    return count(connection, "labels WHERE criterion = $name AND NOT rule_is_current", name=criterion)
+
+
+def get_labels(connection: Connection, criterion: str) -> str:
+    option = "" if criterion == DEFAULT_CRITERION else f" --criterion {criterion}"
+    action = "carry" if labels_under_other_rules(connection, criterion) else "import FILE"
+    return f"judgeflow labels {action}{option}"
+
+
+def once_labelled(connection: Connection, criterion: str, command: str) -> str:
+    """The command, unless there are no labels for it to use."""
+    if count(connection, "labels WHERE criterion = $name AND rule_is_current", name=criterion):
+        return command
+    return get_labels(connection, criterion)
+
+
+def after_calibration(
+    connection: Connection, grader: AnyGrader, result: Calibration, status: GraderStatus
+) -> str:
+    if result.gate == "insufficient":
+        return get_labels(connection, result.criterion)
+    if result.split == "test":
+        return status.next
+    if result.gate == "pass":
+        return status.next if status.trust == "trusted" else f"judgeflow certify {grader.reference}"
+    if result.errors > result.fp + result.fn or not result.disagreements:
+        errors = f"select error, count(*) from verdicts where version = '{result.version}' and status = 'error' group by 1"
+        return f'judgeflow sql "{errors}"' if result.errors else f"judgeflow calibrate {grader.reference}"
+    return f"judgeflow show {shlex.quote(result.disagreements[0].trace_id)} --grader {grader.reference}"

@@ -1,0 +1,145 @@
+"""Calibrations and certificates, each stored with exactly the labels and verdicts that it used."""
+
+from dataclasses import asdict
+from datetime import datetime
+from math import ceil
+
+from judgeflow.digest import digest
+from judgeflow.errors import JudgeflowError, counted, suggest
+from judgeflow.graders.base import AnyGrader
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.config import TrustPolicy
+from judgeflow.schemas.results import Calibration, Disagreement
+from judgeflow.store.sql import Connection, rows
+from judgeflow.store.tables import now
+from judgeflow.trust.advice import after_calibration, labels_under_other_rules
+from judgeflow.trust.gate import Comparison
+from judgeflow.trust.history import History
+from judgeflow.trust.items import Item, gather
+from judgeflow.trust.looks import Looks
+from judgeflow.trust.measure import measure
+from judgeflow.trust.status import status_of
+
+SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
+
+
+def check_open_split(split: str) -> None:
+    if split == "test":
+        raise JudgeflowError("The test split is for certificates: run `judgeflow certify` to look at it.")
+    if split not in SPLITS:
+        raise JudgeflowError(f'There is no split "{split}". {suggest(split, SPLITS.keys() - {"test"})}')
+
+
+def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: bool = False) -> Calibration:
+    """Measure stored verdicts. With nothing new since the last time, return that result."""
+    policy, name = workspace.config.trust, grader.config.criterion
+    with workspace.store.lock("calibrations"), workspace.connect() as connection:
+        history = History(connection, grader)
+        looks = Looks(connection, name, grader.version, split)
+        since, valid_from = _lifetime(history, grader, policy, renew) if split == "test" else (None, None)
+        labelled = gather(connection, grader, SPLITS[split], since)
+        items = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
+        used = [asdict(item) for item in items]
+        basis = digest(
+            [grader.address, name, history.rule_hash, split, used, policy.model_dump(), str(since)], 8
+        )
+        earlier = history.of_this_version(split)
+        if earlier and earlier[-1].result.calibration_id.startswith(basis):
+            result = earlier[-1].result.model_copy(update={"repeated": True})
+        else:
+            comparison = Comparison(items, workspace.criterion(name), policy)
+            agreement, created_at = measure(comparison), now()
+            notes = _notes(
+                connection, workspace, grader, comparison, since, worn_out=len(labelled) - len(items)
+            )
+            if agreement.labels_needed and (share := workspace.config.split.shares.get(split)):
+                more = ceil(agreement.labels_needed / share)
+                notes.append(
+                    f"The {split} split gets {float(share):.1%} of new labels, so label about {more:,} more traces."
+                )
+            result = Calibration(
+                **dict(agreement),
+                calibration_id=basis + digest(str(created_at), 4),
+                grader=grader.name,
+                version=grader.version,
+                criterion=name,
+                split=split,
+                created_at=created_at,
+                notes=notes,
+                looks=max(
+                    (looks.total(item.trace_id) for item in items if item.split == "test"), default=None
+                ),
+                max_looks=policy.max_test_looks,
+                valid_from=(valid_from or created_at) if split == "test" else None,
+                labels_since=since,
+            )
+            stored = {"result": result.model_dump_json(), "policy": policy.model_dump_json(), "used": used}
+            workspace.store.append(
+                "calibrations", [{**dict(result), **stored, "rule_hash": history.rule_hash}]
+            )
+    with workspace.connect() as connection:
+        status = status_of(connection, workspace, grader)
+        disagreements = _disagreements(connection, grader, items)
+        result = result.model_copy(update={"trust": status.trust, "disagreements": disagreements})
+        return result.model_copy(update={"next": after_calibration(connection, grader, result, status)})
+
+
+def _lifetime(
+    history: History, grader: AnyGrader, policy: TrustPolicy, renew: bool
+) -> tuple[datetime | None, datetime | None]:
+    """When a label must have been given to count, and when the certificate's life began if not now."""
+    last = history.last_passed()
+    if last is None:
+        return None, None
+    if renew or last.expires_at(policy) <= now():
+        return last.result.valid_from, None
+    # Certifying again on the old labels must not push the expiry back.
+    return last.result.labels_since, last.result.valid_from if last.result.version == grader.version else None
+
+
+def _notes(
+    connection: Connection,
+    workspace: Workspace,
+    grader: AnyGrader,
+    comparison: Comparison,
+    since: datetime | None,
+    worn_out: int,
+) -> list[str]:
+    notes = []
+    if stale := labels_under_other_rules(connection, grader.config.criterion):
+        notes.append(
+            f"Left out: {counted(stale, 'label')} given under another wording of the rule. "
+            "If its meaning is the same, `judgeflow labels carry` brings them in."
+        )
+    if since:
+        notes.append(
+            f"Only test labels given after {since:%Y-%m-%d %H:%M} UTC count: older ones backed an earlier certificate."
+        )
+    if worn_out:
+        limit = counted(comparison.policy.max_test_looks, "look")
+        notes.append(f"Left out: {counted(worn_out, 'test label')} that had {limit} already.")
+    if (
+        workspace.criterion(grader.config.criterion).categories
+        and comparison.on == "outcome"
+        and comparison.answered
+    ):
+        notes.append("Kappa is on outcomes, because the labels or the verdicts name no categories.")
+    if comparison.uncategorised:
+        missing = counted(comparison.uncategorised, "label")
+        notes.append(f"Kappa leaves out {missing} with no category; the gate counts them as disagreements.")
+    return notes
+
+
+def _disagreements(connection: Connection, grader: AnyGrader, items: list[Item]) -> list[Disagreement]:
+    """Missed failures first. The view holds no test traces."""
+    found = rows(
+        connection,
+        """
+        FROM disagreements WHERE grader = $name AND version = $version
+        ORDER BY outcome = label_outcome, outcome = 'fail', trace_id
+        """,
+        name=grader.name,
+        version=grader.version,
+    )
+    measured = {item.trace_id for item in items}
+    return [Disagreement(**row) for row in found if row["trace_id"] in measured]

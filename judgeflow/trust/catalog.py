@@ -1,0 +1,48 @@
+"""The views with each grader's present version and trust in them."""
+
+from collections.abc import Sequence
+
+from judgeflow.digest import digest
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.results import GraderStatus
+from judgeflow.store.sql import Connection, Row
+from judgeflow.store.tables import now
+from judgeflow.store.views import set_trust, write_catalog
+from judgeflow.trust.status import statuses
+
+_STAMP = "catalog-stamp"
+
+
+def connect(workspace: Workspace) -> Connection:
+    connection = workspace.connect()
+    set_trust(connection, _as_rows(statuses(connection, workspace)[0]))
+    return connection
+
+
+def publish_catalog(workspace: Workspace) -> None:
+    """Bring the catalog file, which stock DuckDB clients open, up to date."""
+    with workspace.connect() as connection:
+        found, _ = statuses(connection, workspace)
+    _publish(workspace, found)
+
+
+def publish_if_outdated(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
+    """After an edit or a move of the project, which change the views and write nothing."""
+    stamp = workspace.store.folder / _STAMP
+    if not stamp.exists() or stamp.read_text() != _stamp(workspace, found):
+        _publish(workspace, found)
+
+
+def _publish(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
+    write_catalog(workspace.store, workspace.current_rules(), _as_rows(found))
+    (workspace.store.folder / _STAMP).write_text(_stamp(workspace, found))
+
+
+def _stamp(workspace: Workspace, found: Sequence[GraderStatus]) -> str:
+    return digest(
+        [str(workspace.root), workspace.current_rules(), [status.model_dump_json() for status in found]]
+    )
+
+
+def _as_rows(found: Sequence[GraderStatus]) -> list[Row]:
+    return [{**dict(status), "checked_at": now()} for status in found]

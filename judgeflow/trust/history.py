@@ -1,0 +1,75 @@
+"""Stored calibrations, and which of them speaks for a version."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from judgeflow.graders.base import AnyGrader
+from judgeflow.project.workspace import rule_hash
+from judgeflow.schemas.config import TrustPolicy
+from judgeflow.schemas.results import Calibration
+from judgeflow.store.sql import Connection, rows
+
+
+@dataclass(frozen=True)
+class Stored:
+    result: Calibration
+    rule_hash: str
+    policy: TrustPolicy
+
+    def expires_at(self, policy: TrustPolicy) -> datetime:
+        return (self.result.valid_from or self.result.created_at) + policy.lifetime
+
+
+class History:
+    """The calibrations of a grader's name, and of its version under any name, oldest first."""
+
+    def __init__(self, connection: Connection, grader: AnyGrader) -> None:
+        self._grader = grader
+        self.rule_hash = rule_hash(grader.sources.workspace.criterion(grader.config.criterion))
+        found = rows(
+            connection,
+            """
+            SELECT result, rule_hash, policy FROM stored.calibrations
+            WHERE grader = $name OR (version = $version AND criterion = $criterion) ORDER BY created_at
+            """,
+            name=grader.name,
+            version=grader.version,
+            criterion=grader.config.criterion,
+        )
+        self._all = [
+            Stored(
+                Calibration.model_validate_json(row["result"]),
+                row["rule_hash"],
+                TrustPolicy.model_validate_json(row["policy"]),
+            )
+            for row in found
+        ]
+
+    def of_this_version(self, split: str) -> list[Stored]:
+        grader = self._grader
+        wanted = (grader.address, grader.config.criterion, self.rule_hash, split)
+        return [
+            stored
+            for stored in self._all
+            if (
+                f"{stored.result.grader}@{stored.result.version}",
+                stored.result.criterion,
+                stored.rule_hash,
+                stored.result.split,
+            )
+            == wanted
+        ]
+
+    def certificate(self) -> Stored | None:
+        """The last one that decided. Too few labels neither grant trust nor take it away."""
+        certificates = self.of_this_version("test")
+        decided = [stored for stored in certificates if stored.result.gate != "insufficient"]
+        return next(reversed(decided or certificates), None)
+
+    def last_passed(self) -> Stored | None:
+        """The last certificate that passed, for this version if there is one, else for the name."""
+        passed = [
+            stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")
+        ]
+        own = [stored for stored in passed if stored.result.version == self._grader.version]
+        return next(reversed(own or passed), None)

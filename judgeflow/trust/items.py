@@ -1,0 +1,54 @@
+"""The evidence of a calibration: each label beside the grader's verdict on the same trace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from judgeflow.graders.base import AnyGrader
+from judgeflow.grading.summary import NO_VERDICT
+from judgeflow.store.sql import Connection, rows
+
+
+@dataclass(frozen=True)
+class Item:
+    """`outcome` and `category` are the grader's. Where it gave no answer, `error_cause` says why."""
+
+    label_outcome: str
+    outcome: str | None
+    label_category: str | None = None
+    category: str | None = None
+    error_cause: str | None = None
+    trace_id: str = ""
+    content_hash: str = ""
+    split: str = ""
+    label_ids: Sequence[str] = ()
+    attempt: int | None = None
+
+
+def gather(
+    connection: Connection, grader: AnyGrader, splits: Sequence[str], since: datetime | None
+) -> list[Item]:
+    """Labels under the present rule, given after `since`, in these splits."""
+    found = rows(
+        connection,
+        """
+        SELECT l.trace_id, l.content_hash, s.split, l.label_ids, l.outcome AS label_outcome,
+            l.category AS label_category, v.attempt, v.outcome, v.category,
+            CASE WHEN v.status IS DISTINCT FROM 'ok' THEN coalesce(v.error_cause, $no_verdict) END AS error_cause
+        FROM resolved.labels l
+        JOIN files.rules USING (criterion, rule_hash)
+        JOIN stored.splits s USING (trace_id)
+        LEFT JOIN (FROM resolved.attempts WHERE grader = $name AND version = $version) v
+            USING (trace_id, content_hash)
+        WHERE l.criterion = $criterion AND list_contains($splits, s.split)
+            AND coalesce(l.labelled_at > $since::TIMESTAMPTZ, true)
+        ORDER BY l.trace_id
+        """,
+        name=grader.name,
+        version=grader.version,
+        criterion=grader.config.criterion,
+        splits=list(splits),
+        since=since,
+        no_verdict=NO_VERDICT,
+    )
+    return [Item(**row) for row in found]

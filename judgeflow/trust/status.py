@@ -1,0 +1,185 @@
+"""Whether a grader is trusted now. It is worked out afresh, so an edit needs no command to lapse it."""
+
+import json
+from dataclasses import dataclass, field, replace
+
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.load import load_grader
+from judgeflow.graders.recorded import Recorded
+from judgeflow.judges.examples import ExamplesUnavailable
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.results import GraderStatus, Trust
+from judgeflow.store.sql import Connection, count, rows
+from judgeflow.store.tables import now
+from judgeflow.trust.advice import get_labels, once_labelled
+from judgeflow.trust.gate import Comparison
+from judgeflow.trust.history import History, Stored
+from judgeflow.trust.items import Item
+
+
+@dataclass(frozen=True)
+class _Finding:
+    trust: Trust
+    reason: str
+    next: str
+    changed: list[str] = field(default_factory=list)
+
+
+def statuses(connection: Connection, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
+    """Every grader's status, and the errors in any files. A grader that cannot be built is not trusted."""
+    found, errors = [], []
+    for name in workspace.grader_names():
+        try:
+            found.append(status_of(connection, workspace, load_grader(workspace, name)))
+        except JudgeflowError as error:
+            waiting = isinstance(error, ExamplesUnavailable)
+            passed = "stored.calibrations WHERE grader = $name AND split = 'test' AND gate = 'pass'"
+            trust: Trust = "lapsed" if count(connection, passed, name=name) else "unvalidated"
+            command = "judgeflow split" if waiting else "judgeflow status"
+            found.append(
+                GraderStatus(grader=name, version=None, trust=trust, reason=str(error), next=command)
+            )
+            if not waiting:
+                errors.append(error)
+    return found, errors
+
+
+def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
+    """Every grader's status, or one error that names every file with a mistake in it."""
+    workspace.config  # noqa: B018 - checked even when there is no grader
+    with workspace.connect() as connection:
+        found, errors = statuses(connection, workspace)
+    for name in workspace.criterion_names():
+        try:
+            workspace.criterion(name)
+        except JudgeflowError as error:
+            errors.append(error)
+    if errors:
+        raise JudgeflowError("\n".join(dict.fromkeys(map(str, errors))))
+    return found
+
+
+def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -> GraderStatus:
+    history = History(connection, grader)
+    certificate = history.certificate()
+    passed = certificate is not None and certificate.result.gate == "pass"
+    if certificate is None:
+        finding = _uncertified(connection, grader, history)
+    elif passed:
+        finding = _still_holds(connection, workspace, grader, certificate)
+    elif certificate.result.gate == "fail":
+        reason = f"It failed on the test split. {certificate.result.gate_reason}"
+        finding = _Finding("rejected", reason, f"judgeflow calibrate {grader.reference}")
+    else:
+        reason = f"The test split cannot decide. {certificate.result.gate_reason}"
+        finding = _Finding("insufficient", reason, get_labels(connection, grader.config.criterion))
+    return GraderStatus(
+        grader=grader.name,
+        version=grader.version,
+        **vars(finding),
+        needs_trust=grader.needs_trust,
+        certificate=certificate.result.calibration_id if certificate else None,
+        expires_at=certificate.expires_at(workspace.config.trust) if certificate and passed else None,
+    )
+
+
+def _uncertified(connection: Connection, grader: AnyGrader, history: History) -> _Finding:
+    criterion = grader.config.criterion
+    last = history.last_passed()
+    if last and last.result.grader == grader.name:
+        changed = _changed_parts(connection, grader, history, last)
+        parts = " and ".join([", ".join(changed[:-1]), changed[-1]] if changed[1:] else changed)
+        reason = f"Its {parts} changed since version {last.result.version} was certified on {last.result.created_at:%Y-%m-%d}."
+        return _Finding(
+            "lapsed",
+            reason,
+            once_labelled(connection, criterion, f"judgeflow revalidate {grader.reference}"),
+            changed,
+        )
+    on_dev = history.of_this_version("dev")
+    if on_dev and on_dev[-1].result.gate == "pass":
+        return _Finding(
+            "unvalidated",
+            "It passes on dev, and has no certificate yet.",
+            f"judgeflow certify {grader.reference}",
+        )
+    reason = (
+        f"It has no certificate. On dev: {on_dev[-1].result.gate_reason}"
+        if on_dev
+        else "It has no certificate."
+    )
+    return _Finding(
+        "unvalidated", reason, once_labelled(connection, criterion, f"judgeflow calibrate {grader.reference}")
+    )
+
+
+def _changed_parts(
+    connection: Connection, grader: AnyGrader, history: History, certified: Stored
+) -> list[str]:
+    stored = rows(
+        connection,
+        "SELECT parts FROM stored.graders WHERE version = $version",
+        version=certified.result.version,
+    )
+    # A check's verdicts do not depend on the rule, but the labels that vouched for it do.
+    before = {
+        **json.loads(stored[0]["parts"]),
+        "rule": certified.rule_hash,
+        "criterion": certified.result.criterion,
+    }
+    after = {**grader.parts, "rule": history.rule_hash, "criterion": grader.config.criterion}
+    return [part for part in {**after, **before} if before.get(part) != after.get(part)]
+
+
+def _still_holds(
+    connection: Connection, workspace: Workspace, grader: AnyGrader, certificate: Stored
+) -> _Finding:
+    policy, result = workspace.config.trust, certificate.result
+    expires_at = certificate.expires_at(policy)
+    if expires_at <= now():
+        reason = (
+            f"Its certificate expired on {expires_at:%Y-%m-%d}. Label fresh traces, then certify it again."
+        )
+        return _Finding("lapsed", reason, get_labels(connection, result.criterion))
+    items, labels_changed = _evidence_now(connection, certificate)
+    if labels_changed or policy != certificate.policy:
+        decision = Comparison(items, workspace.criterion(result.criterion), policy).decide()
+        if decision.gate != "pass":
+            part, cause = (
+                ("labels", "Test labels behind its certificate were corrected, or their traces replaced.")
+                if labels_changed
+                else ("policy", "The trust policy is stricter than when it was certified.")
+            )
+            return _Finding(
+                "lapsed", f"{cause} {decision.reason}", f"judgeflow certify {grader.reference}", [part]
+            )
+    reason = (
+        f"Certified on {result.created_at:%Y-%m-%d} with {result.n + result.errors:,} test labels: "
+        f"TPR {result.tpr.value:.2f}, TNR {result.tnr.value:.2f}, kappa {result.kappa.value or 0:.2f}; "
+        f"evidence {result.evidence}. Valid until {expires_at:%Y-%m-%d}."
+    )
+    action = "verdicts import FILE --grader" if isinstance(grader, Recorded) else "grade"
+    return _Finding("trusted", reason, f"judgeflow {action} {grader.reference}")
+
+
+def _evidence_now(connection: Connection, certificate: Stored) -> tuple[list[Item], bool]:
+    """The certificate's verdicts against those of its labels that still count, and whether any changed."""
+    found = rows(
+        connection,
+        """
+        SELECT item, l.outcome, l.category
+        FROM (SELECT criterion, rule_hash, unnest(used) AS item FROM stored.calibrations WHERE calibration_id = $id) c
+        LEFT JOIN resolved.labels l
+            ON (l.criterion, l.rule_hash, l.trace_id, l.content_hash)
+            = (c.criterion, c.rule_hash, item.trace_id, item.content_hash)
+        """,
+        id=certificate.result.calibration_id,
+    )
+    then = [Item(**row["item"]) for row in found]
+    items = [
+        replace(item, label_outcome=row["outcome"], label_category=row["category"])
+        for item, row in zip(then, found, strict=True)
+        if row["outcome"]
+    ]
+    return items, items != then

@@ -1,0 +1,1 @@
+"""The contracts: configuration files, stored tables, SQL views and command results."""

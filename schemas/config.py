@@ -1,0 +1,123 @@
+"""`judgeflow.yaml` and the criteria files."""
+
+import re
+from datetime import timedelta
+from fractions import Fraction
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
+DEFAULT_CRITERION = "overall"
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_DURATION = re.compile(r"(\d{1,5}) ?(s|seconds?|m|minutes?|h|hours?|d|days?|w|weeks?)")
+
+
+def _lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _parse_duration(text: str) -> timedelta:
+    match = _DURATION.fullmatch(text.strip().lower())
+    if not match:
+        raise ValueError("write a whole number and a unit (s, m, h, d or w), such as 90d")
+    return timedelta(seconds=int(match[1]) * _SECONDS[match[2][0]])
+
+
+def _checked_duration(text: str) -> str:
+    _parse_duration(text)
+    return text
+
+
+def exactly(number: float) -> Fraction:
+    """The decimal that the user wrote, not the nearest binary float."""
+    return Fraction(str(number))
+
+
+AnyCase = BeforeValidator(_lower_case)
+Outcome = Literal["pass", "fail"]
+
+
+class Config(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False):
+    """A part of a user's file. A misspelt key is an error, never a silent default."""
+
+
+class SplitShares(Config):
+    train: float = Field(default=0.15, ge=0.10, le=0.20, description="Share of labels for few-shot examples")
+    dev: float = Field(default=0.425, ge=0.40, le=0.45, description="Share for improving a grader")
+    test: float = Field(default=0.425, ge=0.40, le=0.45, description="Share held back for certificates")
+    salt: str = Field(default="judgeflow", description="Seeds the order in which new labels are dealt")
+
+    @model_validator(mode="after")
+    def _add_up(self) -> Self:
+        if (total := sum(self.shares.values())) != 1:
+            raise ValueError(f"train, dev and test add up to {float(total):g}; make them add up to 1")
+        return self
+
+    @property
+    def shares(self) -> dict[str, Fraction]:
+        return {"train": exactly(self.train), "dev": exactly(self.dev), "test": exactly(self.test)}
+
+
+class TrustPolicy(Config):
+    min_tpr: float = Field(default=0.85, ge=0, le=1, description="Least share of human passes to pass")
+    min_tnr: float = Field(default=0.85, ge=0, le=1, description="Least share of human fails to fail")
+    min_kappa: float = Field(default=0.6, ge=-1, le=1, description="Least Cohen's kappa")
+    min_labels: int = Field(default=40, ge=1, description="Fewest labels that the gate decides on")
+    min_per_class: int = Field(default=10, ge=1, description="Fewest passes, and fails, behind a pass")
+    require: Annotated[Literal["point", "confirmed"], AnyCase] = Field(
+        default="point", description="`confirmed`: the lower bounds must clear the thresholds too"
+    )
+    valid_for: Annotated[str, AfterValidator(_checked_duration)] = Field(
+        default="90d", description="How long a certificate lasts, in s, m, h, d or w"
+    )
+    max_test_looks: int = Field(default=5, ge=1, description="Looks after which a test label is worn out")
+
+    @property
+    def lifetime(self) -> timedelta:
+        return _parse_duration(self.valid_for)
+
+
+class ProjectConfig(Config):
+    split: SplitShares = SplitShares()
+    trust: TrustPolicy = TrustPolicy()
+
+
+class Criterion(Config):
+    rule: str = Field(description="When a run passes. People and judges answer this same text")
+    categories: dict[str, Annotated[Outcome, AnyCase]] = Field(
+        default={}, description="Each category and the outcome that it implies"
+    )
+
+    @field_validator("rule")
+    @classmethod
+    def _tidy(cls, rule: str) -> str:
+        if not rule.strip():
+            raise ValueError("write when a run passes")
+        return "\n".join(line.rstrip() for line in rule.strip().splitlines())
+
+    @field_validator("categories")
+    @classmethod
+    def _sorted(cls, categories: dict[str, Outcome]) -> dict[str, Outcome]:
+        if categories and set(categories.values()) != {"pass", "fail"}:
+            raise ValueError(
+                "give at least one category that passes and one that fails, such as success: pass"
+            )
+        if len({cls.spelling(name) for name in categories}) < len(categories):
+            raise ValueError("two categories differ only in case or punctuation; rename one")
+        # The order of YAML keys must not reach a prompt, or it would be part of the version.
+        return dict(sorted(categories.items()))
+
+    @staticmethod
+    def spelling(category: str) -> str:
+        """What "Scope creep", "scope_creep" and "scope-creep" have in common."""
+        return re.sub(r"[\s_-]+", "-", category.strip().casefold())
+
+    def category_named(self, text: str) -> str | None:
+        return next((name for name in self.categories if self.spelling(name) == self.spelling(text)), None)
+
+    def only_category(self, outcome: str) -> str | None:
+        """The category that an outcome implies, when just one has that outcome."""
+        names = [name for name, implied in self.categories.items() if implied == outcome]
+        return names[0] if len(names) == 1 else None

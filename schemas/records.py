@@ -1,0 +1,79 @@
+"""A trace and a verdict, as graders see them."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from judgeflow.schemas.config import Outcome
+
+
+@dataclass(frozen=True)
+class Step:
+    """A message, a tool call or a tool result. Only a call has a `tool_name`."""
+
+    role: str
+    kind: Literal["text", "thinking", "tool_call", "tool_result", "attachment"]
+    content: str | None = None
+    tool_name: str | None = None
+    tool_arguments: str | None = None
+    tool_call_id: str | None = None
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One run of the system under test."""
+
+    trace_id: str
+    content_hash: str
+    input: str | None
+    output: str | None
+    reference: list[str] | None
+    steps: list[Step]
+    messages: list[dict[str, Any]] | None
+    state: Any
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What a model call used. A cost that is not known is None, never zero."""
+
+    answered_by: str | None = None
+    request_id: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    evidence: str | None = None
+    category: str | None = None
+    score: float | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    reply: str | None = None
+    call: Call | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The grader gave no answer. With no outcome, it cannot be averaged into a pass rate."""
+
+    cause: str
+    message: str
+    retryable: bool = False
+    reply: str | None = None
+    call: Call | None = None
+
+
+Verdict = Answer | Failure
+
+
+class CannotGrade(Exception):
+    """Raised while grading a trace to give that trace an error verdict."""
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.failure = Failure(cause, message)

@@ -1,0 +1,242 @@
+"""What commands return. `--json` prints these models, and the Python API returns them."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+Trust = Literal["unvalidated", "trusted", "rejected", "insufficient", "lapsed"]
+Gate = Literal["pass", "fail", "insufficient"]
+
+
+class Result(BaseModel, frozen=True):
+    """A command's answer."""
+
+
+class Created(Result):
+    project: str
+    template: str
+    files: list[str]
+    next: list[str]
+
+
+class Ingested(Result):
+    dataset: str
+    added: int
+    unchanged: int
+    replaced: int
+    columns: dict[str, str]
+    metadata: list[str]
+
+
+class LabelsImported(Result):
+    criterion: str
+    added: int
+    corrected: int
+    unchanged: int
+    blank: int
+    superseded: int
+    ties: list[str]
+
+
+class LabelsExported(Result):
+    file: str
+    labels: int
+
+
+class LabelsCarried(Result):
+    criterion: str
+    carried: int
+    from_rule: str | None
+    to_rule: str
+
+
+class VerdictsImported(Result):
+    grader: str
+    version: str
+    revision: str
+    added: int
+    unchanged: int
+    errors: int
+
+
+class SplitCount(Result):
+    criterion: str
+    split: str
+    passes: int
+    fails: int
+
+
+class Splits(Result):
+    assigned: int
+    counts: list[SplitCount]
+
+
+class GraderStatus(Result):
+    grader: str
+    version: str | None
+    trust: Trust
+    reason: str
+    changed: list[str] = []
+    next: str
+    needs_trust: bool = True
+    certificate: str | None = None
+    expires_at: datetime | None = None
+
+
+class Graded(Result):
+    """`graded` traces were graded by this run, and `reused` had a verdict already."""
+
+    grader: str
+    version: str
+    run_id: str | None
+    traces: int
+    graded: int
+    reused: int
+    passes: int
+    fails: int
+    errors: int
+    errors_by_cause: dict[str, int]
+    first_error: str | None
+    pass_rate: float | None
+    cost_usd: float | None
+    status: GraderStatus | None = None
+
+
+class Estimate(Result):
+    """A value with its 95% interval. All three are None when the value is undefined."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class KappaEstimate(Estimate):
+    on: Literal["outcome", "category"]
+
+
+class CategoryCount(Result):
+    human: str | None
+    grader: str | None
+    count: int
+
+
+class Disagreement(Result):
+    trace_id: str
+    split: str
+    label_outcome: str
+    label_category: str | None
+    note: str | None
+    outcome: str
+    category: str | None
+    evidence: str | None
+
+
+class Condition(Result):
+    """One condition of the gate, on a value that counts each error as a wrong answer."""
+
+    name: str
+    value: float | None
+    threshold: float
+    met: bool
+
+
+class Agreement(Result):
+    """A grader against labels. Counts and rates are over answered traces: n = tp + fn + fp + tn."""
+
+    n: int
+    tp: int
+    fn: int
+    fp: int
+    tn: int
+    errors: int
+    errors_by_cause: dict[str, int]
+    tpr: Estimate
+    tnr: Estimate
+    precision: Estimate
+    accuracy: Estimate
+    kappa: KappaEstimate
+    categories: list[CategoryCount]
+    gate: Gate
+    gate_reason: str
+    conditions: list[Condition]
+    labels_needed: int
+    evidence: Literal["confirmed", "refuted", "inconclusive"]
+    labels_to_confirm: dict[str, int | None]
+
+
+class Calibration(Agreement):
+    """Agreement on one split. On the test split it is a certificate."""
+
+    calibration_id: str
+    grader: str
+    version: str
+    criterion: str
+    split: str
+    created_at: datetime
+    notes: list[str]
+    looks: int | None = None
+    max_looks: int
+    valid_from: datetime | None = None
+    labels_since: datetime | None = None
+    repeated: bool = False
+    disagreements: list[Disagreement] = []
+    trust: Trust = "unvalidated"
+    next: str = ""
+
+
+class Revalidation(Result):
+    """`dev` and `certificate` are None for a step that was not reached."""
+
+    grader: str
+    version: str | None
+    trust: Trust
+    reason: str
+    next: str
+    dev: Calibration | None = None
+    certificate: Calibration | None = None
+
+
+class ShownLabel(Result):
+    criterion: str
+    outcome: str
+    category: str | None
+    note: str | None
+    annotators: list[str]
+    rule_is_current: bool
+
+
+class ShownVerdict(Result):
+    grader: str
+    version: str
+    is_current: bool
+    status: str
+    outcome: str | None
+    category: str | None
+    evidence: str | None
+    score: float | None
+    error: str | None
+
+
+class ShownTrace(Result):
+    trace_id: str
+    dataset: str
+    split: str | None
+    transcript: str
+    reference: list[str] | None
+    state: Any
+    metadata: dict[str, Any]
+    labels: list[ShownLabel]
+    verdicts: list[ShownVerdict]
+
+
+class Demo(Result):
+    project: str
+    ingested: Ingested
+    splits: Splits
+    lazy: Calibration
+    certificate: Calibration
+    lapsed: GraderStatus
+    edited: Calibration
+    query: str
+    verdicts: list[dict[str, Any]]

@@ -1,0 +1,168 @@
+-- The views that users query. `stored.*` has one view for each table in tables.py, and `files.*`
+-- holds what the project's files say now. Views in `resolved` are internal.
+
+-- Replacements and retries are rare, so joining against them alone is much cheaper than
+-- picking the latest row of every key.
+CREATE VIEW resolved.replacements AS
+SELECT trace_id, max(revision) AS revision, arg_max(content_hash, revision) AS content_hash
+FROM stored.traces WHERE revision > 0 GROUP BY trace_id;
+
+CREATE VIEW resolved.retries AS
+SELECT grader, version, trace_id, content_hash, max(attempt) AS attempt
+FROM stored.verdicts WHERE attempt > 0 GROUP BY ALL;
+
+CREATE VIEW resolved.traces AS
+SELECT t.* REPLACE (t.messages::JSON AS messages, t.state::JSON AS state, t.metadata::JSON AS metadata)
+FROM stored.traces t
+ANTI JOIN resolved.replacements r ON r.trace_id = t.trace_id AND r.revision > t.revision;
+
+-- The last attempt at each content that a trace has had.
+CREATE VIEW resolved.attempts AS
+SELECT v.* FROM stored.verdicts v
+ANTI JOIN resolved.retries r
+    ON (r.grader, r.version, r.trace_id, r.content_hash) = (v.grader, v.version, v.trace_id, v.content_hash)
+    AND r.attempt > v.attempt;
+
+CREATE VIEW resolved.verdicts AS
+SELECT v.* FROM resolved.attempts v
+ANTI JOIN resolved.replacements r ON r.trace_id = v.trace_id AND r.content_hash <> v.content_hash;
+
+-- Each annotator's last word on a trace's present content, under each rule.
+CREATE VIEW resolved.votes AS
+SELECT l.* FROM stored.labels l
+ANTI JOIN resolved.replacements r ON r.trace_id = l.trace_id AND r.content_hash <> l.content_hash
+QUALIFY row_number() OVER (
+    PARTITION BY l.trace_id, l.criterion, l.rule_hash, l.annotator
+    ORDER BY l.labelled_at DESC, l.stored_at DESC, l.label_id
+) = 1;
+
+-- The last adjudication, else the majority. A tie has no row.
+CREATE VIEW resolved.labels AS
+WITH deciding AS (
+    SELECT * FROM resolved.votes
+    QUALIFY NOT bool_or(adjudicated) OVER (PARTITION BY trace_id, criterion, rule_hash)
+        OR row_number() OVER (
+            PARTITION BY trace_id, criterion, rule_hash ORDER BY adjudicated DESC, labelled_at DESC, label_id
+        ) = 1
+), sides AS (
+    SELECT trace_id, content_hash, criterion, rule_hash, outcome,
+        count(*) AS votes,
+        count(category) AS categorised,
+        mode(category) AS commonest,
+        list(category) AS categories,
+        string_agg(note, chr(10) ORDER BY annotator) AS note,
+        list(annotator ORDER BY annotator) AS annotators,
+        list(label_id ORDER BY label_id) AS label_ids,
+        arg_min(sampling, labelled_at) AS sampling,
+        min(labelled_at) AS labelled_at,
+        max(stored_at) AS stored_at
+    FROM deciding GROUP BY ALL
+)
+SELECT * EXCLUDE (votes, categorised, commonest, categories),
+    CASE WHEN 2 * len(list_filter(categories, lambda c: c = commonest)) > categorised THEN commonest END AS category
+FROM sides
+QUALIFY 2 * votes > sum(votes) OVER (PARTITION BY trace_id, criterion, rule_hash);
+
+CREATE VIEW traces AS
+SELECT trace_id, dataset, "time", "group", input, output, reference, messages, state, metadata,
+    content_hash, source, ingested_at
+FROM resolved.traces;
+
+CREATE VIEW steps AS
+SELECT trace_id, step, s.role, s.kind, s.content, s.tool_name, s.tool_arguments, s.tool_call_id, s.is_error
+FROM (SELECT trace_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS s FROM resolved.traces);
+
+-- The label under the present rule or, where nobody has answered under it, the latest one.
+CREATE VIEW labels AS
+SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling,
+    l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at
+FROM resolved.labels l
+LEFT JOIN stored.splits s USING (trace_id)
+LEFT JOIN files.rules f USING (criterion)
+WHERE l.rule_hash = f.rule_hash OR NOT EXISTS (
+    SELECT 1 FROM resolved.votes v
+    WHERE (v.trace_id, v.criterion) = (l.trace_id, l.criterion) AND v.rule_hash = f.rule_hash
+)
+QUALIFY row_number() OVER (PARTITION BY l.trace_id, l.criterion ORDER BY l.stored_at DESC) = 1;
+
+CREATE VIEW label_history AS
+SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotator,
+    l.labelled_at AS "time", l.adjudicated, l.sampling, l.rule_hash, l.content_hash, l.source,
+    l.label_id, l.carried_from
+FROM stored.labels l LEFT JOIN stored.splits s USING (trace_id);
+
+CREATE VIEW rules AS
+SELECT r.criterion, r.rule_hash, r.rule, r.categories::JSON AS categories,
+    coalesce(r.rule_hash = f.rule_hash, false) AS is_current, r.created_at
+FROM stored.rules r LEFT JOIN files.rules f USING (criterion);
+
+CREATE VIEW graders AS
+SELECT g.grader, g.version, g.kind, g.criterion,
+    g.parts ->> 'prompt' AS prompt_hash, g.parts ->> 'schema' AS schema_hash, g.model,
+    g.parts ->> 'rule' AS rule_hash, coalesce(g.version = f.version, false) AS is_current,
+    g.definition::JSON AS definition, g.created_at
+FROM stored.graders g LEFT JOIN files.trust f USING (grader);
+
+CREATE VIEW verdicts AS
+SELECT v.trace_id, v.grader, v.version, g.prompt_hash, g.schema_hash, g.model, g.rule_hash,
+    v.status, v.outcome, v.category, v.evidence, v.score, v.error, v.cost_usd, v.run_id, v.graded_at,
+    g.is_current, v.error_cause, v.details::JSON AS details, v.reply, v.answered_by, v.request_id,
+    v.input_tokens, v.output_tokens, v.latency_ms
+FROM resolved.verdicts v JOIN graders g USING (grader, version);
+
+CREATE VIEW verdict_history AS
+SELECT * REPLACE (details::JSON AS details) FROM stored.verdicts;
+
+CREATE VIEW calibrations AS
+SELECT calibration_id, grader, version, criterion, rule_hash, split,
+    r.n, r.tp, r.fn, r.fp, r.tn, r.errors,
+    r.tpr.value AS tpr, r.tpr.low AS tpr_low, r.tpr.high AS tpr_high,
+    r.tnr.value AS tnr, r.tnr.low AS tnr_low, r.tnr.high AS tnr_high,
+    r.kappa.value AS kappa, r.kappa.low AS kappa_low, r.kappa.high AS kappa_high, r.kappa."on" AS kappa_on,
+    gate, r.evidence, r.looks, policy::JSON AS policy, created_at
+FROM (
+    SELECT *, from_json(result, '{
+        "n": "INT", "tp": "INT", "fn": "INT", "fp": "INT", "tn": "INT", "errors": "INT",
+        "tpr": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE"},
+        "tnr": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE"},
+        "kappa": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE", "on": "VARCHAR"},
+        "evidence": "VARCHAR", "looks": "INT"
+    }') AS r
+    FROM stored.calibrations
+);
+
+CREATE VIEW calibration_items AS
+SELECT calibration_id, unnest(used, recursive := true) FROM stored.calibrations;
+
+-- A catalog file can outlive the certificates in it, so expiry is tested when the view is read.
+CREATE VIEW trust AS
+SELECT * EXCLUDE (expired) REPLACE (
+    CASE WHEN expired THEN 'lapsed' ELSE trust END AS trust,
+    CASE WHEN expired THEN 'Its certificate has expired.' ELSE reason END AS reason,
+    CASE WHEN expired THEN 'judgeflow status' ELSE next END AS next
+)
+FROM (SELECT *, trust = 'trusted' AND expires_at <= now() AS expired FROM files.trust);
+
+-- Train and dev only: whoever tunes a prompt on test disagreements has spent the test split.
+CREATE VIEW disagreements AS
+SELECT v.trace_id, v.grader, v.version, g.is_current, l.criterion, l.split,
+    l.outcome AS label_outcome, l.category AS label_category, l.note,
+    v.outcome, v.category, v.evidence
+FROM resolved.verdicts v
+JOIN graders g USING (grader, version)
+JOIN labels l ON (l.trace_id, l.criterion) = (v.trace_id, g.criterion)
+WHERE l.split IN ('train', 'dev') AND l.rule_is_current AND v.status = 'ok'
+    AND (v.outcome <> l.outcome OR v.category <> l.category);
+
+-- A run is recorded when it starts and again when it ends; one that was killed stays 'started'.
+CREATE VIEW runs AS
+SELECT r.run_id, r.grader, r.version, r.status, r.planned,
+    coalesce(v.graded, 0) AS graded, coalesce(v.errors, 0) AS errors, v.cost_usd, r.started_at,
+    CASE WHEN r.status <> 'started' THEN r.recorded_at END AS ended_at
+FROM stored.runs r
+LEFT JOIN (
+    SELECT run_id, grader, count(*) AS graded, count(*) FILTER (status = 'error') AS errors,
+        sum(cost_usd) AS cost_usd
+    FROM stored.verdicts GROUP BY ALL
+) v USING (run_id, grader)
+QUALIFY row_number() OVER (PARTITION BY r.run_id, r.grader ORDER BY r.status = 'started') = 1;
