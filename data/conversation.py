@@ -11,9 +11,7 @@ class Conversation:
     def says(self, role: str, text: str) -> None:
         self.messages.append({"role": role, "content": text})
 
-    def call(
-        self, tool: str, result: str, *, aloud: str = "", failed: bool = False, **arguments: object
-    ) -> None:
+    def call(self, tool: str, result: str, *, aloud: str = "", failed: bool = False, **arguments: object) -> None:
         self.calls += 1
         call_id = f"call_{self.calls}"
         use = {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}

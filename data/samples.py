@@ -15,9 +15,7 @@ def _files(runs: Sequence[tuple[Record, Record]]) -> dict[str, str]:
     sheet = io.StringIO()
     writer = csv.DictWriter(sheet, ["trace_id", *runs[0][1], "annotator"], lineterminator="\n")
     writer.writeheader()
-    writer.writerows(
-        {"trace_id": trace["trace_id"], **label, "annotator": "synthetic"} for trace, label in runs
-    )
+    writer.writerows({"trace_id": trace["trace_id"], **label, "annotator": "synthetic"} for trace, label in runs)
     traces = "".join(json.dumps(trace) + "\n" for trace, _ in runs)
     return {"data/traces.jsonl": traces, "data/labels.csv": sheet.getvalue()}
 

@@ -30,9 +30,7 @@ def as_flow(pipeline: Callable[..., Any]) -> "Flow[..., Any]":
     return flow(name=f"judgeflow-{pipeline.__name__}", persist_result=False)(body)
 
 
-def launch(
-    pipeline: Callable[..., Returned], workspace: Workspace, *, prefect: bool, **parameters: Any
-) -> Returned:
+def launch(pipeline: Callable[..., Returned], workspace: Workspace, *, prefect: bool, **parameters: Any) -> Returned:
     """In process unless asked or given a server, because a temporary one costs 12 to 30 seconds."""
     workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before any work
     server = os.environ.get("PREFECT_API_URL")

@@ -49,14 +49,11 @@ def revalidate(project: str, grader: str | None = None, concurrency: int | None 
     """Calibrate a grader, or every lapsed one, on dev, and spend a test look only if that passes."""
     with _published(project):
         return [
-            _revalidate(project, name, concurrency)
-            for name in ([grader] if grader else steps.find_lapsed(project))
+            _revalidate(project, name, concurrency) for name in ([grader] if grader else steps.find_lapsed(project))
         ]
 
 
-def _measure(
-    project: str, grader: str, split: str, concurrency: int | None, renew: bool = False
-) -> Calibration:
+def _measure(project: str, grader: str, split: str, concurrency: int | None, renew: bool = False) -> Calibration:
     steps.assign_splits(project)
     version = steps.pin_version(project, grader)
     steps.check_leaks(project, version)
@@ -74,9 +71,8 @@ def _revalidate(project: str, grader: str, concurrency: int | None) -> Revalidat
         dev = _measure(project, version, "dev", concurrency)
         certificate = _measure(project, version, "test", concurrency) if dev.gate == "pass" else None
     status = steps.read_status(project, version)
-    return Revalidation(
-        **dict(status) | {"next": (certificate or dev or status).next}, dev=dev, certificate=certificate
-    )
+    steps_taken = {"dev": dev, "certificate": certificate, "next": (certificate or dev or status).next}
+    return Revalidation.model_validate(dict(status) | steps_taken)
 
 
 @contextmanager

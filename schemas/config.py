@@ -101,9 +101,7 @@ class Criterion(Config):
     @classmethod
     def _sorted(cls, categories: dict[str, Outcome]) -> dict[str, Outcome]:
         if categories and set(categories.values()) != {"pass", "fail"}:
-            raise ValueError(
-                "give at least one category that passes and one that fails, such as success: pass"
-            )
+            raise ValueError("give at least one category that passes and one that fails, such as success: pass")
         if len({cls.spelling(name) for name in categories}) < len(categories):
             raise ValueError("two categories differ only in case or punctuation; rename one")
         # The order of YAML keys must not reach a prompt, or it would be part of the version.

@@ -17,9 +17,7 @@ class GraderConfig(Config):
 
 
 class RecordedConfig(GraderConfig):
-    revision: str = Field(
-        default="1", description="Names the run of the outside judge that gave the verdicts"
-    )
+    revision: str = Field(default="1", description="Names the run of the outside judge that gave the verdicts")
 
 
 class JudgeConfig(GraderConfig):

@@ -42,9 +42,7 @@ def as_task(function: Callable[..., Any]) -> "Task[..., Any]":
     from prefect.cache_policies import NO_CACHE
 
     # The store is the cache.
-    return task(name=function.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False)(
-        function
-    )
+    return task(name=function.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False)(function)
 
 
 def step(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
@@ -52,10 +50,6 @@ def step(function: Callable[Parameters, Returned]) -> Callable[Parameters, Retur
 
     @wraps(function)
     def run(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
-        return (
-            cast(Returned, as_task(function)(*args, **kwargs))
-            if is_recording()
-            else function(*args, **kwargs)
-        )
+        return cast(Returned, as_task(function)(*args, **kwargs)) if is_recording() else function(*args, **kwargs)
 
     return run

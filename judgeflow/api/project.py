@@ -118,21 +118,15 @@ class Project:
             pipelines.grade, grader=grader, **selection, concurrency=concurrency, retry_errors=retry_errors
         )
 
-    def calibrate(
-        self, grader: str, *, split: str = "dev", concurrency: int | None = None
-    ) -> results.Calibration:
+    def calibrate(self, grader: str, *, split: str = "dev", concurrency: int | None = None) -> results.Calibration:
         """Measure a grader against the labels of `dev`, `train` or `all`. It grants no trust."""
         return self._launch(pipelines.calibrate, grader=grader, split=split, concurrency=concurrency)
 
-    def certify(
-        self, grader: str, *, renew: bool = False, concurrency: int | None = None
-    ) -> results.Calibration:
+    def certify(self, grader: str, *, renew: bool = False, concurrency: int | None = None) -> results.Calibration:
         """Measure a grader on the test split, which grants trust if it passes the gate."""
         return self._launch(pipelines.certify, grader=grader, renew=renew, concurrency=concurrency)
 
-    def revalidate(
-        self, grader: str | None = None, *, concurrency: int | None = None
-    ) -> list[results.Revalidation]:
+    def revalidate(self, grader: str | None = None, *, concurrency: int | None = None) -> list[results.Revalidation]:
         """Calibrate a grader, or every lapsed one, on dev, and certify it if that passes."""
         return self._launch(pipelines.revalidate, grader=grader, concurrency=concurrency)
 

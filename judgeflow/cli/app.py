@@ -28,9 +28,7 @@ def _print_version(wanted: bool) -> None:
 def judgeflow(
     context: typer.Context,
     folder: Annotated[Path, typer.Option("-C", metavar="DIR", help="The project's folder.")] = Path(),
-    _version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Find out whether an LLM judge can be trusted, and whether that is still true."""
     context.obj = folder

@@ -21,9 +21,7 @@ Criterion = Annotated[str, typer.Option(metavar="NAME", help="The criterion that
 Concurrency = Annotated[int | None, typer.Option(min=1, max=512, metavar="N", help="Calls at once.")]
 Map = Annotated[
     list[str] | None,
-    typer.Option(
-        "--map", metavar="FIELD=COLUMN", help="The column that holds a field. Repeat for each field."
-    ),
+    typer.Option("--map", metavar="FIELD=COLUMN", help="The column that holds a field. Repeat for each field."),
 ]
 
 
@@ -51,9 +49,7 @@ def run(work: Callable[[], Result], render: Callable[[Result], Iterable["Block"]
     with redirect_stdout(sys.stderr):  # a `print` in a user's function must not break the JSON
         result = work()
     if as_json:
-        document = to_json(
-            result, indent=2, inf_nan_mode="null", bytes_mode="base64", fallback=str, ensure_ascii=True
-        )
+        document = to_json(result, indent=2, inf_nan_mode="null", bytes_mode="base64", fallback=str, ensure_ascii=True)
         print(document.decode())
     else:
         print_blocks(render(result))

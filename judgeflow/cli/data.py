@@ -44,18 +44,12 @@ def import_labels(
     file: File,
     criterion: Criterion = "overall",
     columns: Map = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The annotator of rows that name none.")
-    ] = None,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="The annotator of rows that name none.")] = None,
     sampling: Annotated[
         str | None,
-        typer.Option(
-            metavar="HOW", help="How the traces were chosen: random, by-verdict, by-label or handpicked."
-        ),
+        typer.Option(metavar="HOW", help="How the traces were chosen: random, by-verdict, by-label or handpicked."),
     ] = None,
-    adjudicate: Annotated[
-        bool, typer.Option("--adjudicate", help="These labels overrule other people's.")
-    ] = False,
+    adjudicate: Annotated[bool, typer.Option("--adjudicate", help="These labels overrule other people's.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Store every row as newly given.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -109,12 +103,8 @@ def import_verdicts(
     context: typer.Context,
     file: File,
     grader: Annotated[str, typer.Option(metavar="NAME", help="What to call the judge.")],
-    revision: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="A new revision is a new version.")
-    ] = None,
-    criterion: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The criterion that it answers.")
-    ] = None,
+    revision: Annotated[str | None, typer.Option(metavar="TEXT", help="A new revision is a new version.")] = None,
+    criterion: Annotated[str | None, typer.Option(metavar="NAME", help="The criterion that it answers.")] = None,
     columns: Map = None,
     as_json: Json = False,
 ) -> None:
@@ -124,7 +114,5 @@ def import_verdicts(
     """
     from judgeflow.report.summaries import verdicts_imported
 
-    work = partial(
-        project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion
-    )
+    work = partial(project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion)
     run(partial(work, map=mapping(columns)), verdicts_imported, as_json)

@@ -17,13 +17,9 @@ def grade(
     grader: Grader,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Default: every dataset.")] = None,
     where: Annotated[str | None, typer.Option(metavar="SQL", help="A condition on the traces view.")] = None,
-    sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only N traces, the same each time.")
-    ] = None,
+    sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only N traces, the same each time.")] = None,
     concurrency: Concurrency = None,
-    retry_errors: Annotated[
-        bool, typer.Option("--retry-errors", help="Also retry refusals and bad replies.")
-    ] = False,
+    retry_errors: Annotated[bool, typer.Option("--retry-errors", help="Also retry refusals and bad replies.")] = False,
     prefect: Prefect = False,
     as_json: Json = False,
 ) -> None:
@@ -46,9 +42,7 @@ def split(context: typer.Context, prefect: Prefect = False, as_json: Json = Fals
 def calibrate(
     context: typer.Context,
     grader: Grader,
-    split: Annotated[
-        str, typer.Option(metavar="NAME", help="dev, train, or all, which is a test look.")
-    ] = "dev",
+    split: Annotated[str, typer.Option(metavar="NAME", help="dev, train, or all, which is a test look.")] = "dev",
     concurrency: Concurrency = None,
     prefect: Prefect = False,
     as_json: Json = False,
@@ -84,9 +78,7 @@ def certify(
 @app.command(rich_help_panel=_PANEL)
 def revalidate(
     context: typer.Context,
-    grader: Annotated[
-        str | None, typer.Argument(metavar="GRADER", help="Default: every lapsed grader.")
-    ] = None,
+    grader: Annotated[str | None, typer.Argument(metavar="GRADER", help="Default: every lapsed grader.")] = None,
     concurrency: Concurrency = None,
     prefect: Prefect = False,
     as_json: Json = False,

@@ -41,9 +41,7 @@ def build(sources: Sources) -> AnyGrader:
         raise sources.error(f'the key "kind" is missing. {suggest("", KINDS.names())}')
     kind = KINDS.get(str(content["kind"]).strip().lower())
     if kind is None:
-        raise sources.error(
-            f'there is no kind "{content["kind"]}". {suggest(str(content["kind"]), KINDS.names())}'
-        )
+        raise sources.error(f'there is no kind "{content["kind"]}". {suggest(str(content["kind"]), KINDS.names())}')
     config = validate(kind.config_model, content, sources.path(f"{sources.name}.yaml"))
     sources.definition.config = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
     sources.criterion(config.criterion)

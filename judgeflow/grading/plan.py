@@ -33,7 +33,5 @@ def plan(connection: Connection, grader: AnyGrader, *, retry_errors: bool) -> in
         """,
         version,
     )
-    connection.execute(
-        "CREATE OR REPLACE TEMP VIEW pending AS FROM missing ANTI JOIN borrowed USING (trace_id)"
-    )
+    connection.execute("CREATE OR REPLACE TEMP VIEW pending AS FROM missing ANTI JOIN borrowed USING (trace_id)")
     return count(connection, "pending")

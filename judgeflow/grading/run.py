@@ -76,9 +76,7 @@ class Run:
                 self.after_commit()
 
             query = f"SELECT {TRACE_COLUMNS}, attempt FROM resolved.traces JOIN pending USING (trace_id, content_hash)"
-            grade_on_threads(
-                stream(connection, query), grade_row, commit, self.concurrency or grader.concurrency
-            )
+            grade_on_threads(stream(connection, query), grade_row, commit, self.concurrency or grader.concurrency)
 
     @contextmanager
     def _recorded(self, keys: dict[str, str], planned: int) -> Iterator[None]:

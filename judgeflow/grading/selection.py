@@ -23,12 +23,8 @@ def select(connection: Connection, selection: Selection, criterion: str) -> pa.T
     if selection.dataset is not None:
         datasets = [row["dataset"] for row in rows(connection, "SELECT DISTINCT dataset FROM traces")]
         if selection.dataset not in datasets:
-            raise JudgeflowError(
-                f'There is no dataset "{selection.dataset}". {suggest(selection.dataset, datasets)}'
-            )
-        chosen = chosen.filter(
-            duckdb.ColumnExpression("dataset") == duckdb.ConstantExpression(selection.dataset)
-        )
+            raise JudgeflowError(f'There is no dataset "{selection.dataset}". {suggest(selection.dataset, datasets)}')
+        chosen = chosen.filter(duckdb.ColumnExpression("dataset") == duckdb.ConstantExpression(selection.dataset))
     if selection.splits:
         labelled = connection.sql(
             "SELECT trace_id FROM labels WHERE criterion = ? AND rule_is_current AND split IN (SELECT unnest(?))",

@@ -23,9 +23,7 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
                 f'No labels were given under an earlier rule "{from_rule}". {suggest("", set(earlier))}'
             )
         from_rule = from_rule or (earlier[-1] if earlier else None)
-        answered = {
-            (v["trace_id"], v["annotator"]): v["labelled_at"] for v in votes if v["rule_hash"] == to_rule
-        }
+        answered = {(v["trace_id"], v["annotator"]): v["labelled_at"] for v in votes if v["rule_hash"] == to_rule}
 
         def is_unanswered(vote: Row) -> bool:
             since = answered.get((vote["trace_id"], vote["annotator"]))

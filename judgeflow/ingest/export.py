@@ -22,9 +22,7 @@ _HISTORY = 'FROM label_history WHERE criterion = ? ORDER BY "time", trace_id'
 _COPY_OPTIONS = {".parquet": "FORMAT parquet", ".jsonl": "FORMAT json", ".json": "FORMAT json, ARRAY true"}
 
 
-def export_labels(
-    workspace: Workspace, path: Path, criterion: str, *, history: bool, force: bool
-) -> LabelsExported:
+def export_labels(workspace: Workspace, path: Path, criterion: str, *, history: bool, force: bool) -> LabelsExported:
     workspace.criterion(criterion)
     suffix = path.suffix.lower()
     if suffix not in (".csv", *_COPY_OPTIONS):
@@ -33,16 +31,14 @@ def export_labels(
         raise JudgeflowError(f"{path} exists, and may hold labels. Choose another name, or pass --force.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with workspace.connect() as connection:
-        labels = connection.execute(_HISTORY if history else _STANDING, [criterion]).to_arrow_table()
+        labels = connection.sql(_HISTORY if history else _STANDING, params=[criterion]).to_arrow_table()
         if suffix == ".csv":
             # With a byte-order mark, without which Excel garbles accents.
             with path.open("w", encoding="utf-8-sig", newline="") as file:
                 writer = csv.writer(file)
                 writer.writerow(labels.column_names)
                 for row in labels.to_pylist():
-                    writer.writerow(
-                        guard_formula(cell) if isinstance(cell, str) else cell for cell in row.values()
-                    )
+                    writer.writerow(guard_formula(cell) if isinstance(cell, str) else cell for cell in row.values())
         else:
             connection.register("exported", labels)
             connection.execute(f"COPY exported TO {literal(path)} ({_COPY_OPTIONS[suffix]})")

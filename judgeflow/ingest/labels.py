@@ -51,13 +51,9 @@ def import_labels(
         entries = sheet.entries(lambda cells: _vote(cells, criterion, by), lambda vote: vote.annotator)
         sheet.problems.raise_any()
         # Of the answers, not the bytes: saving a sheet again does not make it a new one.
-        source_hash = digest(
-            [sorted(str((e.trace_id, astuple(e.value))) for e in entries), sampling, adjudicate]
-        )
+        source_hash = digest([sorted(str((e.trace_id, astuple(e.value))) for e in entries), sampling, adjudicate])
         seen_before = not again and _seen_before(connection, source_hash, rule)
-        votes = rows(
-            connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash = $rule_hash", **rule
-        )
+        votes = rows(connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash = $rule_hash", **rule)
         standing = {(vote["trace_id"], vote["annotator"]): vote for vote in votes}
         stored_at = now()
         tally: Counter[str] = Counter()
@@ -65,20 +61,14 @@ def import_labels(
         for entry in entries:
             old = standing.get((entry.trace_id, entry.value.annotator))
             given = _given(entry, old, sheet, sampling) | {"adjudicated": adjudicate}
-            if (
-                old
-                and not again
-                and all(old[key] == value for key, value in given.items() if value is not False)
-            ):
+            if old and not again and all(old[key] == value for key, value in given.items() if value is not False):
                 tally["unchanged"] += 1
             elif old and seen_before:
                 tally["superseded"] += 1
             else:
                 tally["corrected" if old else "added"] += 1
                 # A reworded note is not a fresh look at the trace.
-                same_answer = (
-                    old and not again and all(old[key] == given[key] for key in ("outcome", "category"))
-                )
+                same_answer = old and not again and all(old[key] == given[key] for key in ("outcome", "category"))
                 origin = {"label_id": uuid4().hex, "source": path.name, "source_hash": source_hash}
                 times = {"labelled_at": old["labelled_at"] if old and same_answer else stored_at}
                 new_rows.append({**given, **rule, **origin, **times, "stored_at": stored_at})
@@ -147,7 +137,8 @@ def _ties(workspace: Workspace, rule: dict[str, str]) -> list[str]:
         tied = rows(
             connection,
             """
-            SELECT DISTINCT trace_id FROM resolved.votes ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash)
+            SELECT DISTINCT trace_id
+            FROM resolved.votes ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash)
             WHERE criterion = $criterion AND rule_hash = $rule_hash ORDER BY trace_id
             """,
             **rule,

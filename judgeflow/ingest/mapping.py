@@ -41,7 +41,5 @@ def _find(table: Table, name: str) -> str | None:
         return name
     alike = [column for column in table.columns if spelling(column) == spelling(name)]
     if len(alike) > 1:
-        raise JudgeflowError(
-            f"{table.path}: {' and '.join(alike)} could both be {name}. Choose one with --map."
-        )
+        raise JudgeflowError(f"{table.path}: {' and '.join(alike)} could both be {name}. Choose one with --map.")
     return alike[0] if alike else None

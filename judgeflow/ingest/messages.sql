@@ -33,7 +33,7 @@ CREATE TEMP MACRO block_step(role, block) AS CASE
         tool_name := block ->> 'name', tool_arguments := block ->> 'input', tool_call_id := block ->> 'id'
     )
     WHEN (block ->> 'type') LIKE '%tool_result' THEN make_step(
-        'tool', 'tool_result', result_text(block -> 'content'),
+        'tool', 'tool_result', result_text(json_extract(block, 'content')),
         tool_call_id := block ->> 'tool_use_id', is_error := (block ->> 'is_error') = 'true'
     )
     WHEN (block ->> 'type') = 'thinking' THEN make_step(role, 'thinking', block ->> 'thinking')

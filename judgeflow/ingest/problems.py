@@ -30,11 +30,7 @@ class Problems:
         lines = []
         for path, problems in self._by_file.items():
             bad_rows = len({row for row, _ in problems})
-            lines.append(
-                f"{path}: {counted(bad_rows, 'row needs', 'rows need')} attention; nothing was imported."
-            )
+            lines.append(f"{path}: {counted(bad_rows, 'row needs', 'rows need')} attention; nothing was imported.")
             lines.extend(f"  row {row}: {problem}" for row, problem in sorted(problems))
         if lines:
-            raise JudgeflowError(
-                "\n".join([*lines, *(self._remedies or ["Correct the file and import it again."])])
-            )
+            raise JudgeflowError("\n".join([*lines, *(self._remedies or ["Correct the file and import it again."])]))

@@ -49,9 +49,7 @@ def csv_records(path: Path, expected: Collection[str], problems: Problems) -> It
                     {name or f"column_{i}": cell for i, (name, cell) in enumerate(named, 1) if name or cell},
                 )
     except csv.Error as error:
-        problems.add(
-            path, number + 1, f'its quotes do not pair up ({error}); write "" for a quote inside quotes'
-        )
+        problems.add(path, number + 1, f'its quotes do not pair up ({error}); write "" for a quote inside quotes')
         problems.raise_any()
 
 
@@ -65,9 +63,7 @@ def _find_header(text: str, expected: set[str]) -> tuple[str, int]:
     candidates = [
         (len(expected & set(map(spelling, cells))), len(cells) > 1, -number, len(cells), separator)
         for separator in _SEPARATORS
-        for number, cells in enumerate(
-            islice(_reader(text, separator, strict=False), _ROWS_ABOVE_HEADER), start=1
-        )
+        for number, cells in enumerate(islice(_reader(text, separator, strict=False), _ROWS_ABOVE_HEADER), start=1)
         if any(cell.strip() for cell in cells)
     ]
     *_, negated_row, _, separator = max(candidates, key=lambda c: c[:4], default=(0, False, 0, 0, ","))
@@ -89,15 +85,11 @@ def json_lines_records(path: Path, problems: Problems) -> Iterator[Record]:
                 try:
                     value = _parse(line)
                 except (ValueError, RecursionError) as error:
-                    problems.add(
-                        path, number, f"it is not JSON ({getattr(error, 'msg', 'nested too deeply')})"
-                    )
+                    problems.add(path, number, f"it is not JSON ({getattr(error, 'msg', 'nested too deeply')})")
                 else:
                     yield from _record(path, number, value, problems)
         except UnicodeDecodeError as error:
-            raise JudgeflowError(
-                f"{path} is not UTF-8 text, as JSON Lines must be. Save it as UTF-8."
-            ) from error
+            raise JudgeflowError(f"{path} is not UTF-8 text, as JSON Lines must be. Save it as UTF-8.") from error
 
 
 def json_records(path: Path, expected: Collection[str], problems: Problems) -> Iterator[Record]:

@@ -52,19 +52,13 @@ class Sheet:
         self.mapped = map_columns(table, fields, columns)
         require(table, self.mapped, "trace_id")
         require(table, self.mapped, "outcome", "category")
-        cells = ", ".join(
-            f'{table.columns[column].text} AS "{field}"' for field, column in self.mapped.items()
-        )
+        cells = ", ".join(f'{table.columns[column].text} AS "{field}"' for field, column in self.mapped.items())
         self.rows: dict[int, Cells] = {}
         for row in rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row"):
-            self.rows[row["row"]] = {
-                field: _unguard(row.get(field) or "").strip() or None for field in fields
-            }
+            self.rows[row["row"]] = {field: _unguard(row.get(field) or "").strip() or None for field in fields}
         ids = pa.array([cells["trace_id"] for cells in self.rows.values()], pa.string())
         connection.register("sheet_ids", pa.table({"trace_id": ids}))
-        known = rows(
-            connection, "SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)"
-        )
+        known = rows(connection, "SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
         self._content = {row["trace_id"]: row["content_hash"] for row in known}
 
     def entries(
@@ -90,9 +84,7 @@ class Sheet:
                 entry = Entry(row, trace_id, self._content[trace_id], value)
                 first = found.setdefault((trace_id, speaker(value)), entry)
                 if first.value != value:
-                    self.problems.add(
-                        self.path, row, f"trace {trace_id} has a different answer in row {first.row}"
-                    )
+                    self.problems.add(self.path, row, f"trace {trace_id} has a different answer in row {first.row}")
         return list(found.values())
 
 
@@ -107,7 +99,5 @@ def parse_category(text: str | None, criterion: Criterion) -> str | None:
     if text is None or not criterion.categories:
         return text
     if (category := criterion.category_named(text)) is None:
-        raise BadRow(
-            f'category "{shorten(text)}" is not in the criterion. {suggest(text, criterion.categories)}'
-        )
+        raise BadRow(f'category "{shorten(text)}" is not in the criterion. {suggest(text, criterion.categories)}')
     return category

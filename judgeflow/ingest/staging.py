@@ -26,9 +26,7 @@ def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
 
 
 def staging_query(table: Table, mapped: Mapping[str, str]) -> str:
-    column = {
-        field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in TRACE_FIELDS
-    }
+    column = {field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in TRACE_FIELDS}
     return rf"""
         WITH given AS (
             SELECT row,
@@ -110,9 +108,7 @@ def _metadata(table: Table, names: list[str]) -> str:
     nested = next((name for name in names if spelling(name) == "metadata"), None)
 
     def as_object(columns: list[str]) -> str:
-        pairs = (
-            f"{literal(json.dumps(name) + ':')} || {table.columns[name].filled.json}" for name in columns
-        )
+        pairs = (f"{literal(json.dumps(name) + ':')} || {table.columns[name].filled.json}" for name in columns)
         return f"""'{{' || concat_ws(',', {", ".join(["NULL", *pairs])}) || '}}'"""
 
     if nested is None:

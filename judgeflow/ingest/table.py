@@ -70,12 +70,8 @@ def open_table(connection: Connection, path: Path, expected: Collection[str], pr
         case ".jsonl" | ".ndjson":
             return _from_records(connection, path, "JSON", lambda p: json_lines_records(path, p), problems)
         case ".json":
-            return _from_records(
-                connection, path, "JSON", lambda p: json_records(path, expected, p), problems
-            )
-    raise JudgeflowError(
-        f"{path}: judgeflow reads .parquet, .jsonl, .json, .csv and .tsv. Save it as one of them."
-    )
+            return _from_records(connection, path, "JSON", lambda p: json_records(path, expected, p), problems)
+    raise JudgeflowError(f"{path}: judgeflow reads .parquet, .jsonl, .json, .csv and .tsv. Save it as one of them.")
 
 
 def _parquet(connection: Connection, path: Path) -> Table:
@@ -83,9 +79,7 @@ def _parquet(connection: Connection, path: Path) -> Table:
     try:
         relation = connection.sql(f"FROM {source}")
     except duckdb.Error as error:
-        raise JudgeflowError(
-            f"{path} is not a Parquet file that can be read: {shorten(str(error), 200)}"
-        ) from error
+        raise JudgeflowError(f"{path} is not a Parquet file that can be read: {shorten(str(error), 200)}") from error
     typed = zip(relation.columns, relation.types, strict=True)
     columns = {name: Column(f"c{i}", str(kind)) for i, (name, kind) in enumerate(typed)}
     names = ", ".join(column.sql for column in columns.values())

@@ -77,13 +77,9 @@ def _stage(
         mapped.pop("system", None)
     staged = literal(scratch / f"{number}.parquet")
     try:
-        connection.execute(
-            f"COPY (SELECT {number} AS file, * FROM ({staging_query(table, mapped)})) TO {staged}"
-        )
+        connection.execute(f"COPY (SELECT {number} AS file, * FROM ({staging_query(table, mapped)})) TO {staged}")
     except (duckdb.IOException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
-        raise JudgeflowError(
-            f"{path} cannot be read: {shorten(str(error), 200)}\nNothing was imported."
-        ) from error
+        raise JudgeflowError(f"{path} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
     return mapped, metadata_columns(table, mapped)
 
 
@@ -109,9 +105,7 @@ def _compare(connection: Connection, scratch: Path, dataset: str) -> None:
     )
 
 
-def _report_problems(
-    connection: Connection, paths: Sequence[Path], problems: Problems, *, replace: bool
-) -> None:
+def _report_problems(connection: Connection, paths: Sequence[Path], problems: Problems, *, replace: bool) -> None:
     for bad in stream(connection, "SELECT file, row, problem FROM staged WHERE problem IS NOT NULL"):
         problems.add(paths[bad["file"]], bad["row"], bad["problem"])
     repeats = """
@@ -122,9 +116,7 @@ def _report_problems(
     """
     for bad in stream(connection, repeats):
         elsewhere = "" if bad["first_file"] == bad["file"] else f" of {paths[bad['first_file']]}"
-        problem = (
-            f"trace {bad['trace_id']} is also in row {bad['first_row']}{elsewhere}, with different content"
-        )
+        problem = f"trace {bad['trace_id']} is also in row {bad['first_row']}{elsewhere}, with different content"
         problems.add(paths[bad["file"]], bad["row"], problem, "Give each trace an id of its own.")
     if not replace:
         for bad in stream(connection, "FROM changes WHERE conflict IS NOT NULL"):
@@ -134,13 +126,13 @@ def _report_problems(
 
 def _store(workspace: Workspace, connection: Connection, paths: Sequence[Path], dataset: str) -> None:
     columns = ", ".join(f'"{name}"' for name in TABLES["traces"].names)
-    new_rows = connection.execute(
+    new_rows = connection.sql(
         f"""
         SELECT {columns} FROM (
             SELECT s.*, c.revision, $dataset AS dataset, $sources[file + 1] AS source, $now AS ingested_at
             FROM staged s JOIN changes c USING (file, row)
         )
         """,
-        {"dataset": dataset, "sources": [path.name for path in paths], "now": now()},
+        params={"dataset": dataset, "sources": [path.name for path in paths], "now": now()},
     )
     workspace.store.append_stream("traces", new_rows.to_arrow_reader(8192))

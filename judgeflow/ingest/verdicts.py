@@ -52,9 +52,7 @@ def import_verdicts(
             verdict, old = entry.value, known.get(entry.trace_id)
             if old is None or (old["status"] == "error" and isinstance(verdict, Answer)):
                 whose = {"trace_id": entry.trace_id, "content_hash": entry.content_hash}
-                new_rows.append(
-                    verdict_row(verdict, **whose, **keys, attempt=old["attempt"] + 1 if old else 0)
-                )
+                new_rows.append(verdict_row(verdict, **whose, **keys, attempt=old["attempt"] + 1 if old else 0))
             elif isinstance(verdict, Answer) and (old["outcome"], old["category"]) != (
                 verdict.outcome,
                 verdict.category,

@@ -38,9 +38,7 @@ class AnthropicClient:
         self._rejections = 0
         self._ever_accepted = False
         try:
-            self._client = anthropic.Anthropic(
-                base_url=config.base_url, timeout=_TIMEOUT_SECONDS, open_telemetry=False
-            )
+            self._client = anthropic.Anthropic(base_url=config.base_url, timeout=_TIMEOUT_SECONDS, open_telemetry=False)
         except anthropic.AnthropicError as error:
             raise JudgeflowError(f"The Anthropic client cannot start: {error}") from error
         if not (self._client.api_key or self._client.auth_token or self._client.credentials):
@@ -62,9 +60,7 @@ class AnthropicClient:
             return Failure("bad_response", "The response is broken JSON.", retryable=True, reply=error.doc)
         # The SDK does not validate responses: a proxy's HTML page comes back as a string.
         if not isinstance(message, Message) or not isinstance(message.content, list):
-            return Failure(
-                "bad_response", "The response is not a message.", retryable=True, reply=str(message)
-            )
+            return Failure("bad_response", "The response is not a message.", retryable=True, reply=str(message))
         self._ever_accepted = True
         call = self._call(message, latency_ms=1000 * (time.monotonic() - started))
         text = "".join(block.text for block in message.content if block.type == "text")
@@ -75,9 +71,7 @@ class AnthropicClient:
         return Failure(cause, explanation, reply=text, call=call)
 
     def _parameters(self, request: JudgeRequest) -> dict[str, Any]:
-        output_config: dict[str, Any] = {
-            "format": {"type": "json_schema", "schema": self._sendable(request.schema)}
-        }
+        output_config: dict[str, Any] = {"format": {"type": "json_schema", "schema": self._sendable(request.schema)}}
         if self._config.effort:
             output_config["effort"] = self._config.effort
         return {
@@ -112,9 +106,7 @@ class AnthropicClient:
             return Failure("api", f"The API failed. ({said})", retryable=True, call=call)
         self._rejections += 1
         if not self._ever_accepted and self._rejections >= _REJECTIONS_BEFORE_STOPPING:
-            raise RunStopped(
-                f"The API rejects every request. Check the judge's schema and settings. ({said})"
-            )
+            raise RunStopped(f"The API rejects every request. Check the judge's schema and settings. ({said})")
         return Failure("bad_request", f"The API rejected the request. ({said})", retryable=True, call=call)
 
     def _call(self, message: Message, latency_ms: float) -> Call:

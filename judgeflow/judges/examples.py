@@ -59,9 +59,7 @@ def _choose(wanted: int | list[str], criterion: str, sources: Sources) -> list[E
         return list(train.values())[:wanted]
     for trace_id in wanted:
         if trace_id not in train:
-            found = (
-                f"is in the {splits[trace_id]} split" if splits.get(trace_id) else "is not labelled and split"
-            )
+            found = f"is in the {splits[trace_id]} split" if splits.get(trace_id) else "is not labelled and split"
             raise ExamplesUnavailable(
                 f"{sources.name} uses trace {trace_id} as an example, but it {found}. Examples come from "
                 "the train split only: `judgeflow sql \"select trace_id from labels where split = 'train'\"`."

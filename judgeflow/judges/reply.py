@@ -44,9 +44,7 @@ class ReplyFormat:
     def validator(self) -> "Validator":
         validator = compile_schema(self.schema, self._sources, {"enum": _enum_in_any_case})
         if "outcome" not in self.schema.get("properties", {}):
-            raise self._sources.error(
-                'its schema has no "outcome" property. Add one that is "pass" or "fail".'
-            )
+            raise self._sources.error('its schema has no "outcome" property. Add one that is "pass" or "fail".')
         return validator
 
     def read(self, text: str) -> Answer:
@@ -74,9 +72,7 @@ class ReplyFormat:
             return given
         category = self._criterion.category_named(given)
         if category is None:
-            raise CannotGrade(
-                "schema", f"The reply's category \"{shorten(given)}\" is not one of the criterion's."
-            )
+            raise CannotGrade("schema", f"The reply's category \"{shorten(given)}\" is not one of the criterion's.")
         if self._criterion.categories[category] != outcome:
             raise CannotGrade("contradiction", f'The reply says {outcome}, but its category is "{category}".')
         return category

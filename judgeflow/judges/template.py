@@ -22,7 +22,7 @@ _TAG = re.compile(r"</?([A-Za-z_][\w.-]*)")
 class _Absent(StrictUndefined):
     """Printing a field that the trace lacks is an error, but `{% if reference %}` may test for it."""
 
-    def __bool__(self) -> bool:
+    def __bool__(self) -> bool:  # type: ignore[override]
         return False
 
 

@@ -26,9 +26,7 @@ def create_project(folder: Path, template: str) -> Created:
     data = SAMPLE_DATA[template]() if template in SAMPLE_DATA else {}
     files |= data
     if taken := [name for name in files if (root / name).exists()]:
-        raise JudgeflowError(
-            f"{root} already has {', '.join(taken)}. Use that project, or choose another folder."
-        )
+        raise JudgeflowError(f"{root} already has {', '.join(taken)}. Use that project, or choose another folder.")
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8", newline="")

@@ -6,9 +6,9 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
 from judgeflow.errors import JudgeflowError, shorten, suggest
@@ -49,11 +49,7 @@ class _SpeltFloat(_Spelt, float):
 class _Constructor(SafeConstructor):
     def number(self, node: ScalarNode) -> _Spelt:
         is_int = str(node.tag).endswith(":int")
-        value = (
-            _SpeltInt(self.construct_yaml_int(node))
-            if is_int
-            else _SpeltFloat(self.construct_yaml_float(node))
-        )
+        value = _SpeltInt(self.construct_yaml_int(node)) if is_int else _SpeltFloat(self.construct_yaml_float(node))
         value.text = node.value
         return value
 

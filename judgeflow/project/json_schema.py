@@ -34,9 +34,7 @@ def compile_schema(schema: Schema, sources: Sources, keywords: dict[str, Any] | 
     try:
         draft.check_schema(schema)
     except SchemaError as error:
-        raise sources.error(
-            f"its schema is not a valid JSON Schema: {error.json_path}: {error.message}"
-        ) from error
+        raise sources.error(f"its schema is not a valid JSON Schema: {error.json_path}: {error.message}") from error
     # The default registry would download a remote reference. An empty one cannot.
     registry: Registry[Any] = Registry()
     resolver = registry.resolver_with_root(DRAFT202012.create_resource(schema))

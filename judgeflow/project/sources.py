@@ -47,9 +47,7 @@ class Sources:
 
     def text(self, file: str) -> str:
         if not self.has(file):
-            raise self.error(
-                f"it names {file}, but there is no {self.path(file)}. Create it, or correct the name."
-            )
+            raise self.error(f"it names {file}, but there is no {self.path(file)}. Create it, or correct the name.")
         if file not in self.definition.files:
             self.definition.files[file] = read_text(self.path(file))
         return self.definition.files[file]

@@ -21,9 +21,7 @@ class UserFunction:
     def __init__(self, address: str, sources: Sources, depends_on: Sequence[str] = ()) -> None:
         self._file, _, self._name = address.rpartition(":")
         if not self._file.endswith(".py") or not self._name.isidentifier():
-            raise sources.error(
-                f'"{address}" should name a function as FILE.py:FUNCTION, such as checks.py:grade.'
-            )
+            raise sources.error(f'"{address}" should name a function as FILE.py:FUNCTION, such as checks.py:grade.')
         self._sources = sources
         self._code: dict[str, str] = {}
         self._modules: dict[str, ModuleType] = {}
@@ -31,9 +29,7 @@ class UserFunction:
         self.identity = {
             "function": self._name,
             "code": _without_comments(self._code[self._file]),
-            "imports": {
-                file: _without_comments(code) for file, code in self._code.items() if file != self._file
-            },
+            "imports": {file: _without_comments(code) for file, code in self._code.items() if file != self._file},
             "data": {file: sources.text(file) for file in depends_on},
         }
 
@@ -41,9 +37,7 @@ class UserFunction:
         try:
             function = getattr(self._run(self._file), self._name, None)
         except (Exception, SystemExit) as error:
-            raise JudgeflowError(
-                f"{self._sources.path(self._file)} failed while loading: {describe(error)}"
-            ) from error
+            raise JudgeflowError(f"{self._sources.path(self._file)} failed while loading: {describe(error)}") from error
         if not callable(function):
             raise self._sources.error(f"{self._file} defines no function {self._name}. Correct the name.")
         return function  # type: ignore[no-any-return]

@@ -84,8 +84,6 @@ class Workspace:
     def _file(self, folder: str, name: str, what: str) -> Path:
         found = self._files(folder)
         if name not in found:
-            raise JudgeflowError(
-                f'There is no {what} "{name}" ({folder}/{name}.yaml). {suggest(name, found)}'
-            )
+            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{name}.yaml). {suggest(name, found)}')
         check_name(name, what)
         return found[name]

@@ -13,11 +13,7 @@ CATEGORIES_HEADER = ("people said", "traces", "grader agreed", "grader said inst
 def answer(result: Agreement, name: str) -> str:
     """The result in plain words: what the grader would let through, and what it would wrongly stop."""
     if not result.n:
-        lacking = (
-            f"it answered none of {counted(result.errors, 'labelled trace')}"
-            if result.errors
-            else "no labels"
-        )
+        lacking = f"it answered none of {counted(result.errors, 'labelled trace')}" if result.errors else "no labels"
         return f"There is nothing to measure {name} on: {lacking}."
     failed, passed = result.fp + result.tn, result.tp + result.fn
     sentences = [
@@ -26,9 +22,7 @@ def answer(result: Agreement, name: str) -> str:
         else f"There is no answer on a run that people failed, so what {name} would wave through is not known."
     ]
     if passed:
-        sentences.append(
-            f"Of {passed:,} that they passed, it would wrongly fail {_share(result.fn, passed)}."
-        )
+        sentences.append(f"Of {passed:,} that they passed, it would wrongly fail {_share(result.fn, passed)}.")
     if result.errors:
         sentences.append(f"It gave no answer on {result.errors:,} more ({causes(result.errors_by_cause)}).")
     return " ".join(sentences)
@@ -94,7 +88,9 @@ def evidence(result: Agreement) -> str:
         return "Evidence: confirmed. Even the lower bounds of TPR and TNR clear the thresholds."
     if result.evidence == "refuted":
         return "Evidence: refuted. Even the upper bound of a rate is below its threshold; more labels will not help."
-    sentence = "Evidence: inconclusive. With this many labels, the true rates could lie on either side of the thresholds."
+    sentence = (
+        "Evidence: inconclusive. With this many labels, the true rates could lie on either side of the thresholds."
+    )
     if None in result.labels_to_confirm.values():
         return sentence
     wanted = " and ".join(

@@ -11,9 +11,7 @@ from judgeflow.schemas.results import Demo
 def story(demo: Demo) -> list[Block]:
     sizes = ", ".join(f"{count.split} {count.passes + count.fails}" for count in demo.splits.counts)
     return [
-        *_chapter(
-            "1. Traces and labels", "ingest data/traces.jsonl", "labels import data/labels.csv", "split"
-        ),
+        *_chapter("1. Traces and labels", "ingest data/traces.jsonl", "labels import data/labels.csv", "split"),
         f"{demo.ingested.added} synthetic runs of a coding agent, with labels planted in eight categories: {sizes}.",
         "The planted labels play the part of people's, and the judges are stand-ins: a Python function that "
         "reads each transcript in place of a model. Nothing here needs a key or a network.",

@@ -24,11 +24,7 @@ def run_query(workspace: Workspace, query: str, limit: int | None = None) -> lis
             if relation is None:
                 return []
             relation = relation.select("*")  # gives repeated column names a suffix
-            as_json = [
-                name
-                for name, kind in zip(relation.columns, relation.types, strict=True)
-                if str(kind) == "JSON"
-            ]
+            as_json = [name for name, kind in zip(relation.columns, relation.types, strict=True) if str(kind) == "JSON"]
             names = relation.columns
             values = (relation if limit is None else relation.limit(limit)).fetchall()
         except duckdb.Error as error:
@@ -43,9 +39,7 @@ def query_result(found: Sequence[Row]) -> list[Block]:
     shown = found[:MOST_ROWS_SHOWN]
     blocks: list[Block] = []
     if len(found[0]) <= _MOST_COLUMNS_IN_A_TABLE:
-        numeric = [
-            i for i, name in enumerate(found[0]) if any(isinstance(row[name], int | float) for row in shown)
-        ]
+        numeric = [i for i, name in enumerate(found[0]) if any(isinstance(row[name], int | float) for row in shown)]
         blocks += [table(list(found[0]), [list(map(_cell, row.values())) for row in shown], numeric), ""]
     else:
         width = max(map(len, found[0]))
@@ -63,11 +57,7 @@ def query_result(found: Sequence[Row]) -> list[Block]:
 def _cell(value: object) -> str:
     if value is None or isinstance(value, bool | dict | list):
         return shorten(json.dumps(value, ensure_ascii=False, default=str), _CELL_WIDTH)
-    return (
-        str(round(value, 6))
-        if isinstance(value, float) and abs(value) > 1e-4
-        else shorten(str(value), _CELL_WIDTH)
-    )
+    return str(round(value, 6)) if isinstance(value, float) and abs(value) > 1e-4 else shorten(str(value), _CELL_WIDTH)
 
 
 def _view_names(connection: Connection) -> str:

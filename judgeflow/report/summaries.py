@@ -45,18 +45,14 @@ def schemas(paths: Sequence[Path]) -> list[Block]:
 
 
 def ingested(result: Ingested) -> list[Block]:
-    fields = (
-        field if field == column else f"{field} (from {column})" for field, column in result.columns.items()
-    )
+    fields = (field if field == column else f"{field} (from {column})" for field, column in result.columns.items())
     blocks: list[Block] = [
         bold(f"Added {counted(result.added, 'trace')} to dataset {result.dataset}."),
         *_tally({"Already stored": result.unchanged, "Replaced": result.replaced}),
         f"Fields: {', '.join(fields)}.",
     ]
     if result.metadata:
-        blocks.append(
-            f"Metadata, which no judge sees unless its prompt names it: {', '.join(result.metadata)}."
-        )
+        blocks.append(f"Metadata, which no judge sees unless its prompt names it: {', '.join(result.metadata)}.")
     if not result.columns.keys() & {"output", "messages"}:
         blocks.append(
             "There is no output or messages column. If one holds the answer, add --map output=COLUMN --replace."
@@ -98,9 +94,7 @@ def labels_carried(result: LabelsCarried) -> list[Block]:
             bold(f"No label of criterion {result.criterion} needed carrying."),
             *next_step("judgeflow status"),
         ]
-    sentence = (
-        f"Carried {counted(result.carried, 'label')} from rule {result.from_rule} to rule {result.to_rule}."
-    )
+    sentence = f"Carried {counted(result.carried, 'label')} from rule {result.from_rule} to rule {result.to_rule}."
     return [bold(sentence), *next_step("judgeflow status")]
 
 
@@ -109,9 +103,7 @@ def verdicts_imported(result: VerdictsImported) -> list[Block]:
         bold(
             f"Added {counted(result.added, 'verdict')} to {result.grader}@{result.version}, revision {result.revision}."
         ),
-        *_tally(
-            {"Already stored": result.unchanged, "Rows with no usable outcome, kept as errors": result.errors}
-        ),
+        *_tally({"Already stored": result.unchanged, "Rows with no usable outcome, kept as errors": result.errors}),
         *next_step(f"judgeflow calibrate {result.grader}"),
     ]
 
@@ -119,14 +111,9 @@ def verdicts_imported(result: VerdictsImported) -> list[Block]:
 def splits(result: Splits) -> list[Block]:
     if not result.counts:
         return [bold("There are no labels to split."), *next_step("judgeflow labels import FILE")]
-    counts = [
-        (c.criterion, c.split, f"{c.passes:,}", f"{c.fails:,}", f"{c.passes + c.fails:,}")
-        for c in result.counts
-    ]
+    counts = [(c.criterion, c.split, f"{c.passes:,}", f"{c.fails:,}", f"{c.passes + c.fails:,}") for c in result.counts]
     return [
-        bold(
-            f"Gave {counted(result.assigned, 'newly labelled trace')} a split. A trace never moves once it has one."
-        ),
+        bold(f"Gave {counted(result.assigned, 'newly labelled trace')} a split. A trace never moves once it has one."),
         "",
         table(("criterion", "split", "pass", "fail", "labels"), counts, numeric=(2, 3, 4)),
         *next_step("judgeflow status"),
@@ -136,11 +123,10 @@ def splits(result: Splits) -> list[Block]:
 def graded(result: Graded) -> list[Block]:
     answered = result.passes + result.fails
     if result.pass_rate is not None:
-        answer = f"{result.grader} passed {result.passes:,} of the {counted(answered, 'trace')} it answered ({result.pass_rate:.1%})."
+        share = f"{result.passes:,} of the {counted(answered, 'trace')} it answered ({result.pass_rate:.1%})"
+        answer = f"{result.grader} passed {share}."
     else:
-        answer = (
-            f"{result.grader} answered none of the traces." if result.traces else "No trace was selected."
-        )
+        answer = f"{result.grader} answered none of the traces." if result.traces else "No trace was selected."
     cost = "" if result.cost_usd is None else f" for ${result.cost_usd:,.{2 if result.cost_usd >= 1 else 4}f}"
     blocks: list[Block] = [bold(answer)]
     if result.errors:
@@ -151,15 +137,11 @@ def graded(result: Graded) -> list[Block]:
             )
         )
         blocks += [f"  For example: {shorten(result.first_error, 300)}"] if result.first_error else []
-    blocks.append(
-        f"Version {result.version}: {result.graded:,} graded now{cost}, {result.reused:,} already stored."
-    )
+    blocks.append(f"Version {result.version}: {result.graded:,} graded now{cost}, {result.reused:,} already stored.")
     if (status := result.status) and status.needs_trust and status.trust != "trusted":
         return [
             *blocks,
-            *next_step(
-                status.next, f"Do not lean on this rate: {result.grader} is not trusted ({status.trust})."
-            ),
+            *next_step(status.next, f"Do not lean on this rate: {result.grader} is not trusted ({status.trust})."),
         ]
     query = f"select trace_id, outcome, evidence, error from verdicts where version = '{result.version}'"
     return [*blocks, *next_step(f'judgeflow sql "{query}"')]

@@ -29,7 +29,8 @@ def look_up(workspace: Workspace, trace_id: str, grader: str | None) -> ShownTra
         verdicts = rows(
             connection,
             """
-            FROM verdicts WHERE trace_id = $id AND grader = coalesce($name, grader) AND version = coalesce($version, version)
+            FROM verdicts
+            WHERE trace_id = $id AND grader = coalesce($name, grader) AND version = coalesce($version, version)
             ORDER BY grader, is_current DESC, graded_at DESC
             """,
             id=trace_id,
@@ -77,9 +78,7 @@ def shown(result: ShownTrace) -> list[Block]:
         old = "" if verdict.is_current else ", an earlier version"
         blocks += [
             "",
-            bold(
-                f"Verdict of {verdict.grader}@{verdict.version}{old}: {said}", like=verdict.outcome or "error"
-            ),
+            bold(f"Verdict of {verdict.grader}@{verdict.version}{old}: {said}", like=verdict.outcome or "error"),
         ]
         blocks += [f"  {text}" for text in (verdict.evidence, verdict.error) if text]
     return blocks if result.verdicts else [*blocks, "", "No verdicts yet."]

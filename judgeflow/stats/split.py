@@ -24,8 +24,7 @@ def assign_groups(
 
     def shortfall(labels: Counter[str], split: str) -> Fraction | int:
         return sum(
-            count
-            * (shares[split] * (sum(placed[outcome, s] for s in _SPLITS) + count) - placed[outcome, split])
+            count * (shares[split] * (sum(placed[outcome, s] for s in _SPLITS) + count) - placed[outcome, split])
             for outcome, count in labels.items()
         )
 

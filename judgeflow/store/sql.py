@@ -31,13 +31,13 @@ def literal(text: str | Path) -> str:
 
 
 def rows(connection: Connection, query: str, **parameters: object) -> list[Row]:
-    found: list[Row] = connection.execute(query, parameters).to_arrow_table().to_pylist()
+    found: list[Row] = connection.sql(query, params=parameters).to_arrow_table().to_pylist()
     return found
 
 
 def stream(connection: Connection, query: str, **parameters: object) -> Iterator[Row]:
     """Rows in bounded memory. The connection can run nothing else until they are all read."""
-    for batch in connection.execute(query, parameters).to_arrow_reader(256):
+    for batch in connection.sql(query, params=parameters).to_arrow_reader(256):
         yield from batch.to_pylist()
 
 

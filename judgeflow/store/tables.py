@@ -32,8 +32,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         if odd := re.search(r"[\[\]^|*?]|%[0-9A-Fa-f]{2}", str(folder)):
             raise JudgeflowError(
-                f'{folder.parent}: Delta Lake tables cannot live under a path with "{odd[0]}" in it. '
-                "Rename the folder."
+                f'{folder.parent}: Delta Lake tables cannot live under a path with "{odd[0]}" in it. Rename the folder.'
             )
         self.folder = folder
         self._format_file = folder / "format"

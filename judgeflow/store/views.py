@@ -30,9 +30,7 @@ def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> N
     with store.scratch() as scratch, store.lock("catalog"):
         with open_duckdb() as connection:
             # This storage version is the one that DuckDB 1.x clients can open too.
-            connection.execute(
-                f"ATTACH {literal(scratch / CATALOG)} (STORAGE_VERSION 'v1.0.0'); USE judgeflow"
-            )
+            connection.execute(f"ATTACH {literal(scratch / CATALOG)} (STORAGE_VERSION 'v1.0.0'); USE judgeflow")
             _create_views(connection, store, rules, trust)
         (scratch / CATALOG).replace(store.folder / CATALOG)
 
@@ -46,9 +44,7 @@ def _create_views(connection: Connection, store: Store, rules: Sequence[Row], tr
     for table, schema in reversed(TABLES.items()):
         paths = ", ".join(map(literal, store.files(table)))
         sources[f"stored.{table}"] = (
-            f"FROM read_parquet([{paths}], hive_partitioning = false)"
-            if paths
-            else _constant(connection, schema, [])
+            f"FROM read_parquet([{paths}], hive_partitioning = false)" if paths else _constant(connection, schema, [])
         )
     statements = [
         "BEGIN; CREATE SCHEMA stored; CREATE SCHEMA files; CREATE SCHEMA resolved",

@@ -25,9 +25,7 @@ def once_labelled(connection: Connection, criterion: str, command: str) -> str:
     return get_labels(connection, criterion)
 
 
-def after_calibration(
-    connection: Connection, grader: AnyGrader, result: Calibration, status: GraderStatus
-) -> str:
+def after_calibration(connection: Connection, grader: AnyGrader, result: Calibration, status: GraderStatus) -> str:
     if result.gate == "insufficient":
         return get_labels(connection, result.criterion)
     if result.split == "test":
@@ -35,6 +33,8 @@ def after_calibration(
     if result.gate == "pass":
         return status.next if status.trust == "trusted" else f"judgeflow certify {grader.reference}"
     if result.errors > result.fp + result.fn or not result.disagreements:
-        errors = f"select error, count(*) from verdicts where version = '{result.version}' and status = 'error' group by 1"
+        errors = (
+            f"select error, count(*) from verdicts where version = '{result.version}' and status = 'error' group by 1"
+        )
         return f'judgeflow sql "{errors}"' if result.errors else f"judgeflow calibrate {grader.reference}"
     return f"judgeflow show {shlex.quote(result.disagreements[0].trace_id)} --grader {grader.reference}"

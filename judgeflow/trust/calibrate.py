@@ -40,18 +40,14 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
         labelled = gather(connection, grader, SPLITS[split], since)
         items = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
         used = [asdict(item) for item in items]
-        basis = digest(
-            [grader.address, name, history.rule_hash, split, used, policy.model_dump(), str(since)], 8
-        )
+        basis = digest([grader.address, name, history.rule_hash, split, used, policy.model_dump(), str(since)], 8)
         earlier = history.of_this_version(split)
         if earlier and earlier[-1].result.calibration_id.startswith(basis):
             result = earlier[-1].result.model_copy(update={"repeated": True})
         else:
             comparison = Comparison(items, workspace.criterion(name), policy)
             agreement, created_at = measure(comparison), now()
-            notes = _notes(
-                connection, workspace, grader, comparison, since, worn_out=len(labelled) - len(items)
-            )
+            notes = _notes(connection, workspace, grader, comparison, since, worn_out=len(labelled) - len(items))
             if agreement.labels_needed and (share := workspace.config.split.shares.get(split)):
                 more = ceil(agreement.labels_needed / share)
                 notes.append(
@@ -66,17 +62,13 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
                 split=split,
                 created_at=created_at,
                 notes=notes,
-                looks=max(
-                    (looks.total(item.trace_id) for item in items if item.split == "test"), default=None
-                ),
+                looks=max((looks.total(item.trace_id) for item in items if item.split == "test"), default=None),
                 max_looks=policy.max_test_looks,
                 valid_from=(valid_from or created_at) if split == "test" else None,
                 labels_since=since,
             )
             stored = {"result": result.model_dump_json(), "policy": policy.model_dump_json(), "used": used}
-            workspace.store.append(
-                "calibrations", [{**dict(result), **stored, "rule_hash": history.rule_hash}]
-            )
+            workspace.store.append("calibrations", [{**dict(result), **stored, "rule_hash": history.rule_hash}])
     with workspace.connect() as connection:
         status = status_of(connection, workspace, grader)
         disagreements = _disagreements(connection, grader, items)
@@ -118,11 +110,7 @@ def _notes(
     if worn_out:
         limit = counted(comparison.policy.max_test_looks, "look")
         notes.append(f"Left out: {counted(worn_out, 'test label')} that had {limit} already.")
-    if (
-        workspace.criterion(grader.config.criterion).categories
-        and comparison.on == "outcome"
-        and comparison.answered
-    ):
+    if workspace.criterion(grader.config.criterion).categories and comparison.on == "outcome" and comparison.answered:
         notes.append("Kappa is on outcomes, because the labels or the verdicts name no categories.")
     if comparison.uncategorised:
         missing = counted(comparison.uncategorised, "label")

@@ -39,9 +39,7 @@ def _publish(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
 
 
 def _stamp(workspace: Workspace, found: Sequence[GraderStatus]) -> str:
-    return digest(
-        [str(workspace.root), workspace.current_rules(), [status.model_dump_json() for status in found]]
-    )
+    return digest([str(workspace.root), workspace.current_rules(), [status.model_dump_json() for status in found]])
 
 
 def _as_rows(found: Sequence[GraderStatus]) -> list[Row]:

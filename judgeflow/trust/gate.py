@@ -62,9 +62,7 @@ class Comparison:
     def conditions(self) -> list[Condition]:
         def condition(name: str, value: Fraction | None, threshold: float) -> Condition:
             met = value is not None and value >= exactly(threshold)
-            return Condition(
-                name=name, value=None if value is None else float(value), threshold=threshold, met=met
-            )
+            return Condition(name=name, value=None if value is None else float(value), threshold=threshold, met=met)
 
         return [
             condition("tpr", self.strict.tpr.value, self.policy.min_tpr),
@@ -76,16 +74,12 @@ class Comparison:
     def decide(self) -> Decision:
         policy, total = self.policy, len(self.items)
         have = Counter(item.label_outcome for item in self.items)
-        short = {
-            name: policy.min_per_class - have[name] for name in _OPPOSITE if have[name] < policy.min_per_class
-        }
+        short = {name: policy.min_per_class - have[name] for name in _OPPOSITE if have[name] < policy.min_per_class}
         needed = max(policy.min_labels - total, sum(short.values()))
         wanted = " and ".join(f"{count:,} more that people {name}" for name, count in short.items())
         if total < policy.min_labels:
             reason = f"There {_are(total)}, and the gate needs {policy.min_labels}: {needed:,} more"
-            return Decision(
-                "insufficient", f"{reason}, with at least {wanted}." if short else f"{reason}.", needed
-            )
+            return Decision("insufficient", f"{reason}, with at least {wanted}." if short else f"{reason}.", needed)
         too_few_of_a_class = Decision(
             "insufficient",
             f"People passed {have['pass']:,} and failed {have['fail']:,} of these traces, and the gate needs "
@@ -96,9 +90,7 @@ class Comparison:
             return too_few_of_a_class
         missed = [condition for condition in self.conditions() if not condition.met]
         if [condition.name for condition in missed] == ["kappa"] and self.uncategorised:
-            reason = (
-                f"Kappa is on categories, and {counted(self.uncategorised, 'label has', 'labels have')} none."
-            )
+            reason = f"Kappa is on categories, and {counted(self.uncategorised, 'label has', 'labels have')} none."
             return Decision("insufficient", f"{reason} Give them one.")
         if missed:
             return Decision("fail", self._why_failed(missed))
@@ -115,9 +107,7 @@ class Comparison:
             return Kappa.of((item.label_outcome, _outcome_or_wrong(item)) for item in self.items)
         # A category that is not known matches nothing, so a gap cannot raise kappa.
         pairs = map(self.classes, self.items)
-        return Kappa.of(
-            (human or ("unknown", "label"), given or ("unknown", "verdict")) for human, given in pairs
-        )
+        return Kappa.of((human or ("unknown", "label"), given or ("unknown", "verdict")) for human, given in pairs)
 
     def _why_failed(self, missed: list[Condition]) -> str:
         names = {

@@ -68,8 +68,6 @@ class History:
 
     def last_passed(self) -> Stored | None:
         """The last certificate that passed, for this version if there is one, else for the name."""
-        passed = [
-            stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")
-        ]
+        passed = [stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")]
         own = [stored for stored in passed if stored.result.version == self._grader.version]
         return next(reversed(own or passed), None)

@@ -25,9 +25,7 @@ class Item:
     attempt: int | None = None
 
 
-def gather(
-    connection: Connection, grader: AnyGrader, splits: Sequence[str], since: datetime | None
-) -> list[Item]:
+def gather(connection: Connection, grader: AnyGrader, splits: Sequence[str], since: datetime | None) -> list[Item]:
     """Labels under the present rule, given after `since`, in these splits."""
     found = rows(
         connection,

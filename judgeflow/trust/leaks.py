@@ -29,7 +29,9 @@ def check_leaks(workspace: Workspace, grader: AnyGrader) -> None:
     holders: dict[str, list[tuple[str, str]]] = defaultdict(list)
     text, runs = f" {' '.join(written)} ", set(_runs(written))
     with workspace.connect() as connection:
-        query = f"SELECT {TRACE_COLUMNS}, split FROM resolved.traces JOIN stored.splits USING (trace_id) ORDER BY trace_id"
+        query = (
+            f"SELECT {TRACE_COLUMNS}, split FROM resolved.traces JOIN stored.splits USING (trace_id) ORDER BY trace_id"
+        )
         for row in stream(connection, query):
             for quote in dict.fromkeys(_quotes(as_trace(row), text, runs)):
                 holders[quote].append((row["trace_id"], row["split"]))

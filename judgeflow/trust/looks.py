@@ -15,8 +15,8 @@ class Looks:
             connection,
             """
             SELECT item.trace_id, version, split
-            FROM (SELECT version, split, created_at, unnest(used) AS item FROM stored.calibrations WHERE criterion = $criterion)
-            WHERE item.split = 'test' GROUP BY ALL ORDER BY min(created_at)
+            FROM (SELECT version, split, criterion, created_at, unnest(used) AS item FROM stored.calibrations)
+            WHERE criterion = $criterion AND item.split = 'test' GROUP BY ALL ORDER BY min(created_at)
             """,
             criterion=criterion,
         ):

@@ -29,9 +29,7 @@ def measure(comparison: Comparison) -> Agreement:
         precision=_estimate(counts.precision),
         accuracy=_estimate(counts.accuracy),
         kappa=KappaEstimate(**_estimate(kappa).model_dump(), on=comparison.on),
-        categories=[
-            CategoryCount(human=a, grader=b, count=count) for (a, b), count in by_category.most_common()
-        ],
+        categories=[CategoryCount(human=a, grader=b, count=count) for (a, b), count in by_category.most_common()],
         gate=decision.gate,
         gate_reason=decision.reason,
         conditions=comparison.conditions(),

@@ -39,9 +39,7 @@ def assign_splits(workspace: Workspace) -> Splits:
         workspace.store.append("splits", new)
     seen = Counter((label["criterion"], splits[label["trace_id"]], label["outcome"]) for label in labels)
     counts = [
-        SplitCount(
-            criterion=name, split=split, passes=seen[name, split, "pass"], fails=seen[name, split, "fail"]
-        )
+        SplitCount(criterion=name, split=split, passes=seen[name, split, "pass"], fails=seen[name, split, "fail"])
         for name in _criteria(labels)
         for split in _MOST_SEEN_FIRST
     ]
@@ -49,14 +47,10 @@ def assign_splits(workspace: Workspace) -> Splits:
 
 
 def _criteria(labels: Iterable[Row]) -> list[str]:
-    return sorted(
-        {label["criterion"] for label in labels}, key=lambda name: (name != DEFAULT_CRITERION, name)
-    )
+    return sorted({label["criterion"] for label in labels}, key=lambda name: (name != DEFAULT_CRITERION, name))
 
 
-def _extend(
-    splits: dict[str, str], labels: list[Row], groups: dict[str, list[str]], settings: SplitShares
-) -> None:
+def _extend(splits: dict[str, str], labels: list[Row], groups: dict[str, list[str]], settings: SplitShares) -> None:
     def place(group: str, split: str) -> None:
         for trace_id in groups[group]:
             splits.setdefault(trace_id, split)

@@ -37,9 +37,7 @@ def statuses(connection: Connection, workspace: Workspace) -> tuple[list[GraderS
             passed = "stored.calibrations WHERE grader = $name AND split = 'test' AND gate = 'pass'"
             trust: Trust = "lapsed" if count(connection, passed, name=name) else "unvalidated"
             command = "judgeflow split" if waiting else "judgeflow status"
-            found.append(
-                GraderStatus(grader=name, version=None, trust=trust, reason=str(error), next=command)
-            )
+            found.append(GraderStatus(grader=name, version=None, trust=trust, reason=str(error), next=command))
             if not waiting:
                 errors.append(error)
     return found, errors
@@ -90,7 +88,8 @@ def _uncertified(connection: Connection, grader: AnyGrader, history: History) ->
     if last and last.result.grader == grader.name:
         changed = _changed_parts(connection, grader, history, last)
         parts = " and ".join([", ".join(changed[:-1]), changed[-1]] if changed[1:] else changed)
-        reason = f"Its {parts} changed since version {last.result.version} was certified on {last.result.created_at:%Y-%m-%d}."
+        certified = f"version {last.result.version} was certified on {last.result.created_at:%Y-%m-%d}"
+        reason = f"Its {parts} changed since {certified}."
         return _Finding(
             "lapsed",
             reason,
@@ -104,19 +103,13 @@ def _uncertified(connection: Connection, grader: AnyGrader, history: History) ->
             "It passes on dev, and has no certificate yet.",
             f"judgeflow certify {grader.reference}",
         )
-    reason = (
-        f"It has no certificate. On dev: {on_dev[-1].result.gate_reason}"
-        if on_dev
-        else "It has no certificate."
-    )
+    reason = f"It has no certificate. On dev: {on_dev[-1].result.gate_reason}" if on_dev else "It has no certificate."
     return _Finding(
         "unvalidated", reason, once_labelled(connection, criterion, f"judgeflow calibrate {grader.reference}")
     )
 
 
-def _changed_parts(
-    connection: Connection, grader: AnyGrader, history: History, certified: Stored
-) -> list[str]:
+def _changed_parts(connection: Connection, grader: AnyGrader, history: History, certified: Stored) -> list[str]:
     stored = rows(
         connection,
         "SELECT parts FROM stored.graders WHERE version = $version",
@@ -132,15 +125,11 @@ def _changed_parts(
     return [part for part in {**after, **before} if before.get(part) != after.get(part)]
 
 
-def _still_holds(
-    connection: Connection, workspace: Workspace, grader: AnyGrader, certificate: Stored
-) -> _Finding:
+def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader, certificate: Stored) -> _Finding:
     policy, result = workspace.config.trust, certificate.result
     expires_at = certificate.expires_at(policy)
     if expires_at <= now():
-        reason = (
-            f"Its certificate expired on {expires_at:%Y-%m-%d}. Label fresh traces, then certify it again."
-        )
+        reason = f"Its certificate expired on {expires_at:%Y-%m-%d}. Label fresh traces, then certify it again."
         return _Finding("lapsed", reason, get_labels(connection, result.criterion))
     items, labels_changed = _evidence_now(connection, certificate)
     if labels_changed or policy != certificate.policy:
@@ -151,9 +140,7 @@ def _still_holds(
                 if labels_changed
                 else ("policy", "The trust policy is stricter than when it was certified.")
             )
-            return _Finding(
-                "lapsed", f"{cause} {decision.reason}", f"judgeflow certify {grader.reference}", [part]
-            )
+            return _Finding("lapsed", f"{cause} {decision.reason}", f"judgeflow certify {grader.reference}", [part])
     reason = (
         f"Certified on {result.created_at:%Y-%m-%d} with {result.n + result.errors:,} test labels: "
         f"TPR {result.tpr.value:.2f}, TNR {result.tnr.value:.2f}, kappa {result.kappa.value or 0:.2f}; "

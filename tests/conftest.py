@@ -1,0 +1,63 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support.anthropic_server import KEY, AnthropicServer
+from support.user import User
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+# No test may reach a hosted model or someone's own Prefect server.
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "PREFECT_"))]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def model_server():
+    server = AnthropicServer()
+    os.environ.update(ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY=KEY)
+    os.environ.update(OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)
+    yield server
+    server.shutdown()
+
+
+@pytest.fixture
+def api(model_server):
+    default = model_server.answer
+    model_server.requests.clear()
+    yield model_server
+    model_server.answer = default
+
+
+@pytest.fixture
+def user(tmp_path):
+    user = User(tmp_path)
+    user.run("init")
+    return user
+
+
+@pytest.fixture(scope="session")
+def certified_project(tmp_path_factory, model_server):
+    user = User(tmp_path_factory.mktemp("certified"))
+    user.run("init")
+    user.add_labelled(70, 50)
+    user.add_judge()
+    assert user.json("certify j")["trust"] == "trusted"
+    return user.folder
+
+
+@pytest.fixture
+def certified(certified_project, tmp_path, api):
+    """120 labelled traces and `j`, a trusted judge."""
+    return User(shutil.copytree(certified_project, tmp_path / "project"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("JUDGEFLOW_TEST_DATA"):
+        pytest.skip("JUDGEFLOW_TEST_DATA does not name a folder of the public data sets")
+    return Path(os.environ["JUDGEFLOW_TEST_DATA"])

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from shutil import copytree, ignore_patterns
+
+from support.anthropic_server import verdict
+from support.user import User
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_demo_tells_its_story_and_leaves_a_project(tmp_path, api):
+    story = User(tmp_path).json("demo")
+    assert (story["lazy"]["accuracy"]["value"] > 0.8, story["lazy"]["trust"]) == (True, "rejected")
+    certificate = story["certificate"]
+    assert (certificate["trust"], certificate["fn"] + certificate["fp"] > 0) == ("trusted", True)
+    assert (story["lapsed"]["changed"], story["edited"]["gate"]) == (["prompt"], "fail")
+    assert [row["verdicts"] for row in story["verdicts"]] == [210, 210]
+    assert api.requests == []
+    user = User(story["project"])
+    assert user.column("select count(distinct category) from labels") == [8]
+    api.answer = lambda request: verdict("pass", category="success")
+    assert user.json("grade claude --sample 3")["passes"] == 3
+
+
+def test_init_overwrites_nothing(user):
+    assert "judgeflow.yaml. Use that project" in user.refused("init")
+    assert 'Did you mean "coding-agent"?' in user.refused("init other --template coding")
+
+
+def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path):
+    source = copytree(ROOT, tmp_path / "source", symlinks=True, ignore=ignore_patterns(".*", "__pycache__", "build"))
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    assert shipped == {
+        "judgeflow/" + path.relative_to(source).as_posix().removeprefix("judgeflow/")
+        for folder in ("judgeflow", "flows", "tasks", "schemas", "data")
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    }
+    script = "import judgeflow.cli; print(judgeflow.__file__); judgeflow.cli.main()"
+    out = subprocess.check_output([sys.executable, "-c", script, "demo"], cwd=tmp_path / "site", text=True)
+    assert out.startswith(str(tmp_path / "site"))
+    assert "Trust: trusted." in out

@@ -1,0 +1,105 @@
+"""The flows on a real Prefect server, and the main job on real input."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from urllib.request import Request, urlopen
+
+import pytest
+
+from support import nq301
+from support.anthropic_server import message, user_text, verdict
+from support.user import counts, wait_for
+
+pytestmark = pytest.mark.xdist_group("prefect")
+
+
+class Prefect:
+    def __init__(self, port, home):
+        self.url = f"http://127.0.0.1:{port}/api"
+        quiet = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+        self.env = {**os.environ, **quiet, "PREFECT_HOME": str(home), "PREFECT_API_URL": self.url}
+
+    def is_up(self):
+        with suppress(OSError):
+            return urlopen(f"{self.url}/health").status == 200
+
+    def latest(self, things):
+        request = Request(f"{self.url}/{things}/filter", b"{}", {"Content-Type": "application/json"})
+        return sorted(json.load(urlopen(request)), key=lambda thing: thing["created"], reverse=True)
+
+
+@pytest.fixture(scope="module")
+def prefect(tmp_path_factory, model_server):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    server = Prefect(port, tmp_path_factory.mktemp("prefect"))
+    command = [
+        sys.executable,
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--no-ui",
+    ]
+    with subprocess.Popen(command, env=server.env, stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_for(server.is_up, 180)
+            yield server
+        finally:
+            process.terminate()
+
+
+def assert_gpt4_on_nq301(result):
+    assert (counts(result), result["errors"], result["gate"]) == ((679, 137, 89, 583), 2, "fail")
+    assert round(result["kappa"]["value"], 4) == 0.6953
+
+
+def test_nq301_recorded_verdicts(user, data):
+    items = nq301.load(user, data)
+    user.run("verdicts import --grader gpt4 --map trace_id=item_id --map outcome=gpt4", items)
+    assert_gpt4_on_nq301(user.json("calibrate gpt4 --split all"))
+
+
+def test_nq301_through_the_sdk_as_a_prefect_flow(user, data, api, prefect):
+    recorded = {item["item_id"]: item for item in map(json.loads, nq301.load(user, data).read_text().splitlines())}
+    # Two items read the same, so the replay needs their ids in the prompt.
+    rows = [{**item, "key": item["item_id"]} for item in recorded.values()]
+    user.ingest(rows, f"{nq301.FIELDS} --map group=question_id --replace")
+    user.run("labels import traces.jsonl --map trace_id=item_id --map outcome=human")
+    user.add_judge()
+    user.write("graders/j.md", "{{ metadata.key }}\n{{ input }}\n{{ reference }}\n{{ output }}")
+
+    def replay(request):
+        item = recorded[user_text(request).split()[0]]
+        return verdict(item["gpt4"]) if item["gpt4"] else message(item["gpt4_response"] or "")
+
+    api.answer = replay
+    out, said = user.start("calibrate j --split all --json", env=prefect.env).communicate(timeout=600)
+    assert "Traceback" not in said
+    assert_gpt4_on_nq301(json.loads(out))
+    assert prefect.latest("flow_runs")[0]["state_type"] == "COMPLETED"
+    assert "| people: fail | FP 89 | TN 583 |" in prefect.latest("artifacts")[0]["data"]
+
+
+def test_flows_are_real_and_bad_input_fails_one_without_a_traceback(certified, prefect):
+    script = (
+        "from judgeflow import flows, tasks; import prefect; "
+        "assert isinstance(flows.grade, prefect.Flow) and isinstance(tasks.grade_traces, prefect.Task); "
+        "flows.split('.'); print(flows.grade('.', 'j').passes, flows.certify('.', 'j').trust)"
+    )
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=certified.folder, env=prefect.env, text=True)
+    assert out == "70 trusted\n"
+    steps = {"assign-splits", "grade-traces", "measure-agreement"}
+    wait_for(lambda: steps <= {run["name"].rpartition("-")[0] for run in prefect.latest("task_runs")})
+    run = certified.start("grade nobody", env=prefect.env)
+    assert run.communicate(timeout=120)[1].startswith('Error: There is no grader "nobody"')
+    assert (run.returncode, prefect.latest("flow_runs")[0]["state_type"]) == (2, "FAILED")

@@ -1,0 +1,71 @@
+"""Reference values and invariants of the formulas."""
+
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judgeflow.schemas.config import SplitShares
+from judgeflow.stats.agreement import Kappa, Rate
+from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
+from judgeflow.stats.intervals import clopper_pearson
+from judgeflow.stats.split import assign_groups
+
+
+def near(value):
+    return pytest.approx(value, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("hits", "total", "one_sided", "two_sided"),
+    [(17, 20, 0.6563, (0.6211, 0.9679)), (27, 30, 0.7614, (0.7347, 0.9789)), (19, 19, 0.8541, (0.8235, 1))],
+)
+def test_clopper_pearson(hits, total, one_sided, two_sided):
+    assert clopper_pearson(hits, total, alpha=0.05)[0] == near(one_sided)
+    assert Rate(hits, total).interval() == near(two_sided)
+
+
+def test_kappa_intervals():
+    assert Kappa(Rate(44, 50), Fraction("0.3616")).interval() == near((0.6271, 0.9120))
+    two_by_two = Kappa.of(["pp"] * 27 + ["pf"] * 3 + ["fp"] * 3 + ["ff"] * 17)
+    assert two_by_two.value == Fraction(3, 4)
+    assert two_by_two.interval() == near((0.5041, 0.8830))
+
+
+def test_undefined_stays_undefined():
+    assert Rate(0, 0).value is Rate(0, 0).interval() is None
+    assert Kappa.of(["pp"] * 40).value is Kappa.of([]).interval() is None
+
+
+@pytest.mark.parametrize(("errors", "labels"), [(0, 19), (1, 30), (2, 40), (3, 50)])
+def test_labels_that_confirm_a_rate(errors, labels):
+    assert evidence_grade([(Rate(labels - errors, labels), 0.85)]) == "confirmed"
+    assert evidence_grade([(Rate(labels - errors - 1, labels - 1), 0.85)]) == "inconclusive"
+
+
+def test_one_bad_rate_refutes_and_no_labels_would_confirm_it():
+    assert evidence_grade([(Rate(100, 100), 0.85), (Rate(10, 20), 0.85)]) == "refuted"
+    assert labels_to_confirm(Rate(10, 20), 0.85) is None
+    assert labels_to_confirm(Rate(10, 10), 0.85) == 9
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abc")), min_size=1))
+def test_kappa_is_symmetric_and_inside_its_interval(pairs):
+    kappa = Kappa.of(pairs)
+    assert kappa.value == Kappa.of((b, a) for a, b in pairs).value
+    if kappa.value is not None:
+        low, high = kappa.interval()
+        assert -1 <= low <= kappa.value + 1e-9
+        assert kappa.value <= high + 1e-9 <= 1 + 2e-9
+
+
+@given(st.integers(0, 300), st.integers(0, 300), st.text(max_size=5))
+def test_each_outcome_is_dealt_within_one_label_of_its_shares(passes, fails, salt):
+    groups = {f"t{i}": Counter(["pass" if i < passes else "fail"]) for i in range(passes + fails)}
+    shares = SplitShares().shares
+    splits = assign_groups(groups, Counter(), shares, salt)
+    dealt = Counter((*groups[name], split) for name, split in splits.items())
+    for outcome, total in (("pass", passes), ("fail", fails)):
+        assert all(abs(dealt[outcome, split] - share * total) <= 1 for split, share in shares.items())
