@@ -8,7 +8,7 @@ from judgeflow.schemas.config import DEFAULT_CRITERION, AnyCase, Config
 
 
 class GraderConfig(Config):
-    kind: Annotated[str, AnyCase]
+    kind: Annotated[str, AnyCase] = Field(description="What sort of grader it is")
     criterion: str = Field(default=DEFAULT_CRITERION, description="The question that this grader answers")
     description: str = Field(default="", description="A note for people. Not part of the version")
     needs_trust: bool | None = Field(

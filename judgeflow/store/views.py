@@ -1,5 +1,6 @@
 """The SQL views over the tables' present files: in memory, and in the catalog file."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 
@@ -11,12 +12,15 @@ from judgeflow.store.sql import Connection, Row, literal, open_duckdb
 from judgeflow.store.tables import Store
 
 CATALOG = "judgeflow.duckdb"
+_VIEW_HEAD = re.compile(r"^CREATE VIEW [\w.]+", re.MULTILINE)
 
 
 def connect(store: Store, rules: Sequence[Row]) -> Connection:
     """A snapshot of the store. `rules` are the criteria as the project's files have them now."""
     connection = open_duckdb()
-    _create_views(connection, store, rules, trust=())
+    # A command reads a few of the views, and binding them all would double the cost of a connection.
+    script = _script(connection, store, rules, trust=())
+    connection.execute(_VIEW_HEAD.sub(r"\g<0> WITH (DEFER_BINDING)", script))
     return connection
 
 
@@ -31,11 +35,11 @@ def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> N
         with open_duckdb() as connection:
             # This storage version is the one that DuckDB 1.x clients can open too.
             connection.execute(f"ATTACH {literal(scratch / CATALOG)} (STORAGE_VERSION 'v1.0.0'); USE judgeflow")
-            _create_views(connection, store, rules, trust)
+            connection.execute(_script(connection, store, rules, trust))
         (scratch / CATALOG).replace(store.folder / CATALOG)
 
 
-def _create_views(connection: Connection, store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:
+def _script(connection: Connection, store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> str:
     sources = {
         "files.rules": _constant(connection, CURRENT_RULES, rules),
         "files.trust": _constant(connection, CURRENT_TRUST, trust),
@@ -52,7 +56,7 @@ def _create_views(connection: Connection, store: Store, rules: Sequence[Row], tr
         files("judgeflow.schemas").joinpath("views.sql").read_text(encoding="utf-8"),
         "COMMIT",
     ]
-    connection.execute(";\n".join(statements))
+    return ";\n".join(statements)
 
 
 def _constant(connection: Connection, schema: pa.Schema, rows: Sequence[Row]) -> str:

@@ -1,0 +1,58 @@
+"""The manual runs: its files are written, its commands typed, and their output compared."""
+
+import re
+import shlex
+
+import pytest
+
+from support.reference import DOCS, pages
+from support.user import User, planted
+
+FENCE = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def follow(user, page):
+    """A fence with a file name is that file. In a console fence, `…` stands for any text."""
+    typed = 0
+    for language, name, text in FENCE.findall((DOCS / page).read_text(encoding="utf-8")):
+        if name:
+            user.write(name, text.encode())
+        elif language == "console":
+            for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
+                program, *arguments = shlex.split(command, comments=True)
+                if program == "cd":
+                    user = User(user.folder / arguments[0])
+                    continue
+                code = int((re.search(r"# exits (\d)", command) or [0, 0])[1])
+                result = user.run("", *arguments, code=code)
+                for line in shown.splitlines():
+                    pattern = ".*".join(map(re.escape, " ".join(line.split()).split("…")))
+                    assert re.search(pattern, " ".join((result.out + result.err).split())), result.out
+                typed += 1
+    assert typed
+
+
+def test_the_tutorial(tmp_path, api):
+    user = User(tmp_path)
+    outcomes = {f"r{i:03}": "pass" if i < 70 else "fail" for i in range(120)}
+    runs = [dict(zip(("id", "question", "answer"), planted(*pair).values(), strict=True)) for pair in outcomes.items()]
+    user.jsonl("runs.jsonl", runs)
+    user.csv("labels.csv", [("id", "human", "old_judge"), *((name, said, "pass") for name, said in outcomes.items())])
+    follow(user, "tutorial.md")
+
+
+def test_the_reference_is_current():
+    for path, text in pages():
+        assert path.read_text(encoding="utf-8") == text, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere_and_every_page_is_listed(page):
+    text = FENCE.sub("", page.read_text(encoding="utf-8"))
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+    assert page.name == "README.md" or f"(docs/{page.name})" in (DOCS.parent / "README.md").read_text(encoding="utf-8")
