@@ -82,6 +82,7 @@ class GraderStatus(Result):
     needs_trust: bool = True
     certificate: str | None = None
     expires_at: datetime | None = None
+    warning: str | None = None
 
 
 class Graded(Result):

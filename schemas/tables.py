@@ -159,6 +159,7 @@ CURRENT_TRUST = pa.schema(
         "needs_trust": pa.bool_(),
         "certificate": _TEXT,
         "expires_at": _TIME,
+        "warning": _TEXT,
         "checked_at": _TIME,
     }
 )

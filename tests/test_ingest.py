@@ -131,3 +131,27 @@ def test_times_in_any_plain_spelling(user):
 )
 def test_unreadable_files(user, name, content, complaint):
     assert complaint in user.refused("ingest", user.write(name, content))
+
+
+def test_tool_calls_as_loggers_write_them(user):
+    call = {"id": "c1", "function": {"name": "delete_user", "arguments": "{}"}}
+    shapes = [{"tool_calls": call}, {"tool_calls": json.dumps([call])}, {"toolCalls": [{"toolName": "delete_user"}]}]
+    user.ingest([{"trace_id": str(i), "messages": [{"role": "assistant", **shape}]} for i, shape in enumerate(shapes)])
+    assert user.column("select tool_name from steps") == ["delete_user"] * 3
+    broken = [{"trace_id": "x", "messages": [{"role": "assistant", "tool_calls": "delete_user()"}]}]
+    assert "a tool call has no name" in user.refused("ingest", user.jsonl("broken.jsonl", broken))
+
+
+def test_a_system_column_beside_plain_answers_reaches_a_judge_only_when_mapped(user):
+    user.ingest([{"trace_id": "a", "system": "model-7", "input": "Hi", "output": "Hello"}])
+    user.ingest([{"trace_id": "b", "system": "Be brief.", "input": "Hi", "output": "Hello"}], "--map system=system")
+    assert "model-7" not in user.json("show a")["transcript"]
+    assert user.json("show b")["transcript"].startswith("[1] system: Be brief.\n[2] input: Hi")
+
+
+def test_odd_keys_footers_and_conflicts(user):
+    user.ingest([{"trace_id": "a", "output": "x", "k\ud83d": 1}])
+    assert user.json("show a")["metadata"] == {"k?": 1}
+    assert "different content (metadata)" in user.refused("ingest", user.write("t.csv", "trace_id,output\na,x\n"))
+    footer = user.write("t.csv", "trace_id,input,output\nb,q,x\nTotal,,\n")
+    assert "row 3: it has an id and nothing to grade" in user.refused("ingest", footer)

@@ -154,3 +154,18 @@ def test_a_python_provider_is_versioned_by_its_code_and_what_it_imports(user):
     user.write("graders/words.py", "GOOD = 'Answer'")
     second = user.json("grade p")
     assert (second["passes"], second["version"] != first["version"]) == (3, True)
+
+
+def test_a_helper_package_counts_in_the_version(user):
+    user.add_labelled(1, 0)
+    user.write("graders/p.yaml", "kind: judge\nprovider: python\nmodel: p.py:judge")
+    user.write(
+        "graders/p.py",
+        "import lib.rules\nfrom lib import rules\n"
+        "def judge(request): return {'evidence': lib.rules.WHY, 'outcome': rules.SAID}",
+    )
+    user.write("graders/lib/rules.py", "from .words import SAID\nWHY = 'Line [2] says so, and plainly.'")
+    for said in ("pass", "fail"):
+        user.write("graders/lib/words.py", f"SAID = '{said}'")
+        user.run("grade p")
+    assert user.column("select outcome from verdicts order by is_current") == ["pass", "fail"]

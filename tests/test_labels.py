@@ -1,5 +1,7 @@
 """Labels and recorded verdicts, in and out."""
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from support.user import planted
@@ -90,3 +92,44 @@ def test_recorded_verdicts_are_versioned_by_revision(user):
     assert "new --revision" in user.refused("verdicts import --grader old v.csv")
     assert user.json("verdicts import --grader old --revision 2 v.csv")["version"] != first["version"]
     assert user.column("select outcome from verdicts where trace_id = '7' order by is_current") == ["pass", "fail"]
+
+
+def test_an_adjudication_survives_an_export_and_an_edited_note(user):
+    user.label({"7": "pass"}, "--by first")
+    user.label({"7": "pass"}, "--by second")
+    user.label({"7": "fail"}, "--by lead --adjudicate")
+    user.run("labels export out.csv")
+    user.write("out.csv", user.read("out.csv").replace("7,fail,,", "7,fail,,wrong sum"))
+    assert user.json("labels import out.csv")["corrected"] == 1
+    user.run("labels import", user.write("l.csv", "trace_id,outcome,note,annotator\n7,fail,bad sum,lead\n"))
+    assert labels(user) == [{"trace_id": "7", "outcome": "fail", "note": "bad sum"}]
+
+
+def test_naming_the_sampling_of_an_old_sheet_undoes_no_correction(user):
+    user.label({"7": "pass", "8": "pass"})
+    user.label({"7": "fail"})
+    user.label({"7": "pass", "8": "pass"}, "--sampling random")
+    assert user.column("select outcome || sampling from labels order by trace_id") == ["failhandpicked", "passrandom"]
+
+
+def test_answers_copied_over_a_rule_edit_are_said(user):
+    user.label({"7": "pass"})
+    user.write("criteria/overall.yaml", "rule: Something else.")
+    user.run("labels export out.csv")
+    assert "under an earlier rule" in user.run("labels import out.csv --sampling random").err
+
+
+def test_parquet_sheets_with_odd_columns_or_damage(user):
+    path = user.folder / "l.parquet"
+    pq.write_table(pa.table({"trace_id": ["7", "8"], "outcome": ["pass", "fail"], "file_row_number": [0, 0]}), path)
+    assert user.json("labels import l.parquet")["added"] == 2
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + b"\xff" * 40 + content[44:])
+    assert "cannot be read" in user.refused("labels import l.parquet")
+
+
+def test_a_decimal_comma_in_a_score(user):
+    user.run("verdicts import --grader old", user.write("v.csv", "trace_id;outcome;score\n7;pass;0,75\n"))
+    assert user.column("select score from verdicts") == [0.75]
+    sheet = user.write("v.csv", "trace_id;outcome;score\n8;pass;1,500\n")
+    assert "not a number" in user.refused("verdicts import --grader old", sheet)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support.anthropic_server import system_text, verdict
+from support.anthropic_server import error, system_text, verdict
 from support.user import JUDGE, planted
 
 SCHEMA = {"type": "object", "properties": {"evidence": {"type": "string"}, "outcome": {"enum": ["pass", "fail"]}}}
@@ -144,3 +144,36 @@ def test_a_pasted_held_out_trace_stops_the_calibration(certified, api, split):
     else:
         assert f"{trace_id} ({split})" in certified.refused("calibrate j")
         assert api.requests == []
+
+
+def test_a_failed_renewal_is_not_undone_by_pooling(certified, api):
+    certified.add_labelled(500, 500, prefix="u")
+    assert certified.json("certify j --renew")["gate"] == "pass"
+    certified.add_labelled(60, 40, prefix="v")
+    api.answer = lambda request: verdict("pass")
+    assert certified.json("certify j --renew")["trust"] == "rejected"
+    assert certified.json("certify j")["trust"] == "rejected"
+
+
+def test_later_labels_that_refute_a_certificate_are_said(certified, api):
+    certified.add_labelled(0, 40, prefix="u")
+    api.answer = lambda request: verdict("pass")
+    assert "contradict it: it caught 0 of" in certified.run("certify j --renew").out
+    assert "contradict" in certified.run("status").out
+
+
+def test_an_outage_spends_no_look_and_rejects_nobody(certified, api):
+    certified.write("graders/j.md", "Another wording.")
+    answer, api.answer = api.answer, lambda request: error(529, headers={"retry-after-ms": "1"})
+    assert "No call has succeeded" in certified.run("certify j", code=3).err
+    assert certified.status("j")["trust"] == "lapsed"
+    api.answer = answer
+    assert certified.json("certify j")["trust"] == "trusted"
+
+
+def test_ties_and_groups_across_splits_are_noted(certified):
+    certified.label({"t000": "fail"}, "--by second")
+    certified.ingest([{**planted(f"t{i:03}", "pass"), "group": "g"} for i in range(20)], "--replace")
+    notes = " ".join(certified.json("calibrate j")["notes"])
+    assert "1 trace on which annotators are tied" in notes
+    assert "1 group has traces in more than one split" in notes

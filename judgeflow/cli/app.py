@@ -1,5 +1,6 @@
 """The `judgeflow` program: its commands, and how errors become exit codes."""
 
+import io
 import json
 import os
 import signal
@@ -38,6 +39,8 @@ def main() -> None:
     # Commands print their own result and errors; Prefect's log lines still reach its UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character in a trace
     try:
         app(prog_name="judgeflow")
     except JudgeflowError as error:

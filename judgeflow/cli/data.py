@@ -55,7 +55,7 @@ def import_labels(
 ) -> None:
     """Add labels, or correct them.
 
-    Fields: trace_id, outcome, category, note and annotator.
+    Fields: trace_id, outcome, category, note, annotator and adjudicated.
     """
     from judgeflow.report.summaries import labels_imported
 

@@ -11,7 +11,7 @@ from judgeflow.store.sql import literal
 
 # One row for each annotator, so that importing the file gives nobody a second vote.
 _STANDING = """
-    SELECT v.trace_id, v.outcome, v.category, v.note, v.annotator, s.split, v.sampling,
+    SELECT v.trace_id, v.outcome, v.category, v.note, v.annotator, v.adjudicated, s.split, v.sampling,
         v.labelled_at AS "time", v.rule_hash = f.rule_hash AS rule_is_current
     FROM resolved.votes v LEFT JOIN stored.splits s USING (trace_id) JOIN files.rules f USING (criterion)
     WHERE criterion = ?

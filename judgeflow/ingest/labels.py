@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -18,9 +18,10 @@ from judgeflow.schemas.results import LabelsImported
 from judgeflow.store.sql import Connection, Row, count, rows
 from judgeflow.store.tables import now
 
-LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator")
+LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated")
 SAMPLINGS = ("random", "by-verdict", "by-label", "handpicked")
 _NO_NAME = "anonymous"
+_ANSWER = ("outcome", "category", "note")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class _Vote:
     category: str | None
     note: str | None
     annotator: str
+    adjudicated: bool
 
 
 def import_labels(
@@ -48,11 +50,12 @@ def import_labels(
     rule = {"criterion": name, "rule_hash": rule_hash(criterion)}
     with workspace.store.lock("labels"), workspace.connect() as connection:
         sheet = Sheet(connection, path, LABEL_FIELDS, columns)
-        entries = sheet.entries(lambda cells: _vote(cells, criterion, by), lambda vote: vote.annotator)
+        entries = sheet.entries(lambda cells: _vote(cells, criterion, by, adjudicate), lambda vote: vote.annotator)
         sheet.problems.raise_any()
         # Of the answers, not the bytes: saving a sheet again does not make it a new one.
-        source_hash = digest([sorted(str((e.trace_id, astuple(e.value))) for e in entries), sampling, adjudicate])
-        seen_before = not again and _seen_before(connection, source_hash, rule)
+        source_hash = digest(sorted(str((entry.trace_id, astuple(entry.value))) for entry in entries))
+        same_sheet = "stored.labels WHERE source_hash = $sheet AND criterion = $criterion AND rule_hash = $rule_hash"
+        seen_before = not again and count(connection, same_sheet, sheet=source_hash, **rule)
         votes = rows(connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash = $rule_hash", **rule)
         standing = {(vote["trace_id"], vote["annotator"]): vote for vote in votes}
         stored_at = now()
@@ -60,10 +63,10 @@ def import_labels(
         new_rows = []
         for entry in entries:
             old = standing.get((entry.trace_id, entry.value.annotator))
-            given = _given(entry, old, sheet, sampling) | {"adjudicated": adjudicate}
-            if old and not again and all(old[key] == value for key, value in given.items() if value is not False):
+            given = _given(entry, old, sheet, sampling)
+            if old and not again and all(old[key] == value for key, value in given.items()):
                 tally["unchanged"] += 1
-            elif old and seen_before:
+            elif old and seen_before and any(old[key] != given[key] for key in _ANSWER):
                 tally["superseded"] += 1
             else:
                 tally["corrected" if old else "added"] += 1
@@ -73,6 +76,7 @@ def import_labels(
                 times = {"labelled_at": old["labelled_at"] if old and same_answer else stored_at}
                 new_rows.append({**given, **rule, **origin, **times, "stored_at": stored_at})
         if new_rows:
+            _warn_if_copied(connection, new_rows, standing.keys(), rule)
             keep_rule(workspace, connection, name)
             workspace.store.append("labels", new_rows)
     return LabelsImported(
@@ -92,7 +96,7 @@ def keep_rule(workspace: Workspace, connection: Connection, name: str) -> None:
         workspace.store.append("rules", [{**key, **text, "created_at": now()}])
 
 
-def _vote(cells: Cells, criterion: Criterion, by: str | None) -> _Vote | None:
+def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) -> _Vote | None:
     outcome, category = parse_outcome(cells["outcome"]), parse_category(cells["category"], criterion)
     implied = criterion.categories.get(category or "")
     if outcome and implied and outcome != implied:
@@ -101,7 +105,8 @@ def _vote(cells: Cells, criterion: Criterion, by: str | None) -> _Vote | None:
         if category:
             raise BadRow(f'it has category "{category}" and no outcome')
         return None
-    return _Vote(decided, category, cells["note"], cells["annotator"] or by or _NO_NAME)
+    adjudicated = adjudicate or (cells["adjudicated"] or "").lower() in ("true", "yes", "1")
+    return _Vote(decided, category, cells["note"], cells["annotator"] or by or _NO_NAME, adjudicated)
 
 
 def _given(entry: Entry[_Vote], old: Row | None, sheet: Sheet, sampling: str | None) -> Row:
@@ -109,27 +114,22 @@ def _given(entry: Entry[_Vote], old: Row | None, sheet: Sheet, sampling: str | N
     if old and old["outcome"] == entry.value.outcome:
         # A sheet without these columns says nothing about them.
         given |= {field: old[field] for field in ("category", "note") if field not in sheet.mapped}
+    # Whoever settled a trace still has the last word when they amend their label.
+    given["adjudicated"] |= bool(old and old["adjudicated"])
     return given | {"sampling": sampling or (old["sampling"] if old else "handpicked")}
 
 
-def _seen_before(connection: Connection, source_hash: str, rule: dict[str, str]) -> bool:
-    earlier = rows(
-        connection,
-        """
-        SELECT rule_hash, count(*) AS n FROM stored.labels
-        WHERE source_hash = $source_hash AND criterion = $criterion GROUP BY ALL
-        """,
-        source_hash=source_hash,
-        criterion=rule["criterion"],
-    )
-    if any(row["rule_hash"] == rule["rule_hash"] for row in earlier):
-        return True
-    if earlier:
+def _warn_if_copied(
+    connection: Connection, new_rows: list[Row], answered: Collection[tuple[str, str]], rule: dict[str, str]
+) -> None:
+    votes = rows(connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash <> $rule_hash", **rule)
+    earlier = {(vote["trace_id"], vote["annotator"], vote["outcome"]) for vote in votes}
+    first_answers = [row for row in new_rows if (row["trace_id"], row["annotator"]) not in answered]
+    if copied := sum((row["trace_id"], row["annotator"], row["outcome"]) in earlier for row in first_answers):
         warn(
-            f"these same {counted(earlier[0]['n'], 'label')} were given under an earlier rule, and now count "
-            "under the present one. If the rule's meaning changed, have them checked."
+            f"{counted(copied, 'label repeats', 'labels repeat')} an answer given under an earlier rule, and will "
+            "count under the present one. If the rule's meaning changed, have them checked."
         )
-    return False
 
 
 def _ties(workspace: Workspace, rule: dict[str, str]) -> list[str]:

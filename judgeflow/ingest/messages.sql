@@ -45,29 +45,39 @@ CREATE TEMP MACRO parse_messages(messages) AS from_json(messages, '[{
     "role": "VARCHAR", "content": "JSON", "refusal": "VARCHAR", "reasoning_content": "VARCHAR",
     "parts": "JSON", "text": "JSON", "tool_call_id": "VARCHAR", "is_error": "BOOLEAN",
     "function_call": {"name": "VARCHAR", "arguments": "VARCHAR"},
-    "tool_calls": [{
-        "id": "VARCHAR", "function": {"name": "VARCHAR", "arguments": "VARCHAR"},
-        "name": "VARCHAR", "arguments": "VARCHAR", "args": "VARCHAR"
-    }]
+    "tool_calls": "VARCHAR", "toolCalls": "VARCHAR", "toolCallId": "VARCHAR"
 }]');
 
-CREATE TEMP MACRO message_steps(m, role, content) AS CASE
+-- Loggers write a list, one object, or either as JSON text. Anything else becomes a call with no name, and is refused.
+CREATE TEMP MACRO parse_calls(calls) AS from_json(
+    CASE WHEN NOT json_valid(calls) THEN '[{}]' WHEN ltrim(calls) ^@ '[' THEN calls ELSE '[' || calls || ']' END,
+    '[{
+        "id": "VARCHAR", "function": {"name": "VARCHAR", "arguments": "VARCHAR"}, "name": "VARCHAR",
+        "arguments": "VARCHAR", "args": "VARCHAR", "input": "VARCHAR", "toolName": "VARCHAR", "toolCallId": "VARCHAR"
+    }]'
+);
+
+CREATE TEMP MACRO message_steps(m, role, content, calls) AS CASE
     WHEN role IN ('tool', 'function') THEN [
-        make_step('tool', 'tool_result', result_text(content), tool_call_id := m.tool_call_id, is_error := m.is_error)
+        make_step(
+            'tool', 'tool_result', result_text(content),
+            tool_call_id := coalesce(m.tool_call_id, m.toolCallId), is_error := m.is_error
+        )
     ]
     ELSE list_concat(
         CASE WHEN m.reasoning_content <> '' THEN [make_step(role, 'thinking', m.reasoning_content)] END,
         CASE
             WHEN content ^@ '[' THEN [block_step(role, b) FOR b IN from_json(content, '["JSON"]')]
-            WHEN content::VARCHAR <> '""' OR (coalesce(len(m.tool_calls), 0) = 0 AND m.function_call.name IS NULL)
+            WHEN content::VARCHAR <> '""' OR (coalesce(len(calls), 0) = 0 AND m.function_call.name IS NULL)
                 THEN [make_step(role, 'text', coalesce(content ->> '$', m.refusal, ''))]
         END,
         [
             make_step(
-                role, 'tool_call', NULL, tool_name := coalesce(c.function.name, c.name),
-                tool_arguments := coalesce(c.function.arguments, c.arguments, c.args), tool_call_id := c.id
+                role, 'tool_call', NULL, tool_name := coalesce(c.function.name, c.name, c.toolName),
+                tool_arguments := coalesce(c.function.arguments, c.arguments, c.args, c.input),
+                tool_call_id := coalesce(c.id, c.toolCallId)
             )
-            FOR c IN m.tool_calls
+            FOR c IN calls
         ],
         CASE WHEN m.function_call.name IS NOT NULL THEN [
             make_step(
@@ -78,7 +88,11 @@ CREATE TEMP MACRO message_steps(m, role, content) AS CASE
 END;
 
 CREATE TEMP MACRO steps_by_message(messages) AS [
-    message_steps(m, lower(m.role), coalesce(m.content, m.parts, m.text)) FOR m IN parse_messages(messages)
+    message_steps(
+        m, lower(m.role), coalesce(m.content, m.parts, m.text),
+        parse_calls(nullif(nullif(coalesce(m.tool_calls, m.toolCalls), ''), 'null'))
+    )
+    FOR m IN parse_messages(messages)
 ];
 
 -- The text of each message from one role, leaving out those that have none.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from judgeflow.errors import shorten, suggest
 from judgeflow.ingest.mapping import map_columns, require
 from judgeflow.ingest.problems import BadRow, Problems
-from judgeflow.ingest.table import open_table
+from judgeflow.ingest.table import open_table, reading
 from judgeflow.schemas.config import Criterion, Outcome
 from judgeflow.store.sql import Connection, rows
 
@@ -54,7 +54,9 @@ class Sheet:
         require(table, self.mapped, "outcome", "category")
         cells = ", ".join(f'{table.columns[column].text} AS "{field}"' for field, column in self.mapped.items())
         self.rows: dict[int, Cells] = {}
-        for row in rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row"):
+        with reading(path):
+            found = rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
+        for row in found:
             self.rows[row["row"]] = {field: _unguard(row.get(field) or "").strip() or None for field in fields}
         ids = pa.array([cells["trace_id"] for cells in self.rows.values()], pa.string())
         connection.register("sheet_ids", pa.table({"trace_id": ids}))

@@ -55,7 +55,7 @@ def staging_query(table: Table, mapped: Mapping[str, str]) -> str:
                         AS output,
                     CASE WHEN json_valid(state) THEN state ELSE to_json(state)::VARCHAR END AS state
                 ),
-                CASE WHEN system_prompt IS NULL OR by_message IS NULL THEN flatten(by_message)
+                CASE WHEN system_prompt IS NULL THEN flatten(by_message)
                     ELSE list_prepend(make_step('system', 'text', result_text(system_prompt)), flatten(by_message))
                 END AS steps,
                 coalesce(day_first, month_first) AS "time"
@@ -65,6 +65,8 @@ def staging_query(table: Table, mapped: Mapping[str, str]) -> str:
             md5(json_array(input, output, reference, messages, state, metadata)) AS content_hash,
             CASE
                 WHEN trace_id IS NULL THEN 'it has no trace_id'
+                WHEN {"input" in mapped} AND coalesce(nullif(input, ''), nullif(output, ''), messages, state) IS NULL
+                    THEN 'it has an id and nothing to grade; remove it if it is a total or a footer'
                 WHEN messages IS NOT NULL AND by_message IS NULL THEN 'messages is not a JSON list'
                 WHEN list_bool_or([s.role IS NULL FOR s IN steps]) THEN 'a message has no role'
                 WHEN list_bool_or([s.kind = 'tool_call' AND s.tool_name IS NULL FOR s IN steps])

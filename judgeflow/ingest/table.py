@@ -3,6 +3,7 @@
 import glob
 import json
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -74,6 +75,15 @@ def open_table(connection: Connection, path: Path, expected: Collection[str], pr
     raise JudgeflowError(f"{path}: judgeflow reads .parquet, .jsonl, .json, .csv and .tsv. Save it as one of them.")
 
 
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """A damaged page of a file shows only when its rows are read."""
+    try:
+        yield
+    except (duckdb.Error, OSError) as error:
+        raise JudgeflowError(f"{path} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
+
+
 def _parquet(connection: Connection, path: Path) -> Table:
     source = f"read_parquet({literal(glob.escape(str(path.resolve())))}, hive_partitioning = false)"
     try:
@@ -83,7 +93,7 @@ def _parquet(connection: Connection, path: Path) -> Table:
     typed = zip(relation.columns, relation.types, strict=True)
     columns = {name: Column(f"c{i}", str(kind)) for i, (name, kind) in enumerate(typed)}
     names = ", ".join(column.sql for column in columns.values())
-    return Table(path, columns, f"(SELECT *, file_row_number + 1 AS row FROM {source}) t({names}, row)")
+    return Table(path, columns, f"{source} WITH ORDINALITY t({names}, row)")
 
 
 def _from_records(
@@ -114,4 +124,5 @@ def _from_records(
 
     connection.register("records", pa.RecordBatchReader.from_batches(schema, batches()))
     cast = "::JSON" if kind == "JSON" else ""
-    return Table(path, {name: Column(f"c{i}{cast}", kind) for i, name in enumerate(names)}, "records")
+    columns = {name.encode(errors="replace").decode(): Column(f"c{i}{cast}", kind) for i, name in enumerate(names)}
+    return Table(path, columns, "records")

@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import duckdb
-
-from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.errors import JudgeflowError
 from judgeflow.ingest.mapping import map_columns, require
 from judgeflow.ingest.problems import Problems
 from judgeflow.ingest.staging import TRACE_FIELDS, define_macros, metadata_columns, staging_query
-from judgeflow.ingest.table import open_table
+from judgeflow.ingest.table import open_table, reading
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace, check_name
 from judgeflow.schemas.results import Ingested
@@ -21,6 +19,12 @@ _REPLACE = (
     "Give new traces new ids, or pass --replace. Where the content differs, "
     "the old labels and verdicts then stop counting."
 )
+_CONTENT = ("input", "output", "reference", "messages", "state", "metadata")
+_DIFFERING = ", ".join(f"if(s.{name}::VARCHAR IS DISTINCT FROM t.{name}::VARCHAR, '{name}', NULL)" for name in _CONTENT)
+_CONFLICTS = f"""
+    SELECT c.*, concat_ws(', ', {_DIFFERING}) AS fields
+    FROM changes c JOIN staged s USING (file, row, trace_id) JOIN resolved.traces t USING (trace_id)
+"""
 
 
 def ingest_traces(
@@ -73,13 +77,11 @@ def _stage(
     mapped = map_columns(table, TRACE_FIELDS, columns)
     require(table, mapped, "trace_id")
     require(table, mapped, "output", "input", "messages", "state")
-    if "messages" not in mapped:
-        mapped.pop("system", None)
+    if "messages" not in mapped and "system" not in columns:
+        mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
     staged = literal(scratch / f"{number}.parquet")
-    try:
+    with reading(path):
         connection.execute(f"COPY (SELECT {number} AS file, * FROM ({staging_query(table, mapped)})) TO {staged}")
-    except (duckdb.IOException, duckdb.InvalidInputException, duckdb.ConversionException) as error:
-        raise JudgeflowError(f"{path} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
     return mapped, metadata_columns(table, mapped)
 
 
@@ -119,8 +121,9 @@ def _report_problems(connection: Connection, paths: Sequence[Path], problems: Pr
         problem = f"trace {bad['trace_id']} is also in row {bad['first_row']}{elsewhere}, with different content"
         problems.add(paths[bad["file"]], bad["row"], problem, "Give each trace an id of its own.")
     if not replace:
-        for bad in stream(connection, "FROM changes WHERE conflict IS NOT NULL"):
-            problem = f"trace {bad['trace_id']} is already stored {bad['conflict']}"
+        for bad in stream(connection, _CONFLICTS):
+            where = f" ({bad['fields']})" if bad["fields"] else ""
+            problem = f"trace {bad['trace_id']} is already stored {bad['conflict']}{where}"
             problems.add(paths[bad["file"]], bad["row"], problem, _REPLACE)
 
 

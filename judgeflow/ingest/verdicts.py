@@ -1,6 +1,7 @@
 """Importing the verdicts of a judge that ran elsewhere, as a `recorded` grader."""
 
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,6 +23,8 @@ from judgeflow.store.sql import rows
 from judgeflow.store.verdicts import verdict_row
 
 VERDICT_FIELDS = ("trace_id", "outcome", "category", "evidence", "score")
+# Not 1,500, which could be either one and a half or fifteen hundred.
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
 
 def import_verdicts(
@@ -112,7 +115,7 @@ def _score(text: str | None) -> float | None:
     if text is None:
         return None
     try:
-        score = float(text)
+        score = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
     except ValueError:
         raise BadRow(f'score "{shorten(text)}" is not a number such as 0.75') from None
     return score if math.isfinite(score) else None

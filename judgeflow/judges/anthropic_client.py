@@ -16,6 +16,7 @@ from judgeflow.schemas.records import Call, Failure
 
 _TIMEOUT_SECONDS = 600
 _REJECTIONS_BEFORE_STOPPING = 3
+_FAULTS_BEFORE_STOPPING = 10
 
 _STOPS_THE_RUN = {
     401: "The API refused the key. Check ANTHROPIC_API_KEY",
@@ -35,7 +36,7 @@ class AnthropicClient:
     def __init__(self, config: JudgeConfig, sources: Sources) -> None:
         self._config = config
         self._sources = sources
-        self._rejections = 0
+        self._rejections = self._faults = 0
         self._ever_accepted = False
         try:
             self._client = anthropic.Anthropic(base_url=config.base_url, timeout=_TIMEOUT_SECONDS, open_telemetry=False)
@@ -55,7 +56,7 @@ class AnthropicClient:
         except anthropic.APIStatusError as error:
             return self._refused(error)
         except anthropic.APIConnectionError as error:
-            return Failure("connection", f"The API could not be reached: {error}", retryable=True)
+            return self._unless_down(Failure("connection", f"The API could not be reached: {error}", retryable=True))
         except json.JSONDecodeError as error:
             return Failure("bad_response", "The response is broken JSON.", retryable=True, reply=error.doc)
         # The SDK does not validate responses: a proxy's HTML page comes back as a string.
@@ -103,11 +104,18 @@ class AnthropicClient:
         if error.status_code == 413 or "prompt is too long" in error.message:
             return Failure("too_long", f"The trace is too long for the model. ({said})", call=call)
         if error.status_code != 400:
-            return Failure("api", f"The API failed. ({said})", retryable=True, call=call)
+            return self._unless_down(Failure("api", f"The API failed. ({said})", retryable=True, call=call))
         self._rejections += 1
         if not self._ever_accepted and self._rejections >= _REJECTIONS_BEFORE_STOPPING:
             raise RunStopped(f"The API rejects every request. Check the judge's schema and settings. ({said})")
         return Failure("bad_request", f"The API rejected the request. ({said})", retryable=True, call=call)
+
+    def _unless_down(self, failure: Failure) -> Failure:
+        """An outage says nothing about the judge, so it must not be measured as one."""
+        self._faults += 1
+        if not self._ever_accepted and self._faults >= _FAULTS_BEFORE_STOPPING:
+            raise RunStopped(f"No call has succeeded, and {self._faults} have failed. {failure.message}")
+        return failure
 
     def _call(self, message: Message, latency_ms: float) -> Call:
         usage = message.usage

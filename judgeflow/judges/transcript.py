@@ -1,6 +1,7 @@
 """A trace as numbered lines. Evidence cites these numbers, and `show` prints the same ones."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from judgeflow.schemas.records import Trace
 
@@ -16,10 +17,12 @@ def transcript(trace: Trace) -> str:
 
 
 def _turns(trace: Trace) -> Iterator[tuple[str, str]]:
+    opening = list(takewhile(lambda step: step.role == "system", trace.steps))
+    yield from (("system", step.content or "") for step in opening)
     if trace.input is not None and not _was_said(trace, "user", trace.input):
         yield "input", trace.input
     tool_by_call: dict[str | None, str | None] = {}
-    for step in trace.steps:
+    for step in trace.steps[len(opening) :]:
         if step.kind == "tool_call":
             tool_by_call[step.tool_call_id] = step.tool_name
             yield f"{step.role} calls {step.tool_name}", step.tool_arguments or ""

@@ -6,6 +6,8 @@ import io
 import sys
 import tokenize
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate
 from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
@@ -16,7 +18,7 @@ from judgeflow.project.sources import Sources
 
 
 class UserFunction:
-    """`FILE.py:FUNCTION`, with the modules beside it that it imports. Hashing it runs none of them."""
+    """`FILE.py:FUNCTION`, with the modules and packages beside it that it imports. Hashing it runs none of them."""
 
     def __init__(self, address: str, sources: Sources, depends_on: Sequence[str] = ()) -> None:
         self._file, _, self._name = address.rpartition(":")
@@ -25,7 +27,9 @@ class UserFunction:
         self._sources = sources
         self._code: dict[str, str] = {}
         self._modules: dict[str, ModuleType] = {}
-        self._gather(self._file)
+        self._files: dict[str, str] = {}
+        self._module = PurePosixPath(self._file).stem.replace(".", "_")
+        self._gather(self._file, self._module)
         self.identity = {
             "function": self._name,
             "code": _without_comments(self._code[self._file]),
@@ -35,52 +39,85 @@ class UserFunction:
 
     def load(self) -> Callable[..., Any]:
         try:
-            function = getattr(self._run(self._file), self._name, None)
+            function = getattr(self._run(self._module), self._name, None)
         except (Exception, SystemExit) as error:
             raise JudgeflowError(f"{self._sources.path(self._file)} failed while loading: {describe(error)}") from error
         if not callable(function):
             raise self._sources.error(f"{self._file} defines no function {self._name}. Correct the name.")
         return function  # type: ignore[no-any-return]
 
-    def _sibling(self, module: str) -> str:
-        return str(PurePosixPath(self._file).with_name(f"{module}.py"))
+    def _file_of(self, module: str) -> str | None:
+        stem = PurePosixPath(self._file).parent / module.replace(".", "/")
+        return next((file for file in (f"{stem}/__init__.py", f"{stem}.py") if self._sources.has(file)), None)
 
-    def _gather(self, file: str) -> None:
+    def _gather(self, file: str, module: str) -> None:
+        self._files[module] = file
         self._code[file] = self._sources.text(file)
         try:
             tree = ast.parse(self._code[file])
         except (SyntaxError, ValueError) as error:
             raise JudgeflowError(f"{self._sources.path(file)} is not valid Python: {error}") from error
-        for sibling in map(self._sibling, _imported_names(tree)):
-            if sibling not in self._code and self._sources.has(sibling):
-                self._gather(sibling)
+        for imported in _imported_names(tree, _package_of(module, file)):
+            for name in _with_parents(imported):
+                if name not in self._files and (found := self._file_of(name)):
+                    self._gather(found, name)
 
-    def _run(self, file: str) -> ModuleType:
+    def _is_own(self, name: str) -> bool:
+        return any(name in _with_parents(module) for module in self._files)
+
+    def _run(self, name: str) -> ModuleType:
         # Python's own importer would cache a helper by name, and run an old edit under a new version.
-        if file not in self._modules:
-            module = self._modules[file] = ModuleType(f"judgeflow_user_{uuid4().hex}")
+        parent, _, child = name.rpartition(".")
+        package = self._run(parent) if parent else None
+        if name not in self._modules:
+            module = self._modules[name] = ModuleType(f"judgeflow_user_{uuid4().hex}")
             sys.modules[module.__name__] = module  # dataclasses look their module up
-            module.__file__ = str(self._sources.path(file))
-            module.__dict__["__builtins__"] = {**vars(builtins), "__import__": self._import}
-            exec(compile(self._code[file], module.__file__, "exec"), module.__dict__)
-        return self._modules[file]
+            if file := self._files.get(name):
+                module.__file__ = str(self._sources.path(file))
+                importer = partial(self._import, _package_of(name, file))
+                module.__dict__["__builtins__"] = {**vars(builtins), "__import__": importer}
+                exec(compile(self._code[file], module.__file__, "exec"), module.__dict__)
+            if package:
+                setattr(package, child, module)
+        return self._modules[name]
 
-    def _import(self, name: str, *args: Any, **kwargs: Any) -> ModuleType:
-        if name and (sibling := self._sibling(name)) in self._code:
-            return self._run(sibling)
-        return __import__(name, *args, **kwargs)
+    def _import(
+        self, package: str, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        full = _absolute(name, package, level)
+        if full and not self._is_own(full):
+            return __import__(name, globals, locals, fromlist, level)
+        module = self._run(full)
+        for member in fromlist or ():
+            if self._is_own(submodule := f"{full}.{member}".lstrip(".")) and not hasattr(module, member):
+                setattr(module, member, self._run(submodule))
+        return module if fromlist else self._run(full.partition(".")[0])
 
 
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _imported_names(tree: ast.AST) -> Iterator[str]:
+def _package_of(module: str, file: str) -> str:
+    return module if file.endswith("/__init__.py") else module.rpartition(".")[0]
+
+
+def _absolute(name: str, package: str, level: int) -> str:
+    base = package.split(".")[: package.count(".") + 2 - level] if level else []
+    return ".".join(filter(None, [*base, name]))
+
+
+def _with_parents(module: str) -> list[str]:
+    return list(accumulate(module.split("."), "{}.{}".format)) if module else []
+
+
+def _imported_names(tree: ast.AST, package: str) -> Iterator[str]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
+        elif isinstance(node, ast.ImportFrom):
+            module = _absolute(node.module or "", package, node.level)
+            yield from (f"{module}.{alias.name}".lstrip(".") for alias in node.names)
 
 
 def _without_comments(code: str) -> str:

@@ -84,6 +84,7 @@ class Workspace:
     def _file(self, folder: str, name: str, what: str) -> Path:
         found = self._files(folder)
         if name not in found:
-            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{name}.yaml). {suggest(name, found)}')
+            bare = re.sub(r"^.*[/\\]|\.ya?ml$", "", name)
+            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{bare}.yaml). {suggest(bare, found)}')
         check_name(name, what)
         return found[name]

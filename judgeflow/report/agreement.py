@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from judgeflow.errors import counted
-from judgeflow.schemas.results import Agreement, Calibration, Estimate
+from judgeflow.schemas.results import Agreement, Calibration, Condition, Estimate
 
 MATRIX_HEADER = ("", "grader: pass", "grader: fail")
 RATES_HEADER = ("", "value", "95% interval", "gate", "")
@@ -46,13 +46,8 @@ def matrix_rows(result: Agreement) -> list[tuple[str, ...]]:
 
 
 def rate_rows(result: Agreement) -> list[tuple[str, ...]]:
-    gates = {
-        condition.name: (
-            f"≥ {condition.threshold:g}",
-            "" if condition.value is None else "met" if condition.met else "missed",
-        )
-        for condition in result.conditions
-    }
+    shown = {"tpr": result.tpr, "tnr": result.tnr, "kappa": result.kappa}
+    gates = {c.name: (f"≥ {c.threshold:g}", _met(c, shown[c.name])) for c in result.conditions if c.name in shown}
     kappa_on = "categories" if result.kappa.on == "category" else "outcomes"
     return [
         ("TPR (good runs passed)", *_figures(result.tpr), *gates["tpr"]),
@@ -104,6 +99,13 @@ def looks(result: Calibration) -> list[str]:
         return []
     repeat = " Nothing has changed, so this is the stored result and no new look." if result.repeated else ""
     return [f"Test looks used: {result.looks} of {result.max_looks}.{repeat}"]
+
+
+def _met(condition: Condition, shown: Estimate) -> str:
+    if condition.value is None:
+        return ""
+    word = "met" if condition.met else "missed"
+    return word if condition.value == shown.value else f"{word}: {condition.value:.3f} with gaps counted wrong"
 
 
 def _share(part: int, whole: int) -> str:

@@ -61,7 +61,8 @@ def status(found: Sequence[GraderStatus]) -> list[Block]:
 def grader_status(grader: GraderStatus) -> list[Block]:
     name = f"{grader.grader}@{grader.version}" if grader.version else grader.grader
     heading = Text.assemble(bold(f"{name}: "), bold(grader.trust, like=grader.trust))
-    return [heading, f"  {grader.reason}", f"  Next: {grader.next}"]
+    warning = [bold(f"  {grader.warning}", like="error")] if grader.warning else []
+    return [heading, f"  {grader.reason}", *warning, f"  Next: {grader.next}"]
 
 
 def revalidation(results: Sequence[Revalidation]) -> list[Block]:
@@ -106,7 +107,7 @@ def _said(outcome: str, category: str | None) -> str:
 
 
 def _advice(result: Calibration) -> str:
-    if result.gate != "fail":
+    if result.gate != "fail" or result.errors > result.fp + result.fn:
         return ""
     if result.split == "test":
         return "Improve it against the dev split, then certify the new version."

@@ -143,6 +143,8 @@ def graded(result: Graded) -> list[Block]:
             *blocks,
             *next_step(status.next, f"Do not lean on this rate: {result.grader} is not trusted ({status.trust})."),
         ]
+    if status and status.warning:
+        return [*blocks, *next_step(status.next, status.warning)]
     query = f"select trace_id, outcome, evidence, error from verdicts where version = '{result.version}'"
     return [*blocks, *next_step(f'judgeflow sql "{query}"')]
 

@@ -1,8 +1,10 @@
 """The next command to run."""
 
 import shlex
+from collections.abc import Sequence
 
 from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.recorded import Recorded
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import Calibration, GraderStatus
 from judgeflow.store.sql import Connection, count
@@ -25,6 +27,19 @@ def once_labelled(connection: Connection, criterion: str, command: str) -> str:
     return get_labels(connection, criterion)
 
 
+def retryable_errors(connection: Connection, grader: AnyGrader, trace_ids: Sequence[str]) -> int:
+    errors = """resolved.verdicts
+        WHERE grader = $name AND version = $version AND retryable AND trace_id IN (SELECT unnest($ids::VARCHAR[]))"""
+    return count(connection, errors, name=grader.name, version=grader.version, ids=trace_ids)
+
+
+def improve(grader: AnyGrader) -> str:
+    """An outside judge is improved outside, so calibrating it again would show nothing new."""
+    if isinstance(grader, Recorded):
+        return f"judgeflow verdicts import FILE --grader {grader.name} --revision NEW"
+    return f"judgeflow calibrate {grader.reference}"
+
+
 def after_calibration(connection: Connection, grader: AnyGrader, result: Calibration, status: GraderStatus) -> str:
     if result.gate == "insufficient":
         return get_labels(connection, result.criterion)
@@ -36,5 +51,5 @@ def after_calibration(connection: Connection, grader: AnyGrader, result: Calibra
         errors = (
             f"select error, count(*) from verdicts where version = '{result.version}' and status = 'error' group by 1"
         )
-        return f'judgeflow sql "{errors}"' if result.errors else f"judgeflow calibrate {grader.reference}"
+        return f'judgeflow sql "{errors}"' if result.errors else improve(grader)
     return f"judgeflow show {shlex.quote(result.disagreements[0].trace_id)} --grader {grader.reference}"

@@ -2,22 +2,22 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from math import ceil
 
 from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, counted, suggest
+from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Calibration, Disagreement
 from judgeflow.store.sql import Connection, rows
 from judgeflow.store.tables import now
-from judgeflow.trust.advice import after_calibration, labels_under_other_rules
+from judgeflow.trust.advice import after_calibration
 from judgeflow.trust.gate import Comparison
 from judgeflow.trust.history import History
 from judgeflow.trust.items import Item, gather
 from judgeflow.trust.looks import Looks
 from judgeflow.trust.measure import measure
+from judgeflow.trust.notes import cautions, labels_to_give, left_out
 from judgeflow.trust.status import status_of
 
 SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
@@ -47,12 +47,11 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
         else:
             comparison = Comparison(items, workspace.criterion(name), policy)
             agreement, created_at = measure(comparison), now()
-            notes = _notes(connection, workspace, grader, comparison, since, worn_out=len(labelled) - len(items))
-            if agreement.labels_needed and (share := workspace.config.split.shares.get(split)):
-                more = ceil(agreement.labels_needed / share)
-                notes.append(
-                    f"The {split} split gets {float(share):.1%} of new labels, so label about {more:,} more traces."
-                )
+            notes = [
+                *left_out(connection, name, policy, since, worn_out=len(labelled) - len(items)),
+                *cautions(connection, grader, comparison),
+                *labels_to_give(workspace.config.split, split, agreement.labels_needed),
+            ]
             result = Calibration(
                 **dict(agreement),
                 calibration_id=basis + digest(str(created_at), 4),
@@ -72,7 +71,8 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
     with workspace.connect() as connection:
         status = status_of(connection, workspace, grader)
         disagreements = _disagreements(connection, grader, items)
-        result = result.model_copy(update={"trust": status.trust, "disagreements": disagreements})
+        notes = [*result.notes, *([status.warning] if status.warning else [])]
+        result = result.model_copy(update={"trust": status.trust, "disagreements": disagreements, "notes": notes})
         return result.model_copy(update={"next": after_calibration(connection, grader, result, status)})
 
 
@@ -83,39 +83,11 @@ def _lifetime(
     last = history.last_passed()
     if last is None:
         return None, None
-    if renew or last.expires_at(policy) <= now():
+    # Once fresh labels have failed it, pooling them with the old ones would hide that.
+    if renew or last.expires_at(policy) <= now() or history.failed_renewal_of(last):
         return last.result.valid_from, None
     # Certifying again on the old labels must not push the expiry back.
     return last.result.labels_since, last.result.valid_from if last.result.version == grader.version else None
-
-
-def _notes(
-    connection: Connection,
-    workspace: Workspace,
-    grader: AnyGrader,
-    comparison: Comparison,
-    since: datetime | None,
-    worn_out: int,
-) -> list[str]:
-    notes = []
-    if stale := labels_under_other_rules(connection, grader.config.criterion):
-        notes.append(
-            f"Left out: {counted(stale, 'label')} given under another wording of the rule. "
-            "If its meaning is the same, `judgeflow labels carry` brings them in."
-        )
-    if since:
-        notes.append(
-            f"Only test labels given after {since:%Y-%m-%d %H:%M} UTC count: older ones backed an earlier certificate."
-        )
-    if worn_out:
-        limit = counted(comparison.policy.max_test_looks, "look")
-        notes.append(f"Left out: {counted(worn_out, 'test label')} that had {limit} already.")
-    if workspace.criterion(grader.config.criterion).categories and comparison.on == "outcome" and comparison.answered:
-        notes.append("Kappa is on outcomes, because the labels or the verdicts name no categories.")
-    if comparison.uncategorised:
-        missing = counted(comparison.uncategorised, "label")
-        notes.append(f"Kappa leaves out {missing} with no category; the gate counts them as disagreements.")
-    return notes
 
 
 def _disagreements(connection: Connection, grader: AnyGrader, items: list[Item]) -> list[Disagreement]:

@@ -31,7 +31,7 @@ class Comparison:
         self.items = items
         self.answered = [item for item in items if item.outcome is not None]
         self.policy = policy
-        self._criterion = criterion
+        self.criterion = criterion
         both_name_categories = any(i.label_category for i in items) and any(i.category for i in items)
         self.on: Literal["outcome", "category"] = (
             "category" if criterion.categories and both_name_categories else "outcome"
@@ -43,8 +43,8 @@ class Comparison:
         if self.on == "outcome":
             return item.label_outcome, item.outcome
         return (
-            item.label_category or self._criterion.only_category(item.label_outcome),
-            item.category or self._criterion.only_category(item.outcome or ""),
+            item.label_category or self.criterion.only_category(item.label_outcome),
+            item.category or self.criterion.only_category(item.outcome or ""),
         )
 
     @property

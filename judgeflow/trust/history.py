@@ -66,6 +66,12 @@ class History:
         decided = [stored for stored in certificates if stored.result.gate != "insufficient"]
         return next(reversed(decided or certificates), None)
 
+    def failed_renewal_of(self, passed: Stored) -> bool:
+        return any(
+            stored.result.gate == "fail" and stored.result.labels_since == passed.result.valid_from
+            for stored in self._all
+        )
+
     def last_passed(self) -> Stored | None:
         """The last certificate that passed, for this version if there is one, else for the name."""
         passed = [stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")]

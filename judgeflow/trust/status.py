@@ -10,12 +10,13 @@ from judgeflow.graders.recorded import Recorded
 from judgeflow.judges.examples import ExamplesUnavailable
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import GraderStatus, Trust
+from judgeflow.stats.evidence import evidence_grade
 from judgeflow.store.sql import Connection, count, rows
 from judgeflow.store.tables import now
-from judgeflow.trust.advice import get_labels, once_labelled
+from judgeflow.trust.advice import get_labels, improve, once_labelled, retryable_errors
 from judgeflow.trust.gate import Comparison
 from judgeflow.trust.history import History, Stored
-from judgeflow.trust.items import Item
+from judgeflow.trust.items import Item, gather
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class _Finding:
     reason: str
     next: str
     changed: list[str] = field(default_factory=list)
+    warning: str | None = None
 
 
 def statuses(connection: Connection, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
@@ -68,9 +70,12 @@ def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -
         finding = _still_holds(connection, workspace, grader, certificate)
     elif certificate.result.gate == "fail":
         reason = f"It failed on the test split. {certificate.result.gate_reason}"
-        finding = _Finding("rejected", reason, f"judgeflow calibrate {grader.reference}")
+        in_test = [item.trace_id for item in gather(connection, grader, ["test"], None)]
+        retry = retryable_errors(connection, grader, in_test) > certificate.result.fp + certificate.result.fn
+        finding = _Finding("rejected", reason, f"judgeflow certify {grader.reference}" if retry else improve(grader))
     else:
-        reason = f"The test split cannot decide. {certificate.result.gate_reason}"
+        unused = (note for note in certificate.result.notes if note.startswith(("Left out", "Only")))
+        reason = " ".join(["The test split cannot decide.", certificate.result.gate_reason, *unused])
         finding = _Finding("insufficient", reason, get_labels(connection, grader.config.criterion))
     return GraderStatus(
         grader=grader.name,
@@ -146,8 +151,25 @@ def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader
         f"TPR {result.tpr.value:.2f}, TNR {result.tnr.value:.2f}, kappa {result.kappa.value or 0:.2f}; "
         f"evidence {result.evidence}. Valid until {expires_at:%Y-%m-%d}."
     )
+    if warning := _contradicted(connection, workspace, grader, certificate):
+        return _Finding("trusted", reason, f"judgeflow certify {grader.reference} --renew", warning=warning)
     action = "verdicts import FILE --grader" if isinstance(grader, Recorded) else "grade"
     return _Finding("trusted", reason, f"judgeflow {action} {grader.reference}")
+
+
+def _contradicted(connection: Connection, workspace: Workspace, grader: AnyGrader, certificate: Stored) -> str | None:
+    """Later labels may have been picked for being hard, so they warn and do not lapse."""
+    result = certificate.result
+    later = gather(connection, grader, ["dev", "test"], result.valid_from)
+    answered = [item for item in later if item.outcome]
+    comparison = Comparison(answered, workspace.criterion(result.criterion), workspace.config.trust)
+    if evidence_grade(list(comparison.rates.values())) != "refuted":
+        return None
+    counts = comparison.strict
+    return (
+        f"Labels given since its certificate contradict it: it caught {counts.tn:,} of {counts.tn + counts.fp:,} "
+        f"fails and passed {counts.tp:,} of {counts.tp + counts.fn:,} passes. Do not lean on it until it is renewed."
+    )
 
 
 def _evidence_now(connection: Connection, certificate: Stored) -> tuple[list[Item], bool]:

@@ -1,0 +1,61 @@
+"""What a reader of a calibration must know beside its figures."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from math import ceil
+
+from judgeflow.errors import counted
+from judgeflow.graders.base import AnyGrader
+from judgeflow.schemas.config import SplitShares, TrustPolicy
+from judgeflow.store.sql import Connection, count
+from judgeflow.trust.advice import labels_under_other_rules, retryable_errors
+from judgeflow.trust.gate import Comparison
+
+_TIES = """(
+    SELECT DISTINCT trace_id FROM resolved.votes JOIN files.rules USING (criterion, rule_hash)
+    ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash) WHERE criterion = $name
+)"""
+_GROUPS_ACROSS_SPLITS = """(
+    SELECT "group" FROM traces JOIN stored.splits USING (trace_id)
+    WHERE "group" IS NOT NULL GROUP BY ALL HAVING count(DISTINCT split) > 1
+)"""
+
+
+def left_out(
+    connection: Connection, criterion: str, policy: TrustPolicy, since: datetime | None, worn_out: int
+) -> Iterator[str]:
+    if stale := labels_under_other_rules(connection, criterion):
+        yield (
+            f"Left out: {counted(stale, 'label')} given under another wording of the rule. "
+            "If its meaning is the same, `judgeflow labels carry` brings them in."
+        )
+    if ties := count(connection, _TIES, name=criterion):
+        yield (
+            f"Left out: {counted(ties, 'trace')} on which annotators are tied. These are often the hard ones: "
+            "settle them with `judgeflow labels import FILE --adjudicate`."
+        )
+    if since:
+        yield f"Only test labels given after {since:%Y-%m-%d %H:%M} UTC count: older ones backed the last certificate."
+    if worn_out:
+        yield f"Left out: {counted(worn_out, 'test label')} that had {counted(policy.max_test_looks, 'look')} already."
+
+
+def cautions(connection: Connection, grader: AnyGrader, comparison: Comparison) -> Iterator[str]:
+    if retryable := retryable_errors(connection, grader, [item.trace_id for item in comparison.items]):
+        yield f"A retry may mend {counted(retryable, 'error')}. Running this again retries, and is no new look."
+    if spanning := count(connection, _GROUPS_ACROSS_SPLITS):
+        yield (
+            f"{counted(spanning, 'group has', 'groups have')} traces in more than one split, because they were "
+            "linked after the split. A grader tuned on one part of a group may look better than it is on the rest."
+        )
+    if comparison.criterion.categories and comparison.on == "outcome" and comparison.answered:
+        yield "Kappa is on outcomes, because the labels or the verdicts name no categories."
+    if comparison.uncategorised:
+        missing = counted(comparison.uncategorised, "label")
+        yield f"Kappa leaves out {missing} with no category; the gate counts them as disagreements."
+
+
+def labels_to_give(shares: SplitShares, split: str, needed: int) -> Iterator[str]:
+    if needed and (share := shares.shares.get(split)):
+        more = ceil(needed / share)
+        yield f"The {split} split gets {float(share):.1%} of new labels, so label about {more:,} more traces."
