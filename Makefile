@@ -9,7 +9,7 @@ demo: $(VENV)/.product
 	@$(BIN)/judgeflow demo
 	@echo "First put judgeflow on your path: . $(BIN)/activate"
 
-test: $(VENV)/.test
+test: $(VENV)/.test $(addprefix $(VENV)/.,$(EXTRAS))
 	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint

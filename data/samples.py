@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from judgeflow.data import coding_agent
+from judgeflow.data import coding_agent, support_agent
 
 Record = dict[str, Any]
 
@@ -22,4 +22,5 @@ def _files(runs: Sequence[tuple[Record, Record]]) -> dict[str, str]:
 
 SAMPLE_DATA: dict[str, Callable[[], dict[str, str]]] = {
     "coding-agent": lambda: _files(coding_agent.generate()),
+    "support-agent": lambda: _files(support_agent.generate()),
 }

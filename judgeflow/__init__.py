@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from judgeflow.api.demo import demo
     from judgeflow.api.project import Project, connect, init
     from judgeflow.judges.provider import JudgeRequest
+    from judgeflow.schemas.records import Trace
 
-__all__ = ["JudgeRequest", "JudgeflowError", "Project", "RunStopped", "connect", "demo", "init"]
+__all__ = ["JudgeRequest", "JudgeflowError", "Project", "RunStopped", "Trace", "connect", "demo", "init"]
 
 # Imported on first use, so that `judgeflow --help` loads no database.
 _HOMES = {
     "JudgeRequest": "judgeflow.judges.provider",
     "Project": "judgeflow.api.project",
+    "Trace": "judgeflow.schemas.records",
     "connect": "judgeflow.api.project",
     "demo": "judgeflow.api.demo",
     "init": "judgeflow.api.project",

@@ -1,6 +1,7 @@
 """Errors that are the user's to mend. Anything else is our bug, and keeps its traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,16 @@ class RunStopped(JudgeflowError):
     """A run ended early. Its verdicts so far are stored, and the same command resumes it."""
 
     exit_code = 3
+
+
+@contextmanager
+def extra_needed(extra: str, purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise JudgeflowError(
+            f"{purpose} needs {error.name}, which is not installed. Install judgeflow with its `{extra}` extra."
+        ) from error
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

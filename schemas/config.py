@@ -35,8 +35,14 @@ def exactly(number: float) -> Fraction:
     return Fraction(str(number))
 
 
+def listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Several = Annotated[list[str], BeforeValidator(listed)]
 AnyCase = BeforeValidator(_lower_case)
 Outcome = Literal["pass", "fail"]
+Winner = Literal["1", "2", "tie"]
 
 
 class Config(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False):
@@ -89,6 +95,13 @@ class Criterion(Config):
     categories: dict[str, Annotated[Outcome, AnyCase]] = Field(
         default={}, description="Each category and the outcome that it implies"
     )
+    pairwise: bool = Field(default=False, description="The question is which of two outputs is better: 1, 2 or tie")
+
+    @model_validator(mode="after")
+    def _one_kind_of_answer(self) -> Self:
+        if self.pairwise and self.categories:
+            raise ValueError("a pairwise criterion has no categories")
+        return self
 
     @field_validator("rule")
     @classmethod

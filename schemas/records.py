@@ -1,9 +1,10 @@
 """A trace and a verdict, as graders see them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from judgeflow.schemas.config import Outcome
+from judgeflow.schemas.config import Outcome, Winner
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,15 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF. `data` is base64, or None for a path or URL that was not opened."""
+
+    name: str
+    media_type: str | None = None
+    data: str | None = None
+
+
+@dataclass(frozen=True)
 class Trace:
     """One run of the system under test."""
 
@@ -32,6 +42,9 @@ class Trace:
     messages: list[dict[str, Any]] | None
     state: Any
     metadata: dict[str, Any]
+    output_1: str | None = None
+    output_2: str | None = None
+    attachments: list[Attachment] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -45,10 +58,26 @@ class Call:
     cost_usd: float | None = None
     latency_ms: float | None = None
 
+    @staticmethod
+    def total(calls: Sequence["Call"]) -> "Call | None":
+        """What the calls behind one verdict used together."""
+        if len(calls) < 2:
+            return next(iter(calls), None)
+        billed = [call for call in calls if call.answered_by] or calls
+
+        def added(name: str) -> Any:
+            values = [getattr(call, name) for call in billed]
+            return None if None in values else sum(values)
+
+        amounts = map(added, ("input_tokens", "output_tokens", "cost_usd", "latency_ms"))
+        return Call(
+            billed[-1].answered_by, ",".join(call.request_id for call in calls if call.request_id) or None, *amounts
+        )
+
 
 @dataclass(frozen=True)
 class Answer:
-    outcome: Outcome
+    outcome: Outcome | Winner
     evidence: str | None = None
     category: str | None = None
     score: float | None = None
@@ -66,14 +95,20 @@ class Failure:
     retryable: bool = False
     reply: str | None = None
     call: Call | None = None
+    details: dict[str, Any] = field(default_factory=dict)
 
 
-Verdict = Answer | Failure
+@dataclass(frozen=True)
+class NotApplicable:
+    """The grader's question does not arise for this trace."""
+
+
+Verdict = Answer | Failure | NotApplicable
 
 
 class CannotGrade(Exception):
     """Raised while grading a trace to give that trace an error verdict."""
 
-    def __init__(self, cause: str, message: str) -> None:
+    def __init__(self, cause: str, message: str, **fields: Any) -> None:
         super().__init__(message)
-        self.failure = Failure(cause, message)
+        self.failure = Failure(cause, message, **fields)

@@ -27,6 +27,7 @@ class Ingested(Result):
     replaced: int
     columns: dict[str, str]
     metadata: list[str]
+    files_opened: int = 0
 
 
 class LabelsImported(Result):
@@ -60,11 +61,18 @@ class VerdictsImported(Result):
     errors: int
 
 
+class Converted(Result):
+    files: list[str]
+    graders: list[str]
+    not_carried: list[str]
+
+
 class SplitCount(Result):
     criterion: str
     split: str
     passes: int
     fails: int
+    labels: int
 
 
 class Splits(Result):
@@ -85,6 +93,19 @@ class GraderStatus(Result):
     warning: str | None = None
 
 
+class CheckRate(Result):
+    """`pass_rate` is over this check's own passes and fails."""
+
+    name: str
+    stage: str | None
+    passes: int
+    fails: int
+    errors: int
+    skipped: int
+    not_applicable: int
+    pass_rate: float | None
+
+
 class Graded(Result):
     """`graded` traces were graded by this run, and `reused` had a verdict already."""
 
@@ -101,6 +122,10 @@ class Graded(Result):
     first_error: str | None
     pass_rate: float | None
     cost_usd: float | None
+    not_applicable: int = 0
+    winners: dict[str, int] = {}
+    checks: list[CheckRate] = []
+    calls_saved: int = 0
     status: GraderStatus | None = None
 
 
@@ -142,14 +167,35 @@ class Condition(Result):
     met: bool
 
 
+class Pairwise(Result):
+    """`agreement` is on the verdicts, where orders that disagree are a tie. The rest are on each order's own answer."""
+
+    agreement: Estimate
+    order_consistency: Estimate
+    first_shown_wins: Estimate
+
+
+class Threshold(Result):
+    """The threshold at which the lower of TPR and TNR is highest, on the dev split."""
+
+    value: float
+    tpr: float
+    tnr: float
+
+
 class Agreement(Result):
-    """A grader against labels. Counts and rates are over answered traces: n = tp + fn + fp + tn."""
+    """A grader against labels. Counts and rates are over answered traces: n = tp + fn + fp + tn.
+
+    Pairs have no positive class, so there the four counts are None, `pairwise` is set, and `accuracy` is the mean
+    over both orders, with a missing answer counted wrong.
+    """
 
     n: int
-    tp: int
-    fn: int
-    fp: int
-    tn: int
+    tp: int | None
+    fn: int | None
+    fp: int | None
+    tn: int | None
+    wrong: int
     errors: int
     errors_by_cause: dict[str, int]
     tpr: Estimate
@@ -164,6 +210,7 @@ class Agreement(Result):
     labels_needed: int
     evidence: Literal["confirmed", "refuted", "inconclusive"]
     labels_to_confirm: dict[str, int | None]
+    pairwise: Pairwise | None = None
 
 
 class Calibration(Agreement):
@@ -176,6 +223,7 @@ class Calibration(Agreement):
     split: str
     created_at: datetime
     notes: list[str]
+    suggested_threshold: Threshold | None = None
     looks: int | None = None
     max_looks: int
     valid_from: datetime | None = None
@@ -225,6 +273,7 @@ class ShownTrace(Result):
     split: str | None
     transcript: str
     reference: list[str] | None
+    pair: dict[str, str | None] = {}
     state: Any
     metadata: dict[str, Any]
     labels: list[ShownLabel]

@@ -36,6 +36,12 @@ TABLES: dict[str, pa.Schema] = {
             "steps": pa.list_(_STEP),
             "state": _JSON,
             "metadata": _JSON,
+            "output_1": _TEXT,
+            "output_2": _TEXT,
+            "system_1": _TEXT,
+            "system_2": _TEXT,
+            "attachments": pa.list_(_TEXT),
+            "files": _JSON,  # the content of each path that the user allowed to be opened
             "source": _TEXT,
             "ingested_at": _TIME,
         }
@@ -73,6 +79,7 @@ TABLES: dict[str, pa.Schema] = {
             "model": _TEXT,
             "parts": _JSON,
             "definition": _JSON,
+            "members": pa.list_(pa.struct({"stage": _TEXT, "grader": _TEXT, "version": _TEXT})),
             "created_at": _TIME,
         }
     ),
@@ -127,6 +134,8 @@ TABLES: dict[str, pa.Schema] = {
                         "outcome": _TEXT,
                         "category": _TEXT,
                         "error_cause": _TEXT,
+                        "score": pa.float64(),
+                        "orders": _JSON,
                     }
                 )
             ),

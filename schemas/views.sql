@@ -65,7 +65,7 @@ QUALIFY 2 * votes > sum(votes) OVER (PARTITION BY trace_id, criterion, rule_hash
 
 CREATE VIEW traces AS
 SELECT trace_id, dataset, "time", "group", input, output, reference, messages, state, metadata,
-    content_hash, source, ingested_at
+    output_1, output_2, system_1, system_2, content_hash, source, ingested_at
 FROM resolved.traces;
 
 CREATE VIEW steps AS
@@ -109,6 +109,33 @@ SELECT v.trace_id, v.grader, v.version, g.prompt_hash, g.schema_hash, g.model, g
     g.is_current, v.error_cause, v.details::JSON AS details, v.reply, v.answered_by, v.request_id,
     v.input_tokens, v.output_tokens, v.latency_ms
 FROM resolved.verdicts v JOIN graders g USING (grader, version);
+
+-- A skipped check has no verdict of its own, so it can still be run alone.
+CREATE VIEW stack_checks AS
+SELECT s.trace_id, s.stack, s.version, s.is_current, m.stage, m.grader AS check_name, m.version AS check_version,
+    CASE WHEN s.said IN ('pass', 'fail') THEN 'ok' ELSE s.said END AS status,
+    CASE WHEN s.said IN ('pass', 'fail') THEN s.said END AS outcome,
+    v.score, v.evidence, v.error
+FROM (
+    SELECT *, (details -> 'checks') ->> m.grader AS said
+    FROM (
+        SELECT v.trace_id, v.grader AS stack, v.version, coalesce(v.version = f.version, false) AS is_current,
+            v.details, unnest(g.members) AS m
+        FROM resolved.verdicts v JOIN stored.graders g USING (grader, version) LEFT JOIN files.trust f USING (grader)
+        WHERE g.kind IN ('stack', 'panel') AND v.details IS NOT NULL
+    )
+) s
+LEFT JOIN resolved.verdicts v
+    ON (v.trace_id, v.grader, v.version) = (s.trace_id, s.m.grader, s.m.version) AND s.said <> 'skipped';
+
+CREATE VIEW rubric_items AS
+SELECT trace_id, grader, version, is_current, i.name AS item, i.outcome, i.unsure, i.evidence
+FROM (
+    SELECT v.trace_id, v.grader, v.version, g.is_current, unnest(from_json(
+        v.details -> 'items', '[{"name": "VARCHAR", "outcome": "VARCHAR", "unsure": "BOOLEAN", "evidence": "VARCHAR"}]'
+    )) AS i
+    FROM resolved.verdicts v JOIN graders g USING (grader, version) WHERE g.kind = 'rubric'
+);
 
 CREATE VIEW verdict_history AS
 SELECT * REPLACE (details::JSON AS details) FROM stored.verdicts;

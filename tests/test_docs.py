@@ -1,7 +1,9 @@
 """The manual runs: its files are written, its commands typed, and their output compared."""
 
+import json
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -56,3 +58,26 @@ def test_links_lead_somewhere_and_every_page_is_listed(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
     assert page.name == "README.md" or f"(docs/{page.name})" in (DOCS.parent / "README.md").read_text(encoding="utf-8")
+
+
+def test_every_example_of_a_grader_answers(tmp_path, api):
+    def fitting(schema):
+        if "properties" in schema:
+            return {name: fitting(child) for name, child in schema["properties"].items()}
+        return (
+            schema["enum"][0]
+            if "enum" in schema
+            else 4
+            if schema["type"] == "number"
+            else "Line [1] decides it, plainly."
+        )
+
+    user = User(tmp_path)
+    follow(user, "graders.md")
+    api.answer = lambda request: fitting(request["output_config"]["format"]["schema"])
+    for status in user.json("status"):
+        if status["grader"] != "works" or shutil.which("bwrap"):
+            result = user.json("grade", status["grader"])
+            assert result["passes"] or result["winners"] or status["grader"] == "procedure", result
+    kinds = json.loads(user.read(".judgeflow/schemas/grader.json"))["properties"]["kind"]["enum"]
+    assert set(kinds) - set(user.column("select kind from graders")) <= {"recorded", "tests"}

@@ -158,7 +158,7 @@ def test_a_failed_renewal_is_not_undone_by_pooling(certified, api):
 def test_later_labels_that_refute_a_certificate_are_said(certified, api):
     certified.add_labelled(0, 40, prefix="u")
     api.answer = lambda request: verdict("pass")
-    assert "contradict it: it caught 0 of" in certified.run("certify j --renew").out
+    assert "contradict it: it is wrong on 17 of 17" in certified.run("certify j --renew").out
     assert "contradict" in certified.run("status").out
 
 

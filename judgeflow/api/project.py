@@ -1,13 +1,14 @@
 """A project, with one method for each command."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
 
+from judgeflow.convert.criteria import convert_criteria
 from judgeflow.errors import JudgeflowError
 from judgeflow.flows import pipelines
 from judgeflow.flows.launch import launch
@@ -50,9 +51,11 @@ class Project:
         dataset: str = "default",
         map: Mapping[str, str] | None = None,
         replace: bool = False,
+        allow_files: Sequence[PathLike] = (),
     ) -> results.Ingested:
         """Add traces from Parquet, JSON Lines, JSON or CSV. `map` gives the column for a field."""
-        return self._write(ingest_traces, [Path(file) for file in files], dataset, map or {}, replace=replace)
+        paths, folders = ([Path(path) for path in given] for given in (files, allow_files))
+        return self._write(ingest_traces, paths, dataset, map or {}, replace=replace, allow_files=folders)
 
     def import_labels(
         self,
@@ -97,6 +100,10 @@ class Project:
     ) -> results.VerdictsImported:
         """Add the verdicts of a judge that ran elsewhere."""
         return self._write(import_verdicts, Path(file), grader, map or {}, revision, criterion)
+
+    def convert(self, file: PathLike, *, map: Mapping[str, str] | None = None) -> results.Converted:
+        """Write graders for the `testing_criteria` of an OpenAI eval. `map` is the one that `ingest` was given."""
+        return convert_criteria(Workspace(self.path), Path(file), map or {})
 
     def split(self) -> results.Splits:
         """Give newly labelled traces a split."""

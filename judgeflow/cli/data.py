@@ -25,17 +25,20 @@ def ingest(
     dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset that they join.")] = "default",
     columns: Map = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace known traces that differ.")] = False,
+    allow_files: Annotated[
+        list[Path] | None, typer.Option(metavar="DIR", help="Read the images, PDFs and SQLite files named in here.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Add traces.
 
-    Fields: trace_id, time, group, input, output, reference, messages, system and state.
-    Every other column is metadata.
+    Fields: trace_id, time, group, input, output, reference, messages, system, state and attachments.
+    Pairs have output_1, output_2, system_1 and system_2. Every other column is metadata.
     """
     from judgeflow.report.summaries import ingested
 
     work = partial(project(context).ingest, *files, dataset=dataset, map=mapping(columns), replace=replace)
-    run(work, ingested, as_json)
+    run(partial(work, allow_files=allow_files or ()), ingested, as_json)
 
 
 @labels.command("import")
@@ -110,7 +113,7 @@ def import_verdicts(
 ) -> None:
     """Add recorded verdicts. An empty outcome is an error verdict.
 
-    Fields: trace_id, outcome, category, evidence and score.
+    Fields: trace_id, outcome, category, evidence, score and, for pairs, shown_first.
     """
     from judgeflow.report.summaries import verdicts_imported
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import judgeflow
-from judgeflow.cli.common import Json, project, run
+from judgeflow.cli.common import Json, Map, mapping, project, run
 
 app = typer.Typer()
 _PANEL = "Start"
@@ -16,7 +16,7 @@ _PANEL = "Start"
 def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to start it.")] = Path(),
-    template: Annotated[str, typer.Option(metavar="NAME", help="blank or coding-agent.")] = "blank",
+    template: Annotated[str, typer.Option(metavar="NAME", help="blank, coding-agent or support-agent.")] = "blank",
     as_json: Json = False,
 ) -> None:
     """Start a project."""
@@ -36,6 +36,19 @@ def demo(
     from judgeflow.report.demo import story
 
     run(lambda: judgeflow.demo(context.obj / folder if folder else free_folder(context.obj)), story, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def convert(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="JSON: an eval, its testing_criteria or one grader.")],
+    columns: Map = None,
+    as_json: Json = False,
+) -> None:
+    """Turn the criteria of OpenAI's Evals API into grader files. Pass the --map that ingest was given."""
+    from judgeflow.report.summaries import converted
+
+    run(lambda: project(context).convert(file, map=mapping(columns)), converted, as_json)
 
 
 @app.command(rich_help_panel=_PANEL)

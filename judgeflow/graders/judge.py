@@ -1,76 +1,160 @@
-"""A grader that asks a model."""
+"""A grader that asks a model whether a run passes. The other kinds of judge change the question."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar
 
-from judgeflow.errors import suggest
-from judgeflow.graders.base import Grade, TraceGrader
+from judgeflow.checks.scan import Probe
+from judgeflow.errors import shorten, suggest
+from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.judges.attachments import sendable
 from judgeflow.judges.examples import choose_examples, with_traces
 from judgeflow.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
 from judgeflow.judges.provider import PROVIDERS, JudgeRequest, Provider
-from judgeflow.judges.reply import ReplyFormat
+from judgeflow.judges.reply import ReplyFormat, chosen, evidence_then, one_of
+from judgeflow.project.json_schema import Schema
 from judgeflow.project.sources import Sources
-from judgeflow.schemas.graders import JudgeConfig
-from judgeflow.schemas.records import CannotGrade, Failure, Trace, Verdict
+from judgeflow.schemas.config import Outcome
+from judgeflow.schemas.judges import JudgeConfig
+from judgeflow.schemas.records import Answer, Call, CannotGrade, Failure, Trace, Verdict
+from judgeflow.store.sql import Row
+from judgeflow.store.traces import as_trace
+
+JudgeSettings = TypeVar("JudgeSettings", bound=JudgeConfig, covariant=True)
+_OUTCOMES = one_of(["pass", "fail"])
+_PASSING, _FAILING = ("pass", "true", "yes"), ("fail", "false", "no")
 
 
-class Judge(TraceGrader[JudgeConfig]):
-    config_model = JudgeConfig
+class Judge(RowGrader[JudgeSettings]):
+    config_model: ClassVar[type[JudgeConfig]] = JudgeConfig
     needs_trust_by_default = True
+    default_prompt: ClassVar[str] = DEFAULT_PROMPT
+    needed: ClassVar[Sequence[str]] = ()
+    calls_per_trace: ClassVar[int] = 1
 
-    def __init__(self, config: JudgeConfig, sources: Sources) -> None:
+    def __init__(self, config: JudgeSettings, sources: Sources) -> None:
         super().__init__(config, sources)
         provider = PROVIDERS.get(config.provider)
         if provider is None:
             raise sources.error(
                 f'there is no provider "{config.provider}". {suggest(config.provider, PROVIDERS.names())}'
             )
-        self._provider: Provider = provider(config, sources)
-        self._criterion = sources.criterion(config.criterion)
-        text = sources.text(config.prompt) if config.prompt else DEFAULT_PROMPT
-        self._prompt = Prompt(text, str(sources.path(config.prompt or "")), self._criterion)
-        self._format = ReplyFormat(config.reply_schema, self._criterion, sources)
+        self.provider: Provider = provider(config, sources)
+        self.criterion = sources.criterion(config.criterion)
+        text = sources.text(config.prompt) if config.prompt else self.default_prompt
+        where = str(sources.path(config.prompt or ""))
+        self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed)
+        self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
         self._examples = choose_examples(config.examples, config.criterion, sources)
 
+    def task(self) -> str:
+        """What this kind adds to the system prompt."""
+        return ""
+
+    def default_schema(self, categories: list[str]) -> Schema:
+        return evidence_then(**({"category": one_of(categories)} if categories else {}), outcome=_OUTCOMES)
+
+    def decision(self) -> object:
+        """The settings that turn a reply into an outcome. Changing them alone needs no new call."""
+        return None
+
+    def answer(self, reply: dict[str, Any]) -> Answer:
+        said = chosen(reply.pop("outcome", None), [*_PASSING, *_FAILING], "outcome")
+        outcome: Outcome = "pass" if said in _PASSING else "fail"
+        category, evidence = reply.pop("category", None), reply.pop("evidence", None)
+        return Answer(
+            outcome, evidence, None if category is None else self._category(str(category), outcome), None, reply
+        )
+
     def identity(self) -> dict[str, object]:
-        return {
+        optional = {"task": self.task(), "needed": self.needed, "no_attachments": self.config.attachments == "ignore"}
+        parts = {
             "prompt": {
                 "text": self._prompt.template.text,
                 "examples": [example.model_dump() for example in self._examples],
                 "layout": LAYOUT,
+                **{key: value for key, value in optional.items() if value},
             },
-            "schema": self._format.identity,
-            "model": [self.config.provider, self._provider.identity()],
-            "rule": self._criterion.model_dump(),
+            # The default's categories belong to the rule, so that editing them names the rule alone.
+            "schema": self.format.identity(self.format.schema if self.config.reply_schema else self.default_schema([])),
+            "model": [self.config.provider, self.provider.identity()],
+            "rule": self.criterion.model_dump(exclude_defaults=True),
+            "decision": self.decision(),
         }
+        return {part: value for part, value in parts.items() if value is not None}
 
     @property
     def model(self) -> str:
         return self.config.model
 
-    @property
-    def concurrency(self) -> int:
-        return self.config.concurrency
-
     def written_text(self) -> str:
-        schema = json.dumps(self._format.schema, ensure_ascii=False)
-        return "\n".join([self._prompt.template.text, self._criterion.rule, schema])
+        schema = json.dumps(self.format.schema, ensure_ascii=False)
+        return "\n".join([self._prompt.template.text, self.task(), self.criterion.rule, schema])
+
+    @cached_property
+    def system(self) -> str:
+        return self._prompt.system(with_traces(self._examples, self.sources))
+
+    def reads(self, probe: Probe) -> dict[str, str]:
+        return {**super().reads(probe), "paid_replies": "paid_replies"}
+
+    def requests(self, trace: Trace) -> list[JudgeRequest]:
+        attachments = sendable(trace.attachments) if self.config.attachments == "send" else ()
+        return [JudgeRequest(self.system, self._prompt.message(trace), self.format.schema, attachments)]
+
+    def combine(self, answers: list[Answer]) -> Answer:
+        """The verdict, from the answer to each request."""
+        return answers[0]
 
     @contextmanager
     def open(self) -> Iterator[Grade]:
-        self._format.validator  # noqa: B018 - a bad schema is refused before any call
-        system = self._prompt.system(with_traces(self._examples, self.sources))
-        with self._provider.open() as ask:
+        self.format.validator, self.system  # noqa: B018 - a bad schema or example is refused before any call
+        with self.provider.open() as ask:
 
-            def grade(trace: Trace) -> Verdict:
-                reply = ask(JudgeRequest(system, self._prompt.message(trace), self._format.schema))
-                if isinstance(reply, Failure):
-                    return reply
-                try:
-                    return replace(self._format.read(reply.text), reply=reply.text, call=reply.call)
-                except CannotGrade as error:
-                    return replace(error.failure, reply=reply.text, call=reply.call)
+            def grade(row: Row) -> Verdict:
+                texts: list[str] = json.loads(row["paid_replies"] or "[]")
+                answers, calls = [], []
+                for number, request in enumerate(self.requests(as_trace(row))):
+                    if number == len(texts):
+                        reply = ask(request)
+                        calls += [reply.call] if reply.call else []
+                        if isinstance(reply, Failure):
+                            return replace(reply, call=Call.total(calls), details=_kept(texts))
+                        texts.append(reply.text)
+                    try:
+                        answers.append(self.answer(self.format.read(texts[number])))
+                    except CannotGrade as error:
+                        kept = error.failure.details | _kept(texts[:number])
+                        return replace(error.failure, reply=texts[number], call=Call.total(calls), details=kept)
+                verdict = self.combine(answers)
+                details = verdict.details | _kept(texts if len(texts) > 1 else [])
+                return replace(verdict, reply=texts[-1], call=Call.total(calls), details=details)
 
             yield grade
+
+    def _category(self, given: str, outcome: str) -> str:
+        if not self.criterion.categories:
+            return given
+        category = self.criterion.category_named(given)
+        if category is None:
+            raise CannotGrade("schema", f"The reply's category \"{shorten(given)}\" is not one of the criterion's.")
+        if self.criterion.categories[category] != outcome:
+            raise CannotGrade("contradiction", f'The reply says {outcome}, but its category is "{category}".')
+        return category
+
+
+class ReferenceJudge(Judge[JudgeConfig]):
+    default_prompt = (
+        "You grade one run of an AI system against a rule, with a reference answer that is known to be right. "
+        "Other wording is no fault; contradicting the reference, or leaving out what it requires, is. Where there are "
+        "several references, agreeing with one is enough. Grade what happened, not what the system claims happened."
+    )
+    needed = ("reference",)
+
+
+def _kept(good_replies: list[str]) -> dict[str, Any]:
+    """So that a retry pays only for the request that failed."""
+    return {"replies": good_replies} if good_replies else {}

@@ -8,24 +8,47 @@ from judgeflow.project.files import read_yaml, validate
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Definition, Sources
 from judgeflow.project.workspace import Workspace
-from judgeflow.store.sql import count, rows
+from judgeflow.store.sql import Row, rows
 from judgeflow.store.tables import now
 
 KINDS = Registry(
     "judgeflow.graders",
     {
+        "exact": "judgeflow.graders.matching:Exact",
+        "normalized": "judgeflow.graders.matching:Normalized",
+        "contains": "judgeflow.graders.matching:Contains",
+        "regex": "judgeflow.graders.matching:Regex",
+        "numeric": "judgeflow.graders.numeric:Numeric",
+        "json": "judgeflow.graders.json_value:JsonValue",
+        "state": "judgeflow.graders.state:State",
+        "tests": "judgeflow.graders.hidden_tests:HiddenTests",
+        "tools": "judgeflow.graders.tools:Tools",
+        "sql": "judgeflow.graders.sql:Sql",
+        "python": "judgeflow.graders.python:Python",
+        "similarity": "judgeflow.graders.similarity:Similarity",
         "judge": "judgeflow.graders.judge:Judge",
+        "reference": "judgeflow.graders.judge:ReferenceJudge",
+        "label": "judgeflow.graders.label:LabelJudge",
+        "score": "judgeflow.graders.score:ScoreJudge",
+        "rubric": "judgeflow.graders.rubric:Rubric",
+        "pairwise": "judgeflow.graders.pairwise:PairwiseJudge",
+        "panel": "judgeflow.graders.stack:Panel",
+        "stack": "judgeflow.graders.stack:Stack",
         "recorded": "judgeflow.graders.recorded:Recorded",
     },
 )
+# It has no file of its own, so it is not among the kinds that a user can write.
+_RUBRIC_ITEM = "rubric-item"
+_IMPLIED_KINDS = Registry("", {_RUBRIC_ITEM: "judgeflow.graders.rubric_item:RubricItemGrader"})
 
 
-def load_grader(workspace: Workspace, address: str) -> AnyGrader:
+def load_grader(workspace: Workspace, address: str, within: tuple[str, ...] = ()) -> AnyGrader:
     """`address` is a name, for the grader as its files stand, or `name@version` for any version."""
     name, _, version = address.partition("@")
     if not version:
-        config = read_yaml(workspace.grader_file(name))
-        return build(Sources(workspace, name, Definition(config=config), live=True))
+        is_item = name not in workspace.grader_names() and name in workspace.rubric_items
+        config = {"kind": _RUBRIC_ITEM, "criterion": name} if is_item else read_yaml(workspace.grader_file(name))
+        return build(Sources(workspace, name, Definition(config=config), live=True, within=within))
     try:
         # The files have today's endpoint and concurrency, which are not part of the version.
         if (current := load_grader(workspace, name)).version == version:
@@ -35,37 +58,59 @@ def load_grader(workspace: Workspace, address: str) -> AnyGrader:
     return build(Sources(workspace, name, _stored_definition(workspace, name, version), live=False))
 
 
+def load_member(sources: Sources, name: str) -> AnyGrader:
+    """A grader inside another, at the version that the outer one's definition pins."""
+    within = (*sources.within, sources.name)
+    if sources.live and name in within:
+        raise sources.error(f"it contains itself: {' > '.join([*within, name])}.")
+    address = name if sources.live else sources.definition.members[name]
+    member = load_grader(sources.workspace, address, within)
+    sources.definition.members[name] = member.address
+    return member
+
+
 def build(sources: Sources) -> AnyGrader:
     content = sources.definition.config
     if "kind" not in content:
         raise sources.error(f'the key "kind" is missing. {suggest("", KINDS.names())}')
-    kind = KINDS.get(str(content["kind"]).strip().lower())
+    kind = (_IMPLIED_KINDS if content["kind"] == _RUBRIC_ITEM else KINDS).get(str(content["kind"]).strip().lower())
     if kind is None:
         raise sources.error(f'there is no kind "{content["kind"]}". {suggest(str(content["kind"]), KINDS.names())}')
-    config = validate(kind.config_model, content, sources.path(f"{sources.name}.yaml"))
+    config = validate(kind.config_model, content, sources.file)
     sources.definition.config = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    sources.criterion(config.criterion)
+    if kind.compares_pairs not in (None, pairwise := sources.criterion(config.criterion).pairwise):
+        raise sources.error(
+            f"criterion {config.criterion} is pairwise, and a {config.kind} grader is not. Name another `criterion`."
+            if pairwise
+            else f"a pairwise judge needs a criterion with `pairwise: true`, and {config.criterion} is not one."
+        )
     grader: AnyGrader = kind(config, sources)
+    grader.version  # noqa: B018 - hashing reads the last of its files, so a missing one is refused here
     return grader
 
 
 def register(workspace: Workspace, grader: AnyGrader) -> None:
-    """Keep this version's full definition, once."""
+    """Keep the full definition of this version and of its members, once."""
     with workspace.store.lock("graders"), workspace.connect() as connection:
-        known = "stored.graders WHERE grader = $name AND version = $version"
-        if count(connection, known, name=grader.name, version=grader.version):
-            return
-        row = {
-            "grader": grader.name,
-            "version": grader.version,
-            "kind": grader.config.kind,
-            "criterion": grader.config.criterion,
-            "model": grader.model,
-            "parts": json.dumps(grader.parts),
-            "definition": grader.sources.definition.model_dump_json(),
-            "created_at": now(),
+        known = {
+            (row["grader"], row["version"]) for row in rows(connection, "SELECT grader, version FROM stored.graders")
         }
-        workspace.store.append("graders", [row])
+        new = [_as_row(one) for one in grader.with_members if (one.name, one.version) not in known]
+        workspace.store.append("graders", new)
+
+
+def _as_row(grader: AnyGrader) -> Row:
+    return {
+        "grader": grader.name,
+        "version": grader.version,
+        "kind": grader.config.kind,
+        "criterion": grader.config.criterion,
+        "model": grader.model,
+        "parts": json.dumps(grader.parts),
+        "definition": grader.sources.definition.model_dump_json(),
+        "members": [{"stage": m.stage, "grader": m.grader.name, "version": m.grader.version} for m in grader.members],
+        "created_at": now(),
+    }
 
 
 def _stored_definition(workspace: Workspace, name: str, version: str) -> Definition:

@@ -7,6 +7,7 @@ from judgeflow.schemas.graders import RecordedConfig
 class Recorded(Grader[RecordedConfig]):
     config_model = RecordedConfig
     needs_trust_by_default = True
+    compares_pairs = None
 
     def identity(self) -> dict[str, object]:
         # With no content to hash, the name is all that tells two outside judges apart.

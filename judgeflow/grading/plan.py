@@ -1,37 +1,54 @@
 """What a run still has to grade."""
 
+import json
+from typing import Any
+
 from judgeflow.graders.base import AnyGrader
-from judgeflow.store.sql import Connection, count
+from judgeflow.graders.judge import Judge
+from judgeflow.store.sql import Connection, count, literal, rows
+
+PENDING_TRACES = "(FROM resolved.traces JOIN pending USING (trace_id, content_hash))"
+
+
+def verdicts_of(grader: AnyGrader) -> str:
+    """A FROM clause of a version's standing verdicts."""
+    return f"(FROM resolved.attempts WHERE grader = {literal(grader.name)} AND version = {literal(grader.version)})"
 
 
 def plan(connection: Connection, grader: AnyGrader, *, retry_errors: bool) -> int:
-    """Sort the `selected` traces that lack a verdict into `borrowed` and `pending`, and count the pending.
+    """Put the `selected` traces that need a verdict in `pending`, and count them.
 
-    A verdict is borrowed when the same version gave it under another name, as after a rename.
+    An error that is made of members' errors is always worked out again, since they may have been mended.
     """
-    version = {"name": grader.name, "version": grader.version}
     connection.execute(
-        """
+        f"""
         CREATE OR REPLACE TEMP TABLE missing AS
-        SELECT s.trace_id, s.content_hash, coalesce(v.attempt + 1, 0) AS attempt
-        FROM selected s
-        LEFT JOIN (FROM resolved.attempts WHERE grader = $name AND version = $version) v
-            USING (trace_id, content_hash)
-        WHERE v.status IS NULL OR (v.status = 'error' AND (v.retryable OR $retry_errors))
-        """,
-        {**version, "retry_errors": retry_errors},
-    )
-    connection.execute(
+        SELECT s.trace_id, s.content_hash, coalesce(v.attempt + 1, 0) AS attempt, v.details AS old_details
+        FROM selected s LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+        WHERE v.status IS NULL OR (v.status = 'error' AND (v.retryable OR {retry_errors or bool(grader.members)}))
         """
-        CREATE OR REPLACE TEMP TABLE borrowed AS
-        SELECT DISTINCT ON (v.trace_id) v.* REPLACE (
-            $name AS grader, m.attempt AS attempt, NULL::DOUBLE AS cost_usd,
-            NULL::BIGINT AS input_tokens, NULL::BIGINT AS output_tokens
-        )
-        FROM resolved.attempts v JOIN missing m USING (trace_id, content_hash)
-        WHERE v.version = $version AND v.grader <> $name AND v.status = 'ok'
-        """,
-        version,
     )
-    connection.execute("CREATE OR REPLACE TEMP VIEW pending AS FROM missing ANTI JOIN borrowed USING (trace_id)")
+    pending = _with_paid_replies(connection, grader) if isinstance(grader, Judge) else "FROM missing"
+    connection.execute(f"CREATE OR REPLACE TEMP VIEW pending AS {pending}")
     return count(connection, "pending")
+
+
+def _with_paid_replies(connection: Connection, judge: Judge[Any]) -> str:
+    """Replies to the very same requests: under another name, or a version that differs only in how it decides."""
+
+    def asking(parts: dict[str, str]) -> dict[str, str]:
+        return {part: value for part, value in parts.items() if part not in ("decision", "when")}
+
+    stored = rows(connection, "SELECT DISTINCT version, parts FROM stored.graders")
+    alike = [
+        judge.version,
+        *(row["version"] for row in stored if asking(json.loads(row["parts"])) == asking(judge.parts)),
+    ]
+    replies = "coalesce(details ->> 'replies', to_json([reply])::VARCHAR)"
+    return f"""
+        SELECT m.*, coalesce(paid.replies, m.old_details ->> 'replies') AS paid_replies FROM missing m
+        LEFT JOIN (
+            SELECT trace_id, content_hash, arg_max({replies}, graded_at) AS replies FROM resolved.attempts
+            WHERE status = 'ok' AND version IN ({", ".join(map(literal, alike))}) GROUP BY ALL
+        ) paid USING (trace_id, content_hash)
+    """

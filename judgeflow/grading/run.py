@@ -1,28 +1,35 @@
 """One run of one grader version. It grades only what is missing."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
+import pyarrow as pa
+
+from judgeflow.checks.scan import Scan
 from judgeflow.errors import JudgeflowError, RunStopped
-from judgeflow.graders.base import AnyGrader, TraceGrader
+from judgeflow.graders.base import AnyGrader, Grade, RowGrader, SqlGrader
 from judgeflow.graders.load import register
-from judgeflow.grading.plan import plan
+from judgeflow.graders.rubric_item import RubricItemGrader
+from judgeflow.graders.stack import Composite
+from judgeflow.grading.board import Board
+from judgeflow.grading.in_sql import check_verdicts, item_verdicts
+from judgeflow.grading.plan import PENDING_TRACES, plan, verdicts_of
 from judgeflow.grading.selection import Selection, select
 from judgeflow.grading.summary import summarise
 from judgeflow.grading.threads import grade_on_threads
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.records import CannotGrade
+from judgeflow.schemas.records import Answer, CannotGrade, Failure, NotApplicable, Verdict
 from judgeflow.schemas.results import Graded
 from judgeflow.store.sql import Connection, Row, count, stream
 from judgeflow.store.tables import now
-from judgeflow.store.traces import TRACE_COLUMNS, as_trace
 from judgeflow.store.verdicts import verdict_row
 
 _RESUME = "The verdicts so far are stored, and the same command goes on from there."
+_BATCH_ROWS = 65536
 
 
 @dataclass(frozen=True)
@@ -35,62 +42,108 @@ class Run:
 
     def grade(self, grader: AnyGrader, selection: Selection) -> Graded:
         with self.workspace.connect() as connection:
-            if not count(connection, "traces"):
+            if not count(connection, "(FROM traces LIMIT 1)"):
                 raise JudgeflowError("There are no traces yet. Bring some with `judgeflow ingest FILE`.")
             selected = select(connection, selection, grader.config.criterion)
         register(self.workspace, grader)
-        # The snapshot is taken inside the lock, so it holds all that another run has paid for.
-        with (
-            self.workspace.store.lock(grader.version, waiting_for=f"another run of {grader.address}"),
-            self.workspace.connect() as connection,
-        ):
-            connection.register("selected", selected)
-            pending = plan(connection, grader, retry_errors=self.retry_errors)
-            if count(connection, "borrowed"):
-                self.workspace.store.append_stream("verdicts", connection.table("borrowed").to_arrow_reader())
-            if pending and isinstance(grader, TraceGrader):
-                self._grade_pending(connection, grader, pending)
-        with self.workspace.connect() as connection:
-            connection.register("selected", selected)
+        with ExitStack() as locks:
+            # In one order, so that two stacks with members in common cannot wait for each other.
+            for version, name in sorted({one.version: one.address for one in grader.with_members}.items()):
+                locks.enter_context(self.workspace.store.lock(version, waiting_for=f"another run of {name}"))
+            self._grade(grader, selected)
+        with self._over(selected) as connection:
             return summarise(connection, grader, self.run_id)
 
-    def _grade_pending(self, connection: Connection, grader: TraceGrader[Any], pending: int) -> None:
+    @contextmanager
+    def _over(self, selected: pa.Table) -> Iterator[Connection]:
+        with self.workspace.connect() as connection:
+            connection.register("selected", selected)
+            yield connection
+
+    def _grade(self, grader: AnyGrader, selected: pa.Table) -> None:
+        if isinstance(grader, RubricItemGrader):
+            self._grade(grader.rubric, selected)
+        # The snapshot is taken inside the lock, so it holds all that another run has paid for.
+        with self._over(selected) as connection:
+            if not (pending := plan(connection, grader, retry_errors=self.retry_errors)):
+                return
+            if isinstance(grader, RowGrader):
+                self._grade_rows(connection, grader, pending)
+            elif isinstance(grader, Composite):
+                self._grade_stages(connection, grader, pending)
+            elif isinstance(grader, SqlGrader | RubricItemGrader):
+                query = check_verdicts(connection, grader) if isinstance(grader, SqlGrader) else item_verdicts(grader)
+                with self._recorded(grader, pending):
+                    self._store(connection, [query], grader.name)
+
+    def _grade_stages(self, connection: Connection, stack: Composite[Any], pending: int) -> None:
+        with progress(f"Running the checks of {stack.name}"):
+            board = Board(connection, stack)
+        with self._recorded(stack, pending):
+            queries = []
+            for stage in stack.stages:
+                graders = [member.grader for member in stack.members if member.stage == stage.name]
+                for grader in graders:
+                    if isinstance(grader, SqlGrader):
+                        queries.append(board.check_verdicts(grader, retry_errors=self.retry_errors))
+                    else:
+                        board.take_stored(grader, self._verdicts(grader, board.open_traces()))
+                board.close_stage(graders, weighted=stage.rule.threshold is not None)
+            # A stack inside this one may have stored the same checks since the snapshot.
+            self.workspace.refresh(connection, "verdicts")
+            self._store(connection, [*queries, board.stack_verdicts()], stack.name)
+
+    def _verdicts(self, grader: AnyGrader, selected: pa.Table) -> pa.Table:
+        self._grade(grader, selected)
+        with self._over(selected) as connection:
+            columns = "trace_id, status, outcome, category, evidence, score, error, error_cause, retryable"
+            query = f"SELECT {columns} FROM selected JOIN {verdicts_of(grader)} USING (trace_id, content_hash)"
+            return connection.sql(query).to_arrow_table()
+
+    def _store(self, connection: Connection, queries: list[str], name: str) -> None:
+        stamped = f"SELECT *, $run_id AS run_id, $now AS graded_at FROM ({' UNION ALL '.join(queries)})"
+        verdicts = connection.sql(stamped, params={"run_id": self.run_id, "now": now()}).to_arrow_reader(_BATCH_ROWS)
+        with progress(f"Storing the verdicts of {name}") as advance:
+
+            def counted() -> Iterator[pa.RecordBatch]:
+                for batch in verdicts:
+                    advance(len(batch))
+                    yield batch
+
+            self.workspace.store.append_stream("verdicts", counted())
+
+    def _grade_rows(self, connection: Connection, grader: RowGrader[Any], pending: int) -> None:
+        scan = Scan(connection)
+        probe = grader.probe(scan)
+        columns = {**grader.reads(probe), **{f"early_{name}": sql for name, sql in vars(probe.finding()).items()}}
+        whose = ("trace_id", "content_hash", "attempt")
+        columns |= {name: name for name in whose}
+        query = (
+            f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {scan.over(PENDING_TRACES)}"
+        )
         keys = {"grader": grader.name, "version": grader.version, "run_id": self.run_id}
         with (
             grader.open() as grade,
-            self._recorded(keys, pending),
+            self._recorded(grader, pending),
             progress(f"Grading with {grader.name}", pending) as advance,
         ):
 
             def grade_row(row: Row) -> Row:
-                try:
-                    verdict = grade(as_trace(row))
-                except CannotGrade as error:
-                    verdict = error.failure
-                whose = {name: row[name] for name in ("trace_id", "content_hash", "attempt")}
-                return verdict_row(verdict, **whose, **keys)
+                return verdict_row(_verdict(row, grade), **{name: row[name] for name in whose}, **keys)
 
             def commit(verdicts: list[Row]) -> None:
                 self.workspace.store.append("verdicts", verdicts)
                 advance(len(verdicts))
                 self.after_commit()
 
-            query = f"SELECT {TRACE_COLUMNS}, attempt FROM resolved.traces JOIN pending USING (trace_id, content_hash)"
             grade_on_threads(stream(connection, query), grade_row, commit, self.concurrency or grader.concurrency)
 
     @contextmanager
-    def _recorded(self, keys: dict[str, str], planned: int) -> Iterator[None]:
-        started_at = now()
+    def _recorded(self, grader: AnyGrader, planned: int) -> Iterator[None]:
+        run = {"run_id": self.run_id, "grader": grader.name, "version": grader.version, "started_at": now()}
 
         def record(status: str) -> None:
-            row = {
-                **keys,
-                "status": status,
-                "planned": planned,
-                "started_at": started_at,
-                "recorded_at": now(),
-            }
-            self.workspace.store.append("runs", [row])
+            self.workspace.store.append("runs", [{**run, "status": status, "planned": planned, "recorded_at": now()}])
 
         record("started")
         status = "stopped"
@@ -100,6 +153,20 @@ class Run:
         except KeyboardInterrupt:
             raise RunStopped(f"Interrupted. {_RESUME}") from None
         except RunStopped as error:
-            raise RunStopped(f"{error}\n{_RESUME}") from error
+            raise RunStopped(f"{str(error).removesuffix(_RESUME).strip()}\n{_RESUME}") from error
         finally:
             record(status)
+
+
+def _verdict(row: Row, grade: Grade) -> Verdict:
+    match row["early_state"]:
+        case "not_applicable":
+            return NotApplicable()
+        case "error":
+            return Failure(row["early_cause"], row["early_said"])
+        case "fail":
+            return Answer("fail", row["early_said"])
+    try:
+        return grade(row)
+    except CannotGrade as error:
+        return error.failure

@@ -1,9 +1,13 @@
 """What a grader's stored verdicts say about the selected traces."""
 
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 
 from judgeflow.graders.base import AnyGrader
-from judgeflow.schemas.results import Graded
+from judgeflow.graders.judge import Judge
+from judgeflow.graders.stack import Composite
+from judgeflow.grading.plan import verdicts_of
+from judgeflow.schemas.results import CheckRate, Graded
 from judgeflow.store.sql import Connection, rows
 
 NO_VERDICT = "no_verdict"
@@ -11,42 +15,87 @@ NO_VERDICT = "no_verdict"
 
 def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
     """A selected trace with no verdict, as an outside judge can leave, counts as an error."""
+    source = f"selected LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)"
     groups = rows(
         connection,
-        """
-        SELECT v.status, v.outcome, v.error_cause, coalesce(v.run_id = $run_id, false) AS is_new,
-            count(*) AS n, sum(v.cost_usd) AS cost, min(v.error) AS error,
-            count(*) FILTER (v.answered_by IS NOT NULL AND v.cost_usd IS NULL) AS unpriced
-        FROM selected s
-        LEFT JOIN (FROM resolved.attempts WHERE grader = $name AND version = $version) v
-            USING (trace_id, content_hash)
-        GROUP BY ALL ORDER BY n DESC, error
+        f"""
+        SELECT status, outcome, error_cause, coalesce(run_id = $run_id, false) AS is_new, count(*) AS n,
+            min(error) AS error
+        FROM {source} GROUP BY ALL ORDER BY n DESC, error
         """,
-        name=grader.name,
-        version=grader.version,
         run_id=run_id,
     )
     outcomes: Counter[str] = Counter()
     errors: Counter[str] = Counter()
     for group in groups:
-        if group["status"] == "ok":
-            outcomes[group["outcome"]] += group["n"]
-        else:
+        if group["status"] in ("error", None):
             errors[group["error_cause"] or NO_VERDICT] += group["n"]
-    new = [group for group in groups if group["is_new"]]
-    costs = [group["cost"] for group in new if group["cost"] is not None]
+        else:
+            outcomes[group["outcome"] or group["status"]] += group["n"]
+    graded = sum(group["n"] for group in groups if group["is_new"])
+    answered = outcomes["pass"] + outcomes["fail"]
+    checks = _check_rates(connection, grader, source)
+    calls = {member.grader.name: _calls_per_trace(member.grader) for member in grader.members}
     return Graded(
         grader=grader.name,
         version=grader.version,
-        run_id=run_id if new else None,
+        run_id=run_id if graded else None,
         traces=sum(group["n"] for group in groups),
-        graded=sum(group["n"] for group in new),
+        graded=graded,
         reused=sum(group["n"] for group in groups if group["status"] and not group["is_new"]),
         passes=outcomes["pass"],
         fails=outcomes["fail"],
+        not_applicable=outcomes["not_applicable"],
+        winners={winner: outcomes[winner] for winner in ("1", "2", "tie") if outcomes[winner]},
         errors=errors.total(),
         errors_by_cause=dict(errors),
         first_error=next((group["error"] for group in groups if group["error"]), None),
-        pass_rate=outcomes["pass"] / outcomes.total() if outcomes else None,
-        cost_usd=sum(costs) if costs and not any(group["unpriced"] for group in new) else None,
+        pass_rate=outcomes["pass"] / answered if answered else None,
+        cost_usd=_cost(connection, run_id) if _calls_per_trace(grader) else None,
+        checks=checks,
+        calls_saved=sum(check.skipped * calls.get(check.name, 0) for check in checks),
     )
+
+
+def _calls_per_trace(grader: AnyGrader) -> int:
+    return sum(one.calls_per_trace for one in grader.with_members if isinstance(one, Judge))
+
+
+def _cost(connection: Connection, run_id: str) -> float | None:
+    """Of the whole run, members included. Not known if any call's price is not."""
+    query = """
+        SELECT CASE WHEN count(*) = count(cost_usd) THEN sum(cost_usd) END AS cost
+        FROM stored.verdicts WHERE run_id = $run_id AND answered_by IS NOT NULL
+    """
+    cost: float | None = rows(connection, query, run_id=run_id)[0]["cost"]
+    return cost
+
+
+def _check_rates(connection: Connection, grader: AnyGrader, source: str) -> list[CheckRate]:
+    """For each member of a stack or item of a rubric, over the traces that reached it."""
+    seen: dict[str, Counter[str]] = defaultdict(Counter)
+    if isinstance(grader, Composite):
+        for group in rows(connection, f"SELECT details, count(*) AS n FROM {source} WHERE details NOT NULL GROUP BY 1"):
+            for name, state in json.loads(group["details"])["checks"].items():
+                seen[name][state] += group["n"]
+    elif grader.config.kind == "rubric":
+        items = """unnest(from_json(details -> 'items', '[{"name": "VARCHAR", "outcome": "VARCHAR"}]'))"""
+        query = (
+            f"SELECT i.name, i.outcome, count(*) AS n FROM (SELECT {items} AS i FROM {source}) GROUP BY ALL ORDER BY 1"
+        )
+        for group in rows(connection, query):
+            seen[group["name"]][group["outcome"]] += group["n"]
+    stages = {member.grader.name: member.stage for member in grader.members}
+    return [
+        CheckRate(
+            name=name,
+            stage=stages.get(name),
+            passes=states["pass"],
+            fails=states["fail"],
+            errors=states["error"],
+            skipped=states["skipped"],
+            not_applicable=states["not_applicable"],
+            pass_rate=states["pass"] / answered if (answered := states["pass"] + states["fail"]) else None,
+        )
+        for name, states in seen.items()
+    ]

@@ -97,7 +97,7 @@ def keep_rule(workspace: Workspace, connection: Connection, name: str) -> None:
 
 
 def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) -> _Vote | None:
-    outcome, category = parse_outcome(cells["outcome"]), parse_category(cells["category"], criterion)
+    outcome, category = parse_outcome(cells["outcome"], criterion), parse_category(cells["category"], criterion)
     implied = criterion.categories.get(category or "")
     if outcome and implied and outcome != implied:
         raise BadRow(f'outcome is {outcome}, but category "{category}" means {implied}')

@@ -12,7 +12,7 @@ from judgeflow.errors import shorten, suggest
 from judgeflow.ingest.mapping import map_columns, require
 from judgeflow.ingest.problems import BadRow, Problems
 from judgeflow.ingest.table import open_table, reading
-from judgeflow.schemas.config import Criterion, Outcome
+from judgeflow.schemas.config import Criterion, Outcome, Winner
 from judgeflow.store.sql import Connection, rows
 
 Value = TypeVar("Value")
@@ -21,6 +21,11 @@ Cells = dict[str, str | None]
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("pass", "passed", "yes", "y", "true", "1", "1.0", "correct"), "pass"),
     **dict.fromkeys(("fail", "failed", "no", "n", "false", "0", "0.0", "incorrect"), "fail"),
+}
+_WINNERS: dict[str, Winner] = {
+    **dict.fromkeys(("1", "1.0", "a", "output_1"), "1"),
+    **dict.fromkeys(("2", "2.0", "b", "output_2"), "2"),
+    **dict.fromkeys(("tie", "draw"), "tie"),
 }
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -90,10 +95,15 @@ class Sheet:
         return list(found.values())
 
 
-def parse_outcome(text: str | None) -> Outcome | None:
-    if text is not None and text.lower() not in _OUTCOMES:
-        raise BadRow(f'outcome "{shorten(text)}" is neither pass nor fail')
-    return None if text is None else _OUTCOMES[text.lower()]
+def parse_outcome(text: str | None, criterion: Criterion) -> Outcome | Winner | None:
+    if text is None:
+        return None
+    if outcome := (_WINNERS if criterion.pairwise else _OUTCOMES).get(text.lower()):
+        return outcome
+    if criterion.pairwise:
+        raise BadRow(f'outcome "{shorten(text)}" is not 1, 2 or tie')
+    hint = "; for pairs, give the criterion `pairwise: true`" if text.lower() in _WINNERS else ""
+    raise BadRow(f'outcome "{shorten(text)}" is neither pass nor fail{hint}')
 
 
 def parse_category(text: str | None, criterion: Criterion) -> str | None:

@@ -8,7 +8,11 @@ from judgeflow.ingest.records import spelling
 from judgeflow.ingest.table import Column, Table
 from judgeflow.store.sql import Connection, literal
 
-TRACE_FIELDS = ("trace_id", "time", "group", "input", "output", "reference", "messages", "system", "state")
+PAIR_FIELDS = ("output_1", "output_2", "system_1", "system_2")
+TRACE_FIELDS = (
+    "trace_id", "time", "group", "input", "output", "reference", "messages", "system", "state", "attachments",
+    *PAIR_FIELDS,
+)  # fmt: skip
 
 _NO_COLUMN = Column("NULL", "VARCHAR")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
@@ -25,7 +29,9 @@ def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
     return sorted(name for name in table.columns if name not in used)
 
 
-def staging_query(table: Table, mapped: Mapping[str, str]) -> str:
+def staging_query(table: Table, mapped: Mapping[str, str], files: str) -> str:
+    """`files` is SQL for the content of the files that a row names."""
+    pair = ", ".join(PAIR_FIELDS)
     column = {field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in TRACE_FIELDS}
     return rf"""
         WITH given AS (
@@ -39,6 +45,8 @@ def staging_query(table: Table, mapped: Mapping[str, str]) -> str:
                 {column["messages"].filled.text} AS messages,
                 {column["system"].filled.json} AS system_prompt,
                 {column["state"].filled.text} AS state,
+                {_references(column["attachments"])}::VARCHAR[] AS attachments,
+                {", ".join(f"{column[field].text} AS {field}" for field in PAIR_FIELDS)},
                 {_metadata(table, metadata_columns(table, mapped))} AS metadata
             FROM {table.sql}
         ), parsed AS (
@@ -58,14 +66,19 @@ def staging_query(table: Table, mapped: Mapping[str, str]) -> str:
                 CASE WHEN system_prompt IS NULL THEN flatten(by_message)
                     ELSE list_prepend(make_step('system', 'text', result_text(system_prompt)), flatten(by_message))
                 END AS steps,
-                coalesce(day_first, month_first) AS "time"
+                coalesce(day_first, month_first) AS "time", {files} AS files
             FROM parsed
         )
         SELECT row, trace_id, "time", "group", input, output, reference, messages, steps, state, metadata,
-            md5(json_array(input, output, reference, messages, state, metadata)) AS content_hash,
+            {pair}, attachments, files,
+            md5(concat(
+                json_array(input, output, reference, messages, state, metadata),
+                CASE WHEN coalesce({pair}, attachments[1], files) IS NOT NULL
+                    THEN json_array({pair}, attachments, files) END
+            )) AS content_hash,
             CASE
                 WHEN trace_id IS NULL THEN 'it has no trace_id'
-                WHEN {"input" in mapped} AND coalesce(nullif(input, ''), nullif(output, ''), messages, state) IS NULL
+                WHEN {"input" in mapped} AND concat(input, output, output_1, messages, state, attachments[1]) = ''
                     THEN 'it has an id and nothing to grade; remove it if it is a total or a footer'
                 WHEN messages IS NOT NULL AND by_message IS NULL THEN 'messages is not a JSON list'
                 WHEN list_bool_or([s.role IS NULL FOR s IN steps]) THEN 'a message has no role'

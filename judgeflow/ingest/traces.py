@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from judgeflow.errors import JudgeflowError
+from judgeflow.ingest.allowed_files import AllowedFiles
 from judgeflow.ingest.mapping import map_columns, require
 from judgeflow.ingest.problems import Problems
-from judgeflow.ingest.staging import TRACE_FIELDS, define_macros, metadata_columns, staging_query
+from judgeflow.ingest.staging import PAIR_FIELDS, TRACE_FIELDS, define_macros, metadata_columns, staging_query
 from judgeflow.ingest.table import open_table, reading
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace, check_name
@@ -19,7 +20,7 @@ _REPLACE = (
     "Give new traces new ids, or pass --replace. Where the content differs, "
     "the old labels and verdicts then stop counting."
 )
-_CONTENT = ("input", "output", "reference", "messages", "state", "metadata")
+_CONTENT = ("input", "output", "reference", "messages", "state", "metadata", "attachments", "files", *PAIR_FIELDS)
 _DIFFERING = ", ".join(f"if(s.{name}::VARCHAR IS DISTINCT FROM t.{name}::VARCHAR, '{name}', NULL)" for name in _CONTENT)
 _CONFLICTS = f"""
     SELECT c.*, concat_ws(', ', {_DIFFERING}) AS fields
@@ -28,12 +29,18 @@ _CONFLICTS = f"""
 
 
 def ingest_traces(
-    workspace: Workspace, paths: Sequence[Path], dataset: str, columns: Mapping[str, str], *, replace: bool
+    workspace: Workspace,
+    paths: Sequence[Path],
+    dataset: str,
+    columns: Mapping[str, str],
+    *,
+    replace: bool,
+    allow_files: Sequence[Path],
 ) -> Ingested:
     check_name(dataset, "dataset")
     if not paths:
         raise JudgeflowError("Name at least one file of traces.")
-    problems = Problems()
+    problems, allowed = Problems(), AllowedFiles(allow_files)
     mapped: dict[str, str] = {}
     metadata: dict[str, None] = {}
     with (
@@ -44,7 +51,7 @@ def ingest_traces(
     ):
         define_macros(connection)
         for number, path in enumerate(paths):
-            fields, others = _stage(connection, path, number, scratch, columns, problems)
+            fields, others = _stage(connection, path, number, scratch, columns, problems, allowed)
             mapped |= fields
             metadata |= dict.fromkeys(others)
             advance(1)
@@ -55,7 +62,9 @@ def ingest_traces(
         unchanged = count(connection, "staged") - added - replaced
         if added or replaced:
             _store(workspace, connection, paths, dataset)
+    allowed.warn_of_unopened()
     return Ingested(
+        files_opened=len(allowed.opened),
         dataset=dataset,
         added=added,
         unchanged=unchanged,
@@ -72,16 +81,18 @@ def _stage(
     scratch: Path,
     columns: Mapping[str, str],
     problems: Problems,
+    allowed: AllowedFiles,
 ) -> tuple[dict[str, str], list[str]]:
     table = open_table(connection, path, [*TRACE_FIELDS, *columns.values()], problems)
     mapped = map_columns(table, TRACE_FIELDS, columns)
     require(table, mapped, "trace_id")
-    require(table, mapped, "output", "input", "messages", "state")
+    require(table, mapped, "output", "input", "messages", "state", "output_1")
     if "messages" not in mapped and "system" not in columns:
         mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
     staged = literal(scratch / f"{number}.parquet")
+    query = staging_query(table, mapped, allowed.sql(connection, path.parent))
     with reading(path):
-        connection.execute(f"COPY (SELECT {number} AS file, * FROM ({staging_query(table, mapped)})) TO {staged}")
+        connection.execute(f"COPY (SELECT {number} AS file, * FROM ({query})) TO {staged}")
     return mapped, metadata_columns(table, mapped)
 
 

@@ -1,8 +1,11 @@
 """Importing the verdicts of a judge that ran elsewhere, as a `recorded` grader."""
 
+import json
 import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -10,19 +13,20 @@ from ruamel.yaml import YAML
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import build, load_grader, register
+from judgeflow.graders.pairwise import from_orders
 from judgeflow.ingest.problems import BadRow
-from judgeflow.ingest.sheet import Cells, Sheet, parse_category, parse_outcome
+from judgeflow.ingest.sheet import Cells, Entry, Sheet, parse_category, parse_outcome
 from judgeflow.project.files import read_text
 from judgeflow.project.sources import Definition, Sources
 from judgeflow.project.workspace import Workspace, check_name
 from judgeflow.schemas.config import DEFAULT_CRITERION, Criterion
 from judgeflow.schemas.graders import RecordedConfig
-from judgeflow.schemas.records import Answer, Failure, Verdict
+from judgeflow.schemas.records import Answer, Failure
 from judgeflow.schemas.results import VerdictsImported
-from judgeflow.store.sql import rows
+from judgeflow.store.sql import Row, rows
 from judgeflow.store.verdicts import verdict_row
 
-VERDICT_FIELDS = ("trace_id", "outcome", "category", "evidence", "score")
+VERDICT_FIELDS = ("trace_id", "outcome", "category", "evidence", "score", "shown_first")
 # Not 1,500, which could be either one and a half or fifteen hundred.
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
@@ -40,11 +44,11 @@ def import_verdicts(
     with workspace.store.lock(grader.version), workspace.connect() as connection:
         sheet = Sheet(connection, path, VERDICT_FIELDS, columns)
         rule = workspace.criterion(config.criterion)
-        entries = sheet.entries(lambda cells: _verdict(cells, rule, has_outcomes="outcome" in sheet.mapped))
+        entries = _entries(sheet, rule)
         stored = rows(
             connection,
             """
-            SELECT trace_id, status, outcome, category, attempt FROM resolved.verdicts
+            SELECT trace_id, status, outcome, category, attempt, details ->> 'orders' AS orders FROM resolved.verdicts
             WHERE grader = $grader AND version = $version
             """,
             **keys,
@@ -53,7 +57,7 @@ def import_verdicts(
         new_rows = []
         for entry in entries:
             verdict, old = entry.value, known.get(entry.trace_id)
-            if old is None or (old["status"] == "error" and isinstance(verdict, Answer)):
+            if old is None or _adds_to(old, verdict):
                 whose = {"trace_id": entry.trace_id, "content_hash": entry.content_hash}
                 new_rows.append(verdict_row(verdict, **whose, **keys, attempt=old["attempt"] + 1 if old else 0))
             elif isinstance(verdict, Answer) and (old["outcome"], old["category"]) != (
@@ -96,10 +100,45 @@ def _recorded_grader(
     return build(Sources(workspace, name, Definition(config=config.model_dump()), live=True)), config
 
 
-def _verdict(cells: Cells, criterion: Criterion, *, has_outcomes: bool) -> Verdict | None:
-    if not any(cells.values()):
-        return None
-    outcome, category = parse_outcome(cells["outcome"]), parse_category(cells["category"], criterion)
+def _adds_to(old: Row, verdict: Answer | Failure) -> bool:
+    """An answer in place of an error, or a pair's second order beside its first."""
+    orders = json.loads(old["orders"] or "{}")
+    if orders and orders.items() < verdict.details.get("orders", {}).items():
+        return True
+    return old["status"] == "error" and isinstance(verdict, Answer)
+
+
+def _entries(sheet: Sheet, criterion: Criterion) -> list[Entry[Answer | Failure]]:
+    """One for each trace. A pair may have a row for each order."""
+
+    def parse(cells: Cells) -> tuple[str | None, Answer | Failure] | None:
+        first = parse_outcome(cells["shown_first"], criterion) if criterion.pairwise else None
+        if first == "tie":
+            raise BadRow("shown_first is not 1 or 2")
+        return (first, _verdict(cells, criterion, "outcome" in sheet.mapped)) if any(cells.values()) else None
+
+    by_trace = defaultdict(list)
+    for entry in sheet.entries(parse, speaker=lambda value: value[0]):
+        by_trace[entry.trace_id].append(entry)
+    return [
+        Entry(first.row, first.trace_id, first.content_hash, _merged(dict(entry.value for entry in (first, *rest))))
+        for first, *rest in by_trace.values()
+    ]
+
+
+def _merged(by_first_shown: dict[str | None, Answer | Failure]) -> Answer | Failure:
+    if None in by_first_shown:
+        return by_first_shown[None]
+    answers = {str(first): verdict for first, verdict in by_first_shown.items() if isinstance(verdict, Answer)}
+    for verdict in by_first_shown.values():
+        if isinstance(verdict, Failure):
+            orders = {first: answers[first].outcome if first in answers else None for first in by_first_shown}
+            return replace(verdict, details={"orders": orders})
+    return from_orders(answers)
+
+
+def _verdict(cells: Cells, criterion: Criterion, has_outcomes: bool) -> Answer | Failure:
+    outcome, category = parse_outcome(cells["outcome"], criterion), parse_category(cells["category"], criterion)
     implied = criterion.categories.get(category or "")
     if not has_outcomes:
         outcome = implied

@@ -11,7 +11,7 @@ from judgeflow.errors import JudgeflowError, RunStopped, shorten
 from judgeflow.judges.prices import Tokens, cost_usd
 from judgeflow.judges.provider import JudgeRequest, Reply
 from judgeflow.project.sources import Sources
-from judgeflow.schemas.graders import JudgeConfig
+from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Call, Failure
 
 _TIMEOUT_SECONDS = 600
@@ -79,7 +79,7 @@ class AnthropicClient:
             "model": self._config.model,
             "max_tokens": self._config.max_tokens,
             "system": [{"type": "text", "text": request.system}],
-            "messages": [{"role": "user", "content": request.message}],
+            "messages": [{"role": "user", "content": _content(request)}],
             "output_config": output_config,
         }
 
@@ -129,3 +129,14 @@ class AnthropicClient:
         )
         cost = cost_usd(message.model or self._config.model, tokens)
         return Call(message.model, message._request_id, tokens.prompt, tokens.output, cost, latency_ms)
+
+
+def _content(request: JudgeRequest) -> str | list[dict[str, Any]]:
+    blocks = [
+        {
+            "type": "document" if attachment.media_type == "application/pdf" else "image",
+            "source": {"type": "base64", "media_type": attachment.media_type, "data": attachment.data},
+        }
+        for attachment in request.attachments
+    ]
+    return [*blocks, {"type": "text", "text": request.message}] if blocks else request.message

@@ -26,21 +26,29 @@ _QUOTE_WORDS = "In your evidence, quote the words that decide it."
 
 _RUN_FIELDS = ("trace", "input", "output")
 _MATERIAL = (*_RUN_FIELDS, "reference", "state")
-_OWN_TAGS = {*_MATERIAL, "metadata", "rule", "categories", "example", "label"}
+PAIR = ("output_a", "output_b")
+_OWN_TAGS = {*_MATERIAL, *PAIR, "metadata", "rule", "categories", "example", "label", "rubric"}
 
 
 class Prompt:
-    """A template that names no part of the trace is the system prompt; any other is the message."""
+    """A template that names no part of the trace is the system prompt; any other is the message.
 
-    def __init__(self, source: str, where: str, criterion: Criterion) -> None:
-        self.template = Template(source, where, ("rule", "metadata", *_MATERIAL), _OWN_TAGS)
+    `task` is what the kind of judge adds to the system prompt. Each `needed` field is shown, named or not.
+    """
+
+    def __init__(self, source: str, where: str, criterion: Criterion, task: str, needed: Sequence[str]) -> None:
+        material = (*_MATERIAL, *(PAIR if criterion.pairwise else ()))
+        self.template = Template(source, where, ("rule", "metadata", *material), _OWN_TAGS)
         self._criterion = criterion
-        named = [field for field in _MATERIAL if field in self.template.fields]
+        self._task = task
+        self._needed = needed
+        named = [field for field in material if field in self.template.fields]
         self._is_message = bool(self.template.fields - {"rule"})
         if not self._is_message:
             self._appended = ["trace", "reference", "state"]
         else:
             self._appended = [] if set(named) & set(_RUN_FIELDS) else ["trace"]
+        self._appended += [field for field in needed if field not in named + self._appended]
         self._shown = named + self._appended
 
     def system(self, examples: Sequence[tuple[Example, Trace]]) -> str:
@@ -49,15 +57,21 @@ class Prompt:
             sections.append(_tagged("rule", self._criterion.rule))
         if categories := self._criterion.categories:
             sections.append(_tagged("categories", "\n".join(f"{k}: {v}" for k, v in categories.items())))
+        sections.append(self._task)
         if examples:
             sections.append("People labelled these earlier runs.")
             sections.extend(self._example(*example) for example in examples)
-        sections.append(f"{_DATA_NOT_ORDERS} {_CITE_LINES if 'trace' in self._shown else _QUOTE_WORDS}")
+        has_lines = "trace" in self._shown and not self._criterion.pairwise
+        sections.append(f"{_DATA_NOT_ORDERS} {_CITE_LINES if has_lines else _QUOTE_WORDS}")
         return "\n\n".join(section for section in sections if section)
 
     def message(self, trace: Trace) -> str:
         values = _material(trace)
-        if "trace" in self._appended and values["trace"] is None and values["state"] is None:
+        for field in self._needed:
+            if values[field] is None:
+                name = {"output_a": "output_1", "output_b": "output_2"}.get(field, field)
+                raise CannotGrade("missing_field", f"This trace has no {name}.")
+        if "trace" in self._appended and all(values[field] is None for field in ("trace", "state", *PAIR)):
             raise CannotGrade("missing_field", "This trace has no input, output or messages to show the judge.")
         sections = [self._render(values, trace.metadata)] if self._is_message else []
         return "\n\n".join(sections + self._blocks(values, self._appended))
@@ -82,6 +96,8 @@ def _material(trace: Trace) -> dict[str, object]:
         "output": trace.output,
         "reference": Several(trace.reference) if trace.reference else None,
         "state": trace.state,
+        "output_a": trace.output_1,
+        "output_b": trace.output_2,
     }
 
 

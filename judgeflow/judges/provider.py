@@ -8,8 +8,8 @@ from typing import Any
 
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Sources
-from judgeflow.schemas.graders import JudgeConfig
-from judgeflow.schemas.records import Call, Failure
+from judgeflow.schemas.judges import JudgeConfig
+from judgeflow.schemas.records import Attachment, Call, Failure
 
 PROVIDERS = Registry(
     "judgeflow.providers",
@@ -27,6 +27,7 @@ class JudgeRequest:
     system: str
     message: str
     schema: dict[str, Any]
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from judgeflow.judges.provider import Ask, JudgeRequest, Provider, Reply
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
-from judgeflow.schemas.graders import JudgeConfig
+from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Call, Failure
 
 

@@ -1,15 +1,15 @@
 """The schema that a judge answers in, and the reading of its reply."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from judgeflow.errors import shorten
 from judgeflow.project.json_schema import Schema, compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
-from judgeflow.schemas.config import Criterion
-from judgeflow.schemas.records import Answer, CannotGrade
+from judgeflow.schemas.judges import JudgeConfig
+from judgeflow.schemas.records import CannotGrade
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -18,36 +18,50 @@ if TYPE_CHECKING:
 _EVIDENCE = {"type": "string", "minLength": 20, "description": "What in the material decides the outcome."}
 
 
-def default_schema(categories: list[str]) -> Schema:
+def record(properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def evidence_then(**answers: Schema) -> Schema:
     """Models write properties in order, so the evidence comes before the answer that rests on it."""
-    properties: Schema = {"evidence": _EVIDENCE}
-    if categories:
-        properties["category"] = {"type": "string", "enum": categories}
-    properties["outcome"] = {"type": "string", "enum": ["pass", "fail"]}
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    return record({"evidence": _EVIDENCE, **answers})
+
+
+def one_of(choices: Sequence[str]) -> Schema:
+    return {"type": "string", "enum": list(choices)}
+
+
+def chosen(given: object, choices: Sequence[str], field: str) -> str:
+    """The choice that the reply spells, in any letter case."""
+    for choice in choices:
+        if str(given).strip().lower() == choice.lower():
+            return choice
+    raise CannotGrade("schema", f'The reply\'s {field} is "{shorten(str(given))}", not {" or ".join(choices)}.')
 
 
 class ReplyFormat:
-    def __init__(self, file: str | None, criterion: Criterion, sources: Sources) -> None:
-        self._criterion = criterion
+    """The user's schema or, without one, the kind's default, whose last property is the answer."""
+
+    def __init__(self, config: JudgeConfig, default: Schema, sources: Sources) -> None:
         self._sources = sources
-        self.schema = read_schema(file, sources) if file else default_schema(list(criterion.categories))
-        # The default's categories belong to the rule, so that editing them names the rule alone.
-        self.identity = _order_free(self.schema if file else default_schema([]))
+        self._fields: dict[str, str] = {str(ours): theirs for ours, theirs in config.fields.items()}
+        self.schema = read_schema(config.reply_schema, sources) if config.reply_schema else default
+        answer = list(default["properties"])[-1]
+        for ours, theirs in {answer: answer, **self._fields}.items():
+            if theirs not in self.schema.get("properties", {}):
+                raise sources.error(
+                    f'its schema has no "{theirs}" property. Add one, or name yours: `fields: {{{ours}: NAME}}`.'
+                )
+
+    def identity(self, schema: Schema) -> object:
+        return [_order_free(schema), self._fields] if self._fields else _order_free(schema)
 
     @cached_property
     def validator(self) -> "Validator":
-        validator = compile_schema(self.schema, self._sources, {"enum": _enum_in_any_case})
-        if "outcome" not in self.schema.get("properties", {}):
-            raise self._sources.error('its schema has no "outcome" property. Add one that is "pass" or "fail".')
-        return validator
+        return compile_schema(self.schema, self._sources, {"enum": _enum_in_any_case})
 
-    def read(self, text: str) -> Answer:
+    def read(self, text: str) -> dict[str, Any]:
+        """The reply's fields, under our names for them."""
         try:
             reply = json.loads(text, parse_constant=int)  # `int` refuses NaN, which JSON does not have
         except (ValueError, RecursionError) as error:
@@ -55,27 +69,11 @@ class ReplyFormat:
         problem = first_problem(self.validator, reply) if isinstance(reply, dict) else "it is not an object"
         if problem:
             raise CannotGrade("schema", f"The reply misses the schema: {problem}")
-        given = str(reply.pop("outcome", None)).lower()
-        if given not in ("pass", "fail", "true", "false"):
-            raise CannotGrade("schema", f'The reply\'s outcome is "{shorten(given)}", not pass or fail.')
-        outcome: Any = "pass" if given in ("pass", "true") else "fail"
-        category, evidence = reply.pop("category", None), reply.pop("evidence", None)
-        return Answer(
-            outcome=outcome,
-            category=None if category is None else self._category(str(category), outcome),
-            evidence=evidence if evidence is None or isinstance(evidence, str) else json.dumps(evidence),
-            details=reply,
-        )
-
-    def _category(self, given: str, outcome: str) -> str:
-        if not self._criterion.categories:
-            return given
-        category = self._criterion.category_named(given)
-        if category is None:
-            raise CannotGrade("schema", f"The reply's category \"{shorten(given)}\" is not one of the criterion's.")
-        if self._criterion.categories[category] != outcome:
-            raise CannotGrade("contradiction", f'The reply says {outcome}, but its category is "{category}".')
-        return category
+        renamed = {ours: reply.get(theirs) for ours, theirs in self._fields.items()}
+        fields = {name: value for name, value in reply.items() if name not in self._fields.values()} | renamed
+        if not isinstance(fields.get("evidence"), str | None):
+            fields["evidence"] = json.dumps(fields["evidence"])
+        return fields
 
 
 def _enum_in_any_case(validator: Any, allowed: list[Any], value: Any, schema: Schema) -> Iterator[Any]:

@@ -31,5 +31,6 @@ def create_project(folder: Path, template: str) -> Created:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8", newline="")
     traces, labels = data or ("TRACES_FILE", "LABELS_FILE")
-    steps = [f"judgeflow ingest {traces}", f"judgeflow labels import {labels}", "judgeflow status"]
+    last = "judgeflow grade support" if "graders/support.yaml" in files else "judgeflow status"
+    steps = [f"judgeflow ingest {traces}", f"judgeflow labels import {labels}", last]
     return Created(project=str(root), template=template, files=list(files), next=steps)

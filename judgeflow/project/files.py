@@ -1,5 +1,6 @@
 """Reading a user's text and YAML files into typed values."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -87,7 +88,7 @@ def validate(model: type[Model], content: dict[str, Any], where: str | Path) -> 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     # Pydantic names the branch of a union that it tried, such as "list[str]", among the keys.
-    keys = [str(key) for key in problem["loc"] if "[" not in str(key) and "constrained-" not in str(key)]
+    keys = [str(key) for key in problem["loc"] if not re.search(r"\[|^constrained-|^str$", str(key))]
     path = ".".join(keys)
     if problem["type"] == "extra_forbidden":
         return f'unknown key "{path}". {suggest(keys[-1], _keys_under(model, keys[:-1]))}'
@@ -102,7 +103,7 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
 
 def _keys_under(model: type[BaseModel], path: list[str]) -> list[str]:
     for key in path:
-        if field := model.model_fields.get(key):
+        if field := {field.alias or name: field for name, field in model.model_fields.items()}.get(key):
             model = next(_models_in(field.annotation), model)
     return [field.alias or name for name, field in model.model_fields.items()]
 

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 Schema = dict[str, Any]
 
 
-def read_schema(file: str, sources: Sources) -> Schema:
+def read_schema(file: str | Schema, sources: Sources) -> Schema:
+    """From a file, or as written in the grader's own."""
+    if isinstance(file, dict):
+        return dict(json.loads(json.dumps(file), object_hook=_without_comment))
     try:
         schema = json.loads(sources.text(file), object_hook=_without_comment)
     except ValueError as error:

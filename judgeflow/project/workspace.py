@@ -8,8 +8,9 @@ from pathlib import Path
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.project.files import read_yaml, validate
+from judgeflow.project.files import read_text, read_yaml, validate
 from judgeflow.schemas.config import NAME_PATTERN, Criterion, ProjectConfig
+from judgeflow.schemas.judges import RubricConfig
 from judgeflow.store import views
 from judgeflow.store.sql import Connection, Row
 from judgeflow.store.tables import Store
@@ -19,7 +20,7 @@ STORE_FOLDER = ".judgeflow"
 
 
 def rule_hash(criterion: Criterion) -> str:
-    return digest(criterion.model_dump())
+    return digest(criterion.model_dump(exclude_defaults=True))
 
 
 def check_name(name: str, what: str) -> None:
@@ -48,13 +49,26 @@ class Workspace:
         return validate(ProjectConfig, read_yaml(path), path)
 
     def criterion(self, name: str) -> Criterion:
+        if name not in self._criteria and name not in self._files("criteria") and name in self.rubric_items:
+            return self.rubric_items[name]
         if name not in self._criteria:
             path = self._file("criteria", name, "criterion")
             self._criteria[name] = validate(Criterion, read_yaml(path), path)
         return self._criteria[name]
 
     def criterion_names(self) -> list[str]:
-        return list(self._files("criteria"))
+        return list({**self._files("criteria"), **self.rubric_items})
+
+    @cached_property
+    def rubric_items(self) -> dict[str, Criterion]:
+        """Each rubric item is a criterion, and a grader, named RUBRIC.ITEM. Its definition is the rule."""
+        found: dict[str, Criterion] = {}
+        for name, path in self._files("graders").items():
+            with suppress(JudgeflowError):  # `status` reports a broken file
+                if "rubric" in read_text(path).lower() and "items" in (content := read_yaml(path)):
+                    items = validate(RubricConfig, content, path).items
+                    found |= {f"{name}.{item.name}": item.criterion for item in items}
+        return found
 
     def grader_file(self, name: str) -> Path:
         return self._file("graders", name, "grader")
@@ -65,6 +79,10 @@ class Workspace:
     def connect(self) -> Connection:
         """The views over a snapshot of the store, with no version marked current."""
         return views.connect(self.store, self.current_rules())
+
+    def refresh(self, connection: Connection, table: str) -> None:
+        """Let a connection see what was appended to a table since it was opened."""
+        views.refresh(connection, self.store, table)
 
     def current_rules(self) -> list[Row]:
         rules = []
@@ -85,6 +103,7 @@ class Workspace:
         found = self._files(folder)
         if name not in found:
             bare = re.sub(r"^.*[/\\]|\.ya?ml$", "", name)
-            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{bare}.yaml). {suggest(bare, found)}')
+            near = suggest(bare, [*found, *self.rubric_items])
+            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{bare}.yaml). {near}')
         check_name(name, what)
         return found[name]

@@ -15,14 +15,19 @@ def answer(result: Agreement, name: str) -> str:
     if not result.n:
         lacking = f"it answered none of {counted(result.errors, 'labelled trace')}" if result.errors else "no labels"
         return f"There is nothing to measure {name} on: {lacking}."
-    failed, passed = result.fp + result.tn, result.tp + result.fn
-    sentences = [
-        f"Of {counted(failed, 'run')} that people failed, {name} would wave through {_share(result.fp, failed)}."
-        if failed
-        else f"There is no answer on a run that people failed, so what {name} would wave through is not known."
-    ]
-    if passed:
-        sentences.append(f"Of {passed:,} that they passed, it would wrongly fail {_share(result.fn, passed)}.")
+    tp, fn, fp, tn = (count or 0 for count in (result.tp, result.fn, result.fp, result.tn))
+    if result.pairwise:
+        sentences = [
+            f"Of {counted(result.n, 'pair')}, {name} disagrees with people on {_share(result.wrong, result.n)}."
+        ]
+    elif fp + tn:
+        sentences = [
+            f"Of {counted(fp + tn, 'run')} that people failed, {name} would wave through {_share(fp, fp + tn)}."
+        ]
+    else:
+        sentences = [f"There is no answer on a run that people failed, so what {name} would wave through is not known."]
+    if tp + fn:
+        sentences.append(f"Of {tp + fn:,} that they passed, it would wrongly fail {_share(fn, tp + fn)}.")
     if result.errors:
         sentences.append(f"It gave no answer on {result.errors:,} more ({causes(result.errors_by_cause)}).")
     return " ".join(sentences)
@@ -38,6 +43,20 @@ def scope(result: Calibration) -> str:
     return f"{result.grader}@{result.version}, criterion {result.criterion}, {where}, {labels}"
 
 
+def tables(result: Agreement) -> list[tuple[tuple[str, ...], list[tuple[str, ...]]]]:
+    return [
+        *([(MATRIX_HEADER, matrix_rows(result))] if result.n and not result.pairwise else []),
+        *([(RATES_HEADER, rate_rows(result))] if result.n else []),
+        *([(CATEGORIES_HEADER, category_rows(result))] if result.categories else []),
+    ]
+
+
+def threshold(result: Calibration) -> list[str]:
+    if not (best := result.suggested_threshold):
+        return []
+    return [f"On dev, `threshold: {best.value:g}` does best, with TPR {best.tpr:.2f} and TNR {best.tnr:.2f}."]
+
+
 def matrix_rows(result: Agreement) -> list[tuple[str, ...]]:
     return [
         ("people: pass", f"TP {result.tp:,}", f"FN {result.fn:,}"),
@@ -48,6 +67,14 @@ def matrix_rows(result: Agreement) -> list[tuple[str, ...]]:
 def rate_rows(result: Agreement) -> list[tuple[str, ...]]:
     shown = {"tpr": result.tpr, "tnr": result.tnr, "kappa": result.kappa}
     gates = {c.name: (f"≥ {c.threshold:g}", _met(c, shown[c.name])) for c in result.conditions if c.name in shown}
+    if pairs := result.pairwise:
+        return [
+            ("kappa, on 1, 2 and tie", *_figures(result.kappa), *gates["kappa"]),
+            ("agreement", *_figures(pairs.agreement), "", ""),
+            ("accuracy, mean of orders", *_figures(result.accuracy), "", ""),
+            ("order consistency", *_figures(pairs.order_consistency), "", ""),
+            ("first shown wins", *_figures(pairs.first_shown_wins), "", ""),
+        ]
     kappa_on = "categories" if result.kappa.on == "category" else "outcomes"
     return [
         ("TPR (good runs passed)", *_figures(result.tpr), *gates["tpr"]),
@@ -79,6 +106,9 @@ def gate(result: Agreement) -> str:
 
 
 def evidence(result: Agreement) -> str:
+    if result.pairwise:
+        place = {"confirmed": "above", "refuted": "below", "inconclusive": "on both sides of"}[result.evidence]
+        return f"Evidence: {result.evidence}. The interval of kappa lies {place} the threshold."
     if result.evidence == "confirmed":
         return "Evidence: confirmed. Even the lower bounds of TPR and TNR clear the thresholds."
     if result.evidence == "refuted":

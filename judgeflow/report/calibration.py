@@ -23,15 +23,13 @@ def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[B
         "",
         agreement.scope(result),
     ]
-    if result.n:
-        blocks += ["", table(agreement.MATRIX_HEADER, agreement.matrix_rows(result), numeric=(1, 2))]
-        blocks += ["", table(agreement.RATES_HEADER, agreement.rate_rows(result), numeric=(1,))]
-    if result.categories:
-        blocks += ["", table(agreement.CATEGORIES_HEADER, agreement.category_rows(result), numeric=(1, 2))]
+    for header, rows in agreement.tables(result):
+        blocks += ["", table(header, rows, numeric=(1,) if header == agreement.RATES_HEADER else (1, 2))]
     blocks += _disagreements(result, listed)
     blocks += [
         "",
         *([agreement.evidence(result)] if result.n else []),
+        *agreement.threshold(result),
         *result.notes,
         *agreement.looks(result),
     ]
@@ -107,7 +105,7 @@ def _said(outcome: str, category: str | None) -> str:
 
 
 def _advice(result: Calibration) -> str:
-    if result.gate != "fail" or result.errors > result.fp + result.fn:
+    if result.gate != "fail" or result.errors > result.wrong:
         return ""
     if result.split == "test":
         return "Improve it against the dev split, then certify the new version."

@@ -12,9 +12,7 @@ def calibration_markdown(result: Calibration) -> str:
         f"# {escape(agreement.scope(result))}",
         f"**{escape(agreement.answer(result, result.grader))}**",
         escape(agreement.gate(result)),
-        table(agreement.MATRIX_HEADER, agreement.matrix_rows(result)),
-        table(agreement.RATES_HEADER, agreement.rate_rows(result)),
-        table(agreement.CATEGORIES_HEADER, agreement.category_rows(result)) if result.categories else "",
+        *(table(*one) for one in agreement.tables(result)),
         *map(escape, [agreement.evidence(result), *result.notes, *agreement.looks(result)]),
         f"Trust: **{result.trust}**.",
     ]

@@ -8,6 +8,7 @@ from judgeflow.errors import counted, shorten
 from judgeflow.report.agreement import causes
 from judgeflow.report.terminal import Block, bold, next_step, table
 from judgeflow.schemas.results import (
+    Converted,
     Created,
     Graded,
     Ingested,
@@ -40,6 +41,16 @@ def created(result: Created) -> list[Block]:
     ]
 
 
+def converted(result: Converted) -> list[Block]:
+    blocks: list[Block] = [
+        bold(f"Wrote {counted(len(result.graders), 'grader')}."),
+        *(f"  {name}" for name in result.files),
+    ]
+    if result.not_carried:
+        blocks += ["", bold("Not carried over:", like="error"), *(f"  {note}" for note in result.not_carried)]
+    return [*blocks, *next_step(f"judgeflow grade {result.graders[-1]}" if result.graders else "judgeflow status")]
+
+
 def schemas(paths: Sequence[Path]) -> list[Block]:
     return [bold("Wrote the JSON Schemas that editors use:"), *(f"  {path}" for path in paths)]
 
@@ -48,12 +59,12 @@ def ingested(result: Ingested) -> list[Block]:
     fields = (field if field == column else f"{field} (from {column})" for field, column in result.columns.items())
     blocks: list[Block] = [
         bold(f"Added {counted(result.added, 'trace')} to dataset {result.dataset}."),
-        *_tally({"Already stored": result.unchanged, "Replaced": result.replaced}),
+        *_tally({"Already stored": result.unchanged, "Replaced": result.replaced, "Files opened": result.files_opened}),
         f"Fields: {', '.join(fields)}.",
     ]
     if result.metadata:
         blocks.append(f"Metadata, which no judge sees unless its prompt names it: {', '.join(result.metadata)}.")
-    if not result.columns.keys() & {"output", "messages"}:
+    if not result.columns.keys() & {"output", "messages", "output_1", "state"}:
         blocks.append(
             "There is no output or messages column. If one holds the answer, add --map output=COLUMN --replace."
         )
@@ -111,7 +122,7 @@ def verdicts_imported(result: VerdictsImported) -> list[Block]:
 def splits(result: Splits) -> list[Block]:
     if not result.counts:
         return [bold("There are no labels to split."), *next_step("judgeflow labels import FILE")]
-    counts = [(c.criterion, c.split, f"{c.passes:,}", f"{c.fails:,}", f"{c.passes + c.fails:,}") for c in result.counts]
+    counts = [(c.criterion, c.split, f"{c.passes:,}", f"{c.fails:,}", f"{c.labels:,}") for c in result.counts]
     return [
         bold(f"Gave {counted(result.assigned, 'newly labelled trace')} a split. A trace never moves once it has one."),
         "",
@@ -125,6 +136,9 @@ def graded(result: Graded) -> list[Block]:
     if result.pass_rate is not None:
         share = f"{result.passes:,} of the {counted(answered, 'trace')} it answered ({result.pass_rate:.1%})"
         answer = f"{result.grader} passed {share}."
+    elif result.winners:
+        first, second, ties = (result.winners.get(winner, 0) for winner in ("1", "2", "tie"))
+        answer = f"{result.grader} preferred output 1 in {first:,} pairs and output 2 in {second:,}, and tied {ties:,}."
     else:
         answer = f"{result.grader} answered none of the traces." if result.traces else "No trace was selected."
     cost = "" if result.cost_usd is None else f" for ${result.cost_usd:,.{2 if result.cost_usd >= 1 else 4}f}"
@@ -137,6 +151,7 @@ def graded(result: Graded) -> list[Block]:
             )
         )
         blocks += [f"  For example: {shorten(result.first_error, 300)}"] if result.first_error else []
+    blocks += [*_tally({"Not applicable": result.not_applicable}), *_checks(result)]
     blocks.append(f"Version {result.version}: {result.graded:,} graded now{cost}, {result.reused:,} already stored.")
     if (status := result.status) and status.needs_trust and status.trust != "trusted":
         return [
@@ -147,6 +162,24 @@ def graded(result: Graded) -> list[Block]:
         return [*blocks, *next_step(status.next, status.warning)]
     query = f"select trace_id, outcome, evidence, error from verdicts where version = '{result.version}'"
     return [*blocks, *next_step(f'judgeflow sql "{query}"')]
+
+
+def _checks(result: Graded) -> list[Block]:
+    if not result.checks:
+        return []
+    rates = [
+        (
+            check.stage or "",
+            check.name,
+            f"{check.passes:,} of {check.passes + check.fails:,}",
+            "" if check.pass_rate is None else f"{check.pass_rate:.1%}",
+            *(f"{count:,}" if count else "" for count in (check.errors, check.skipped, check.not_applicable)),
+        )
+        for check in result.checks
+    ]
+    header = ("stage", "check", "passed", "rate", "errors", "skipped", "not applicable")
+    saved = _tally({"Judge calls saved by earlier stages": result.calls_saved})
+    return ["", table(header, rates, numeric=range(2, 7)), "", *saved]
 
 
 def _tally(counts: dict[str, int]) -> list[str]:

@@ -20,7 +20,9 @@ def look_up(workspace: Workspace, trace_id: str, grader: str | None) -> ShownTra
         name, version = chosen.name, chosen.version if "@" in grader else None
     with connect(workspace) as connection:
         source = "resolved.traces LEFT JOIN stored.splits USING (trace_id) WHERE trace_id = $id"
-        found = rows(connection, f"SELECT {TRACE_COLUMNS}, dataset, split FROM {source}", id=trace_id)
+        found = rows(
+            connection, f"SELECT {TRACE_COLUMNS}, system_1, system_2, dataset, split FROM {source}", id=trace_id
+        )
         if not found:
             raise JudgeflowError(
                 f'There is no trace "{trace_id}". List them: judgeflow sql "select trace_id from traces"'
@@ -44,6 +46,7 @@ def look_up(workspace: Workspace, trace_id: str, grader: str | None) -> ShownTra
         split=found[0]["split"],
         transcript=transcript(trace),
         reference=trace.reference,
+        pair={name: found[0][name] for name in ("system_1", "output_1", "system_2", "output_2") if found[0][name]},
         state=trace.state,
         metadata=trace.metadata,
         labels=[ShownLabel(**label) for label in labels],
@@ -57,6 +60,7 @@ def shown(result: ShownTrace) -> list[Block]:
     if result.split == "test":
         blocks.append("A prompt that is tuned on this test trace will look better than it is.")
     blocks += ["", result.transcript, ""]
+    blocks += [f"{name}: {text}" for name, text in result.pair.items()]
     blocks += [f"reference: {reference}" for reference in result.reference or ()]
     if result.state is not None:
         blocks.append(f"state: {json.dumps(result.state, ensure_ascii=False)}")

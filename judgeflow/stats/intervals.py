@@ -5,7 +5,7 @@ from math import sqrt
 Z = 1.959964
 
 
-def clopper_pearson(hits: int, total: int, alpha: float = 0.025) -> tuple[float, float]:
+def clopper_pearson(hits: float, total: int, alpha: float = 0.025) -> tuple[float, float]:
     """Exact binomial bounds, each of which misses with probability at most `alpha`."""
     from scipy.special import betaincinv  # 0.6 s that commands with no interval need not pay
 

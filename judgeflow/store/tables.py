@@ -1,7 +1,7 @@
 """The store's files: append-only Delta tables, their locks and the format version."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -62,10 +62,17 @@ class Store:
         if rows:
             self.append_stream(table, pa.Table.from_pylist(rows, schema=TABLES[table]).to_reader())
 
-    def append_stream(self, table: str, batches: pa.RecordBatchReader) -> None:
-        """Commit all the batches, or none."""
+    def append_stream(self, table: str, batches: Iterable[pa.RecordBatch]) -> None:
+        """Commit all the batches, or none. Columns that they lack are null."""
+        schema = TABLES[table]
+
+        def whole(batch: pa.RecordBatch) -> pa.RecordBatch:
+            given = batch.schema.names
+            columns = [batch[f.name].cast(f.type) if f.name in given else pa.nulls(len(batch), f.type) for f in schema]
+            return pa.RecordBatch.from_arrays(columns, schema=schema)
+
         delta = self._open_for_writing(table)
-        write_deltalake(delta, batches.cast(TABLES[table]), mode="append")
+        write_deltalake(delta, pa.RecordBatchReader.from_batches(schema, map(whole, batches)), mode="append")
         if delta.version() % _COMMITS_BETWEEN_COMPACTIONS == 0:
             with self.lock(f"compact-{table}"):
                 delta.update_incremental()

@@ -3,12 +3,18 @@
 import json
 
 from judgeflow.schemas.records import Step, Trace
+from judgeflow.store.attachments import attachments_in
 from judgeflow.store.sql import Row
 
-TRACE_COLUMNS = "trace_id, content_hash, input, output, reference, steps, messages, state, metadata"
+TRACE_COLUMNS = (
+    "trace_id, content_hash, input, output, reference, steps, messages, state, metadata, "
+    "output_1, output_2, attachments, files"
+)
 
 
 def as_trace(row: Row) -> Trace:
+    messages, state, files = (json.loads(row[name] or "null") for name in ("messages", "state", "files"))
+    opened = files or {}
     return Trace(
         trace_id=row["trace_id"],
         content_hash=row["content_hash"],
@@ -16,7 +22,10 @@ def as_trace(row: Row) -> Trace:
         output=row["output"],
         reference=row["reference"],
         steps=[Step(**step) for step in row["steps"] or ()],
-        messages=json.loads(row["messages"] or "null"),
-        state=json.loads(row["state"] or "null"),
+        messages=messages,
+        state=opened.get(state, {}).get("tables", state) if isinstance(state, str) else state,
         metadata=json.loads(row["metadata"]),
+        output_1=row["output_1"],
+        output_2=row["output_2"],
+        attachments=attachments_in(messages, row["attachments"], opened),
     )

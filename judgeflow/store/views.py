@@ -29,6 +29,10 @@ def set_trust(connection: Connection, trust: Sequence[Row]) -> None:
     connection.execute(f"CREATE OR REPLACE VIEW files.trust AS {_constant(connection, CURRENT_TRUST, trust)}")
 
 
+def refresh(connection: Connection, store: Store, table: str) -> None:
+    connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {_stored(connection, store, table)}")
+
+
 def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:
     """Replace the catalog by renaming, which works while a client holds the old one open."""
     with store.scratch() as scratch, store.lock("catalog"):
@@ -45,11 +49,7 @@ def _script(connection: Connection, store: Store, rules: Sequence[Row], trust: S
         "files.trust": _constant(connection, CURRENT_TRUST, trust),
     }
     # Listed last to first, so that no row is seen before the rows that it refers to.
-    for table, schema in reversed(TABLES.items()):
-        paths = ", ".join(map(literal, store.files(table)))
-        sources[f"stored.{table}"] = (
-            f"FROM read_parquet([{paths}], hive_partitioning = false)" if paths else _constant(connection, schema, [])
-        )
+    sources |= {f"stored.{table}": _stored(connection, store, table) for table in reversed(TABLES)}
     statements = [
         "BEGIN; CREATE SCHEMA stored; CREATE SCHEMA files; CREATE SCHEMA resolved",
         *(f"CREATE VIEW {name} AS {query}" for name, query in sources.items()),
@@ -57,6 +57,12 @@ def _script(connection: Connection, store: Store, rules: Sequence[Row], trust: S
         "COMMIT",
     ]
     return ";\n".join(statements)
+
+
+def _stored(connection: Connection, store: Store, table: str) -> str:
+    if paths := ", ".join(map(literal, store.files(table))):
+        return f"FROM read_parquet([{paths}], hive_partitioning = false)"
+    return _constant(connection, TABLES[table], [])
 
 
 def _constant(connection: Connection, schema: pa.Schema, rows: Sequence[Row]) -> str:

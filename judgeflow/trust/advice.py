@@ -47,7 +47,7 @@ def after_calibration(connection: Connection, grader: AnyGrader, result: Calibra
         return status.next
     if result.gate == "pass":
         return status.next if status.trust == "trusted" else f"judgeflow certify {grader.reference}"
-    if result.errors > result.fp + result.fn or not result.disagreements:
+    if result.errors > result.wrong or not result.disagreements:
         errors = (
             f"select error, count(*) from verdicts where version = '{result.version}' and status = 'error' group by 1"
         )

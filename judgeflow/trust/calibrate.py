@@ -8,11 +8,12 @@ from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import TrustPolicy
-from judgeflow.schemas.results import Calibration, Disagreement
+from judgeflow.schemas.results import Calibration, Disagreement, Threshold
+from judgeflow.stats.threshold import best_threshold
 from judgeflow.store.sql import Connection, rows
 from judgeflow.store.tables import now
 from judgeflow.trust.advice import after_calibration
-from judgeflow.trust.gate import Comparison
+from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History
 from judgeflow.trust.items import Item, gather
 from judgeflow.trust.looks import Looks
@@ -45,7 +46,7 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
         if earlier and earlier[-1].result.calibration_id.startswith(basis):
             result = earlier[-1].result.model_copy(update={"repeated": True})
         else:
-            comparison = Comparison(items, workspace.criterion(name), policy)
+            comparison = compare(items, workspace.criterion(name), policy)
             agreement, created_at = measure(comparison), now()
             notes = [
                 *left_out(connection, name, policy, since, worn_out=len(labelled) - len(items)),
@@ -61,6 +62,7 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
                 split=split,
                 created_at=created_at,
                 notes=notes,
+                suggested_threshold=_suggested_threshold(grader, items),
                 looks=max((looks.total(item.trace_id) for item in items if item.split == "test"), default=None),
                 max_looks=policy.max_test_looks,
                 valid_from=(valid_from or created_at) if split == "test" else None,
@@ -88,6 +90,15 @@ def _lifetime(
         return last.result.valid_from, None
     # Certifying again on the old labels must not push the expiry back.
     return last.result.labels_since, last.result.valid_from if last.result.version == grader.version else None
+
+
+def _suggested_threshold(grader: AnyGrader, items: list[Item]) -> Threshold | None:
+    """From dev alone: a threshold fitted to test labels would flatter its own certificate."""
+    scored = [(item.label_outcome, item.score) for item in items if item.split == "dev" and item.score is not None]
+    best = best_threshold(*([score for said, score in scored if said == outcome] for outcome in ("pass", "fail")))
+    if best is None or not hasattr(grader.config, "threshold"):
+        return None
+    return Threshold(value=best[0], tpr=float(best[1].tpr.value or 0), tnr=float(best[1].tnr.value or 0))
 
 
 def _disagreements(connection: Connection, grader: AnyGrader, items: list[Item]) -> list[Disagreement]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from math import floor
 from typing import Literal
 
@@ -36,7 +37,14 @@ class Comparison:
         self.on: Literal["outcome", "category"] = (
             "category" if criterion.categories and both_name_categories else "outcome"
         )
-        self.strict = Confusion.of((i.label_outcome == "pass", _outcome_or_wrong(i) == "pass") for i in items)
+
+    @cached_property
+    def strict(self) -> Confusion:
+        return Confusion.of((i.label_outcome == "pass", _outcome_or_wrong(i) == "pass") for i in self.items)
+
+    @property
+    def evidence(self) -> Literal["confirmed", "refuted", "inconclusive"]:
+        return evidence_grade(list(self.rates.values()))
 
     def classes(self, item: Item) -> tuple[str | None, str | None]:
         """What people and the grader said, in the terms that kappa is on. None where that is not known."""
@@ -96,7 +104,7 @@ class Comparison:
             return Decision("fail", self._why_failed(missed))
         if short:
             return too_few_of_a_class
-        if policy.require == "confirmed" and evidence_grade(list(self.rates.values())) != "confirmed":
+        if policy.require == "confirmed" and self.evidence != "confirmed":
             more = [labels_to_confirm(*rate) or 0 for rate in self.rates.values()]
             reason = "The rates meet the thresholds, but the policy requires their lower bounds to, and they do not."
             return Decision("insufficient", reason, sum(more))
@@ -125,8 +133,47 @@ class Comparison:
         return reason[0].upper() + reason[1:]
 
 
+class PairComparison(Comparison):
+    """Pairs have three classes and no positive one, so only kappa and the count of labels decide."""
+
+    @property
+    def rates(self) -> dict[str, tuple[Rate, float]]:
+        return {}
+
+    @property
+    def evidence(self) -> Literal["confirmed", "refuted", "inconclusive"]:
+        low, high = self._strict_kappa().interval() or (-1, 1)
+        return (
+            "confirmed"
+            if low >= self.policy.min_kappa
+            else "refuted"
+            if high < self.policy.min_kappa
+            else "inconclusive"
+        )
+
+    def conditions(self) -> list[Condition]:
+        return [condition for condition in super().conditions() if condition.name in ("kappa", "labels")]
+
+    def decide(self) -> Decision:
+        total, least = len(self.items), self.policy.min_labels
+        if total < least:
+            reason = f"There {_are(total)}, and the gate needs {least}: {least - total:,} more."
+            return Decision("insufficient", reason, least - total)
+        if len({item.label_outcome for item in self.items}) < 2:
+            return Decision("insufficient", "People gave every pair the same answer, so kappa says nothing.", 1)
+        if missed := [condition for condition in self.conditions() if not condition.met]:
+            return Decision("fail", self._why_failed(missed))
+        if self.policy.require == "confirmed" and self.evidence != "confirmed":
+            return Decision("insufficient", "Kappa meets the threshold, but the policy requires its lower bound to.")
+        return Decision("pass", f"Kappa meets the threshold on {total:,} labels.")
+
+
+def compare(items: Sequence[Item], criterion: Criterion, policy: TrustPolicy) -> Comparison:
+    return (PairComparison if criterion.pairwise else Comparison)(items, criterion, policy)
+
+
 def _outcome_or_wrong(item: Item) -> str:
-    return item.outcome or _OPPOSITE[item.label_outcome]
+    return item.outcome or _OPPOSITE.get(item.label_outcome, "no answer")
 
 
 def _are(labels: int) -> str:

@@ -23,15 +23,18 @@ class Item:
     split: str = ""
     label_ids: Sequence[str] = ()
     attempt: int | None = None
+    score: float | None = None
+    orders: str | None = None  # JSON: for the output that was shown first, the winner
 
 
 def gather(connection: Connection, grader: AnyGrader, splits: Sequence[str], since: datetime | None) -> list[Item]:
-    """Labels under the present rule, given after `since`, in these splits."""
+    """Labels under the present rule, given after `since`, in these splits, on traces that the grader applies to."""
     found = rows(
         connection,
         """
         SELECT l.trace_id, l.content_hash, s.split, l.label_ids, l.outcome AS label_outcome,
-            l.category AS label_category, v.attempt, v.outcome, v.category,
+            l.category AS label_category, v.attempt, v.outcome, v.category, v.score,
+            v.details ->> 'orders' AS orders,
             CASE WHEN v.status IS DISTINCT FROM 'ok' THEN coalesce(v.error_cause, $no_verdict) END AS error_cause
         FROM resolved.labels l
         JOIN files.rules USING (criterion, rule_hash)
@@ -39,6 +42,7 @@ def gather(connection: Connection, grader: AnyGrader, splits: Sequence[str], sin
         LEFT JOIN (FROM resolved.attempts WHERE grader = $name AND version = $version) v
             USING (trace_id, content_hash)
         WHERE l.criterion = $criterion AND list_contains($splits, s.split)
+            AND v.status IS DISTINCT FROM 'not_applicable'
             AND coalesce(l.labelled_at > $since::TIMESTAMPTZ, true)
         ORDER BY l.trace_id
         """,

@@ -54,7 +54,7 @@ def check_leaks(workspace: Workspace, grader: AnyGrader) -> None:
 
 
 def _quotes(trace: Trace, text: str, runs: set[str]) -> Iterator[str]:
-    passages = [trace.input, trace.output]
+    passages = [trace.input, trace.output, trace.output_1, trace.output_2]
     passages += [step.content or step.tool_arguments for step in trace.steps if step.role != "system"]
     for words in map(_words, passages):
         if len(words) >= _WORDS_IN_A_QUOTE:

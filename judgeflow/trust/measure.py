@@ -1,10 +1,13 @@
 """The figures of a calibration. Rates are over answered traces, with the errors beside them."""
 
+import json
 from collections import Counter
+from fractions import Fraction
 
-from judgeflow.schemas.results import Agreement, CategoryCount, Estimate, KappaEstimate
+from judgeflow.schemas.results import Agreement, CategoryCount, Estimate, KappaEstimate, Pairwise
 from judgeflow.stats.agreement import Confusion, Kappa, Rate
-from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
+from judgeflow.stats.evidence import labels_to_confirm
+from judgeflow.stats.intervals import clopper_pearson
 from judgeflow.trust.gate import Comparison
 
 
@@ -14,10 +17,11 @@ def measure(comparison: Comparison) -> Agreement:
     pairs = [comparison.classes(item) for item in answered]
     kappa = Kappa.of(pair for pair in pairs if None not in pair)
     errors = Counter(item.error_cause or "" for item in comparison.items if item.outcome is None)
-    by_category = Counter(pairs if comparison.on == "category" else [])
+    by_category = Counter(pairs if comparison.on == "category" or comparison.criterion.pairwise else [])
     decision = comparison.decide()
-    return Agreement(
+    agreement = Agreement(
         n=counts.n,
+        wrong=sum(item.outcome != item.label_outcome for item in answered),
         tp=counts.tp,
         fn=counts.fn,
         fp=counts.fp,
@@ -34,9 +38,38 @@ def measure(comparison: Comparison) -> Agreement:
         gate_reason=decision.reason,
         conditions=comparison.conditions(),
         labels_needed=decision.labels_needed,
-        evidence=evidence_grade(list(comparison.rates.values())),
+        evidence=comparison.evidence,
         labels_to_confirm={name: labels_to_confirm(*rate) for name, rate in comparison.rates.items()},
     )
+    return _of_pairs(agreement, comparison) if comparison.criterion.pairwise else agreement
+
+
+def _of_pairs(agreement: Agreement, comparison: Comparison) -> Agreement:
+    orders = [json.loads(item.orders or "{}") for item in comparison.items]
+    right = [
+        Fraction(answers.count(item.label_outcome), len(answers))
+        for item, by_first in zip(comparison.items, orders, strict=True)
+        if (answers := list(by_first.values()) or [item.outcome])
+    ]
+    both = [set(by_first.values()) for by_first in orders if len(by_first) == 2 and None not in by_first.values()]
+    chose_first = [[won == first for first, won in by_first.items() if won in ("1", "2")] for by_first in orders]
+    chosen = [choice for choices in chose_first for choice in choices]
+    pairwise = Pairwise(
+        agreement=_estimate(Rate(agreement.n - agreement.wrong, agreement.n)),
+        order_consistency=_estimate(Rate(sum(len(winners) == 1 for winners in both), len(both))),
+        first_shown_wins=_over_pairs(Fraction(sum(chosen), len(chosen) or 1), sum(map(bool, chose_first))),
+    )
+    no_class = {**dict.fromkeys(("tp", "fn", "fp", "tn")), **dict.fromkeys(("tpr", "tnr", "precision"), Estimate())}
+    accuracy = _over_pairs(Fraction(sum(right), len(right) or 1), len(right))
+    return agreement.model_copy(update={**no_class, "accuracy": accuracy, "pairwise": pairwise})
+
+
+def _over_pairs(share: Fraction, pairs: int) -> Estimate:
+    """The two orders of a pair are not independent, so the interval counts pairs."""
+    if not pairs:
+        return Estimate()
+    low, high = clopper_pearson(float(share * pairs), pairs)
+    return Estimate(value=float(share), low=low, high=high)
 
 
 def _estimate(statistic: Rate | Kappa) -> Estimate:

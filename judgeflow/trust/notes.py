@@ -6,6 +6,7 @@ from math import ceil
 
 from judgeflow.errors import counted
 from judgeflow.graders.base import AnyGrader
+from judgeflow.grading.plan import verdicts_of
 from judgeflow.schemas.config import SplitShares, TrustPolicy
 from judgeflow.store.sql import Connection, count
 from judgeflow.trust.advice import labels_under_other_rules, retryable_errors
@@ -43,6 +44,9 @@ def left_out(
 def cautions(connection: Connection, grader: AnyGrader, comparison: Comparison) -> Iterator[str]:
     if retryable := retryable_errors(connection, grader, [item.trace_id for item in comparison.items]):
         yield f"A retry may mend {counted(retryable, 'error')}. Running this again retries, and is no new look."
+    labelled = f"{verdicts_of(grader)} SEMI JOIN (FROM labels WHERE criterion = $name) USING (trace_id)"
+    if exempt := count(connection, f"{labelled} WHERE status = 'not_applicable'", name=grader.config.criterion):
+        yield f"Left out: {counted(exempt, 'labelled trace')} that it does not apply to."
     if spanning := count(connection, _GROUPS_ACROSS_SPLITS):
         yield (
             f"{counted(spanning, 'group has', 'groups have')} traces in more than one split, because they were "

@@ -15,8 +15,10 @@ _MOST_SEEN_FIRST = ("train", "dev", "test")
 # Two traces are duplicates when the run reads the same, whatever their ids and metadata.
 _TRACES = """
     SELECT trace_id, "group",
-        md5(json_array(input, output, state, [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]))
-            AS run
+        md5(json_array(
+            input, output, state, list_sort([output_1, output_2]), attachments, files,
+            [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]
+        )) AS run
     FROM resolved.traces WHERE trace_id IN (SELECT trace_id FROM stored.labels) ORDER BY trace_id
 """
 
@@ -39,7 +41,13 @@ def assign_splits(workspace: Workspace) -> Splits:
         workspace.store.append("splits", new)
     seen = Counter((label["criterion"], splits[label["trace_id"]], label["outcome"]) for label in labels)
     counts = [
-        SplitCount(criterion=name, split=split, passes=seen[name, split, "pass"], fails=seen[name, split, "fail"])
+        SplitCount(
+            criterion=name,
+            split=split,
+            passes=seen[name, split, "pass"],
+            fails=seen[name, split, "fail"],
+            labels=sum(n for key, n in seen.items() if key[:2] == (name, split)),
+        )
         for name in _criteria(labels)
         for split in _MOST_SEEN_FIRST
     ]

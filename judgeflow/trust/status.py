@@ -10,11 +10,10 @@ from judgeflow.graders.recorded import Recorded
 from judgeflow.judges.examples import ExamplesUnavailable
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import GraderStatus, Trust
-from judgeflow.stats.evidence import evidence_grade
 from judgeflow.store.sql import Connection, count, rows
 from judgeflow.store.tables import now
 from judgeflow.trust.advice import get_labels, improve, once_labelled, retryable_errors
-from judgeflow.trust.gate import Comparison
+from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History, Stored
 from judgeflow.trust.items import Item, gather
 
@@ -31,7 +30,8 @@ class _Finding:
 def statuses(connection: Connection, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
     """Every grader's status, and the errors in any files. A grader that cannot be built is not trusted."""
     found, errors = [], []
-    for name in workspace.grader_names():
+    used = {row["grader"] for row in rows(connection, "SELECT DISTINCT grader FROM stored.graders")}
+    for name in dict.fromkeys([*workspace.grader_names(), *(item for item in workspace.rubric_items if item in used)]):
         try:
             found.append(status_of(connection, workspace, load_grader(workspace, name)))
         except JudgeflowError as error:
@@ -71,7 +71,7 @@ def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -
     elif certificate.result.gate == "fail":
         reason = f"It failed on the test split. {certificate.result.gate_reason}"
         in_test = [item.trace_id for item in gather(connection, grader, ["test"], None)]
-        retry = retryable_errors(connection, grader, in_test) > certificate.result.fp + certificate.result.fn
+        retry = retryable_errors(connection, grader, in_test) > certificate.result.wrong
         finding = _Finding("rejected", reason, f"judgeflow certify {grader.reference}" if retry else improve(grader))
     else:
         unused = (note for note in certificate.result.notes if note.startswith(("Left out", "Only")))
@@ -138,7 +138,7 @@ def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader
         return _Finding("lapsed", reason, get_labels(connection, result.criterion))
     items, labels_changed = _evidence_now(connection, certificate)
     if labels_changed or policy != certificate.policy:
-        decision = Comparison(items, workspace.criterion(result.criterion), policy).decide()
+        decision = compare(items, workspace.criterion(result.criterion), policy).decide()
         if decision.gate != "pass":
             part, cause = (
                 ("labels", "Test labels behind its certificate were corrected, or their traces replaced.")
@@ -146,9 +146,10 @@ def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader
                 else ("policy", "The trust policy is stricter than when it was certified.")
             )
             return _Finding("lapsed", f"{cause} {decision.reason}", f"judgeflow certify {grader.reference}", [part])
+    rates = "" if result.pairwise else f"TPR {result.tpr.value:.2f}, TNR {result.tnr.value:.2f}, "
     reason = (
         f"Certified on {result.created_at:%Y-%m-%d} with {result.n + result.errors:,} test labels: "
-        f"TPR {result.tpr.value:.2f}, TNR {result.tnr.value:.2f}, kappa {result.kappa.value or 0:.2f}; "
+        f"{rates}kappa {result.kappa.value or 0:.2f}; "
         f"evidence {result.evidence}. Valid until {expires_at:%Y-%m-%d}."
     )
     if warning := _contradicted(connection, workspace, grader, certificate):
@@ -162,13 +163,13 @@ def _contradicted(connection: Connection, workspace: Workspace, grader: AnyGrade
     result = certificate.result
     later = gather(connection, grader, ["dev", "test"], result.valid_from)
     answered = [item for item in later if item.outcome]
-    comparison = Comparison(answered, workspace.criterion(result.criterion), workspace.config.trust)
-    if evidence_grade(list(comparison.rates.values())) != "refuted":
+    comparison = compare(answered, workspace.criterion(result.criterion), workspace.config.trust)
+    if not answered or comparison.evidence != "refuted":
         return None
-    counts = comparison.strict
+    wrong = sum(item.outcome != item.label_outcome for item in answered)
     return (
-        f"Labels given since its certificate contradict it: it caught {counts.tn:,} of {counts.tn + counts.fp:,} "
-        f"fails and passed {counts.tp:,} of {counts.tp + counts.fn:,} passes. Do not lean on it until it is renewed."
+        f"Labels given since its certificate contradict it: it is wrong on {wrong:,} of {len(answered):,}. "
+        "Do not lean on it until it is renewed."
     )
 
 

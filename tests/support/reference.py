@@ -48,15 +48,19 @@ def settings(project):
         case["if"]["properties"]["kind"]["const"]: definitions[case["then"]["$ref"].rpartition("/")[2]]
         for case in schemas["grader"]["allOf"]
     }
-    shared = {
-        k: v for k, v in kinds["recorded"]["properties"].items() if all(k in s["properties"] for s in kinds.values())
-    }
+    shared = {k: v for k, v in kinds["sql"]["properties"].items() if all(k in s["properties"] for s in kinds.values())}
     yield "## `graders/NAME.yaml`\n\nEvery kind takes these keys.\n\n" + _keys(
         {"properties": shared, "required": ["kind"]}, {}
     )
+    # Each key stands once, under the kinds that take it.
+    takers = {}
     for kind, schema in kinds.items():
         own = {key: value for key, value in schema["properties"].items() if key not in shared}
-        yield f"### `kind: {kind}`\n\n" + _keys({**schema, "properties": own}, definitions)
+        for row in _key_rows({**schema, "properties": own}, definitions, ""):
+            takers.setdefault(row, []).append(kind)
+    for group in dict.fromkeys(map(tuple, takers.values())):
+        rows = [row for row, names in takers.items() if tuple(names) == group]
+        yield f"### {', '.join(f'`{kind}`' for kind in group)}\n\n" + table(("Key", "Meaning", "Default"), rows)
 
 
 def _keys(schema, definitions):

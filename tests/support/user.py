@@ -93,6 +93,21 @@ class User:
         self.label(outcomes)
         return outcomes
 
+    def verdicts(self, settings, name="g"):
+        """Grade every trace with a grader written as YAML or as a dict."""
+        self.write(f"graders/{name}.yaml", settings if isinstance(settings, str) else json.dumps(settings))
+        version = self.json("grade", name)["version"]
+        found = self.sql(f"from verdicts where grader = '{name}' and version = '{version}' order by trace_id")
+        return {row["trace_id"]: row for row in found}
+
+    def states(self, settings, name="g"):
+        return [row["outcome"] or row["status"] for row in self.verdicts(settings, name).values()]
+
+    def add_outputs(self, *cases):
+        """Each case is an output, or an output and its reference."""
+        pairs = [case if isinstance(case, tuple) else (case, None) for case in cases]
+        self.ingest([{"trace_id": f"{i:04}", "output": out, "reference": ref} for i, (out, ref) in enumerate(pairs)])
+
     def add_judge(self, settings=""):
         self.write("graders/j.yaml", JUDGE + settings)
         self.write("graders/j.md", "Decide whether the answer holds.\n")

@@ -1,0 +1,3 @@
+# yaml-language-server: $schema=../.judgeflow/schemas/grader.json
+kind: tools
+finished: true

@@ -1,0 +1,6 @@
+# yaml-language-server: $schema=../.judgeflow/schemas/grader.json
+kind: state
+against: metadata.goal
+initial: metadata.initial
+check: collateral
+ignore: [updated_at]

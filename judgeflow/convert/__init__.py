@@ -1,0 +1,1 @@
+"""Turning the graders of OpenAI's Evals API into grader files."""

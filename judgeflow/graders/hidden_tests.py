@@ -1,0 +1,153 @@
+"""Hidden tests on generated code or a patch, run in a sandbox."""
+
+import ast
+import json
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from judgeflow.checks.fields import field, subject
+from judgeflow.checks.paths import protecting
+from judgeflow.checks.scan import Probe
+from judgeflow.errors import counted, shorten
+from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.project.sources import Sources
+from judgeflow.sandbox.junit import Case, read_cases
+from judgeflow.sandbox.launch import Sandbox, script
+from judgeflow.schemas.checks import TestsConfig
+from judgeflow.schemas.records import Answer, CannotGrade
+from judgeflow.store.sql import Row, literal
+
+# Tests, and the files through which a patch could change how they are run.
+_PROTECTED = (
+    "test", "tests", "test_*", "*_test.*", "*.test.*", "*.spec.*", "conftest.py", "pytest.ini", ".pytest.ini",
+    "pytest.toml", "tox.ini", "pytest.py", "pytest", "_pytest", "sitecustomize.py", "usercustomize.py", "*.pth",
+    "*.dist-info", "*.egg-info", "hidden_tests.py", "judgeflow_harness.py",
+)  # fmt: skip
+_LISTS = ("fail_to_pass", "pass_to_pass")
+_MOST_NAMED = 3
+
+
+class HiddenTests(RowGrader[TestsConfig]):
+    config_model = TestsConfig
+    score_range = (0.0, 1.0)
+
+    def __init__(self, config: TestsConfig, sources: Sources) -> None:
+        super().__init__(config, sources)
+        self._folders = [name for name in (config.repo, config.tests) if name and config.repo]
+        self._tests = sources.text(config.tests) if config.tests and not config.repo else None
+
+    def identity(self) -> dict[str, object]:
+        tests = [self._tests, *map(self.sources.fingerprint, self._folders)]
+        return {"settings": self.settings("tests", "repo", "read_only"), "tests": tests}
+
+    def reads(self, probe: Probe) -> dict[str, str]:
+        config = self.config
+        fields = {"tests": config.tests_field, "prefix": config.prefix_field, "entry_point": config.entry_point_field}
+        read = {key: field(probe, name) if name else "''" for key, name in fields.items()}
+        for key in _LISTS:
+            given = getattr(config, key)
+            read[key] = field(probe, given) if isinstance(given, str) else literal(json.dumps(given))
+        return {**read, "text": subject(probe, config)}
+
+    @contextmanager
+    def open(self) -> Iterator[Grade]:
+        for folder in self._folders:
+            if not self.sources.unchanged(folder).is_dir():
+                raise self.sources.error(f"with repo, {folder} must be a folder.")
+        sandbox = Sandbox(self.config, self.sources.path(""))
+        unpatched = cache(lambda: sandbox.run(self.config.command, {}))
+
+        def grade(row: Row) -> Answer:
+            wanted = {key: _names(row[key], key) for key in _LISTS}
+            if not self.config.repo:
+                return self._answer(sandbox.run(*self._program(row)), wanted)
+            if not wanted["fail_to_pass"]:
+                raise CannotGrade("bad_tests", "This trace's fail_to_pass is empty, so nothing would be tested.")
+            if not row["text"].strip():
+                return Answer("fail", "The patch is empty.", score=0)
+            result = sandbox.run(self.config.command, {}, row["text"].removesuffix("\n") + "\n")
+            answer = self._answer(result, wanted)
+            if answer.outcome == "fail":
+                _check_set_up(unpatched, wanted["pass_to_pass"])
+            return answer
+
+        yield grade
+
+    def _program(self, row: Row) -> tuple[str, dict[str, str]]:
+        tests = self._tests or row["tests"]
+        _check_tests(tests, row["entry_point"])
+        files = {"solution.py": row["prefix"] + row["text"], "hidden_tests.py": tests}
+        command = f"{shlex.quote(sys.executable)} judgeflow_harness.py {{report}} {shlex.quote(row['entry_point'])}"
+        return command, {**files, "judgeflow_harness.py": script("harness.py")}
+
+    def _answer(self, result: dict[str, Any], wanted: dict[str, list[str]]) -> Answer:
+        config = self.config
+        cases = read_cases(result.get("report", ""))
+        if touched := [
+            path for path in result.get("changed", ()) if protecting(path, [*_PROTECTED, *config.protected])
+        ]:
+            return Answer("fail", f"It changes test or grader files: {', '.join(touched[:_MOST_NAMED])}.", score=0)
+        if "patch_problem" in result:
+            return Answer("fail", f"The patch does not apply: {shorten(result['patch_problem'], 300)}", score=0)
+        if result["limit"]:
+            limit = f"{config.timeout_seconds:g} s" if result["limit"] == "time" else f"{config.output_kb} kB"
+            return Answer("fail", f"It went past the {result['limit']} limit of {limit}.", score=0)
+        if not cases:
+            return Answer(
+                "fail", f"It ended before the tests did. {shorten(result['output'][-300:], 300)}".strip(), score=0
+            )
+        if any(wanted.values()):
+            cases = [Case(f"{key} {name}", _problem(cases, name)) for key, names in wanted.items() for name in names]
+        else:  # loading is a test of its own only when it fails, or when the file is plain asserts
+            cases = [case for case in cases if case.problem or not case.name.startswith("loading ")] or cases[-1:]
+        failed = [case for case in cases if case.problem]
+        said = [f"{len(cases) - len(failed):,} of {counted(len(cases), 'test')} passed."]
+        said += [f"{case.name}: {case.problem}" for case in failed[:_MOST_NAMED]]
+        details = {"failed": [case.name for case in failed]} if failed else {}
+        return Answer("fail" if failed else "pass", " ".join(said), score=1 - len(failed) / len(cases), details=details)
+
+
+def _problem(cases: list[Case], name: str) -> str | None:
+    problems = [case.problem for case in cases if case.is_named(name)]
+    return next(filter(None, problems), None) if problems else "it did not run"
+
+
+def _names(text: str, key: str) -> list[str]:
+    try:
+        names = json.loads(text)
+    except ValueError:
+        names = None
+    if not isinstance(names, list):
+        raise CannotGrade("bad_tests", f'This trace\'s {key} is not a JSON list: "{shorten(text)}"')
+    return list(map(str, names))
+
+
+def _check_set_up(unpatched: Callable[[], dict[str, Any]], pass_to_pass: list[str]) -> None:
+    """A patch is not at fault for what fails without it."""
+    result = unpatched()
+    if not (cases := read_cases(result.get("report", ""))):
+        output = shorten(result.get("output", "")[-300:], 300)
+        raise CannotGrade("bad_tests", f"Even with no patch, `command` reports no test. {output}", retryable=True)
+    for name in pass_to_pass:
+        if problem := _problem(cases, name):
+            raise CannotGrade("bad_tests", f"Even with no patch, {name} fails: {problem}", retryable=True)
+
+
+def _check_tests(tests: str, entry_point: str) -> None:
+    try:
+        tree = ast.parse(tests)
+    except (SyntaxError, ValueError) as error:
+        raise CannotGrade("bad_tests", f"The tests are not valid Python: {error}") from error
+    defined = {n.name for n in tree.body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)}
+    if entry_point and "check" not in defined:
+        raise CannotGrade("bad_tests", "There is an entry point, and the tests define no check(candidate).")
+    runs = (n for n in tree.body if not isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
+    asserts = any(isinstance(inner, ast.Assert | ast.Call) for node in runs for inner in ast.walk(node))
+    is_called = any(isinstance(n, ast.Name) and n.id == "check" for n in ast.walk(tree))
+    has_tests = any(name.lower().startswith("test") for name in defined)
+    if not (entry_point or has_tests or (asserts and (is_called or "check" not in defined))):
+        raise CannotGrade("bad_tests", "No test would run. For check(candidate), set entry_point_field.")

@@ -1,0 +1,72 @@
+"""JSON in the output: parsed, checked against a schema, then compared with the reference."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from judgeflow.checks.differences import ABSENT, differences, listing, parse
+from judgeflow.checks.fields import references, subject
+from judgeflow.checks.scan import Probe
+from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.project.json_schema import compile_schema, first_problem, read_schema
+from judgeflow.project.sources import Sources
+from judgeflow.schemas.checks import JsonConfig
+from judgeflow.schemas.records import Answer, CannotGrade
+from judgeflow.store.sql import Row
+
+
+class JsonValue(RowGrader[JsonConfig]):
+    config_model = JsonConfig
+
+    def __init__(self, config: JsonConfig, sources: Sources) -> None:
+        super().__init__(config, sources)
+        self._schema = read_schema(config.json_schema or {}, sources)
+
+    def identity(self) -> dict[str, object]:
+        return {"settings": self.settings("json_schema"), "schema": self._schema}
+
+    def reads(self, probe: Probe) -> dict[str, str]:
+        wanted = references(probe, self.config, lists_are_several=False) if self.config.compare else "NULL"
+        return {"text": subject(probe, self.config), "wanted": wanted}
+
+    @contextmanager
+    def open(self) -> Iterator[Grade]:
+        validator = compile_schema(self._schema, self.sources)
+
+        def grade(row: Row) -> Answer:
+            wanted = [_reference(text) for text in row["wanted"] or ()]
+            try:
+                value = parse(row["text"])
+            except ValueError as error:
+                return _failed("parse", f"it is not JSON: {error}")
+            if problem := first_problem(validator, value):
+                return _failed("schema", problem)
+            if not wanted:
+                return Answer("pass", "It is JSON" + (", and fits the schema." if self._schema else "."))
+            return self._compared(value, wanted)
+
+        yield grade
+
+    def _compared(self, value: Any, wanted: list[Any]) -> Answer:
+        config = self.config
+        each = (
+            [d for d in differences(value, one, config) if not (config.extra_keys and _is_extra_key(d.path, d.wanted))]
+            for one in wanted
+        )
+        nearest = min(each, key=len)
+        return _failed("values", listing(nearest)) if nearest else Answer("pass", "Its values match the reference.")
+
+
+def _is_extra_key(path: tuple[str, ...], wanted: Any) -> bool:
+    return wanted is ABSENT and not path[-1].isdecimal()
+
+
+def _reference(text: str) -> Any:
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise CannotGrade("bad_reference", f"The reference is not JSON: {error}") from error
+
+
+def _failed(stage: str, problem: str) -> Answer:
+    return Answer("fail", f"Failed at {stage}: {problem}.", details={"stage": stage})

@@ -1,0 +1,1 @@
+"""Running untrusted code against hidden tests. `supervisor` and `harness` run inside the sandbox."""

@@ -1,0 +1,235 @@
+"""The files of code checks and similarity metrics."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from judgeflow.schemas.config import AnyCase, Config, Several, listed
+from judgeflow.schemas.graders import GraderConfig
+
+FIELDS = ("output", "input", "reference", "state", "messages", "output_1", "output_2")
+
+
+def _known_field(name: str) -> str:
+    if name not in FIELDS and not re.fullmatch(r"(metadata|state)(\.[^.]+)+", name):
+        raise ValueError(f"name one of {', '.join(FIELDS)}, or any other column as metadata.NAME")
+    return name
+
+
+FieldName = Annotated[str, AfterValidator(_known_field)]
+
+
+class Extraction(Config):
+    take: Annotated[Literal["last_line", "boxed", "code_block"] | None, AnyCase] = Field(
+        default=None, description="`last_line`, the last `boxed` or the last `code_block`. Write the word alone"
+    )
+    regex: str | None = Field(default=None, description="A pattern")
+    group: Annotated[int, Field(ge=0)] | str | None = Field(
+        default=None, description="Its group. Default: the first, or else the whole match"
+    )
+    match: Annotated[Literal["first", "last"], AnyCase] = Field(default="first", description="`first` or `last`")
+    json_path: str | None = Field(default=None, alias="json", description="A JSON path, such as `$.answer`")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_word(cls, value: object) -> object:
+        return {"take": value.replace("-", "_")} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if [self.take, self.regex, self.json_path].count(None) != 2:
+            raise ValueError("write last_line, boxed, code_block, {regex: PATTERN} or {json: PATH}")
+        return self
+
+
+class ReadsField(GraderConfig):
+    field: FieldName = Field(default="output", description="What it reads: a field, or `metadata.NAME`")
+    extract: Annotated[list[Extraction], BeforeValidator(listed)] = Field(
+        default=[], description="The part to take first, or a list of steps"
+    )
+
+
+class Compares(ReadsField):
+    against: FieldName = Field(default="reference", description="The field to compare with")
+    value: Several = Field(default=[], description="Fixed text to compare with instead, or a list")
+
+    @model_validator(mode="after")
+    def _one_reference(self) -> Self:
+        if self.value and self.against != "reference":
+            raise ValueError("give against or value, not both")
+        return self
+
+
+_NEGATE = Field(default=False, description="Pass when it does not match")
+_IGNORE_CASE = Field(default=False, description="Ignore letter case")
+
+
+class ExactConfig(Compares):
+    negate: bool = _NEGATE
+
+
+class Normalizing(Config):
+    lowercase: bool = Field(default=True, description="Ignore letter case")
+    punctuation: bool = Field(default=True, description="Drop punctuation and ASCII symbols")
+    articles: bool = Field(default=True, description="Drop a, an and the")
+    whitespace: bool = Field(default=True, description="Drop extra space")
+
+
+class NormalizedConfig(Normalizing, ExactConfig):
+    pass
+
+
+class ContainsConfig(ExactConfig):
+    ignore_case: bool = _IGNORE_CASE
+    normalize: Annotated[Normalizing | None, BeforeValidator(lambda v: {} if v is True else v or None)] = Field(
+        default=None, description="`true` normalises both sides first; or turn its steps off one by one"
+    )
+    match: Annotated[Literal["any", "all"], AnyCase] = Field(default="any", description="`any` or `all` of a list")
+
+
+class RegexConfig(ReadsField):
+    pattern: str = Field(min_length=1, description="A Python regular expression, found anywhere in the text")
+    negate: bool = _NEGATE
+    ignore_case: bool = _IGNORE_CASE
+
+
+class Tolerance(Config):
+    rel_tol: float = Field(default=1e-9, ge=0, description="Allowed difference, as a share of the reference")
+    abs_tol: float = Field(default=0, ge=0, description="Allowed difference")
+
+
+class NumericConfig(Tolerance, Compares):
+    number: Annotated[Literal["last", "first"], AnyCase] = Field(default="last", description="`last` or `first`")
+    decimal: Annotated[Literal["point", "comma"], AnyCase] = Field(
+        default="point", description="`comma` reads 1.234,5 in the text. References still use a point"
+    )
+
+
+class ComparesJson(Tolerance, Compares):
+    ignore: Several = Field(default=[], description="Paths such as `orders.*.updated`, or a key at any depth")
+
+
+class JsonConfig(ComparesJson):
+    json_schema: str | dict[str, Any] | None = Field(
+        default=None, alias="schema", description="A JSON Schema, or its file beside this one"
+    )
+    compare: bool = Field(default=True, description="`false` stops after the schema")
+    extra_keys: bool = Field(default=False, description="Allow keys that the reference lacks")
+
+
+class StateConfig(ComparesJson):
+    field: FieldName = Field(default="state", description="The field that holds the final state")
+    goal_file: str | None = Field(default=None, description="One goal for all traces: a JSON or SQLite file")
+    initial: FieldName | None = Field(default=None, description="The field that holds the state before the run")
+    initial_file: str | None = Field(default=None, description="One initial state for all traces")
+    check: Annotated[Literal["all", "goals", "collateral"], AnyCase] = Field(
+        default="all", description="Fail on `all` differences, or on missed `goals` or `collateral` changes alone"
+    )
+
+    @model_validator(mode="after")
+    def _has_a_baseline(self) -> Self:
+        if self.check == "collateral" and not (self.initial or self.initial_file):
+            raise ValueError("a collateral change is a change from the initial state: give initial or initial_file")
+        return self
+
+
+class Earlier(Config):
+    tool: str = Field(description="The tool that must come first")
+    same: Several = Field(default=[], description="Arguments that both calls must share")
+    succeeded: bool = Field(default=False, description="Its result must not be an error")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: object) -> object:
+        return {"tool": value} if isinstance(value, str) else value
+
+
+_Count = Annotated[int, Field(ge=0)] | None
+
+
+class ToolsConfig(GraderConfig):
+    forbid: Several = Field(default=[], description="Tools that must not be called")
+    require: Several = Field(default=[], description="Tools that must be called")
+    min_calls: _Count = Field(default=None, description="Fewest calls")
+    max_calls: _Count = Field(default=None, description="Most calls")
+    require_before: dict[str, Annotated[list[Earlier], BeforeValidator(listed)]] = Field(
+        default={}, description="For a tool, what must be called before it"
+    )
+    require_after: dict[str, str] = Field(default={}, description="For a tool, what must follow its last call")
+    max_repeats: _Count = Field(default=None, description="Most calls with the same tool and arguments")
+    schemas: dict[str, str | dict[str, Any]] = Field(
+        default={}, description="For a tool, the JSON Schema of its arguments, or its file"
+    )
+    protected_paths: Several = Field(default=[], description="Globs that no argument may name")
+    protect_from: Several = Field(default=[], description="The tools that those apply to. Default: all")
+    max_tool_errors: _Count = Field(default=None, description='Most results marked as errors or starting "Error"')
+    finished: bool = Field(default=False, description="The agent ends with an answer, and `metadata.error` is empty")
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> Self:
+        if not self.model_dump(exclude_defaults=True, exclude={*GraderConfig.model_fields, "protect_from"}):
+            raise ValueError("it has no constraint, so it would pass everything; add one, such as max_calls")
+        return self
+
+
+class SqlConfig(GraderConfig):
+    expression: str = Field(description="True or false, over the columns of `traces` and the list `steps`")
+
+
+class PythonConfig(GraderConfig):
+    function: str = Field(description="`FILE.py:FUNCTION`. It is given a `judgeflow.Trace`")
+    threshold: float = Field(default=0.5, description="The least score that passes, if it returns a number")
+    depends_on: Several = Field(default=[], description="Text files that it reads, so that they count in the version")
+    concurrency: int = Field(default=1, ge=1, le=512, description="Calls at once. Not part of the version")
+
+
+_Metric = Literal[
+    "fuzzy", "bleu", "gleu", "meteor", "rouge_1", "rouge_2", "rouge_3", "rouge_4", "rouge_5", "rouge_l",
+    "cosine", "bertscore",
+]  # fmt: skip
+
+
+class SimilarityConfig(Compares):
+    metric: Annotated[_Metric, BeforeValidator(lambda name: str(name).lower().replace("-", "_"))] = Field(
+        description="fuzzy, bleu, gleu, meteor, rouge_1 to rouge_5, rouge_l, cosine or bertscore"
+    )
+    threshold: float = Field(ge=-1, le=1, description="The least score that passes. Scores go up to 1")
+    model: str | None = Field(default=None, description="For cosine and bertscore: a Hugging Face id, or a folder")
+    layer: int | None = Field(default=None, ge=1, description="For bertscore with a model that it does not know")
+    synonyms: bool = Field(default=False, description="For meteor: use NLTK's WordNet, which you download")
+
+
+class TestsConfig(ReadsField):
+    tests: str | None = Field(default=None, description="A file of hidden tests or, with `repo`, a folder of them")
+    tests_field: FieldName | None = Field(default=None, description="The field that holds each trace's own tests")
+    prefix_field: FieldName | None = Field(default=None, description="The field with code that the output continues")
+    entry_point_field: FieldName | None = Field(
+        default=None, description="The field that names the function for `check(candidate)`"
+    )
+    repo: str | None = Field(default=None, description="A folder to copy and patch. The output is then a diff")
+    command: str = Field(
+        default="python -m pytest -q -p no:cacheprovider --continue-on-collection-errors --junitxml={report}",
+        description="With `repo`: runs the tests, and writes JUnit XML to `{report}`",
+    )
+    fail_to_pass: list[str] | FieldName = Field(default=[], description="Tests that it must mend, or their field")
+    pass_to_pass: list[str] | FieldName = Field(default=[], description="Tests that it must not break, or their field")
+    protected: Several = Field(default=[], description="More globs that a patch must not touch")
+    sandbox: Annotated[Literal["bubblewrap", "none"], AnyCase] = Field(
+        default="bubblewrap", description="`none` runs the code with your privileges and your network"
+    )
+    read_only: Several = Field(default=[], description="More folders that the sandbox can read, such as a toolchain")
+    timeout_seconds: float = Field(default=30, gt=0, description="Longest run")
+    memory_mb: int = Field(default=2048, ge=64, description="Most memory for each process, and for files")
+    output_kb: int = Field(default=1024, ge=1, description="Most printed output")
+    concurrency: int = Field(default=2, ge=1, le=512, description="Runs at once. Not part of the version")
+
+    @model_validator(mode="after")
+    def _has_tests(self) -> Self:
+        if self.repo and not self.fail_to_pass:
+            raise ValueError("give fail_to_pass, or a patch that changes nothing would pass")
+        if self.repo and (self.tests_field or self.prefix_field or self.entry_point_field):
+            raise ValueError("with repo, the hidden tests are a folder, named by tests")
+        if not self.repo and bool(self.tests) == bool(self.tests_field):
+            raise ValueError("give one of tests (a file) and tests_field, or a repo")
+        return self

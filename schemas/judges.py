@@ -1,0 +1,95 @@
+"""The files of graders that ask a model."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from judgeflow.schemas.config import AnyCase, Config, Criterion, Several
+from judgeflow.schemas.graders import GraderConfig
+from judgeflow.schemas.stacks import RULE_FIELD, Rule
+
+
+class JudgeConfig(GraderConfig):
+    provider: Annotated[str, AnyCase] = Field(default="anthropic", description="`anthropic` or `python`")
+    model: str = Field(description="A model id or, for the `python` provider, `FILE.py:FUNCTION`")
+    prompt: str | None = Field(default=None, description="A prompt file beside this one")
+    reply_schema: str | None = Field(
+        default=None, alias="schema", description="A JSON Schema file for the reply, beside this one"
+    )
+    fields: dict[Literal["outcome", "category", "evidence", "score", "label", "winner"], str] = Field(
+        default={}, description="What your schema calls each field, as in `{outcome: verdict}`"
+    )
+    examples: Annotated[int, Field(ge=0, strict=True)] | list[str] = Field(
+        default=0, description="A count, or trace ids, from the train split"
+    )
+    attachments: Annotated[Literal["send", "ignore"], AnyCase] = Field(
+        default="send", description="`ignore` grades the text alone"
+    )
+    max_tokens: int = Field(default=4096, ge=1, description="Longest reply, thinking included")
+    effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"] | None, AnyCase] = Field(
+        default=None, description="The model's effort. Unset leaves the model's own default"
+    )
+    depends_on: Several = Field(
+        default=[], description="Text files that a `python` provider reads, so that they count in the version"
+    )
+    concurrency: int = Field(default=8, ge=1, le=512, description="Calls at once. Not part of the version")
+    base_url: str | None = Field(default=None, description="The API's address. Not part of the version")
+
+
+class LabelConfig(JudgeConfig):
+    labels: list[str] = Field(min_length=2, description="The labels to choose from")
+    passing: Several = Field(min_length=1, description="Those that pass")
+
+    @model_validator(mode="after")
+    def _among_the_labels(self) -> Self:
+        if len({label.lower() for label in self.labels}) < len(self.labels):
+            raise ValueError("two labels differ only in case; rename one")
+        for label in set(self.passing) - set(self.labels):
+            raise ValueError(f'passing has "{label}", which is not in labels')
+        return self
+
+
+class ScoreConfig(JudgeConfig):
+    range: tuple[float, float] = Field(default=(0, 1), description="The lowest and the highest score")
+    threshold: float = Field(description="The least score that passes")
+
+    @model_validator(mode="after")
+    def _in_range(self) -> Self:
+        low, high = self.range
+        if low >= high or not low <= self.threshold <= high:
+            raise ValueError("write range as [lowest, highest], with threshold inside it")
+        return self
+
+
+class RubricItem(Config):
+    name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,49}$", description="Letters, digits, `-` and `_`")
+    definition: str = Field(min_length=1, description="When the item passes")
+    pass_examples: Several = Field(default=[], description="Short examples that pass")
+    fail_examples: Several = Field(default=[], description="Short examples that fail")
+
+    @property
+    def criterion(self) -> Criterion:
+        return Criterion(rule=self.definition)
+
+
+class RubricConfig(JudgeConfig):
+    items: list[RubricItem] = Field(min_length=1, description="Judged in one call")
+    unsure: Annotated[Literal["fail", "pass", "error"], AnyCase] = Field(
+        default="fail", description="What an item counts as when the judge is unsure"
+    )
+    rule: Rule = RULE_FIELD
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        self.rule.check_against([item.name for item in self.items])
+        if self.reply_schema or self.fields:
+            raise ValueError("a rubric's schema is made from its items; remove schema and fields")
+        return self
+
+
+class PairwiseConfig(JudgeConfig):
+    @model_validator(mode="after")
+    def _no_examples(self) -> Self:
+        if self.examples:
+            raise ValueError("a pairwise judge takes no examples; write any into its prompt")
+        return self
