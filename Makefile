@@ -3,13 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs bench
 
 demo: $(VENV)/.product
 	@$(BIN)/judgeflow demo
 	@echo "First put judgeflow on your path: . $(BIN)/activate"
 
-test: $(VENV)/.test $(addprefix $(VENV)/.,$(EXTRAS))
+test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint
@@ -20,6 +20,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 
 docs: $(VENV)/.product
 	$(BIN)/python tests/support/reference.py
+
+bench: $(VENV)/.test
+	for benchmark in $(or $(ONLY),$(wildcard benchmarks/[!_]*.py)); do PYTHONPATH=tests $(BIN)/python $$benchmark || exit; done
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "judgeflow needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -23,12 +23,14 @@ def grade(
     sample: int | None = None,
     concurrency: int | None = None,
     retry_errors: bool = False,
+    budget: float | None = None,
+    batch: bool = False,
 ) -> Graded:
     """Grade the traces that have no verdict from this version."""
     version = steps.pin_version(project, grader)
     with _published(project):
         selection = Selection(dataset=dataset, where=where, sample=sample)
-        graded = steps.grade_traces(project, version, selection, concurrency, retry_errors)
+        graded = steps.grade_traces(project, version, selection, concurrency, retry_errors, budget, batch)
         return graded.model_copy(update={"status": steps.read_status(project, version)})
 
 

@@ -17,6 +17,14 @@ class RunStopped(JudgeflowError):
     exit_code = 3
 
 
+class CannotWrite(JudgeflowError):
+    """The store could not be written to. What it held is whole."""
+
+    def __init__(self, folder: object, error: Exception) -> None:
+        said = shorten(str(getattr(error, "strerror", None) or error), 200)
+        super().__init__(f"{folder} cannot be written to: {said}\nFree some disk space, or check its permissions.")
+
+
 @contextmanager
 def extra_needed(extra: str, purpose: str) -> Iterator[None]:
     try:

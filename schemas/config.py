@@ -85,9 +85,24 @@ class TrustPolicy(Config):
         return _parse_duration(self.valid_for)
 
 
+class Rates(Config):
+    input: float = Field(ge=0, description="Dollars for a million input tokens")
+    output: float = Field(ge=0, description="Dollars for a million output tokens")
+    cache_read: float | None = Field(default=None, ge=0, description="For cached input. Default: as input")
+
+
+class LongPromptRates(Rates):
+    above_tokens: int = Field(description="Prompts longer than this pay these rates")
+
+
+class Price(Rates):
+    long_prompt: LongPromptRates | None = None
+
+
 class ProjectConfig(Config):
     split: SplitShares = SplitShares()
     trust: TrustPolicy = TrustPolicy()
+    prices: dict[str, Price] = Field(default={}, description="By model id. They override the built-in table")
 
 
 class Criterion(Config):

@@ -10,7 +10,15 @@ from judgeflow.schemas.stacks import RULE_FIELD, Rule
 
 
 class JudgeConfig(GraderConfig):
-    provider: Annotated[str, AnyCase] = Field(default="anthropic", description="`anthropic` or `python`")
+    provider: Annotated[str, AnyCase] = Field(
+        default="anthropic", description="`anthropic`, `openai-compatible`, `agent-sdk` or `python`"
+    )
+    platform: Annotated[Literal["bedrock", "bedrock-mantle", "vertex", "foundry"] | None, AnyCase] = Field(
+        default=None, description="For `anthropic`: `bedrock`, `bedrock-mantle`, `vertex` or `foundry`"
+    )
+    server: Annotated[Literal["openai", "local"] | None, AnyCase] = Field(
+        default=None, description="For `openai-compatible`: `openai` or `local`. Default: `local` if base_url is set"
+    )
     model: str = Field(description="A model id or, for the `python` provider, `FILE.py:FUNCTION`")
     prompt: str | None = Field(default=None, description="A prompt file beside this one")
     reply_schema: str | None = Field(
@@ -26,14 +34,27 @@ class JudgeConfig(GraderConfig):
         default="send", description="`ignore` grades the text alone"
     )
     max_tokens: int = Field(default=4096, ge=1, description="Longest reply, thinking included")
-    effort: Annotated[Literal["low", "medium", "high", "xhigh", "max"] | None, AnyCase] = Field(
+    effort: Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None, AnyCase] = Field(
         default=None, description="The model's effort. Unset leaves the model's own default"
+    )
+    temperature: float | None = Field(default=None, ge=0, le=2, description="For `openai-compatible`")
+    max_budget_usd: float = Field(default=1, gt=0, description="For `agent-sdk`: its own limit on one call")
+    shorten_to: int | None = Field(
+        default=None,
+        ge=200,
+        description="Cut the middle out of a trace, input or output longer than this many characters",
     )
     depends_on: Several = Field(
         default=[], description="Text files that a `python` provider reads, so that they count in the version"
     )
     concurrency: int = Field(default=8, ge=1, le=512, description="Calls at once. Not part of the version")
     base_url: str | None = Field(default=None, description="The API's address. Not part of the version")
+    api_key_env: str | None = Field(
+        default=None, description="The environment variable that holds the key, if it is not the provider's usual one"
+    )
+    retries: int = Field(default=5, ge=0, le=20, description="Further tries after a fault of the API or the network")
+    timeout_seconds: float = Field(default=600, gt=0, description="Longest wait for one reply")
+    batch_size: int = Field(default=100_000, ge=2, le=100_000, description="Most requests in one batch")
 
 
 class LabelConfig(JudgeConfig):

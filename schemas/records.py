@@ -57,22 +57,9 @@ class Call:
     output_tokens: int | None = None
     cost_usd: float | None = None
     latency_ms: float | None = None
-
-    @staticmethod
-    def total(calls: Sequence["Call"]) -> "Call | None":
-        """What the calls behind one verdict used together."""
-        if len(calls) < 2:
-            return next(iter(calls), None)
-        billed = [call for call in calls if call.answered_by] or calls
-
-        def added(name: str) -> Any:
-            values = [getattr(call, name) for call in billed]
-            return None if None in values else sum(values)
-
-        amounts = map(added, ("input_tokens", "output_tokens", "cost_usd", "latency_ms"))
-        return Call(
-            billed[-1].answered_by, ",".join(call.request_id for call in calls if call.request_id) or None, *amounts
-        )
+    cached_tokens: int | None = None
+    cache_saved_usd: float | None = None
+    error_cause: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +70,7 @@ class Answer:
     score: float | None = None
     details: dict[str, Any] = field(default_factory=dict)
     reply: str | None = None
-    call: Call | None = None
+    calls: Sequence[Call] = ()
 
 
 @dataclass(frozen=True)
@@ -94,8 +81,9 @@ class Failure:
     message: str
     retryable: bool = False
     reply: str | None = None
-    call: Call | None = None
+    calls: Sequence[Call] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    retry_after: float | None = None
 
 
 @dataclass(frozen=True)

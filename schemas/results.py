@@ -121,12 +121,31 @@ class Graded(Result):
     errors_by_cause: dict[str, int]
     first_error: str | None
     pass_rate: float | None
-    cost_usd: float | None
+    cost_usd: float | None = None
+    calls: int = 0
+    unpriced_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_saved_usd: float | None = None
+    budget_left_usd: float | None = None
     not_applicable: int = 0
     winners: dict[str, int] = {}
     checks: list[CheckRate] = []
     calls_saved: int = 0
     status: GraderStatus | None = None
+
+
+class Planned(Result):
+    """What `grade` would do. A cost is None if a price is not known. `most_cost_usd` leaves out retries."""
+
+    grader: str
+    version: str
+    traces: int
+    to_grade: int
+    calls: int
+    calls_are_at_most: bool
+    estimated_cost_usd: float | None
+    most_cost_usd: float | None
 
 
 class Estimate(Result):

@@ -20,6 +20,20 @@ _STEP = pa.struct(
     }
 )
 
+_CALL = pa.struct(
+    {
+        "answered_by": _TEXT,
+        "request_id": _TEXT,
+        "input_tokens": pa.int64(),
+        "output_tokens": pa.int64(),
+        "cost_usd": pa.float64(),
+        "latency_ms": pa.float64(),
+        "cached_tokens": pa.int64(),
+        "cache_saved_usd": pa.float64(),
+        "error_cause": _TEXT,
+    }
+)
+
 TABLES: dict[str, pa.Schema] = {
     "traces": pa.schema(
         {
@@ -106,6 +120,7 @@ TABLES: dict[str, pa.Schema] = {
             "output_tokens": pa.int64(),
             "cost_usd": pa.float64(),
             "latency_ms": pa.float64(),
+            "calls": pa.list_(_CALL),  # the columns above are their totals
             "run_id": _TEXT,
             "graded_at": _TIME,
         }
@@ -140,6 +155,18 @@ TABLES: dict[str, pa.Schema] = {
                 )
             ),
             "created_at": _TIME,
+        }
+    ),
+    # A row for each step of a batch: submitting, submitted, then collected or abandoned.
+    "batches": pa.schema(
+        {
+            "key": _TEXT,
+            "version": _TEXT,
+            "status": _TEXT,
+            "batch_id": _TEXT,
+            "requests": pa.int64(),
+            "traces": pa.list_(pa.struct({"trace_id": _TEXT, "content_hash": _TEXT})),
+            "recorded_at": _TIME,
         }
     ),
     "runs": pa.schema(

@@ -140,6 +140,9 @@ FROM (
 CREATE VIEW verdict_history AS
 SELECT * REPLACE (details::JSON AS details) FROM stored.verdicts;
 
+CREATE VIEW calls AS
+SELECT run_id, trace_id, grader, version, graded_at, unnest(calls, recursive := true) FROM stored.verdicts;
+
 CREATE VIEW calibrations AS
 SELECT calibration_id, grader, version, criterion, rule_hash, split,
     r.n, r.tp, r.fn, r.fp, r.tn, r.errors,

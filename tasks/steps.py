@@ -7,6 +7,7 @@ from collections.abc import Callable
 from judgeflow.graders.load import load_grader, register
 from judgeflow.grading.run import Run
 from judgeflow.grading.selection import Selection
+from judgeflow.judges.budget import Budget
 from judgeflow.project.workspace import Workspace
 from judgeflow.report.markdown import calibration_markdown
 from judgeflow.schemas.results import Calibration, Graded, GraderStatus, Splits
@@ -45,10 +46,13 @@ def grade_traces(
     selection: Selection | None = None,
     concurrency: int | None = None,
     retry_errors: bool = False,
+    budget: float | None = None,
+    batch: bool = False,
 ) -> Graded:
     """Grade those of the selected traces that have no verdict from this version."""
     workspace = Workspace(project)
-    run = Run(workspace, concurrency, retry_errors, after_commit=_catalog_refresher(project))
+    ceiling = None if budget is None else Budget(budget)
+    run = Run(workspace, concurrency, retry_errors, ceiling, batch, after_commit=_catalog_refresher(project))
     return run.grade(load_grader(workspace, grader), selection or Selection())
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from support.anthropic_server import KEY, AnthropicServer
+from support.model_server import KEY, ModelServer
 from support.user import User
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -18,7 +18,7 @@ for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPEN
 
 @pytest.fixture(scope="session", autouse=True)
 def model_server():
-    server = AnthropicServer()
+    server = ModelServer()
     os.environ.update(ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY=KEY)
     os.environ.update(OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)
     yield server
@@ -27,10 +27,9 @@ def model_server():
 
 @pytest.fixture
 def api(model_server):
-    default = model_server.answer
-    model_server.requests.clear()
+    model_server.reset()
     yield model_server
-    model_server.answer = default
+    model_server.reset()
 
 
 @pytest.fixture

@@ -3,10 +3,6 @@
 import json
 
 OPERANDS = {"input": "{{ sample.output_text }}", "reference": "{{item.gold}}"}
-PROMPT = [
-    {"role": "developer", "content": "Rate {% it %}."},
-    {"role": "user", "content": "{{item.gold}} / {{ sample.output_text }}"},
-]
 SOURCE = "def grade(sample, item):\n    return len(sample['output_text']) / len(item['gold'])"
 
 

@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 from shutil import copytree, ignore_patterns
 
-from support.anthropic_server import verdict
+from support.model_server import verdict
 from support.user import User
 
 ROOT = Path(__file__).parents[1]

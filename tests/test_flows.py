@@ -11,7 +11,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from support import nq301
-from support.anthropic_server import message, user_text, verdict
+from support.model_server import message, user_text, verdict
 from support.user import counts, wait_for
 
 pytestmark = pytest.mark.xdist_group("prefect")

@@ -2,10 +2,11 @@
 
 import json
 import threading
+import time
 
 import pytest
 
-from support.anthropic_server import error, message, system_text, user_text, verdict
+from support.model_server import error, message, system_text, user_text, verdict
 from support.user import JUDGE, planted
 
 MESSAGES = [
@@ -51,12 +52,21 @@ def test_a_second_run_grades_only_what_is_missing(user, api):
     assert user.column("select round(sum(cost_usd), 6) from verdicts") == [0.06]
 
 
-def test_calls_run_at_once(user, api):
-    user.add_labelled(6, 6)
+def test_the_first_call_warms_the_cache_and_the_rest_run_at_once(user, api):
+    user.add_labelled(9, 0)
     user.add_judge()
-    together = threading.Barrier(6, timeout=30)
-    api.answer = lambda request: (together.wait(), verdict("pass"))[1]
-    assert user.json("grade j --concurrency 6")["passes"] == 12
+    together, seen_by_first = threading.Barrier(8, timeout=30), []
+
+    def answer(request):
+        if request is api.requests[0]:
+            time.sleep(0.3)
+            seen_by_first.append(len(api.requests))
+        else:
+            together.wait()
+        return verdict("pass")
+
+    api.answer = answer
+    assert (user.json("grade j")["passes"], seen_by_first) == (9, [1])
 
 
 def test_bad_replies_are_errors_and_the_run_goes_on(user, api):

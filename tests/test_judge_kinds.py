@@ -4,7 +4,7 @@ import base64
 import json
 import re
 
-from support.anthropic_server import error, system_text, user_text, verdict
+from support.model_server import error, system_text, user_text, verdict
 
 MODEL = {"model": "claude-opus-5-5"}
 WHY = {"evidence": "Line [1] holds the answer that decides it."}

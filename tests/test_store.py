@@ -10,7 +10,7 @@ import duckdb
 import pytest
 
 import judgeflow
-from support.anthropic_server import user_text, verdict
+from support.model_server import user_text, verdict
 from support.user import wait_for
 
 COLUMNS = {

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support.anthropic_server import error, system_text, verdict
+from support.model_server import error, system_text, verdict
 from support.user import JUDGE, planted
 
 SCHEMA = {"type": "object", "properties": {"evidence": {"type": "string"}, "outcome": {"enum": ["pass", "fail"]}}}

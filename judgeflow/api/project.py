@@ -1,8 +1,8 @@
 """A project, with one method for each command."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,9 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.flows import pipelines
 from judgeflow.flows.launch import launch
 from judgeflow.graders.editor_schemas import write_editor_schemas
+from judgeflow.graders.load import load_grader
+from judgeflow.grading.dry_run import DryRun
+from judgeflow.grading.selection import Selection
 from judgeflow.ingest.carry import carry_labels
 from judgeflow.ingest.export import export_labels
 from judgeflow.ingest.labels import import_labels
@@ -118,12 +121,27 @@ class Project:
         sample: int | None = None,
         concurrency: int | None = None,
         retry_errors: bool = False,
+        budget: float | None = None,
+        batch: bool = False,
     ) -> results.Graded:
-        """Grade the traces that have no verdict from this version."""
+        """Grade the traces that have no verdict from this version. Reaching `budget` raises `RunStopped`."""
         selection = {"dataset": dataset, "where": where, "sample": sample}
-        return self._launch(
-            pipelines.grade, grader=grader, **selection, concurrency=concurrency, retry_errors=retry_errors
-        )
+        options = {"concurrency": concurrency, "retry_errors": retry_errors, "budget": budget, "batch": batch}
+        return self._launch(pipelines.grade, grader=grader, **selection, **options)
+
+    def dry_run(
+        self,
+        grader: str,
+        *,
+        dataset: str | None = None,
+        where: str | None = None,
+        sample: int | None = None,
+        retry_errors: bool = False,
+        batch: bool = False,
+    ) -> results.Planned:
+        """The calls that `grade` would make, and their cost. It makes none, and needs no key."""
+        workspace, selection = Workspace(self.path), Selection(dataset=dataset, where=where, sample=sample)
+        return DryRun(workspace, retry_errors=retry_errors, batch=batch).plan(load_grader(workspace, grader), selection)
 
     def calibrate(self, grader: str, *, split: str = "dev", concurrency: int | None = None) -> results.Calibration:
         """Measure a grader against the labels of `dev`, `train` or `all`. It grants no trust."""
@@ -142,8 +160,7 @@ class Project:
         workspace = Workspace(self.path)
         found = checked_statuses(workspace)
         if workspace.store.exists:
-            with suppress(OSError):  # a read-only project still has a status
-                catalog.publish_if_outdated(workspace, found)
+            catalog.publish_if_outdated(workspace, found)
         return found
 
     def show(self, trace_id: str, *, grader: str | None = None) -> results.ShownTrace:
@@ -167,6 +184,8 @@ class Project:
         for name in ("sample", "concurrency"):
             if parameters.get(name) is not None and parameters[name] < 1:
                 raise JudgeflowError(f"{name} is {parameters[name]}; it must be 1 or more.")
+        if not 0 <= (parameters.get("budget") or 0) < math.inf:
+            raise JudgeflowError(f"budget is {parameters['budget']}; give a number of dollars, 0 or more.")
         return launch(pipeline, Workspace(self.path), prefect=self._prefect, **parameters)
 
 

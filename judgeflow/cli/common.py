@@ -19,6 +19,7 @@ Prefect = Annotated[bool, typer.Option("--prefect", help="Run as a Prefect flow,
 Grader = Annotated[str, typer.Argument(metavar="GRADER", help="A name, or NAME@VERSION.")]
 Criterion = Annotated[str, typer.Option(metavar="NAME", help="The criterion that the labels answer.")]
 Concurrency = Annotated[int | None, typer.Option(min=1, max=512, metavar="N", help="Calls at once.")]
+Budget = Annotated[float | None, typer.Option(metavar="USD", help="Spend no more than this, then exit 3.")]
 Map = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="FIELD=COLUMN", help="The column that holds a field. Repeat for each field."),

@@ -1,11 +1,11 @@
 """Commands that grade, and that decide trust."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from judgeflow.cli.common import Concurrency, Grader, Json, Prefect, project, run
+from judgeflow.cli.common import Budget, Concurrency, Grader, Json, Prefect, project, run
 
 app = typer.Typer()
 _PANEL = "Grade and validate"
@@ -20,14 +20,30 @@ def grade(
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only N traces, the same each time.")] = None,
     concurrency: Concurrency = None,
     retry_errors: Annotated[bool, typer.Option("--retry-errors", help="Also retry refusals and bad replies.")] = False,
+    budget: Budget = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the calls and their cost, and make none.")] = False,
+    batch: Annotated[bool, typer.Option("--batch", help="Use the Batches API: half price, within a day.")] = False,
     prefect: Prefect = False,
     as_json: Json = False,
 ) -> None:
     """Grade the traces that have no verdict from this version."""
-    from judgeflow.report.summaries import graded
+    from judgeflow.report.grading import graded, planned
 
-    work = partial(project(context, prefect).grade, grader, dataset=dataset, where=where, sample=sample)
-    run(partial(work, concurrency=concurrency, retry_errors=retry_errors), graded, as_json)
+    options: dict[str, Any] = {
+        "dataset": dataset,
+        "where": where,
+        "sample": sample,
+        "retry_errors": retry_errors,
+        "batch": batch,
+    }
+    if dry_run:
+        run(partial(project(context).dry_run, grader, **options), planned, as_json)
+    else:
+        run(
+            partial(project(context, prefect).grade, grader, **options, concurrency=concurrency, budget=budget),
+            graded,
+            as_json,
+        )
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -9,6 +9,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from judgeflow.checks.scan import Finding, Probe, Scan
 from judgeflow.digest import digest
+from judgeflow.judges.calling import Limits
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.graders import GraderConfig
 from judgeflow.schemas.records import Verdict
@@ -116,7 +117,7 @@ class RowGrader(Grader[Settings]):
         return {name: name for name in TRACE_COLUMNS.split(", ")}
 
     @abstractmethod
-    def open(self) -> AbstractContextManager[Grade]:
+    def open(self, limits: Limits) -> AbstractContextManager[Grade]:
         """A function that many threads may call. It returns a verdict or raises `CannotGrade`."""
 
 

@@ -14,6 +14,7 @@ from judgeflow.checks.paths import protecting
 from judgeflow.checks.scan import Probe
 from judgeflow.errors import counted, shorten
 from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.judges.calling import Limits
 from judgeflow.project.sources import Sources
 from judgeflow.sandbox.junit import Case, read_cases
 from judgeflow.sandbox.launch import Sandbox, script
@@ -54,7 +55,7 @@ class HiddenTests(RowGrader[TestsConfig]):
         return {**read, "text": subject(probe, config)}
 
     @contextmanager
-    def open(self) -> Iterator[Grade]:
+    def open(self, limits: Limits) -> Iterator[Grade]:
         for folder in self._folders:
             if not self.sources.unchanged(folder).is_dir():
                 raise self.sources.error(f"with repo, {folder} must be a folder.")

@@ -8,6 +8,7 @@ from judgeflow.checks.differences import ABSENT, differences, listing, parse
 from judgeflow.checks.fields import references, subject
 from judgeflow.checks.scan import Probe
 from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.judges.calling import Limits
 from judgeflow.project.json_schema import compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.checks import JsonConfig
@@ -30,7 +31,7 @@ class JsonValue(RowGrader[JsonConfig]):
         return {"text": subject(probe, self.config), "wanted": wanted}
 
     @contextmanager
-    def open(self) -> Iterator[Grade]:
+    def open(self, limits: Limits) -> Iterator[Grade]:
         validator = compile_schema(self._schema, self.sources)
 
         def grade(row: Row) -> Answer:

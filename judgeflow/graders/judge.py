@@ -1,19 +1,20 @@
 """A grader that asks a model whether a run passes. The other kinds of judge change the question."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 from judgeflow.checks.scan import Probe
-from judgeflow.errors import shorten, suggest
+from judgeflow.errors import RunStopped, shorten, suggest
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.judges.attachments import sendable
+from judgeflow.judges.calling import Caller, Limits, interpret
 from judgeflow.judges.examples import choose_examples, with_traces
 from judgeflow.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
-from judgeflow.judges.provider import PROVIDERS, JudgeRequest, Provider
+from judgeflow.judges.provider import PROVIDERS, JudgeRequest, Provider, Reply
 from judgeflow.judges.reply import ReplyFormat, chosen, evidence_then, one_of
 from judgeflow.project.json_schema import Schema
 from judgeflow.project.sources import Sources
@@ -46,7 +47,7 @@ class Judge(RowGrader[JudgeSettings]):
         self.criterion = sources.criterion(config.criterion)
         text = sources.text(config.prompt) if config.prompt else self.default_prompt
         where = str(sources.path(config.prompt or ""))
-        self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed)
+        self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config.shorten_to)
         self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
         self._examples = choose_examples(config.examples, config.criterion, sources)
 
@@ -70,7 +71,12 @@ class Judge(RowGrader[JudgeSettings]):
         )
 
     def identity(self) -> dict[str, object]:
-        optional = {"task": self.task(), "needed": self.needed, "no_attachments": self.config.attachments == "ignore"}
+        optional = {
+            "task": self.task(),
+            "needed": self.needed,
+            "no_attachments": self.config.attachments == "ignore",
+            "shorten_to": self.config.shorten_to,
+        }
         parts = {
             "prompt": {
                 "text": self._prompt.template.text,
@@ -103,37 +109,57 @@ class Judge(RowGrader[JudgeSettings]):
 
     def requests(self, trace: Trace) -> list[JudgeRequest]:
         attachments = sendable(trace.attachments) if self.config.attachments == "send" else ()
-        return [JudgeRequest(self.system, self._prompt.message(trace), self.format.schema, attachments)]
+        return [
+            JudgeRequest(
+                self.system, self._prompt.message(trace), self.format.schema, attachments, self.config.max_tokens
+            )
+        ]
 
     def combine(self, answers: list[Answer]) -> Answer:
         """The verdict, from the answer to each request."""
         return answers[0]
 
+    def unpaid(self, row: Row) -> dict[int, JudgeRequest]:
+        """A row's requests, by their place, less those whose reply is stored."""
+        paid = json.loads(row["paid_replies"] or "[]")
+        return {n: request for n, request in enumerate(self.requests(as_trace(row))) if not any(paid[n : n + 1])}
+
+    def read(self, text: str) -> Answer:
+        return self.answer(self.format.read(text))
+
+    def verdict(self, row: Row, results: Mapping[int, Answer | Failure]) -> Verdict:
+        """From the results of its unpaid requests. Good replies are kept, so that a retry pays only for the rest."""
+        paid = dict(enumerate(json.loads(row["paid_replies"] or "[]")))
+        each = [results.get(n) or interpret(Reply(paid[n], Call()), self.read) for n in range(self.calls_per_trace)]
+        answers = [one for one in each if isinstance(one, Answer)]
+        verdict = next((one for one in each if isinstance(one, Failure)), None) or self.combine(answers)
+        details = dict(verdict.details)
+        if len(each) > 1:
+            details["replies"] = [one.reply if isinstance(one, Answer) else None for one in each]
+        if self.config.shorten_to and (cut := self._prompt.shortened(as_trace(row))):
+            details["characters_cut"] = cut
+        return replace(verdict, details=details, calls=[call for one in results.values() for call in one.calls])
+
     @contextmanager
-    def open(self) -> Iterator[Grade]:
+    def open(self, limits: Limits) -> Iterator[Grade]:
         self.format.validator, self.system  # noqa: B018 - a bad schema or example is refused before any call
         with self.provider.open() as ask:
+            caller = Caller(self.provider, ask, limits)
 
             def grade(row: Row) -> Verdict:
-                texts: list[str] = json.loads(row["paid_replies"] or "[]")
-                answers, calls = [], []
-                for number, request in enumerate(self.requests(as_trace(row))):
-                    if number == len(texts):
-                        reply = ask(request)
-                        calls += [reply.call] if reply.call else []
-                        if isinstance(reply, Failure):
-                            return replace(reply, call=Call.total(calls), details=_kept(texts))
-                        texts.append(reply.text)
+                results: dict[int, Answer | Failure] = {}
+                for number, request in self.unpaid(row).items():
                     try:
-                        answers.append(self.answer(self.format.read(texts[number])))
-                    except CannotGrade as error:
-                        kept = error.failure.details | _kept(texts[:number])
-                        return replace(error.failure, reply=texts[number], call=Call.total(calls), details=kept)
-                verdict = self.combine(answers)
-                details = verdict.details | _kept(texts if len(texts) > 1 else [])
-                return replace(verdict, reply=texts[-1], call=Call.total(calls), details=details)
+                        results[number] = caller.answer(request, self.read)
+                    except RunStopped:
+                        if not results:
+                            raise
+                        results[number] = Failure("stopped", "The run stopped between its calls.", retryable=True)
+                return self.verdict(row, results)
 
             yield grade
+            if caller.stopped:
+                raise caller.stopped
 
     def _category(self, given: str, outcome: str) -> str:
         if not self.criterion.categories:
@@ -153,8 +179,3 @@ class ReferenceJudge(Judge[JudgeConfig]):
         "several references, agreeing with one is enough. Grade what happened, not what the system claims happened."
     )
     needed = ("reference",)
-
-
-def _kept(good_replies: list[str]) -> dict[str, Any]:
-    """So that a retry pays only for the request that failed."""
-    return {"replies": good_replies} if good_replies else {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from judgeflow.errors import shorten
 from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.judges.calling import Limits
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
 from judgeflow.schemas.checks import PythonConfig
@@ -28,7 +29,7 @@ class Python(RowGrader[PythonConfig]):
         return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
 
     @contextmanager
-    def open(self) -> Iterator[Grade]:
+    def open(self, limits: Limits) -> Iterator[Grade]:
         function = self._function.load()
 
         def grade(row: Row) -> Verdict:

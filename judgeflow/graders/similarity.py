@@ -8,6 +8,7 @@ from judgeflow.checks.metrics import DEFAULT_MODELS, open_metric
 from judgeflow.checks.scan import Probe
 from judgeflow.errors import shorten
 from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.judges.calling import Limits
 from judgeflow.schemas.checks import SimilarityConfig
 from judgeflow.schemas.records import Answer
 from judgeflow.store.sql import Row
@@ -33,7 +34,7 @@ class Similarity(RowGrader[SimilarityConfig]):
         return {"wanted": references(probe, self.config), "text": subject(probe, self.config)}
 
     @contextmanager
-    def open(self) -> Iterator[Grade]:
+    def open(self, limits: Limits) -> Iterator[Grade]:
         config = self.config
         for folder in self.sources.definition.folders:
             self.sources.unchanged(folder)

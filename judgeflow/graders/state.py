@@ -10,6 +10,7 @@ from judgeflow.checks.differences import ABSENT, Difference, at, differences, li
 from judgeflow.checks.fields import field, references, subject
 from judgeflow.checks.scan import Probe
 from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.judges.calling import Limits
 from judgeflow.project.sources import Sources
 from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
 from judgeflow.schemas.checks import StateConfig
@@ -42,7 +43,7 @@ class State(RowGrader[StateConfig]):
         }
 
     @contextmanager
-    def open(self) -> Iterator[Grade]:
+    def open(self, limits: Limits) -> Iterator[Grade]:
         fixed = {role: self._from_file(name) for role, name in self._files.items()}
 
         def grade(row: Row) -> Answer:

@@ -1,34 +1,36 @@
 """One run of one grader version. It grades only what is missing."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
 
-from judgeflow.checks.scan import Scan
-from judgeflow.errors import JudgeflowError, RunStopped
-from judgeflow.graders.base import AnyGrader, Grade, RowGrader, SqlGrader
+from judgeflow.errors import CannotWrite, JudgeflowError, RunStopped
+from judgeflow.graders.base import AnyGrader, RowGrader, SqlGrader
+from judgeflow.graders.judge import Judge
 from judgeflow.graders.load import register
 from judgeflow.graders.rubric_item import RubricItemGrader
 from judgeflow.graders.stack import Composite
+from judgeflow.grading.batch import BatchRun, open_batches_of
 from judgeflow.grading.board import Board
 from judgeflow.grading.in_sql import check_verdicts, item_verdicts
-from judgeflow.grading.plan import PENDING_TRACES, plan, verdicts_of
+from judgeflow.grading.plan import plan, verdicts_of
+from judgeflow.grading.rows import graded_row, pending_rows
 from judgeflow.grading.selection import Selection, select
-from judgeflow.grading.summary import summarise
+from judgeflow.grading.summary import stored_so_far, summarise
 from judgeflow.grading.threads import grade_on_threads
+from judgeflow.judges.budget import Budget
+from judgeflow.judges.calling import Limits, priced
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.records import Answer, CannotGrade, Failure, NotApplicable, Verdict
 from judgeflow.schemas.results import Graded
-from judgeflow.store.sql import Connection, Row, count, stream
+from judgeflow.store.sql import Connection, Row, count
 from judgeflow.store.tables import now
-from judgeflow.store.verdicts import verdict_row
 
-_RESUME = "The verdicts so far are stored, and the same command goes on from there."
+_RESUME = "The same command goes on from there."
 _BATCH_ROWS = 65536
 
 
@@ -37,22 +39,38 @@ class Run:
     workspace: Workspace
     concurrency: int | None = None
     retry_errors: bool = False
+    budget: Budget | None = None
+    batch: bool = False
     after_commit: Callable[[], None] = lambda: None
     run_id: str = field(default_factory=lambda: f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}")
 
     def grade(self, grader: AnyGrader, selection: Selection) -> Graded:
-        with self.workspace.connect() as connection:
-            if not count(connection, "(FROM traces LIMIT 1)"):
-                raise JudgeflowError("There are no traces yet. Bring some with `judgeflow ingest FILE`.")
-            selected = select(connection, selection, grader.config.criterion)
+        selected = self._checked(grader, selection)
         register(self.workspace, grader)
         with ExitStack() as locks:
             # In one order, so that two stacks with members in common cannot wait for each other.
             for version, name in sorted({one.version: one.address for one in grader.with_members}.items()):
                 locks.enter_context(self.workspace.store.lock(version, waiting_for=f"another run of {name}"))
-            self._grade(grader, selected)
+            try:
+                self._grade(grader, selected)
+            except (RunStopped, CannotWrite) as error:
+                with self.workspace.connect() as connection:
+                    raise RunStopped(f"{error}\n{stored_so_far(connection, self.run_id)} {_RESUME}") from error
         with self._over(selected) as connection:
-            return summarise(connection, grader, self.run_id)
+            graded = summarise(connection, grader, self.run_id)
+        return graded.model_copy(update={"budget_left_usd": max(0, self.budget.left) if self.budget else None})
+
+    def _checked(self, grader: AnyGrader, selection: Selection) -> pa.Table:
+        """The selected traces, once it is known that every judge can run as asked."""
+        for provider in (one.provider for one in grader.with_members if isinstance(one, Judge)):
+            if self.budget:
+                priced(provider)
+            if self.batch and not provider.has_batches:
+                provider.open_batches()  # says why not
+        with self.workspace.connect() as connection:
+            if not count(connection, "(FROM traces LIMIT 1)"):
+                raise JudgeflowError("There are no traces yet. Bring some with `judgeflow ingest FILE`.")
+            return select(connection, selection, grader.config.criterion)
 
     @contextmanager
     def _over(self, selected: pa.Table) -> Iterator[Connection]:
@@ -63,6 +81,8 @@ class Run:
     def _grade(self, grader: AnyGrader, selected: pa.Table) -> None:
         if isinstance(grader, RubricItemGrader):
             self._grade(grader.rubric, selected)
+        if isinstance(grader, Judge):
+            self._collect_batches(grader)
         # The snapshot is taken inside the lock, so it holds all that another run has paid for.
         with self._over(selected) as connection:
             if not (pending := plan(connection, grader, retry_errors=self.retry_errors)):
@@ -113,30 +133,35 @@ class Run:
             self.workspace.store.append_stream("verdicts", counted())
 
     def _grade_rows(self, connection: Connection, grader: RowGrader[Any], pending: int) -> None:
-        scan = Scan(connection)
-        probe = grader.probe(scan)
-        columns = {**grader.reads(probe), **{f"early_{name}": sql for name, sql in vars(probe.finding()).items()}}
-        whose = ("trace_id", "content_hash", "attempt")
-        columns |= {name: name for name in whose}
-        query = (
-            f"SELECT {', '.join(f'{sql} AS {name}' for name, sql in columns.items())} FROM {scan.over(PENDING_TRACES)}"
-        )
-        keys = {"grader": grader.name, "version": grader.version, "run_id": self.run_id}
+        if self.batch and isinstance(grader, Judge):
+            selected = connection.table("selected").to_arrow_table()
+            with self._batch_run(grader, pending) as run:
+                return run.grade(selected, retry_errors=self.retry_errors)
+        limits = Limits(self.concurrency or grader.concurrency, self.budget)
+        traces = pending_rows(connection, grader)
         with (
-            grader.open() as grade,
             self._recorded(grader, pending),
+            grader.open(limits) as grade,
             progress(f"Grading with {grader.name}", pending) as advance,
         ):
-
-            def grade_row(row: Row) -> Row:
-                return verdict_row(_verdict(row, grade), **{name: row[name] for name in whose}, **keys)
 
             def commit(verdicts: list[Row]) -> None:
                 self.workspace.store.append("verdicts", verdicts)
                 advance(len(verdicts))
                 self.after_commit()
 
-            grade_on_threads(stream(connection, query), grade_row, commit, self.concurrency or grader.concurrency)
+            return grade_on_threads(traces, lambda row: graded_row(row, grade, grader, self.run_id), commit, limits)
+
+    def _collect_batches(self, judge: Judge[Any]) -> None:
+        """With or without --batch: they are paid for."""
+        if batches := open_batches_of(self.workspace, judge.version):
+            with self._batch_run(judge, sum(len(batch["traces"]) for batch in batches)) as run:
+                run.collect()
+
+    @contextmanager
+    def _batch_run(self, judge: Judge[Any], planned: int) -> Iterator[BatchRun]:
+        with judge.provider.open_batches() as api, self._recorded(judge, planned):
+            yield BatchRun(self.workspace, judge, api, self.run_id, self.budget)
 
     @contextmanager
     def _recorded(self, grader: AnyGrader, planned: int) -> Iterator[None]:
@@ -151,22 +176,7 @@ class Run:
             yield
             status = "completed"
         except KeyboardInterrupt:
-            raise RunStopped(f"Interrupted. {_RESUME}") from None
-        except RunStopped as error:
-            raise RunStopped(f"{str(error).removesuffix(_RESUME).strip()}\n{_RESUME}") from error
+            raise RunStopped("Interrupted.") from None
         finally:
-            record(status)
-
-
-def _verdict(row: Row, grade: Grade) -> Verdict:
-    match row["early_state"]:
-        case "not_applicable":
-            return NotApplicable()
-        case "error":
-            return Failure(row["early_cause"], row["early_said"])
-        case "fail":
-            return Answer("fail", row["early_said"])
-    try:
-        return grade(row)
-    except CannotGrade as error:
-        return error.failure
+            with suppress(CannotWrite):  # which must not hide why the run stopped
+                record(status)

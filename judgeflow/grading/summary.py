@@ -3,12 +3,13 @@
 import json
 from collections import Counter, defaultdict
 
+from judgeflow.errors import counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judge import Judge
 from judgeflow.graders.stack import Composite
 from judgeflow.grading.plan import verdicts_of
 from judgeflow.schemas.results import CheckRate, Graded
-from judgeflow.store.sql import Connection, rows
+from judgeflow.store.sql import Connection, Row, count, rows
 
 NO_VERDICT = "no_verdict"
 
@@ -51,7 +52,7 @@ def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
         errors_by_cause=dict(errors),
         first_error=next((group["error"] for group in groups if group["error"]), None),
         pass_rate=outcomes["pass"] / answered if answered else None,
-        cost_usd=_cost(connection, run_id) if _calls_per_trace(grader) else None,
+        **(_spending(connection, run_id) if _calls_per_trace(grader) else {}),
         checks=checks,
         calls_saved=sum(check.skipped * calls.get(check.name, 0) for check in checks),
     )
@@ -61,14 +62,22 @@ def _calls_per_trace(grader: AnyGrader) -> int:
     return sum(one.calls_per_trace for one in grader.with_members if isinstance(one, Judge))
 
 
-def _cost(connection: Connection, run_id: str) -> float | None:
-    """Of the whole run, members included. Not known if any call's price is not."""
+def stored_so_far(connection: Connection, run_id: str) -> str:
+    cost = _spending(connection, run_id)["cost_usd"]
+    stored = counted(count(connection, "stored.verdicts WHERE run_id = $run_id", run_id=run_id), "verdict")
+    return f"This run stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
+
+
+def _spending(connection: Connection, run_id: str) -> Row:
+    """Of the whole run, members included. The cost is not known if any answered call's price is not."""
     query = """
-        SELECT CASE WHEN count(*) = count(cost_usd) THEN sum(cost_usd) END AS cost
-        FROM stored.verdicts WHERE run_id = $run_id AND answered_by IS NOT NULL
+        SELECT count(*) AS calls, count(answered_by) - count(cost_usd) AS unpriced_calls,
+            CASE WHEN unpriced_calls = 0 THEN sum(cost_usd) END AS cost_usd,
+            coalesce(sum(input_tokens), 0)::BIGINT AS input_tokens,
+            coalesce(sum(output_tokens), 0)::BIGINT AS output_tokens, sum(cache_saved_usd) AS cache_saved_usd
+        FROM calls WHERE run_id = $run_id
     """
-    cost: float | None = rows(connection, query, run_id=run_id)[0]["cost"]
-    return cost
+    return rows(connection, query, run_id=run_id)[0]
 
 
 def _check_rates(connection: Connection, grader: AnyGrader, source: str) -> list[CheckRate]:

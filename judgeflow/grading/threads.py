@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from threading import Event, Lock, Thread
 
+from judgeflow.judges.calling import Limits
 from judgeflow.progress import warn
 from judgeflow.store.sql import Row
 
@@ -13,12 +14,12 @@ _SECONDS_BETWEEN_COMMITS = 1.0
 
 
 def grade_on_threads(
-    traces: Iterator[Row], grade: Callable[[Row], Row], commit: Callable[[list[Row]], None], concurrency: int
+    traces: Iterator[Row], grade: Callable[[Row], Row], commit: Callable[[list[Row]], None], limits: Limits
 ) -> None:
     """When a call raises or the user interrupts, start no more, and keep what is already paid for."""
     verdicts: SimpleQueue[Row] = SimpleQueue()
     failures: list[BaseException] = []
-    stopping, turn = Event(), Lock()
+    stopping, turn = limits.stopping, Lock()
 
     def take() -> Row | None:
         with turn:
@@ -45,7 +46,7 @@ def grade_on_threads(
                 due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
                 commit_waiting()
 
-    workers = [Event() for _ in range(concurrency)]
+    workers = [Event() for _ in range(limits.concurrency)]
     for done in workers:
         # Daemons, so that a second interrupt ends the program and does not wait for answers it would drop.
         Thread(target=work, args=[done], daemon=True).start()

@@ -1,25 +1,33 @@
 """Claude, through the Anthropic SDK: one turn, no tools, structured output."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 
-from judgeflow.judges.provider import Ask, Provider
+from judgeflow.judges.provider import Ask, Batches, Provider
 
 
 class AnthropicProvider(Provider):
+    own_keys = ("platform",)
+
     def identity(self) -> object:
-        return {
-            "model": self.config.model,
-            "max_tokens": self.config.max_tokens,
-            "effort": self.config.effort,
-        }
+        config = self.config
+        platform = {"platform": config.platform} if config.platform else {}
+        return {"model": config.model, "max_tokens": config.max_tokens, "effort": config.effort, **platform}
 
     @contextmanager
     def open(self) -> Iterator[Ask]:
         from judgeflow.judges.anthropic_client import AnthropicClient  # the SDK takes 3 s to import
 
-        client = AnthropicClient(self.config, self.sources)
-        try:
+        with closing(AnthropicClient(self)) as client:
             yield client.ask
-        finally:
-            client.close()
+
+    @property
+    def has_batches(self) -> bool:
+        return self.config.platform is None
+
+    def open_batches(self) -> AbstractContextManager[Batches]:
+        if not self.has_batches:
+            return super().open_batches()
+        from judgeflow.judges.anthropic_batches import AnthropicBatches
+
+        return closing(AnthropicBatches(self))

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 from judgeflow.data import PRICES
 from judgeflow.project.files import read_yaml
+from judgeflow.schemas.config import Price
 
 _CACHE_WRITE_FACTOR = 1.25
+BATCH_FACTOR = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,22 +23,17 @@ class Tokens:
         return self.input + self.cache_read + self.cache_write
 
 
-def cost_usd(model: str, tokens: Tokens) -> float | None:
-    """None for a model that the table lacks: an unknown price is not zero."""
-    price = _prices().get(model)
-    if price is None:
-        return None
-    if (long := price.get("long_prompt")) and tokens.prompt > long["above_tokens"]:
-        price = long
-    per_million: float = (
-        (tokens.input + _CACHE_WRITE_FACTOR * tokens.cache_write) * price["input"]
-        + tokens.cache_read * price["cache_read"]
-        + tokens.output * price["output"]
+def cost_usd(price: Price, tokens: Tokens) -> float:
+    long = price.long_prompt
+    rates = long if long and tokens.prompt > long.above_tokens else price
+    per_million = (
+        (tokens.input + _CACHE_WRITE_FACTOR * tokens.cache_write) * rates.input
+        + tokens.cache_read * (rates.input if rates.cache_read is None else rates.cache_read)
+        + tokens.output * rates.output
     )
     return per_million / 1e6
 
 
 @cache
-def _prices() -> dict[str, Any]:
-    models: dict[str, Any] = read_yaml(PRICES)["models"]
-    return models
+def built_in_prices() -> dict[str, Price]:
+    return {model: Price(**price) for model, price in read_yaml(PRICES)["models"].items()}

@@ -36,12 +36,15 @@ class Prompt:
     `task` is what the kind of judge adds to the system prompt. Each `needed` field is shown, named or not.
     """
 
-    def __init__(self, source: str, where: str, criterion: Criterion, task: str, needed: Sequence[str]) -> None:
+    def __init__(
+        self, source: str, where: str, criterion: Criterion, task: str, needed: Sequence[str], shorten_to: int | None
+    ) -> None:
         material = (*_MATERIAL, *(PAIR if criterion.pairwise else ()))
         self.template = Template(source, where, ("rule", "metadata", *material), _OWN_TAGS)
         self._criterion = criterion
         self._task = task
         self._needed = needed
+        self._shorten_to = shorten_to
         named = [field for field in material if field in self.template.fields]
         self._is_message = bool(self.template.fields - {"rule"})
         if not self._is_message:
@@ -65,8 +68,20 @@ class Prompt:
         sections.append(f"{_DATA_NOT_ORDERS} {_CITE_LINES if has_lines else _QUOTE_WORDS}")
         return "\n\n".join(section for section in sections if section)
 
+    def shortened(self, trace: Trace) -> dict[str, int]:
+        """How many characters are cut from each field that is shown."""
+        limit = self._shorten_to
+        shown = {field: text for field, text in _material(trace).items() if field in self._shown} if limit else {}
+        return {
+            f: len(text) - limit for f, text in shown.items() if limit and isinstance(text, str) and len(text) > limit
+        }
+
     def message(self, trace: Trace) -> str:
         values = _material(trace)
+        for field, cut in self.shortened(trace).items():
+            text = str(values[field])
+            start = (len(text) - cut) // 2
+            values[field] = f"{text[:start]}\n[… {cut} characters are left out here …]\n{text[start + cut :]}"
         for field in self._needed:
             if values[field] is None:
                 name = {"output_a": "output_1", "output_b": "output_2"}.get(field, field)

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,6 +16,8 @@ from judgeflow.schemas.records import Call, Failure
 class PythonProvider(Provider):
     """The function takes a `JudgeRequest`, and returns the reply as a dict or as JSON text."""
 
+    is_billed = False
+
     def __init__(self, config: JudgeConfig, sources: Sources) -> None:
         super().__init__(config, sources)
         self._function = UserFunction(config.model, sources, config.depends_on)
@@ -29,7 +30,6 @@ class PythonProvider(Provider):
         function = self._function.load()
 
         def ask(request: JudgeRequest) -> Reply | Failure:
-            started = time.monotonic()
             try:
                 reply = function(request)
                 reply = asyncio.run(reply) if inspect.iscoroutine(reply) else reply
@@ -37,6 +37,6 @@ class PythonProvider(Provider):
             except (Exception, SystemExit) as error:
                 # The function may call a service of its own, so the next run tries again.
                 return Failure("exception", describe(error), retryable=True)
-            return Reply(text, Call(latency_ms=1000 * (time.monotonic() - started)))
+            return Reply(text, Call())
 
         yield ask

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judgeflow.errors import counted, shorten
-from judgeflow.report.agreement import causes
-from judgeflow.report.terminal import Block, bold, next_step, table
+from judgeflow.report.terminal import Block, bold, next_step, table, tally
 from judgeflow.schemas.results import (
     Converted,
     Created,
-    Graded,
     Ingested,
     LabelsCarried,
     LabelsExported,
@@ -59,7 +57,7 @@ def ingested(result: Ingested) -> list[Block]:
     fields = (field if field == column else f"{field} (from {column})" for field, column in result.columns.items())
     blocks: list[Block] = [
         bold(f"Added {counted(result.added, 'trace')} to dataset {result.dataset}."),
-        *_tally({"Already stored": result.unchanged, "Replaced": result.replaced, "Files opened": result.files_opened}),
+        *tally({"Already stored": result.unchanged, "Replaced": result.replaced, "Files opened": result.files_opened}),
         f"Fields: {', '.join(fields)}.",
     ]
     if result.metadata:
@@ -74,7 +72,7 @@ def ingested(result: Ingested) -> list[Block]:
 def labels_imported(result: LabelsImported) -> list[Block]:
     blocks: list[Block] = [
         bold(f"Added {counted(result.added, 'label')} for criterion {result.criterion}."),
-        *_tally(
+        *tally(
             {
                 "Corrected": result.corrected,
                 "Already stored": result.unchanged,
@@ -114,7 +112,7 @@ def verdicts_imported(result: VerdictsImported) -> list[Block]:
         bold(
             f"Added {counted(result.added, 'verdict')} to {result.grader}@{result.version}, revision {result.revision}."
         ),
-        *_tally({"Already stored": result.unchanged, "Rows with no usable outcome, kept as errors": result.errors}),
+        *tally({"Already stored": result.unchanged, "Rows with no usable outcome, kept as errors": result.errors}),
         *next_step(f"judgeflow calibrate {result.grader}"),
     ]
 
@@ -129,58 +127,3 @@ def splits(result: Splits) -> list[Block]:
         table(("criterion", "split", "pass", "fail", "labels"), counts, numeric=(2, 3, 4)),
         *next_step("judgeflow status"),
     ]
-
-
-def graded(result: Graded) -> list[Block]:
-    answered = result.passes + result.fails
-    if result.pass_rate is not None:
-        share = f"{result.passes:,} of the {counted(answered, 'trace')} it answered ({result.pass_rate:.1%})"
-        answer = f"{result.grader} passed {share}."
-    elif result.winners:
-        first, second, ties = (result.winners.get(winner, 0) for winner in ("1", "2", "tie"))
-        answer = f"{result.grader} preferred output 1 in {first:,} pairs and output 2 in {second:,}, and tied {ties:,}."
-    else:
-        answer = f"{result.grader} answered none of the traces." if result.traces else "No trace was selected."
-    cost = "" if result.cost_usd is None else f" for ${result.cost_usd:,.{2 if result.cost_usd >= 1 else 4}f}"
-    blocks: list[Block] = [bold(answer)]
-    if result.errors:
-        blocks.append(
-            bold(
-                f"Errors, which are neither passes nor fails: {result.errors:,} ({causes(result.errors_by_cause)}).",
-                like="error",
-            )
-        )
-        blocks += [f"  For example: {shorten(result.first_error, 300)}"] if result.first_error else []
-    blocks += [*_tally({"Not applicable": result.not_applicable}), *_checks(result)]
-    blocks.append(f"Version {result.version}: {result.graded:,} graded now{cost}, {result.reused:,} already stored.")
-    if (status := result.status) and status.needs_trust and status.trust != "trusted":
-        return [
-            *blocks,
-            *next_step(status.next, f"Do not lean on this rate: {result.grader} is not trusted ({status.trust})."),
-        ]
-    if status and status.warning:
-        return [*blocks, *next_step(status.next, status.warning)]
-    query = f"select trace_id, outcome, evidence, error from verdicts where version = '{result.version}'"
-    return [*blocks, *next_step(f'judgeflow sql "{query}"')]
-
-
-def _checks(result: Graded) -> list[Block]:
-    if not result.checks:
-        return []
-    rates = [
-        (
-            check.stage or "",
-            check.name,
-            f"{check.passes:,} of {check.passes + check.fails:,}",
-            "" if check.pass_rate is None else f"{check.pass_rate:.1%}",
-            *(f"{count:,}" if count else "" for count in (check.errors, check.skipped, check.not_applicable)),
-        )
-        for check in result.checks
-    ]
-    header = ("stage", "check", "passed", "rate", "errors", "skipped", "not applicable")
-    saved = _tally({"Judge calls saved by earlier stages": result.calls_saved})
-    return ["", table(header, rates, numeric=range(2, 7)), "", *saved]
-
-
-def _tally(counts: dict[str, int]) -> list[str]:
-    return [f"{title}: {count:,}." for title, count in counts.items() if count]

@@ -51,3 +51,11 @@ def print_blocks(blocks: Iterable[Block]) -> None:
             # Commands are left whole, so that they can be copied.
             unbroken = not console.is_terminal or "judgeflow " in str(block)
             console.print(plain(block) if isinstance(block, str) else block, soft_wrap=unbroken)
+
+
+def tally(counts: dict[str, int]) -> list[str]:
+    return [f"{title}: {count:,}." for title, count in counts.items() if count]
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.{2 if amount >= 1 else 4}f}"

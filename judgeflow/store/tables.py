@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,7 @@ from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
 from filelock import FileLock, Timeout
 
-from judgeflow.errors import JudgeflowError
+from judgeflow.errors import CannotWrite, JudgeflowError
 from judgeflow.progress import warn
 from judgeflow.schemas.tables import FORMAT_VERSION, TABLES
 
@@ -71,10 +71,14 @@ class Store:
             columns = [batch[f.name].cast(f.type) if f.name in given else pa.nulls(len(batch), f.type) for f in schema]
             return pa.RecordBatch.from_arrays(columns, schema=schema)
 
-        delta = self._open_for_writing(table)
-        write_deltalake(delta, pa.RecordBatchReader.from_batches(schema, map(whole, batches)), mode="append")
+        try:
+            delta = self._open_for_writing(table)
+            write_deltalake(delta, pa.RecordBatchReader.from_batches(schema, map(whole, batches)), mode="append")
+        except (OSError, DeltaError) as error:
+            raise CannotWrite(self.folder, error) from error
         if delta.version() % _COMMITS_BETWEEN_COMPACTIONS == 0:
-            with self.lock(f"compact-{table}"):
+            # The rows are safe, so a compaction that fails can wait for the next.
+            with self.lock(f"compact-{table}"), suppress(OSError, DeltaError):
                 delta.update_incremental()
                 delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES)
 

@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 
+import duckdb
+
 from judgeflow.digest import digest
+from judgeflow.errors import CannotWrite
+from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import GraderStatus
 from judgeflow.store.sql import Connection, Row
@@ -34,8 +38,11 @@ def publish_if_outdated(workspace: Workspace, found: Sequence[GraderStatus]) -> 
 
 
 def _publish(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
-    write_catalog(workspace.store, workspace.current_rules(), _as_rows(found))
-    (workspace.store.folder / _STAMP).write_text(_stamp(workspace, found))
+    try:
+        write_catalog(workspace.store, workspace.current_rules(), _as_rows(found))
+        (workspace.store.folder / _STAMP).write_text(_stamp(workspace, found))
+    except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
+        warn(f"the catalog for other DuckDB clients is out of date. {CannotWrite(workspace.store.folder, error)}")
 
 
 def _stamp(workspace: Workspace, found: Sequence[GraderStatus]) -> str:

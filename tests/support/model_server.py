@@ -1,0 +1,235 @@
+"""A loopback stand-in for the hosted model APIs. It refuses what the real ones document refusing."""
+
+import json
+import re
+import threading
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "dummy-key-for-loopback"
+
+_ARGUMENTS = {"model", "max_tokens", "messages", "system", "output_config"}
+_UNSUPPORTED = {"minLength", "maxLength", "minimum", "maximum", "multipleOf", "maxItems", "oneOf", "not"}
+
+
+@dataclass
+class Response:
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+DROP, EXPIRE = Response("the connection is dropped"), Response("the request expires in its batch")
+
+
+def message(content, stop_reason="end_turn", model="claude-opus-5-5", usage=None):
+    text = content if isinstance(content, str) else json.dumps(content)
+    return Response(
+        {
+            "id": "msg_1",
+            "type": "message",
+            "role": "assistant",
+            "model": model,
+            "content": [{"type": "thinking", "thinking": "", "signature": "s"}, {"type": "text", "text": text}],
+            "stop_reason": stop_reason,
+            "usage": usage or {"input_tokens": 1000, "output_tokens": 100},
+        }
+    )
+
+
+def verdict(outcome, **fields):
+    return {"evidence": "Line [2] holds the answer that decides it.", **fields, "outcome": outcome}
+
+
+def error(status, text="No.", code=None, headers=None):
+    details = {"details": {"error_code": code}} if code else {}
+    return Response(
+        {
+            "type": "error",
+            "error": {
+                "type": "invalid_request_error" if status == 400 else "api_error",
+                "code": code,
+                "message": text,
+                **details,
+            },
+        },
+        status,
+        headers or {},
+    )
+
+
+def user_text(request):
+    content = request["messages"][-1]["content"]
+    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)
+
+
+def system_text(request):
+    return "".join(block["text"] for block in request["system"])
+
+
+def violation(request):
+    if unknown := request.keys() - _ARGUMENTS:
+        return f"unexpected arguments {sorted(unknown)}"
+    if [turn["role"] for turn in request["messages"]] != ["user"] or not user_text(request).strip():
+        return "send one user turn that is not empty"
+    if "haiku-4-5" in request["model"] and "effort" in request["output_config"]:
+        return "this model does not support effort"
+    return next(_schema_violations(request["output_config"]["format"]["schema"]), None)
+
+
+def _schema_violations(schema):
+    yield from (f"{keyword} is not supported" for keyword in schema.keys() & _UNSUPPORTED)
+    if schema.get("type") == "object" and schema.get("additionalProperties") is not False:
+        yield "additionalProperties must be false"
+    if not schema.get("$ref", "#/$defs/").startswith("#/$defs/"):
+        yield "the reference does not resolve"
+    children = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", [])]
+    for child in children + ([schema["items"]] if "items" in schema else []):
+        yield from _schema_violations(child)
+
+
+def completion(content, finish_reason="stop", refusal=None):
+    said = {
+        "role": "assistant",
+        "content": content if isinstance(content, str) else json.dumps(content),
+        "refusal": refusal,
+    }
+    usage = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 500}}
+    choice = {"index": 0, "message": said, "finish_reason": finish_reason}
+    return Response(
+        {"id": "c_1", "object": "chat.completion", "model": "gpt-test", "choices": [choice], "usage": usage}
+    )
+
+
+def _strict_violations(schema):
+    yield from (f"{keyword} is not permitted" for keyword in schema.keys() & {"minLength", "maxLength", "oneOf"})
+    if "properties" in schema and (schema.get("required"), schema.get("additionalProperties")) != (
+        list(schema["properties"]),
+        False,
+    ):
+        yield "every property must be required, and no others allowed"
+    for child in schema.get("properties", {}).values():
+        yield from _strict_violations(child)
+
+
+class ModelServer(ThreadingHTTPServer):
+    """Set `answer` to a function of the request that gives a `Response`, `DROP`, or the JSON that the model writes."""
+
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.reset()
+        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+
+    def reset(self):
+        self.requests, self.paths = [], []
+        self.batches = Batches(self)
+        self.answer = lambda request: verdict("pass" if "is right" in user_text(request) else "fail")
+
+    def respond(self, path, headers, request):
+        self.paths.append(path)
+        given = [headers.get(name, "").removeprefix("Bearer ") for name in ("Authorization", "api-key", "x-api-key")]
+        if KEY not in given and not path.startswith("/local/"):
+            return error(401, f"invalid key {given[0]}")
+        if path.startswith("/v1/messages/batches"):
+            return self.batches.respond(path.partition("?")[0].split("/")[4:], request)
+        if path.endswith("/chat/completions"):
+            return self.chat(request, strict=not path.startswith("/local/"))
+        if on_platform := re.search(r"/models?/([^/:]+)(/invoke|:rawPredict)$", path):
+            request = {"model": on_platform[1], **{k: v for k, v in request.items() if k != "anthropic_version"}}
+        elif not path.endswith("/v1/messages"):
+            return error(404, f"no route {path}")
+        return self.message(request)
+
+    def message(self, request):
+        self.requests.append(request)
+        if problem := violation(request):
+            return error(400, problem)
+        answer = self.answer(request)
+        return answer if isinstance(answer, Response) else message(answer, model=request["model"])
+
+    def chat(self, request, strict):
+        self.requests.append(request)
+        problems = [*_strict_violations(request["response_format"]["json_schema"]["schema"])]
+        if strict and (problems := problems + ["use max_completion_tokens"] * ("max_tokens" in request)):
+            return error(400, problems[0])
+        answer = self.answer(request)
+        return answer if isinstance(answer, Response) else completion(answer)
+
+    def handle_error(self, request, client_address):
+        """Tests kill clients in mid-call."""
+
+
+class Batches:
+    """A batch ends when `ready` is set. An answer of `EXPIRE` expires that request."""
+
+    def __init__(self, server):
+        self.server = server
+        self.made = {}
+        self.ready = threading.Event()
+        self.ready.set()
+        self.lose_response = False
+
+    def respond(self, parts, request):
+        if request:
+            ids = [item["custom_id"] for item in request["requests"]]
+            if len(set(ids)) < len(ids) or not all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name) for name in ids):
+                return error(400, "bad custom_id")
+            name = f"msgbatch_{len(self.made)}"
+            self.made[name] = [self.result(item) for item in reversed(request["requests"])]
+            return DROP if self.lose_response else Response(self.described(name))
+        if not parts:
+            return Response({"data": [self.described(name) for name in reversed(self.made)], "has_more": False})
+        if parts[1:] == ["results"]:
+            return Response("".join(json.dumps(result) + "\n" for result in self.made[parts[0]]))
+        return Response(self.described(parts[0]))
+
+    def result(self, item):
+        response = self.server.message(item["params"])
+        if response is EXPIRE:
+            result = {"type": "expired"}
+        elif response.status == 200:
+            result = {"type": "succeeded", "message": response.body}
+        else:
+            result = {"type": "errored", "error": response.body}
+        return {"custom_id": item["custom_id"], "result": result}
+
+    def described(self, name):
+        counts = {"processing": len(self.made[name]), "succeeded": 0, "errored": 0, "canceled": 0, "expired": 0}
+        return {
+            "id": name,
+            "type": "message_batch",
+            "created_at": datetime.now(UTC).isoformat(),
+            "processing_status": "ended" if self.ready.is_set() else "in_progress",
+            "request_counts": counts,
+            "results_url": f"{self.server.url}/v1/messages/batches/{name}/results",
+        }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        response = self.server.respond(self.path, self.headers, request)
+        if response is DROP:
+            self.close_connection = True
+            return
+        is_text = isinstance(response.body, str)
+        body = (response.body if is_text else json.dumps(response.body)).encode()
+        self.send_response(response.status)
+        defaults = {"Content-Type": "text/html" if is_text else "application/json", "request-id": "req_1"}
+        for name, value in {**defaults, **response.headers, "Content-Length": len(body)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_POST
+
+    def log_message(self, *args):
+        pass
