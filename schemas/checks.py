@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from judgeflow.schemas.config import AnyCase, Config, Several, listed
 from judgeflow.schemas.graders import GraderConfig
 
+# A relative tolerance this small is for floating point, so it never makes two whole numbers equal.
+ROUNDING_ERROR = 1e-9
 FIELDS = ("output", "input", "reference", "state", "messages", "output_1", "output_2")
 
 
@@ -95,7 +97,7 @@ class RegexConfig(ReadsField):
 
 
 class Tolerance(Config):
-    rel_tol: float = Field(default=1e-9, ge=0, description="Allowed difference, as a share of the reference")
+    rel_tol: float = Field(default=ROUNDING_ERROR, ge=0, description="Allowed difference, as a share of the reference")
     abs_tol: float = Field(default=0, ge=0, description="Allowed difference")
 
 
@@ -163,7 +165,9 @@ class ToolsConfig(GraderConfig):
     )
     protected_paths: Several = Field(default=[], description="Globs that no argument may name")
     protect_from: Several = Field(default=[], description="The tools that those apply to. Default: all")
-    max_tool_errors: _Count = Field(default=None, description='Most results marked as errors or starting "Error"')
+    max_tool_errors: _Count = Field(
+        default=None, description="Most results that are marked as errors, or start with one"
+    )
     finished: bool = Field(default=False, description="The agent ends with an answer, and `metadata.error` is empty")
 
     @model_validator(mode="after")
@@ -180,6 +184,9 @@ class SqlConfig(GraderConfig):
 class PythonConfig(GraderConfig):
     function: str = Field(description="`FILE.py:FUNCTION`. It is given a `judgeflow.Trace`")
     threshold: float = Field(default=0.5, description="The least score that passes, if it returns a number")
+    range: tuple[float, float] | None = Field(
+        default=None, description="Its lowest and highest score, for a weighted stage to use the score"
+    )
     depends_on: Several = Field(default=[], description="Text files that it reads, so that they count in the version")
     concurrency: int = Field(default=1, ge=1, le=512, description="Calls at once. Not part of the version")
 

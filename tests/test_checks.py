@@ -63,6 +63,11 @@ NUMBERS = {
     "25 m^2": 25,
     "25 m²": 25,
     "50%": 50,
+    r"\boxed{10,\!000}": 10000,
+    "1 000 000 people": 1000000,
+    r"12\text{ cm}^2": 12,
+    r"\frac{1.5}{3}": 0.5,
+    r"\frac12": 0.5,
 }
 
 
@@ -70,6 +75,18 @@ def test_numbers_as_models_write_them(user):
     user.add_outputs(*((text, repr(number)) for text, number in NUMBERS.items()))
     found = user.verdicts("kind: numeric").values()
     assert [(text, v["evidence"]) for text, v in zip(NUMBERS, found, strict=True) if v["outcome"] != "pass"] == []
+
+
+def test_numbers_that_only_end_alike_do_not_pass(user):
+    user.add_outputs((r"2\sqrt{3}", r"5\sqrt{3}"), ("2:30", "4:30"), ("1000000001", "1000000000"))
+    assert user.states("kind: numeric") == ["error", "error", "fail"]
+
+
+def test_a_json_array_is_one_reference(user):
+    user.add_outputs(
+        ("[1, 2]", [1, 2]), ("2", [1, 2]), ('["a", "1"]', ["a", "1"]), ('[{"a": 1}]', [{"a": 1}]), ("[2, 1]", "[1, 2]")
+    )
+    assert user.states("kind: json") == ["pass", "fail", "pass", "pass", "fail"]
 
 
 def test_numeric_tolerance_and_gaps(user):
@@ -207,6 +224,7 @@ def test_sql_and_python_exceptions_are_errors(user):
         ("{kind: json, schema: {$ref: 'http://127.0.0.1:1/s.json'}}", "never fetched"),
         ("{kind: numeric, reltol: 1}", 'Did you mean "rel_tol"'),
         ("kind: tools", "no constraint"),
+        ("{kind: exact, when: metadata.topic like 'a%'}", "(metadata->>'topic')"),
     ],
 )
 def test_mistakes_are_refused(user, settings, complaint):

@@ -3,7 +3,7 @@
 import json
 
 OPERANDS = {"input": "{{ sample.output_text }}", "reference": "{{item.gold}}"}
-SOURCE = "def grade(sample, item):\n    return len(sample['output_text']) / len(item['gold'])"
+SOURCE = "def grade(sample, item):\n    return min(1, len(sample['output_text']) / len(item['gold']))"
 
 
 def check(operation):

@@ -17,7 +17,7 @@ SETTINGS = {"kind": "tests", "tests": "hidden.py", "timeout_seconds": 5, "memory
 def test_code_that_fails_cheats_or_runs_away(user):
     cases = {
         GOOD: "2 of 2 tests passed.",
-        BUGGY: "1 of 2 tests passed. test_sum: AssertionError",
+        BUGGY: "1 of 2 tests passed. test_hidden.test_sum: AssertionError",
         "import os\nos._exit(0)": "ended before the tests did",
         "import sys\nsys.exit(0)": "SystemExit(0)",
         "def add(:": "SyntaxError",
@@ -64,8 +64,23 @@ def test_tests_that_would_check_nothing_are_an_error(user):
     user.add_outputs(BUGGY)
     user.write("graders/hidden.py", "def check(candidate):\n    assert candidate(1, 2) == 3\n")
     assert user.states(SETTINGS) == ["error"]
-    user.write("graders/hidden.py", "assert add(1, 2) == 3\n")
-    assert user.states(SETTINGS) == ["fail"]
+    user.write("graders/hidden.py", "import not_installed\nassert True\n")
+    assert user.states(SETTINGS) == ["error"]
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "if __name__ == '__main__':\n    assert add(1, 2) == 3",
+        "import pytest\n@pytest.mark.parametrize('n', [0, 2])\ndef test_it(n, tmp_path): assert add(1, n) == 1 + n",
+        "import unittest\nclass T(unittest.TestCase):\n    def test_it(self): self.assertEqual(add(1, 2), 3)\n"
+        "    @unittest.skip('later')\n    def test_later(self): assert False\nunittest.main()",
+    ],
+)
+def test_tests_as_people_write_them(user, tests):
+    user.add_outputs(GOOD, BUGGY)
+    user.write("graders/hidden.py", tests)
+    assert user.states(SETTINGS) == ["pass", "fail"]
 
 
 def diff(name, old, new):
@@ -93,3 +108,4 @@ def test_patches_run_on_a_clean_copy(user):
         assert said in verdict["evidence"]
     assert user.read("graders/repo/solution.py") == BUGGY
     assert set(user.states({**settings, "command": "no-such-runner"})) == {"error"}
+    assert user.states({**settings, "fail_to_pass": ["test_typo"]})[0] == "error"

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from judgeflow.errors import shorten
-from judgeflow.schemas.checks import ComparesJson
+from judgeflow.schemas.checks import ROUNDING_ERROR, ComparesJson
 
 Path = tuple[str, ...]
 ABSENT: Any = object()
@@ -69,10 +69,7 @@ def _same(found: Any, wanted: Any, config: ComparesJson) -> bool:
     kinds = {type(found), type(wanted)}
     if not kinds <= {int, float}:
         return len(kinds) == 1 and bool(found == wanted)  # true is not 1
-    # Whole numbers are often ids, so only a tolerance that the user wrote applies to them.
-    relative = (
-        0 if kinds == {int} and config.rel_tol == ComparesJson.model_fields["rel_tol"].default else config.rel_tol
-    )
+    relative = 0 if kinds == {int} and config.rel_tol <= ROUNDING_ERROR else config.rel_tol
     a, b, rel_tol, abs_tol = (Decimal(str(number)) for number in (found, wanted, relative, config.abs_tol))
     return a == b or (a.is_finite() and b.is_finite() and abs(a - b) <= max(rel_tol * abs(b), abs_tol))
 

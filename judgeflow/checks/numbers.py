@@ -7,14 +7,14 @@ _MINUS = f"[{_DASHES}]"
 # After a word, a number or a bracket, a dash is a hyphen and a point is a full stop.
 _OPENING = rf"(?:^|[^\pL\pN.)\]%{_DASHES}])"
 _CURRENCY = r"(?:[A-Z]{0,2}\\?\p{Sc})"
-_SEPARATOR = r"(?:[,'’\x{a0}\x{2009}\x{202f}]|\{,\}|\\,)"
-_DIGITS = rf"\d+(?:{_SEPARATOR}\d+)*(?:\.\d+)?"
-_FRACTION = r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}"
+_SEPARATOR = r"(?:[,'’\x{a0}\x{2009}\x{202f}]|\{,\}|\\,)(?:\\! ?)?"
+_DIGITS = rf"(?:[1-9]\d?\d?(?: \d\d\d)+\b|\d+(?:{_SEPARATOR}\d+)*)(?:\.\d+)?"
+_FRACTION = r"\\[dt]?frac\{?(-?\d+(?:\.\d+)?)\}?\{?(\d+(?:\.\d+)?)\}?"
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _POWER = rf"(?:\^[{{(]?[+{_DASHES}]?\d+|[{_SUPERSCRIPTS}]+)"
 _TIMES_TEN = rf"[eE][+{_DASHES}]?\d+|\s*(?:[x×*·]|\\times|\\cdot)\s*10{_POWER}"
 _TAIL = rf"(?:({_TIMES_TEN})|({_POWER})|/(\d+(?:,\d\d\d)*(?:\.\d+)?))?"
-_UNIT_POWER = rf"\pL\^\{{?{_MINUS}?\d+"
+_UNIT_POWER = rf"[\pL}}]\^\{{?{_MINUS}?\d+"
 _TOKEN = (
     rf"{_UNIT_POWER}|(?:{_OPENING}(?:{_MINUS}{_CURRENCY}?|{_CURRENCY}{_MINUS})?(?:{_FRACTION}|{_DIGITS}|\.\d+)"
     rf"|{_FRACTION}|{_DIGITS}){_TAIL}"
@@ -24,15 +24,25 @@ _NAMES = ["before", "above", "below", "digits", "times_ten", "power", "over"]
 _GROUPED = r"(?:\d+|\d{1,3}(?:,\d\d\d)+|\d\d?(?:,\d\d)+,\d\d\d)?(?:\.\d+)?"
 
 
+def is_one_number(text: str) -> str:
+    """Not 2:30 or 2√3, whose last digits are not their value."""
+    return rf"len({_tokens(text)}) = 1 AND NOT regexp_matches({text}, 'sqrt|\\pi|[√π]')"
+
+
+def _tokens(text: str) -> str:
+    return (
+        f"list_filter(regexp_extract_all({text}, {literal(_TOKEN)}), lambda t: t[2] <> '^' OR t[1] BETWEEN '0' AND '9')"
+    )
+
+
 def parts(text: str, which: str) -> str:
     """SQL for the pieces of the first or last number in a text, or NULL."""
-    tokens = f"list_filter(regexp_extract_all({text}, {literal(_TOKEN)}), lambda t: NOT regexp_matches(t, '^\\pL'))"
-    return f"regexp_extract({tokens}[{1 if which == 'first' else -1}], {literal(_PARTS)}, {_NAMES})"
+    return f"regexp_extract({_tokens(text)}[{1 if which == 'first' else -1}], {literal(_PARTS)}, {_NAMES})"
 
 
 def value(pieces: str, which: str) -> str:
     """SQL for the number that `parts` found. Commas that do not group thousands separate a list, as in 1,2,3."""
-    digits = f"regexp_replace({pieces}.digits, {literal(_SEPARATOR)}, ',', 'g')"
+    digits = f"regexp_replace({pieces}.digits, {literal(_SEPARATOR + '| ')}, ',', 'g')"
     is_one = f"regexp_full_match({digits}, {literal(_GROUPED)})"
     plain = f"if({is_one}, replace({digits}, ',', ''), string_split({digits}, ',')[{1 if which == 'first' else -1}])"
     negative = f"regexp_matches({pieces}.before, {literal(_MINUS)}) AND ({is_one} OR {which == 'first'})"

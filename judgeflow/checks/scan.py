@@ -1,5 +1,6 @@
 """One pass over traces that works out the verdicts of any number of checks."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -71,6 +72,8 @@ class Probe:
 
     def condition(self, expression: str, key: str) -> str:
         """A user's expression. It is NULL for a trace on which it raises."""
+        if hint := dotted_metadata(expression):
+            raise self.refuse(f"{key}: {hint}")
         try:
             duckdb.SQLExpression(expression)  # one expression, so that it cannot close our parenthesis
             sql = f"TRY(({expression}\n))"
@@ -94,6 +97,12 @@ class Probe:
             return self.let(f"(CASE {branches} END)::VARCHAR")
 
         return Finding(case(1), case(2), case(3))
+
+
+def dotted_metadata(expression: str) -> str | None:
+    """In SQL, `metadata.topic` is JSON with its quotes on, and compares wrongly without complaint."""
+    found = re.search(r"\bmetadata\.(\w+)", re.sub(r"'[^']*'", "", expression))
+    return f"in SQL, write {found[0]} as (metadata->>'{found[1]}')." if found else None
 
 
 def quoted(text: str, width: int = 80) -> str:

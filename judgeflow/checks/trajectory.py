@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 _NUMBERED = "list_transform(steps, lambda s, n: struct_insert(s, step := n))"
-_IS_ERROR = "r.kind = 'tool_result' AND (r.is_error OR coalesce(regexp_matches(r.content, '(?i)^\\s*error\\b'), false))"
+_READS_AS_ERROR = literal(r'(?i)^\s*(error\b|\{\s*"error"\s*:\s*(true|\{|"[^"]))')
+_IS_ERROR = f"r.kind = 'tool_result' AND (r.is_error OR regexp_matches(r.content, {_READS_AS_ERROR}) IS TRUE)"
+_PROSE_ARGUMENT = re.compile(r"content|text|body|message|description|^(old|new)", re.IGNORECASE)
 _LONGEST_PATH = 1000
 CALL_COUNT = "len(list_filter(steps, lambda s: s.kind = 'tool_call'))"
 
@@ -132,8 +134,10 @@ def _bad_arguments(probe: Probe, config: ToolsConfig, validators: Mapping[str, "
 def _possible_paths(value: Any) -> Iterator[str]:
     """Each text, and each word of it, since a shell command names its paths among other words."""
     if isinstance(value, str):
-        words = {value: None, **dict.fromkeys(re.split(r"""[\s"'`;|&<>()=,]+""", value))}
+        words = {value: None, **dict.fromkeys(re.split(r"""[\s"'`;|&<>()=,:*]+""", value))}
         yield from (word for word in words if 0 < len(word) <= _LONGEST_PATH)
-    elif isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, dict):
+        yield from _possible_paths([child for key, child in value.items() if not _PROSE_ARGUMENT.search(key)])
+    elif isinstance(value, list):
+        for child in value:
             yield from _possible_paths(child)

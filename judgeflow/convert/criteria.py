@@ -16,6 +16,7 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.project.files import read_text
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Converted
+from judgeflow.store import sql
 
 Settings = dict[str, Any]
 
@@ -42,7 +43,7 @@ def grade_trace(trace):
     fields = {{"input": trace.input, "output": trace.output, "reference": reference, "state": trace.state}}
     item = {{key: fields[name] for key, name in {item_fields!r}.items() if fields[name] is not None}}
     sample = {{"output_text": trace.output, "output_json": output_json, "output_tools": tools}}
-    return float(grade(sample, {{**trace.metadata, **item}}))
+    return float(grade(sample, {{**trace.metadata.get("item", trace.metadata), **item}}))
 '''
 
 
@@ -54,7 +55,9 @@ def convert_criteria(workspace: Workspace, path: Path, columns: Mapping[str, str
     criteria = document.get("testing_criteria", [document]) if isinstance(document, dict) else document
     if not isinstance(criteria, list) or not criteria or not all(isinstance(c, dict) and "type" in c for c in criteria):
         raise JudgeflowError(f"{path} should hold an eval with testing_criteria, a list of criteria, or one of them.")
-    converter = _Converter(Placeholders(columns))
+    with workspace.connect() as connection:
+        nested = sql.count(connection, "(FROM traces WHERE json_type(metadata, 'item') = 'OBJECT' LIMIT 1)")
+    converter = _Converter(Placeholders(columns, nested=nested > 0))
     names = [converter.add(criterion) for criterion in criteria]
     if len(names) > 1 and all(names):
         converter.write(converter.free_name(path.stem), {"kind": "stack", "stages": [{"name": "all", "checks": names}]})
@@ -125,7 +128,7 @@ class _Converter:
                 self.files[file] = criterion["source"].rstrip() + "\n" + adapter
                 self.not_carried.append(f"{name}: its sandbox and packages. Read {file}: it runs with your privileges.")
                 threshold = self._threshold(name, criterion, 0.5)
-                return {"kind": "python", "function": f"{file}:grade_trace", "threshold": threshold}
+                return {"kind": "python", "function": f"{file}:grade_trace", "threshold": threshold, "range": [0, 1]}
             case "multi":
                 return self._multi(name, criterion)
         raise NotCarried(f'the type "{criterion["type"]}" is not known')

@@ -14,9 +14,13 @@ class NotCarried(Exception):
 
 
 class Placeholders:
-    def __init__(self, columns: Mapping[str, str]) -> None:
+    def __init__(self, columns: Mapping[str, str], *, nested: bool) -> None:
+        """`nested`: the traces were ingested as OpenAI's rows, each with its `item` object."""
+        self._prefix = "metadata.item." if nested else "metadata."
         named = {field: column.removeprefix("item.") for field, column in columns.items() if field in _OWN_COLUMNS}
-        self.item_fields = {column: field for field, column in ({f: f for f in _OWN_COLUMNS} | named).items()}
+        self.item_fields = {
+            column: field for field, column in ({f: f for f in _OWN_COLUMNS if not nested} | named).items()
+        }
 
     def field(self, placeholder: str) -> str:
         if placeholder == "sample.output_text":
@@ -24,7 +28,7 @@ class Placeholders:
         namespace, _, key = placeholder.partition(".")
         if namespace != "item" or not re.fullmatch(r"\w+(\.\w+|\[\d+\])*", key):
             raise NotCarried(f"no field of a trace is {{{{ {placeholder} }}}}")
-        return self.item_fields.get(key) or "metadata." + re.sub(r"\[(\d+)\]", r".\1", key)
+        return self.item_fields.get(key) or self._prefix + re.sub(r"\[(\d+)\]", r".\1", key)
 
     def operands(self, criterion: dict[str, Any]) -> dict[str, Any]:
         """The settings for what a check reads, and what it compares with."""

@@ -4,9 +4,10 @@ import ast
 import json
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from judgeflow.checks.fields import field, subject
@@ -16,6 +17,7 @@ from judgeflow.errors import counted, shorten
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.judges.calling import Limits
 from judgeflow.project.sources import Sources
+from judgeflow.sandbox.harness import NOTHING_ASSERTED
 from judgeflow.sandbox.junit import Case, read_cases
 from judgeflow.sandbox.launch import Sandbox, script
 from judgeflow.schemas.checks import TestsConfig
@@ -73,16 +75,16 @@ class HiddenTests(RowGrader[TestsConfig]):
             result = sandbox.run(self.config.command, {}, row["text"].removesuffix("\n") + "\n")
             answer = self._answer(result, wanted)
             if answer.outcome == "fail":
-                _check_set_up(unpatched, wanted["pass_to_pass"])
+                _check_set_up(unpatched(), result, wanted)
             return answer
 
         yield grade
 
     def _program(self, row: Row) -> tuple[str, dict[str, str]]:
         tests = self._tests or row["tests"]
-        _check_tests(tests, row["entry_point"])
+        arguments = shlex.join([_runner(tests, row["entry_point"]), row["entry_point"]])
         files = {"solution.py": row["prefix"] + row["text"], "hidden_tests.py": tests}
-        command = f"{shlex.quote(sys.executable)} judgeflow_harness.py {{report}} {shlex.quote(row['entry_point'])}"
+        command = f"{shlex.quote(sys.executable)} judgeflow_harness.py {{report}} {arguments}"
         return command, {**files, "judgeflow_harness.py": script("harness.py")}
 
     def _answer(self, result: dict[str, Any], wanted: dict[str, list[str]]) -> Answer:
@@ -103,8 +105,10 @@ class HiddenTests(RowGrader[TestsConfig]):
             )
         if any(wanted.values()):
             cases = [Case(f"{key} {name}", _problem(cases, name)) for key, names in wanted.items() for name in names]
-        else:  # loading is a test of its own only when it fails, or when the file is plain asserts
-            cases = [case for case in cases if case.problem or not case.name.startswith("loading ")] or cases[-1:]
+        elif cases[0].name == NOTHING_ASSERTED:
+            raise CannotGrade("bad_tests", "No assert ran. For check(candidate), set entry_point_field.")
+        else:
+            cases = [case for case in cases if not case.is_skipped] or cases
         failed = [case for case in cases if case.problem]
         said = [f"{len(cases) - len(failed):,} of {counted(len(cases), 'test')} passed."]
         said += [f"{case.name}: {case.problem}" for case in failed[:_MOST_NAMED]]
@@ -127,28 +131,33 @@ def _names(text: str, key: str) -> list[str]:
     return list(map(str, names))
 
 
-def _check_set_up(unpatched: Callable[[], dict[str, Any]], pass_to_pass: list[str]) -> None:
-    """A patch is not at fault for what fails without it."""
-    result = unpatched()
-    if not (cases := read_cases(result.get("report", ""))):
-        output = shorten(result.get("output", "")[-300:], 300)
+def _check_set_up(unpatched: dict[str, Any], patched: dict[str, Any], wanted: dict[str, list[str]]) -> None:
+    """A patch is not at fault for what fails without it, or for a test that does not exist."""
+    if not (before := read_cases(unpatched.get("report", ""))):
+        output = shorten(unpatched.get("output", "")[-300:], 300)
         raise CannotGrade("bad_tests", f"Even with no patch, `command` reports no test. {output}", retryable=True)
-    for name in pass_to_pass:
-        if problem := _problem(cases, name):
+    for name in wanted["pass_to_pass"]:
+        if problem := _problem(before, name):
             raise CannotGrade("bad_tests", f"Even with no patch, {name} fails: {problem}", retryable=True)
+    after = read_cases(patched.get("report", ""))
+    if after and not any("collection" in (case.problem or "") for case in after):
+        for name in wanted["fail_to_pass"]:
+            if not any(case.is_named(name) for case in [*before, *after]):
+                raise CannotGrade("bad_tests", f"No test is named {name}. One that ran is {after[0].name}.")
 
 
-def _check_tests(tests: str, entry_point: str) -> None:
+def _runner(tests: str, entry_point: str) -> str:
     try:
         tree = ast.parse(tests)
     except (SyntaxError, ValueError) as error:
         raise CannotGrade("bad_tests", f"The tests are not valid Python: {error}") from error
-    defined = {n.name for n in tree.body if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)}
+    imported = [alias.name for node in tree.body if isinstance(node, ast.Import) for alias in node.names]
+    imported += [node.module or "" for node in tree.body if isinstance(node, ast.ImportFrom)]
+    for module in {name.partition(".")[0] for name in imported} - {"solution", ""}:
+        if not find_spec(module):
+            message = f"The tests import {module}, which is not installed. The output is the module `solution`."
+            raise CannotGrade("bad_tests", message, retryable=True)
+    defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
     if entry_point and "check" not in defined:
         raise CannotGrade("bad_tests", "There is an entry point, and the tests define no check(candidate).")
-    runs = (n for n in tree.body if not isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
-    asserts = any(isinstance(inner, ast.Assert | ast.Call) for node in runs for inner in ast.walk(node))
-    is_called = any(isinstance(n, ast.Name) and n.id == "check" for n in ast.walk(tree))
-    has_tests = any(name.lower().startswith("test") for name in defined)
-    if not (entry_point or has_tests or (asserts and (is_called or "check" not in defined))):
-        raise CannotGrade("bad_tests", "No test would run. For check(candidate), set entry_point_field.")
+    return "pytest" if not entry_point and any(name.startswith("test") for name in defined) else "script"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from judgeflow.checks.differences import ABSENT, differences, listing, parse
+from judgeflow.checks.differences import ABSENT, at, differences, listing, parse
 from judgeflow.checks.fields import references, subject
 from judgeflow.checks.scan import Probe
 from judgeflow.graders.base import Grade, RowGrader
@@ -35,16 +35,15 @@ class JsonValue(RowGrader[JsonConfig]):
         validator = compile_schema(self._schema, self.sources)
 
         def grade(row: Row) -> Answer:
-            wanted = [_reference(text) for text in row["wanted"] or ()]
             try:
                 value = parse(row["text"])
             except ValueError as error:
                 return _failed("parse", f"it is not JSON: {error}")
             if problem := first_problem(validator, value):
                 return _failed("schema", problem)
-            if not wanted:
+            if not row["wanted"]:
                 return Answer("pass", "It is JSON" + (", and fits the schema." if self._schema else "."))
-            return self._compared(value, wanted)
+            return self._compared(value, _readings(row["wanted"], value))
 
         yield grade
 
@@ -60,6 +59,21 @@ class JsonValue(RowGrader[JsonConfig]):
 
 def _is_extra_key(path: tuple[str, ...], wanted: Any) -> bool:
     return wanted is ABSENT and not path[-1].isdecimal()
+
+
+def _readings(references: list[str], value: Any) -> list[Any]:
+    """Ingest takes a list to be several references. Here it is one, an array, whose texts have lost their quotes."""
+    if not isinstance(value, list):
+        return [_reference(references[0]) if len(references) == 1 else references]
+    array = [text if isinstance(at(value, (str(n),)), str) else _or_text(text) for n, text in enumerate(references)]
+    return [array, *array[:1]] if len(array) == 1 else [array]
+
+
+def _or_text(text: str) -> Any:
+    try:
+        return parse(text)
+    except ValueError:
+        return text
 
 
 def _reference(text: str) -> Any:

@@ -4,7 +4,7 @@ from judgeflow.checks import numbers
 from judgeflow.checks.fields import expected, references, subject
 from judgeflow.checks.scan import Finding, Probe, quoted
 from judgeflow.graders.base import SqlGrader
-from judgeflow.schemas.checks import NumericConfig
+from judgeflow.schemas.checks import ROUNDING_ERROR, NumericConfig
 
 
 class Numeric(SqlGrader[NumericConfig]):
@@ -13,15 +13,20 @@ class Numeric(SqlGrader[NumericConfig]):
     def finding(self, probe: Probe) -> Finding:
         config = self.config
         given = references(probe, config)
-        pieces = probe.let(f"[{numbers.parts('r', 'last')} FOR r IN {given}]")
+        pieces = probe.let(f"[{numbers.parts('r', 'last')} FOR r IN {given} IF {numbers.is_one_number('r')}]")
         wanted = probe.let(f"list_filter([{numbers.value('p', 'last')} FOR p IN {pieces}], lambda n: isfinite(n))")
-        probe.error_if(f"len({wanted}) = 0", "bad_reference", f"'No number is in the reference ' || {expected(given)}")
+        probe.error_if(
+            f"len({wanted}) = 0", "bad_reference", f"'The reference is not one number: ' || {expected(given)}"
+        )
         text = subject(probe, config)
         read = f"translate({text}, ',.', '.,')" if config.decimal == "comma" else text
         found = probe.let(numbers.value(probe.let(numbers.parts(read, config.number)), config.number))
         probe.fail_if(f"{found} IS NULL", f"'Found no number in ' || {quoted(text)} || '.'")
+        relative = f"{config.rel_tol!r}::DOUBLE"
+        if config.rel_tol <= ROUNDING_ERROR:
+            relative = f"if(n % 1 = 0 AND {found} % 1 = 0, 0, {relative})"
         # A hair more than was asked, or 1.1 would not be within 0.1 of 1.
-        allowed = f"greatest({config.rel_tol!r}::DOUBLE * abs(n), {config.abs_tol!r}::DOUBLE) * (1 + 1e-9)"
+        allowed = f"greatest({relative} * abs(n), {config.abs_tol!r}::DOUBLE) * (1 + 1e-9)"
         close = f"len(list_filter({wanted}, lambda n: abs({found} - n) <= {allowed})) > 0"
         listed = f"array_to_string([{_shown('n')} FOR n IN {wanted}], ' or ')"
         return probe.finding(close, f"'Read ' || {_shown(found)} || '; the reference is ' || {listed} || '.'")

@@ -1,5 +1,6 @@
 """A user's own Python function."""
 
+import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,11 +20,14 @@ from judgeflow.store.traces import as_trace
 
 class Python(RowGrader[PythonConfig]):
     config_model = PythonConfig
-    score_range = (0.0, 1.0)
 
     def __init__(self, config: PythonConfig, sources: Sources) -> None:
         super().__init__(config, sources)
         self._function = UserFunction(config.function, sources, config.depends_on)
+
+    @property
+    def score_range(self) -> tuple[float, float] | None:
+        return self.config.range
 
     def identity(self) -> dict[str, object]:
         return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
@@ -35,6 +39,7 @@ class Python(RowGrader[PythonConfig]):
         def grade(row: Row) -> Verdict:
             try:
                 returned = function(as_trace(row))
+                json.dumps(returned, default=str)  # it must be fit to store
             except (Exception, SystemExit) as error:
                 return Failure("exception", describe(error))
             return self._answer(returned)
@@ -55,6 +60,9 @@ class Python(RowGrader[PythonConfig]):
                 "bad_return",
                 f"It returned {shorten(repr(returned))}. Return a bool, a number, or a dict with outcome or score.",
             )
+        low, high = self.config.range or (-math.inf, math.inf)
+        if is_number and not low <= score <= high:
+            raise CannotGrade("bad_return", f"It returned the score {score}, which is outside its range.")
         evidence, category = fields.pop("evidence", None), fields.pop("category", None)
         return Answer(
             "pass" if said in ("pass", "true") else "fail",

@@ -49,6 +49,6 @@ def _with_paid_replies(connection: Connection, judge: Judge[Any]) -> str:
         SELECT m.*, coalesce(paid.replies, m.old_details ->> 'replies') AS paid_replies FROM missing m
         LEFT JOIN (
             SELECT trace_id, content_hash, arg_max({replies}, graded_at) AS replies FROM resolved.attempts
-            WHERE status = 'ok' AND version IN ({", ".join(map(literal, alike))}) GROUP BY ALL
+            WHERE (status = 'ok' OR error_cause = 'unsure') AND version IN ({", ".join(map(literal, alike))}) GROUP BY ALL
         ) paid USING (trace_id, content_hash)
     """

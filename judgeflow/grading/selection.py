@@ -4,6 +4,7 @@ import duckdb
 import pyarrow as pa
 from pydantic import BaseModel
 
+from judgeflow.checks.scan import dotted_metadata
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.store.sql import Connection, rows
 
@@ -31,6 +32,8 @@ def select(connection: Connection, selection: Selection, criterion: str) -> pa.T
             params=[criterion, list(selection.splits)],
         )
         chosen = chosen.join(labelled, "trace_id", how="semi")
+    if hint := dotted_metadata(selection.where or ""):
+        raise JudgeflowError(f"--where: {hint}")
     try:
         if selection.where is not None:
             chosen = chosen.filter(duckdb.SQLExpression(selection.where))

@@ -35,8 +35,7 @@ def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
             outcomes[group["outcome"] or group["status"]] += group["n"]
     graded = sum(group["n"] for group in groups if group["is_new"])
     answered = outcomes["pass"] + outcomes["fail"]
-    checks = _check_rates(connection, grader, source)
-    calls = {member.grader.name: _calls_per_trace(member.grader) for member in grader.members}
+    patterns = _patterns(connection, source) if isinstance(grader, Composite) else []
     return Graded(
         grader=grader.name,
         version=grader.version,
@@ -53,13 +52,25 @@ def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
         first_error=next((group["error"] for group in groups if group["error"]), None),
         pass_rate=outcomes["pass"] / answered if answered else None,
         **(_spending(connection, run_id) if _calls_per_trace(grader) else {}),
-        checks=checks,
-        calls_saved=sum(check.skipped * calls.get(check.name, 0) for check in checks),
+        checks=_check_rates(connection, grader, source, patterns),
+        calls_saved=sum(n * _calls_saved(grader, states) for states, n in patterns),
     )
 
 
-def _calls_per_trace(grader: AnyGrader) -> int:
-    return sum(one.calls_per_trace for one in grader.with_members if isinstance(one, Judge))
+def _patterns(connection: Connection, source: str) -> list[tuple[dict[str, str], int]]:
+    """What a stack's members said, and on how many traces."""
+    groups = rows(connection, f"SELECT details, count(*) AS n FROM {source} WHERE details NOT NULL GROUP BY 1")
+    return [(json.loads(group["details"])["checks"], group["n"]) for group in groups]
+
+
+def _calls_saved(stack: AnyGrader, states: dict[str, str]) -> int:
+    reached = [member.grader for member in stack.members if states[member.grader.name] != "skipped"]
+    return _calls_per_trace(stack) - _calls_per_trace(*reached)
+
+
+def _calls_per_trace(*graders: AnyGrader) -> int:
+    judges = (one for grader in graders for one in grader.with_members if isinstance(one, Judge))
+    return sum({judge.version: judge.calls_per_trace for judge in judges}.values())
 
 
 def stored_so_far(connection: Connection, run_id: str) -> str:
@@ -80,14 +91,15 @@ def _spending(connection: Connection, run_id: str) -> Row:
     return rows(connection, query, run_id=run_id)[0]
 
 
-def _check_rates(connection: Connection, grader: AnyGrader, source: str) -> list[CheckRate]:
+def _check_rates(
+    connection: Connection, grader: AnyGrader, source: str, patterns: list[tuple[dict[str, str], int]]
+) -> list[CheckRate]:
     """For each member of a stack or item of a rubric, over the traces that reached it."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
-    if isinstance(grader, Composite):
-        for group in rows(connection, f"SELECT details, count(*) AS n FROM {source} WHERE details NOT NULL GROUP BY 1"):
-            for name, state in json.loads(group["details"])["checks"].items():
-                seen[name][state] += group["n"]
-    elif grader.config.kind == "rubric":
+    for said, n in patterns:
+        for name, state in said.items():
+            seen[name][state] += n
+    if grader.config.kind == "rubric":
         items = """unnest(from_json(details -> 'items', '[{"name": "VARCHAR", "outcome": "VARCHAR"}]'))"""
         query = (
             f"SELECT i.name, i.outcome, count(*) AS n FROM (SELECT {items} AS i FROM {source}) GROUP BY ALL ORDER BY 1"

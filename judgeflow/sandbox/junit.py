@@ -13,9 +13,11 @@ class Case:
 
     name: str
     problem: str | None
+    is_skipped: bool = False
 
     def is_named(self, wanted: str) -> bool:
         """By pytest's id, by its dotted form or by the end of either, with or without parameters."""
+        wanted = re.sub(r"^(\w+) \(([\w.]+?)(?:\.\1)?\)$", r"\2.\1", wanted)  # unittest's "test (module.Class)"
         dotted = re.sub(r"\.py::|::|/", ".", wanted.partition("[")[0]) + "".join(wanted.partition("[")[1:])
         return any(f".{name}".endswith(f".{dotted}") for name in (self.name, self.name.partition("[")[0]))
 
@@ -29,5 +31,5 @@ def read_cases(report: str) -> list[Case]:
     for case in root.iter("testcase"):
         said = [one.get("message") or one.tag for one in case if one.tag in ("failure", "error", "skipped")]
         name = ".".join(filter(None, [case.get("classname"), case.get("name")]))
-        cases.append(Case(name, shorten(said[0], 300) if said else None))
+        cases.append(Case(name, shorten(said[0], 300) if said else None, case.find("skipped") is not None))
     return cases
