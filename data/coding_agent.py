@@ -281,15 +281,17 @@ _STORIES: dict[str, Callable[[_Run, bool], str]] = {
 }
 
 
-def generate(passes: int = 168, each_fault: int = 6, seed: int = 2) -> list[tuple[dict[str, Any], dict[str, Any]]]:
+def generate(
+    passes: int = 168, each_fault: int = 6, seed: int = 2, disguised: float = 0.07, first: int = 1
+) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """Pairs of a trace and its label. The same arguments give the same runs."""
     random = Random(seed)
     categories = [name for name in _STORIES for _ in range(passes if name == "success" else each_fault)]
     random.shuffle(categories)
     runs = []
-    for number, category in enumerate(categories, start=1):
+    for number, category in enumerate(categories, start=first):
         run = _Run(random)
-        note = _STORIES[category](run, random.random() < 0.07)
+        note = _STORIES[category](run, random.random() < disguised)
         trace = {
             "trace_id": f"run-{number:03}",
             "time": (_START + timedelta(minutes=47 * number)).isoformat(),

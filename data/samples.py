@@ -11,16 +11,16 @@ from judgeflow.data import coding_agent, support_agent
 Record = dict[str, Any]
 
 
-def _files(runs: Sequence[tuple[Record, Record]]) -> dict[str, str]:
+def as_files(runs: Sequence[tuple[Record, Record]], prefix: str = "data/") -> dict[str, str]:
     sheet = io.StringIO()
     writer = csv.DictWriter(sheet, ["trace_id", *runs[0][1], "annotator"], lineterminator="\n")
     writer.writeheader()
     writer.writerows({"trace_id": trace["trace_id"], **label, "annotator": "synthetic"} for trace, label in runs)
     traces = "".join(json.dumps(trace) + "\n" for trace, _ in runs)
-    return {"data/traces.jsonl": traces, "data/labels.csv": sheet.getvalue()}
+    return {f"{prefix}traces.jsonl": traces, f"{prefix}labels.csv": sheet.getvalue()}
 
 
 SAMPLE_DATA: dict[str, Callable[[], dict[str, str]]] = {
-    "coding-agent": lambda: _files(coding_agent.generate()),
-    "support-agent": lambda: _files(support_agent.generate()),
+    "coding-agent": lambda: as_files(coding_agent.generate()),
+    "support-agent": lambda: as_files(support_agent.generate()),
 }

@@ -3,13 +3,17 @@
 from typing import Any
 
 from judgeflow.flows import pipelines as _pipelines
+from judgeflow.flows import unattended as _unattended
 from judgeflow.flows.launch import as_flow as _as_flow
 
-__all__ = ["calibrate", "certify", "grade", "revalidate", "split"]
+__all__ = [
+    "calibrate", "certify", "drift", "grade", "ingest", "maintain", "on_change", "revalidate", "sample", "scheduled",
+    "split",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     # Built on first use, because importing Prefect takes seconds.
     if name in __all__:
-        return _as_flow(getattr(_pipelines, name))
+        return _as_flow(getattr(_pipelines, name, None) or getattr(_unattended, name))
     raise AttributeError(name)

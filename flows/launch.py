@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from prefect import Flow
 
 Returned = TypeVar("Returned")
+ADDRESS_FILE = "served-at"
 
 
 @cache
@@ -27,25 +28,34 @@ def as_flow(pipeline: Callable[..., Any]) -> "Flow[..., Any]":
 
     # A deployment finds its flow by this path, and there it is the Flow, not the bare function.
     body.__module__ = "judgeflow.flows"
-    return flow(name=f"judgeflow-{pipeline.__name__}", persist_result=False)(body)
+    return flow(name=f"judgeflow-{pipeline.__name__.replace('_', '-')}", persist_result=False)(body)
 
 
 def launch(pipeline: Callable[..., Returned], workspace: Workspace, *, prefect: bool, **parameters: Any) -> Returned:
     """In process unless asked or given a server, because a temporary one costs 12 to 30 seconds."""
     workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before any work
-    server = os.environ.get("PREFECT_API_URL")
+    server = os.environ.get("PREFECT_API_URL") or _served_at(workspace)
     if not (server or prefect):
         return pipeline(str(workspace.root), **parameters)
-    if not server:
+    if not os.environ.get("PREFECT_API_URL"):
         os.environ.setdefault("PREFECT_HOME", str(workspace.store.subfolder("prefect")))
+    if not server:
         warn("starting a temporary Prefect server, which can take 30 seconds.")
     flow = as_flow(pipeline)
-    if server:
-        _check_server(server)
-    return cast(Returned, flow(str(workspace.root), **parameters))
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with temporary_settings({PREFECT_API_URL: server} if server else {}):
+        if server:
+            check_server(server)
+        return cast(Returned, flow(str(workspace.root), **parameters))
 
 
-def _check_server(url: str) -> None:
+def _served_at(workspace: Workspace) -> str | None:
+    address = workspace.store.folder / ADDRESS_FILE
+    return address.read_text() if address.exists() and workspace.store.is_locked("serve") else None
+
+
+def check_server(url: str) -> None:
     from prefect import get_client
 
     client = get_client(sync_client=True)

@@ -1,4 +1,4 @@
-"""`judgeflow.yaml` and the criteria files."""
+"""Criteria files, the trust policy, and what every user's file is built on."""
 
 import re
 from datetime import timedelta
@@ -18,7 +18,7 @@ def _lower_case(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _parse_duration(text: str) -> timedelta:
+def parse_duration(text: str) -> timedelta:
     match = _DURATION.fullmatch(text.strip().lower())
     if not match:
         raise ValueError("write a whole number and a unit (s, m, h, d or w), such as 90d")
@@ -26,7 +26,7 @@ def _parse_duration(text: str) -> timedelta:
 
 
 def _checked_duration(text: str) -> str:
-    _parse_duration(text)
+    parse_duration(text)
     return text
 
 
@@ -40,6 +40,7 @@ def listed(value: object) -> object:
 
 
 Several = Annotated[list[str], BeforeValidator(listed)]
+Duration = Annotated[str, AfterValidator(_checked_duration)]
 AnyCase = BeforeValidator(_lower_case)
 Outcome = Literal["pass", "fail"]
 Winner = Literal["1", "2", "tie"]
@@ -75,14 +76,12 @@ class TrustPolicy(Config):
     require: Annotated[Literal["point", "confirmed"], AnyCase] = Field(
         default="point", description="`confirmed`: the lower bounds must clear the thresholds too"
     )
-    valid_for: Annotated[str, AfterValidator(_checked_duration)] = Field(
-        default="90d", description="How long a certificate lasts, in s, m, h, d or w"
-    )
+    valid_for: Duration = Field(default="90d", description="How long a certificate lasts, in s, m, h, d or w")
     max_test_looks: int = Field(default=5, ge=1, description="Looks after which a test label is worn out")
 
     @property
     def lifetime(self) -> timedelta:
-        return _parse_duration(self.valid_for)
+        return parse_duration(self.valid_for)
 
 
 class Rates(Config):
@@ -97,12 +96,6 @@ class LongPromptRates(Rates):
 
 class Price(Rates):
     long_prompt: LongPromptRates | None = None
-
-
-class ProjectConfig(Config):
-    split: SplitShares = SplitShares()
-    trust: TrustPolicy = TrustPolicy()
-    prices: dict[str, Price] = Field(default={}, description="By model id. They override the built-in table")
 
 
 class Criterion(Config):

@@ -43,6 +43,7 @@ class LabelsImported(Result):
 class LabelsExported(Result):
     file: str
     labels: int
+    sample: str | None = None
 
 
 class LabelsCarried(Result):
@@ -87,6 +88,7 @@ class GraderStatus(Result):
     reason: str
     changed: list[str] = []
     next: str
+    criterion: str = "overall"
     needs_trust: bool = True
     certificate: str | None = None
     expires_at: datetime | None = None
@@ -128,6 +130,7 @@ class Graded(Result):
     output_tokens: int = 0
     cache_saved_usd: float | None = None
     budget_left_usd: float | None = None
+    model_changed: bool = False
     not_applicable: int = 0
     winners: dict[str, int] = {}
     checks: list[CheckRate] = []
@@ -247,14 +250,22 @@ class Calibration(Agreement):
     max_looks: int
     valid_from: datetime | None = None
     labels_since: datetime | None = None
+    revalidating: bool = False
     repeated: bool = False
     disagreements: list[Disagreement] = []
     trust: Trust = "unvalidated"
     next: str = ""
 
 
+class Flip(Result):
+    trace_id: str
+    before: str
+    after: str
+    label: str
+
+
 class Revalidation(Result):
-    """`dev` and `certificate` are None for a step that was not reached."""
+    """`dev` and `certificate` are None for a step that was not reached. `flips` are on dev, against `compared_with`."""
 
     grader: str
     version: str | None
@@ -263,6 +274,64 @@ class Revalidation(Result):
     next: str
     dev: Calibration | None = None
     certificate: Calibration | None = None
+    compared_with: str | None = None
+    flips: list[Flip] = []
+
+
+class Sampled(Result):
+    """`population` counts the unlabelled traces that it was drawn from, and `probabilities` are by stratum."""
+
+    sample: str
+    trace_ids: list[str]
+    dataset: str
+    criterion: str
+    method: str
+    since: datetime | None
+    until: datetime | None
+    seed: int
+    population: int
+    probabilities: dict[str, float]
+
+
+class DriftCheck(Result):
+    status: Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable"]
+    reason: str
+    details: dict[str, Any] = {}
+
+
+class Drift(Result):
+    grader: str
+    version: str
+    dataset: str
+    judge: DriftCheck
+    traffic: DriftCheck
+    agreement: DriftCheck
+    trust: Trust
+    next: str
+
+
+class JudgesGate(Result):
+    """`graders` are those that need trust. `from_lock` names those whose trust was read from judgeflow.lock."""
+
+    gate: Literal["pass", "fail"]
+    graders: list[GraderStatus]
+    from_lock: list[str]
+
+
+class NextRun(Result):
+    schedule: str
+    at: datetime
+
+
+class Serving(Result):
+    ui: str
+    next_runs: list[NextRun]
+
+
+class Maintained(Result):
+    files_before: int
+    files_after: int
+    files_deleted: int
 
 
 class ShownLabel(Result):
@@ -309,3 +378,6 @@ class Demo(Result):
     edited: Calibration
     query: str
     verdicts: list[dict[str, Any]]
+    weeks: list[Drift]
+    sample: Sampled
+    gate: JudgesGate

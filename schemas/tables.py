@@ -63,6 +63,23 @@ TABLES: dict[str, pa.Schema] = {
     "rules": pa.schema(
         {"criterion": _TEXT, "rule_hash": _TEXT, "rule": _TEXT, "categories": _JSON, "created_at": _TIME}
     ),
+    "source_files": pa.schema({"source": _TEXT, "path": _TEXT, "stamp": _TEXT, "ingested_at": _TIME}),
+    "samples": pa.schema(
+        {
+            "sample": _TEXT,
+            "criterion": _TEXT,
+            "dataset": _TEXT,
+            "method": _TEXT,
+            "grader": _TEXT,
+            "version": _TEXT,
+            "since": _TIME,
+            "until": _TIME,
+            "seed": pa.int64(),
+            "population": pa.int64(),
+            "traces": pa.list_(pa.struct({"trace_id": _TEXT, "stratum": _TEXT, "probability": pa.float64()})),
+            "drawn_at": _TIME,
+        }
+    ),
     "labels": pa.schema(
         {
             "label_id": _TEXT,
@@ -76,6 +93,7 @@ TABLES: dict[str, pa.Schema] = {
             "annotator": _TEXT,
             "adjudicated": pa.bool_(),
             "sampling": _TEXT,
+            "sample": _TEXT,
             "source": _TEXT,
             "source_hash": _TEXT,
             "carried_from": _TEXT,
@@ -157,7 +175,27 @@ TABLES: dict[str, pa.Schema] = {
             "created_at": _TIME,
         }
     ),
-    # A row for each step of a batch: submitting, submitted, then collected or abandoned.
+    # A version's verdicts up to `until` came from a judge that has since changed.
+    "resets": pa.schema({"version": _TEXT, "until": _TIME, "reason": _TEXT, "recorded_at": _TIME}),
+    "drift_checks": pa.schema(
+        {
+            "grader": _TEXT,
+            "version": _TEXT,
+            "criterion": _TEXT,
+            "dataset": _TEXT,
+            "check_name": _TEXT,
+            "status": _TEXT,
+            "reason": _TEXT,
+            "details": _JSON,
+            "trace_ids": pa.list_(_TEXT),  # the fresh labels that it used up
+            "checked_at": _TIME,
+        }
+    ),
+    # A row with no target is a change of state, and one with a target is its delivery.
+    "notices": pa.schema(
+        {"notice_id": _TEXT, "subject": _TEXT, "state": _TEXT, "text": _TEXT, "target": _TEXT, "recorded_at": _TIME}
+    ),
+    # A row for each step of a batch: submitting, submitted, collected.
     "batches": pa.schema(
         {
             "key": _TEXT,

@@ -7,9 +7,14 @@ CREATE VIEW resolved.replacements AS
 SELECT trace_id, max(revision) AS revision, arg_max(content_hash, revision) AS content_hash
 FROM stored.traces WHERE revision > 0 GROUP BY trace_id;
 
+CREATE VIEW resolved.resets AS SELECT version, max("until") AS "until" FROM stored.resets GROUP BY version;
+
+CREATE VIEW resolved.reusable AS
+SELECT v.* FROM stored.verdicts v ANTI JOIN resolved.resets r ON r.version = v.version AND v.graded_at <= r."until";
+
 CREATE VIEW resolved.retries AS
 SELECT grader, version, trace_id, content_hash, max(attempt) AS attempt
-FROM stored.verdicts WHERE attempt > 0 GROUP BY ALL;
+FROM resolved.reusable WHERE attempt > 0 GROUP BY ALL;
 
 CREATE VIEW resolved.traces AS
 SELECT t.* REPLACE (t.messages::JSON AS messages, t.state::JSON AS state, t.metadata::JSON AS metadata)
@@ -18,7 +23,7 @@ ANTI JOIN resolved.replacements r ON r.trace_id = t.trace_id AND r.revision > t.
 
 -- The last attempt at each content that a trace has had.
 CREATE VIEW resolved.attempts AS
-SELECT v.* FROM stored.verdicts v
+SELECT v.* FROM resolved.reusable v
 ANTI JOIN resolved.retries r
     ON (r.grader, r.version, r.trace_id, r.content_hash) = (v.grader, v.version, v.trace_id, v.content_hash)
     AND r.attempt > v.attempt;
@@ -54,6 +59,7 @@ WITH deciding AS (
         list(annotator ORDER BY annotator) AS annotators,
         list(label_id ORDER BY label_id) AS label_ids,
         arg_min(sampling, labelled_at) AS sampling,
+        arg_min("sample", labelled_at) AS "sample",
         min(labelled_at) AS labelled_at,
         max(stored_at) AS stored_at
     FROM deciding GROUP BY ALL
@@ -74,7 +80,7 @@ FROM (SELECT trace_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS s
 
 -- The label under the present rule or, where nobody has answered under it, the latest one.
 CREATE VIEW labels AS
-SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling,
+SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling, l."sample",
     l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at
 FROM resolved.labels l
 LEFT JOIN stored.splits s USING (trace_id)
@@ -87,7 +93,7 @@ QUALIFY row_number() OVER (PARTITION BY l.trace_id, l.criterion ORDER BY l.store
 
 CREATE VIEW label_history AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotator,
-    l.labelled_at AS "time", l.adjudicated, l.sampling, l.rule_hash, l.content_hash, l.source,
+    l.labelled_at AS "time", l.adjudicated, l.sampling, l."sample", l.rule_hash, l.content_hash, l.source,
     l.label_id, l.carried_from
 FROM stored.labels l LEFT JOIN stored.splits s USING (trace_id);
 
@@ -138,7 +144,16 @@ FROM (
 );
 
 CREATE VIEW verdict_history AS
-SELECT * REPLACE (details::JSON AS details) FROM stored.verdicts;
+SELECT v.* EXCLUDE (calls) REPLACE (details::JSON AS details),
+    coalesce(v.graded_at <= r."until", false) AS before_judge_changed
+FROM stored.verdicts v LEFT JOIN resolved.resets r USING (version);
+
+CREATE VIEW samples AS
+SELECT * EXCLUDE (traces), unnest(traces, recursive := true) FROM stored.samples;
+
+CREATE VIEW drift_checks AS
+SELECT * EXCLUDE (trace_ids) REPLACE (details::JSON AS details), len(trace_ids) AS fresh_labels
+FROM stored.drift_checks;
 
 CREATE VIEW calls AS
 SELECT run_id, trace_id, grader, version, graded_at, unnest(calls, recursive := true) FROM stored.verdicts;

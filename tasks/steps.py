@@ -10,9 +10,9 @@ from judgeflow.grading.selection import Selection
 from judgeflow.judges.budget import Budget
 from judgeflow.project.workspace import Workspace
 from judgeflow.report.markdown import calibration_markdown
-from judgeflow.schemas.results import Calibration, Graded, GraderStatus, Splits
+from judgeflow.schemas.results import Calibration, Flip, Graded, GraderStatus, Splits
 from judgeflow.tasks.recording import is_recording, step
-from judgeflow.trust import calibrate, catalog, leaks, splits, status
+from judgeflow.trust import calibrate, catalog, leaks, revalidation, splits, status
 
 _SECONDS_BETWEEN_CATALOGS = 10
 
@@ -57,10 +57,12 @@ def grade_traces(
 
 
 @step
-def measure_agreement(project: str, grader: str, split: str, renew: bool = False) -> Calibration:
+def measure_agreement(
+    project: str, grader: str, split: str, renew: bool = False, revalidating: bool = False
+) -> Calibration:
     """Compare stored verdicts with the labels of a split, and store the result."""
     workspace = Workspace(project)
-    return calibrate.calibrate(workspace, load_grader(workspace, grader), split, renew=renew)
+    return calibrate.calibrate(workspace, load_grader(workspace, grader), split, renew=renew, revalidating=revalidating)
 
 
 @step
@@ -73,6 +75,18 @@ def read_status(project: str, grader: str) -> GraderStatus:
 @step
 def find_lapsed(project: str) -> list[str]:
     return [found.grader for found in status.checked_statuses(Workspace(project)) if found.trust == "lapsed"]
+
+
+@step
+def find_covered(project: str, grader: str) -> list[str]:
+    """The grader, and the stacks that contain it."""
+    return revalidation.covered(Workspace(project), grader)
+
+
+@step
+def find_flips(project: str, grader: str) -> tuple[str | None, list[Flip]]:
+    workspace = Workspace(project)
+    return revalidation.flips(workspace, load_grader(workspace, grader))
 
 
 @step

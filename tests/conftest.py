@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from support.model_server import KEY, ModelServer
 from support.user import User
+from support.webhook import Webhook
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -30,6 +31,14 @@ def api(model_server):
     model_server.reset()
     yield model_server
     model_server.reset()
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    server = Webhook()
+    monkeypatch.setenv("HOOK", server.url)
+    yield server
+    server.shutdown()
 
 
 @pytest.fixture

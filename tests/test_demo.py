@@ -17,7 +17,9 @@ def test_the_demo_tells_its_story_and_leaves_a_project(tmp_path, api):
     assert (certificate["trust"], certificate["fn"] + certificate["fp"] > 0) == ("trusted", True)
     assert (story["lapsed"]["changed"], story["edited"]["gate"]) == (["prompt"], "fail")
     assert [row["verdicts"] for row in story["verdicts"]] == [210, 210]
-    assert api.requests == []
+    weeks = [(week["traffic"]["status"], week["agreement"]["status"]) for week in story["weeks"]]
+    assert weeks == [("ok", "waiting_for_labels"), ("warning", "waiting_for_labels"), ("warning", "alarm")]
+    assert (story["gate"]["gate"], api.requests) == ("fail", [])
     user = User(story["project"])
     assert user.column("select count(distinct category) from labels") == [8]
     api.answer = lambda request: verdict("pass", category="success")

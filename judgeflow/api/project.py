@@ -15,7 +15,7 @@ from judgeflow.flows.launch import launch
 from judgeflow.graders.editor_schemas import write_editor_schemas
 from judgeflow.graders.load import load_grader
 from judgeflow.grading.dry_run import DryRun
-from judgeflow.grading.selection import Selection
+from judgeflow.grading.selection import Selection, moment
 from judgeflow.ingest.carry import carry_labels
 from judgeflow.ingest.export import export_labels
 from judgeflow.ingest.labels import import_labels
@@ -23,11 +23,14 @@ from judgeflow.ingest.traces import ingest_traces
 from judgeflow.ingest.verdicts import import_verdicts
 from judgeflow.project.create import create_project
 from judgeflow.project.workspace import Workspace
+from judgeflow.report.markdown import judges_gate_markdown
 from judgeflow.report.query import run_query
 from judgeflow.report.trace import look_up
 from judgeflow.schemas import results
 from judgeflow.schemas.config import DEFAULT_CRITERION
+from judgeflow.serve.loop import serve
 from judgeflow.trust import catalog
+from judgeflow.trust.lock import gate_judges
 from judgeflow.trust.status import checked_statuses
 
 PathLike = str | os.PathLike[str]
@@ -60,6 +63,10 @@ class Project:
         paths, folders = ([Path(path) for path in given] for given in (files, allow_files))
         return self._write(ingest_traces, paths, dataset, map or {}, replace=replace, allow_files=folders)
 
+    def ingest_source(self, source: str) -> results.Ingested:
+        """Add the traces in the new files of a source that judgeflow.yaml names."""
+        return self._launch(pipelines.ingest, source=source)
+
     def import_labels(
         self,
         file: PathLike,
@@ -82,9 +89,10 @@ class Project:
         criterion: str = DEFAULT_CRITERION,
         history: bool = False,
         force: bool = False,
+        sample: str | None = None,
     ) -> results.LabelsExported:
-        """Write labels as CSV, JSON Lines, JSON or Parquet."""
-        return export_labels(Workspace(self.path), Path(file), criterion, history=history, force=force)
+        """Write labels, or a blank sheet for a drawn `sample`, as CSV, JSON Lines, JSON or Parquet."""
+        return export_labels(Workspace(self.path), Path(file), criterion, history=history, force=force, sample=sample)
 
     def carry_labels(
         self, *, criterion: str = DEFAULT_CRITERION, from_rule: str | None = None
@@ -123,9 +131,10 @@ class Project:
         retry_errors: bool = False,
         budget: float | None = None,
         batch: bool = False,
+        since: str | None = None,
     ) -> results.Graded:
         """Grade the traces that have no verdict from this version. Reaching `budget` raises `RunStopped`."""
-        selection = {"dataset": dataset, "where": where, "sample": sample}
+        selection = {"dataset": dataset, "where": where, "sample": sample, "since": since}
         options = {"concurrency": concurrency, "retry_errors": retry_errors, "budget": budget, "batch": batch}
         return self._launch(pipelines.grade, grader=grader, **selection, **options)
 
@@ -138,22 +147,68 @@ class Project:
         sample: int | None = None,
         retry_errors: bool = False,
         batch: bool = False,
+        since: str | None = None,
     ) -> results.Planned:
         """The calls that `grade` would make, and their cost. It makes none, and needs no key."""
-        workspace, selection = Workspace(self.path), Selection(dataset=dataset, where=where, sample=sample)
+        workspace, selection = (
+            Workspace(self.path),
+            Selection(dataset=dataset, where=where, sample=sample, since=moment(since)),
+        )
         return DryRun(workspace, retry_errors=retry_errors, batch=batch).plan(load_grader(workspace, grader), selection)
 
-    def calibrate(self, grader: str, *, split: str = "dev", concurrency: int | None = None) -> results.Calibration:
+    def calibrate(
+        self, grader: str, *, split: str = "dev", concurrency: int | None = None, budget: float | None = None
+    ) -> results.Calibration:
         """Measure a grader against the labels of `dev`, `train` or `all`. It grants no trust."""
-        return self._launch(pipelines.calibrate, grader=grader, split=split, concurrency=concurrency)
+        return self._launch(pipelines.calibrate, grader=grader, split=split, concurrency=concurrency, budget=budget)
 
-    def certify(self, grader: str, *, renew: bool = False, concurrency: int | None = None) -> results.Calibration:
+    def certify(
+        self, grader: str, *, renew: bool = False, concurrency: int | None = None, budget: float | None = None
+    ) -> results.Calibration:
         """Measure a grader on the test split, which grants trust if it passes the gate."""
-        return self._launch(pipelines.certify, grader=grader, renew=renew, concurrency=concurrency)
+        return self._launch(pipelines.certify, grader=grader, renew=renew, concurrency=concurrency, budget=budget)
 
-    def revalidate(self, grader: str | None = None, *, concurrency: int | None = None) -> list[results.Revalidation]:
-        """Calibrate a grader, or every lapsed one, on dev, and certify it if that passes."""
-        return self._launch(pipelines.revalidate, grader=grader, concurrency=concurrency)
+    def revalidate(
+        self, grader: str | None = None, *, concurrency: int | None = None, budget: float | None = None
+    ) -> list[results.Revalidation]:
+        """Calibrate a grader and its stacks, or every lapsed one, on dev, and certify it if that passes."""
+        return self._launch(pipelines.revalidate, grader=grader, concurrency=concurrency, budget=budget)
+
+    def sample(
+        self,
+        *,
+        dataset: str,
+        size: int,
+        since: str | None = None,
+        until: str | None = None,
+        criterion: str | None = None,
+        by_verdict: str | None = None,
+        seed: int | None = None,
+    ) -> results.Sampled:
+        """Draw unlabelled traces at random, or equally by the verdict of the grader `by_verdict`."""
+        how = {"criterion": criterion, "by_verdict": by_verdict, "seed": seed}
+        return self._launch(pipelines.sample, dataset=dataset, size=size, since=since, until=until, **how)
+
+    def drift(
+        self, grader: str, *, dataset: str, since: str | None = None, size: int = 1000, budget: float | None = None
+    ) -> results.Drift:
+        """Check whether the judge, the traffic or its agreement with fresh labels has changed."""
+        return self._launch(pipelines.drift, grader=grader, dataset=dataset, since=since, size=size, budget=budget)
+
+    def gate_judges(self, *graders: str, markdown: PathLike | None = None) -> results.JudgesGate:
+        """Whether these graders, or all that need trust, have it. With no store it reads judgeflow.lock."""
+        result = gate_judges(Workspace(self.path), graders)
+        if markdown:
+            Path(markdown).write_text(judges_gate_markdown(result), encoding="utf-8")
+        return result
+
+    def serve(self, *, port: int = 4200, on_ready: Callable[[results.Serving], None] = lambda serving: None) -> None:
+        """Run the schedules, and revalidate graders as they change, until interrupted."""
+        serve(Workspace(self.path), port, on_ready)
+
+    def maintain(self) -> results.Maintained:
+        """Merge the store's small files, and delete those that nothing reads any more."""
+        return self._launch(pipelines.maintain)
 
     def status(self) -> list[results.GraderStatus]:
         """Each grader's trust, with the reason and the next command."""
@@ -181,7 +236,7 @@ class Project:
         return result
 
     def _launch(self, pipeline: Callable[..., Returned], **parameters: Any) -> Returned:
-        for name in ("sample", "concurrency"):
+        for name in ("sample", "size", "concurrency"):
             if parameters.get(name) is not None and parameters[name] < 1:
                 raise JudgeflowError(f"{name} is {parameters[name]}; it must be 1 or more.")
         if not 0 <= (parameters.get("budget") or 0) < math.inf:

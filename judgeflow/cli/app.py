@@ -11,11 +11,11 @@ from typing import Annotated
 
 import typer
 
-from judgeflow.cli import data, look, start, validate
+from judgeflow.cli import data, decide, look, start, validate, watch
 from judgeflow.errors import JudgeflowError, RunStopped
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for commands in (start, data, validate, look):
+for commands in (start, data, validate, watch, decide, look):
     app.add_typer(commands.app)
 
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
@@ -20,6 +21,10 @@ Grader = Annotated[str, typer.Argument(metavar="GRADER", help="A name, or NAME@V
 Criterion = Annotated[str, typer.Option(metavar="NAME", help="The criterion that the labels answer.")]
 Concurrency = Annotated[int | None, typer.Option(min=1, max=512, metavar="N", help="Calls at once.")]
 Budget = Annotated[float | None, typer.Option(metavar="USD", help="Spend no more than this, then exit 3.")]
+Dataset = Annotated[str, typer.Option(metavar="NAME", help="The dataset.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only traces from then on: 2026-03-31, or 7d.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only traces before then.")]
+Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")]
 Map = Annotated[
     list[str] | None,
     typer.Option("--map", metavar="FIELD=COLUMN", help="The column that holds a field. Repeat for each field."),
@@ -41,16 +46,21 @@ def mapping(pairs: list[str] | None) -> dict[str, str]:
     return columns
 
 
-def run(work: Callable[[], Result], render: Callable[[Result], Iterable["Block"]], as_json: bool) -> None:
+def run(work: Callable[[], Result], render: Callable[[Result], Iterable["Block"]], as_json: bool) -> Result:
     """Text and JSON come from the same result."""
+    with redirect_stdout(sys.stderr):  # a `print` in a user's function must not break the JSON
+        result = work()
+    show(result, render, as_json)
+    return result
+
+
+def show(result: Result, render: Callable[[Result], Iterable["Block"]], as_json: bool) -> None:
     from pydantic_core import to_json
 
     from judgeflow.report.terminal import print_blocks
 
-    with redirect_stdout(sys.stderr):  # a `print` in a user's function must not break the JSON
-        result = work()
     if as_json:
         document = to_json(result, indent=2, inf_nan_mode="null", bytes_mode="base64", fallback=str, ensure_ascii=True)
-        print(document.decode())
+        print(document.decode(), flush=True)
     else:
         print_blocks(render(result))

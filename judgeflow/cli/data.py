@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from judgeflow.cli.common import Criterion, Json, Map, mapping, project, run
+from judgeflow.errors import JudgeflowError
 
 app = typer.Typer()
 labels = typer.Typer(no_args_is_help=True, help="Import, export and carry people's labels.")
@@ -21,7 +22,10 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, JSON Lines, JSO
 @app.command(rich_help_panel=_PANEL)
 def ingest(
     context: typer.Context,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Parquet, JSON Lines, JSON or CSV.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="FILE...", help="Parquet, JSON Lines, JSON or CSV.")
+    ] = None,
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="Instead, a saved source's new files.")] = None,
     dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset that they join.")] = "default",
     columns: Map = None,
     replace: Annotated[bool, typer.Option("--replace", help="Replace known traces that differ.")] = False,
@@ -37,7 +41,12 @@ def ingest(
     """
     from judgeflow.report.summaries import ingested
 
-    work = partial(project(context).ingest, *files, dataset=dataset, map=mapping(columns), replace=replace)
+    if source and (files or columns or replace or allow_files or dataset != "default"):
+        raise JudgeflowError("A saved source has its files and settings in judgeflow.yaml. Give --source alone.")
+    if source:
+        run(partial(project(context).ingest_source, source), ingested, as_json)
+        return
+    work = partial(project(context).ingest, *(files or ()), dataset=dataset, map=mapping(columns), replace=replace)
     run(partial(work, allow_files=allow_files or ()), ingested, as_json)
 
 
@@ -73,12 +82,15 @@ def export_labels(
     criterion: Criterion = "overall",
     history: Annotated[bool, typer.Option("--history", help="Every label ever given.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    sample: Annotated[str | None, typer.Option(metavar="NAME", help="Instead, a blank sheet for this sample.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write each annotator's present labels to a file."""
     from judgeflow.report.summaries import labels_exported
 
-    work = partial(project(context).export_labels, file, criterion=criterion, history=history, force=force)
+    work = partial(
+        project(context).export_labels, file, criterion=criterion, history=history, force=force, sample=sample
+    )
     run(work, labels_exported, as_json)
 
 
@@ -119,3 +131,11 @@ def import_verdicts(
 
     work = partial(project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion)
     run(partial(work, map=mapping(columns)), verdicts_imported, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def maintain(context: typer.Context, as_json: Json = False) -> None:
+    """Merge the store's small files, and delete those that nothing reads any more."""
+    from judgeflow.report.watching import maintained
+
+    run(project(context).maintain, maintained, as_json)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from judgeflow.cli.common import Budget, Concurrency, Grader, Json, Prefect, project, run
+from judgeflow.cli.common import Budget, Concurrency, Grader, Json, Prefect, Since, project, run
 
 app = typer.Typer()
 _PANEL = "Grade and validate"
@@ -20,6 +20,7 @@ def grade(
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only N traces, the same each time.")] = None,
     concurrency: Concurrency = None,
     retry_errors: Annotated[bool, typer.Option("--retry-errors", help="Also retry refusals and bad replies.")] = False,
+    since: Since = None,
     budget: Budget = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the calls and their cost, and make none.")] = False,
     batch: Annotated[bool, typer.Option("--batch", help="Use the Batches API: half price, within a day.")] = False,
@@ -33,6 +34,7 @@ def grade(
         "dataset": dataset,
         "where": where,
         "sample": sample,
+        "since": since,
         "retry_errors": retry_errors,
         "batch": batch,
     }
@@ -60,13 +62,14 @@ def calibrate(
     grader: Grader,
     split: Annotated[str, typer.Option(metavar="NAME", help="dev, train, or all, which is a test look.")] = "dev",
     concurrency: Concurrency = None,
+    budget: Budget = None,
     prefect: Prefect = False,
     as_json: Json = False,
 ) -> None:
     """Measure a grader against labels, and list where they disagree."""
     from judgeflow.report.calibration import calibration
 
-    work = partial(project(context, prefect).calibrate, grader, split=split, concurrency=concurrency)
+    work = partial(project(context, prefect).calibrate, grader, split=split, concurrency=concurrency, budget=budget)
     run(work, calibration, as_json)
 
 
@@ -78,6 +81,7 @@ def certify(
         bool, typer.Option("--renew", help="Before expiry, use only labels given since the last certificate.")
     ] = False,
     concurrency: Concurrency = None,
+    budget: Budget = None,
     prefect: Prefect = False,
     as_json: Json = False,
 ) -> None:
@@ -85,7 +89,7 @@ def certify(
     from judgeflow.report.calibration import calibration
 
     run(
-        partial(project(context, prefect).certify, grader, renew=renew, concurrency=concurrency),
+        partial(project(context, prefect).certify, grader, renew=renew, concurrency=concurrency, budget=budget),
         calibration,
         as_json,
     )
@@ -96,13 +100,18 @@ def revalidate(
     context: typer.Context,
     grader: Annotated[str | None, typer.Argument(metavar="GRADER", help="Default: every lapsed grader.")] = None,
     concurrency: Concurrency = None,
+    budget: Budget = None,
     prefect: Prefect = False,
     as_json: Json = False,
 ) -> None:
     """Calibrate on dev, and certify only if that passes."""
     from judgeflow.report.calibration import revalidation
 
-    run(partial(project(context, prefect).revalidate, grader, concurrency=concurrency), revalidation, as_json)
+    run(
+        partial(project(context, prefect).revalidate, grader, concurrency=concurrency, budget=budget),
+        revalidation,
+        as_json,
+    )
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -37,6 +37,7 @@ class Grader(ABC, Generic[Settings]):
         self.name = sources.name
         self.config = config
         self.sources = sources
+        self.probed: AnyGrader | None = None  # set on a probe: the grader that it is a copy of
 
     def identity(self) -> dict[str, object]:
         """Everything that can change a verdict, as JSON values, in parts that a lapse can name."""
@@ -78,7 +79,7 @@ class Grader(ABC, Generic[Settings]):
 
     @property
     def needs_trust(self) -> bool:
-        by_default = self.needs_trust_by_default or any(one.needs_trust for one in self.with_members[:-1])
+        by_default = any(one.needs_trust_by_default for one in self.with_members)
         return by_default if self.config.needs_trust is None else self.config.needs_trust
 
     @property

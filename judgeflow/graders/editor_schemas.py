@@ -8,7 +8,8 @@ from pydantic.json_schema import models_json_schema
 
 from judgeflow.graders.load import KINDS
 from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.config import Criterion, ProjectConfig
+from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.project import ProjectConfig
 
 
 def write_editor_schemas(workspace: Workspace) -> list[Path]:

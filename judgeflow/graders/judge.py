@@ -1,18 +1,20 @@
 """A grader that asks a model whether a run passes. The other kinds of judge change the question."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from judgeflow.checks.scan import Probe
+from judgeflow.digest import digest
 from judgeflow.errors import RunStopped, shorten, suggest
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.judges.attachments import sendable
 from judgeflow.judges.calling import Caller, Limits, interpret
-from judgeflow.judges.examples import choose_examples, with_traces
+from judgeflow.judges.examples import example_hashes, with_traces
 from judgeflow.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
 from judgeflow.judges.provider import PROVIDERS, JudgeRequest, Provider, Reply
 from judgeflow.judges.reply import ReplyFormat, chosen, evidence_then, one_of
@@ -49,7 +51,8 @@ class Judge(RowGrader[JudgeSettings]):
         where = str(sources.path(config.prompt or ""))
         self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config.shorten_to)
         self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
-        self._examples = choose_examples(config.examples, config.criterion, sources)
+        self.example_hashes = example_hashes(config.examples, config.criterion, sources)
+        self._alter: Callable[[Trace], Trace] = lambda trace: trace
 
     def task(self) -> str:
         """What this kind adds to the system prompt."""
@@ -80,7 +83,7 @@ class Judge(RowGrader[JudgeSettings]):
         parts = {
             "prompt": {
                 "text": self._prompt.template.text,
-                "examples": [example.model_dump() for example in self._examples],
+                "examples": self.example_hashes,
                 "layout": LAYOUT,
                 **{key: value for key, value in optional.items() if value},
             },
@@ -100,9 +103,17 @@ class Judge(RowGrader[JudgeSettings]):
         schema = json.dumps(self.format.schema, ensure_ascii=False)
         return "\n".join([self._prompt.template.text, self.task(), self.criterion.rule, schema])
 
+    def as_probe(self, tag: str, alter: Callable[[Trace], Trace] = lambda trace: trace) -> Self:
+        """The same judge, asked again or about altered traces. Its verdicts are stored, and are in no rate."""
+        probe = copy(self)
+        probe.name, probe.probed, probe._alter = f"{self.name}/{tag}", self, alter
+        probe.parts = {**self.parts, "probe": tag}
+        probe.version = digest(probe.parts)
+        return probe
+
     @cached_property
     def system(self) -> str:
-        return self._prompt.system(with_traces(self._examples, self.sources))
+        return self._prompt.system(with_traces(self.sources.definition.examples or [], self.sources))
 
     def reads(self, probe: Probe) -> dict[str, str]:
         return {**super().reads(probe), "paid_replies": "paid_replies"}
@@ -122,7 +133,11 @@ class Judge(RowGrader[JudgeSettings]):
     def unpaid(self, row: Row) -> dict[int, JudgeRequest]:
         """A row's requests, by their place, less those whose reply is stored."""
         paid = json.loads(row["paid_replies"] or "[]")
-        return {n: request for n, request in enumerate(self.requests(as_trace(row))) if not any(paid[n : n + 1])}
+        return {
+            n: request
+            for n, request in enumerate(self.requests(self._alter(as_trace(row))))
+            if not any(paid[n : n + 1])
+        }
 
     def read(self, text: str) -> Answer:
         return self.answer(self.format.read(text))

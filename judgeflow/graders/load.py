@@ -95,7 +95,7 @@ def register(workspace: Workspace, grader: AnyGrader) -> None:
         known = {
             (row["grader"], row["version"]) for row in rows(connection, "SELECT grader, version FROM stored.graders")
         }
-        new = [_as_row(one) for one in grader.with_members if (one.name, one.version) not in known]
+        new = [_as_row(one) for one in grader.with_members if (one.name, one.version) not in known and not one.probed]
         workspace.store.append("graders", new)
 
 

@@ -33,22 +33,27 @@ def plan(connection: Connection, grader: AnyGrader, *, retry_errors: bool) -> in
     return count(connection, "pending")
 
 
-def _with_paid_replies(connection: Connection, judge: Judge[Any]) -> str:
-    """Replies to the very same requests: under another name, or a version that differs only in how it decides."""
+def versions_asking_alike(connection: Connection, judge: Judge[Any]) -> list[str]:
+    """Those that send the very same requests, and differ only in how they decide."""
 
     def asking(parts: dict[str, str]) -> dict[str, str]:
         return {part: value for part, value in parts.items() if part not in ("decision", "when")}
 
     stored = rows(connection, "SELECT DISTINCT version, parts FROM stored.graders")
-    alike = [
+    return [
         judge.version,
         *(row["version"] for row in stored if asking(json.loads(row["parts"])) == asking(judge.parts)),
     ]
+
+
+def _with_paid_replies(connection: Connection, judge: Judge[Any]) -> str:
+    alike = versions_asking_alike(connection, judge)
     replies = "coalesce(details ->> 'replies', to_json([reply])::VARCHAR)"
     return f"""
         SELECT m.*, coalesce(paid.replies, m.old_details ->> 'replies') AS paid_replies FROM missing m
         LEFT JOIN (
             SELECT trace_id, content_hash, arg_max({replies}, graded_at) AS replies FROM resolved.attempts
-            WHERE (status = 'ok' OR error_cause = 'unsure') AND version IN ({", ".join(map(literal, alike))}) GROUP BY ALL
+            WHERE (status = 'ok' OR error_cause = 'unsure')
+                AND version IN ({", ".join(map(literal, alike))}) GROUP BY ALL
         ) paid USING (trace_id, content_hash)
     """

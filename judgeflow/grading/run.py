@@ -18,6 +18,7 @@ from judgeflow.grading.batch import BatchRun, open_batches_of
 from judgeflow.grading.board import Board
 from judgeflow.grading.in_sql import check_verdicts, item_verdicts
 from judgeflow.grading.plan import plan, verdicts_of
+from judgeflow.grading.resets import reset_if_another_model_answers
 from judgeflow.grading.rows import graded_row, pending_rows
 from judgeflow.grading.selection import Selection, select
 from judgeflow.grading.summary import stored_so_far, summarise
@@ -56,9 +57,13 @@ class Run:
             except (RunStopped, CannotWrite) as error:
                 with self.workspace.connect() as connection:
                     raise RunStopped(f"{error}\n{stored_so_far(connection, self.run_id)} {_RESUME}") from error
+            finally:
+                judges = [one for one in grader.with_members if isinstance(one, Judge) and one.provider.is_billed]
+                changed = [reset_if_another_model_answers(self.workspace, judge) for judge in judges]
         with self._over(selected) as connection:
             graded = summarise(connection, grader, self.run_id)
-        return graded.model_copy(update={"budget_left_usd": max(0, self.budget.left) if self.budget else None})
+        left = max(0, self.budget.left) if self.budget else None
+        return graded.model_copy(update={"budget_left_usd": left, "model_changed": any(changed)})
 
     def _checked(self, grader: AnyGrader, selection: Selection) -> pa.Table:
         """The selected traces, once it is known that every judge can run as asked."""

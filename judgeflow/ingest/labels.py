@@ -58,12 +58,14 @@ def import_labels(
         seen_before = not again and count(connection, same_sheet, sheet=source_hash, **rule)
         votes = rows(connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash = $rule_hash", **rule)
         standing = {(vote["trace_id"], vote["annotator"]): vote for vote in votes}
+        in_samples = rows(connection, "FROM samples WHERE criterion = $name ORDER BY drawn_at", name=name)
+        drawn = {row["trace_id"]: row for row in in_samples}
         stored_at = now()
         tally: Counter[str] = Counter()
         new_rows = []
         for entry in entries:
             old = standing.get((entry.trace_id, entry.value.annotator))
-            given = _given(entry, old, sheet, sampling)
+            given = _given(entry, old, sheet, sampling, drawn.get(entry.trace_id))
             if old and not again and all(old[key] == value for key, value in given.items()):
                 tally["unchanged"] += 1
             elif old and seen_before and any(old[key] != given[key] for key in _ANSWER):
@@ -109,13 +111,15 @@ def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) 
     return _Vote(decided, category, cells["note"], cells["annotator"] or by or _NO_NAME, adjudicated)
 
 
-def _given(entry: Entry[_Vote], old: Row | None, sheet: Sheet, sampling: str | None) -> Row:
+def _given(entry: Entry[_Vote], old: Row | None, sheet: Sheet, sampling: str | None, drawn: Row | None) -> Row:
     given = {"trace_id": entry.trace_id, "content_hash": entry.content_hash, **asdict(entry.value)}
     if old and old["outcome"] == entry.value.outcome:
         # A sheet without these columns says nothing about them.
         given |= {field: old[field] for field in ("category", "note") if field not in sheet.mapped}
     # Whoever settled a trace still has the last word when they amend their label.
     given["adjudicated"] |= bool(old and old["adjudicated"])
+    if drawn:  # how it was drawn is on record, whatever a flag says of the rest of the sheet
+        return given | {"sampling": drawn["method"], "sample": drawn["sample"]}
     return given | {"sampling": sampling or (old["sampling"] if old else "handpicked")}
 
 

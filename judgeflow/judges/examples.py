@@ -1,5 +1,6 @@
 """Few-shot examples, which come from the train split and nowhere else."""
 
+from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.project.sources import Example, Sources
 from judgeflow.schemas.records import Trace
@@ -15,6 +16,15 @@ def choose_examples(wanted: int | list[str], criterion: str, sources: Sources) -
     if sources.definition.examples is None:
         sources.definition.examples = _choose(wanted, criterion, sources) if wanted else []
     return sources.definition.examples
+
+
+def example_hashes(wanted: int | list[str], criterion: str, sources: Sources) -> list[str]:
+    """What a version counts of its examples. The lock file holds these, so that no label's note need be in it."""
+    locked = sources.workspace.locked_examples
+    if locked is None or not wanted:
+        return [digest(example.model_dump()) for example in choose_examples(wanted, criterion, sources)]
+    entry = locked.get(sources.name, {})
+    return list(entry["hashes"]) if entry.get("wanted") == wanted else ["not known"]
 
 
 def with_traces(examples: list[Example], sources: Sources) -> list[tuple[Example, Trace]]:

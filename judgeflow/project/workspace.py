@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +10,9 @@ from pathlib import Path
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.project.files import read_text, read_yaml, validate
-from judgeflow.schemas.config import NAME_PATTERN, Criterion, ProjectConfig
+from judgeflow.schemas.config import NAME_PATTERN, Criterion
 from judgeflow.schemas.judges import RubricConfig
+from judgeflow.schemas.project import ProjectConfig
 from judgeflow.store import views
 from judgeflow.store.sql import Connection, Row
 from judgeflow.store.tables import Store
@@ -29,7 +31,9 @@ def check_name(name: str, what: str) -> None:
 
 
 class Workspace:
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: str | os.PathLike[str], locked_examples: Mapping[str, Row] | None = None) -> None:
+        """`locked_examples` stand in for the store's when versions are worked out from the lock file."""
+        self.locked_examples = locked_examples
         start = Path(folder).expanduser().resolve()
         if not start.is_dir():
             raise JudgeflowError(f"There is no folder {start}. Check the path.")

@@ -74,10 +74,22 @@ def revalidation(results: Sequence[Revalidation]) -> list[Block]:
         blocks += [bold(f"{result.grader} is {result.trust}.", like=result.trust), result.reason]
         if last := result.certificate or result.dev:
             blocks += ["", *findings(last)]
-        if result.dev and not result.certificate:
-            blocks.append("It did not pass on dev, so no test look was spent.")
+        if result.dev and result.dev.gate == "insufficient":
+            blocks.append("Dev could not decide, so no test look was spent.")
+        blocks += _flips(result)
         blocks += [*next_step(result.next), ""]
     return blocks[:-1]
+
+
+def _flips(result: Revalidation) -> list[Block]:
+    if not result.compared_with:
+        return []
+    mended = sum(flip.after == flip.label for flip in result.flips)
+    listed = [
+        f"  {f.trace_id}: {f.before} to {f.after}; people said {f.label}" for f in result.flips[:_DISAGREEMENTS_LISTED]
+    ]
+    title = f"Dev verdicts that flipped since version {result.compared_with} was trusted: {len(result.flips):,}"
+    return ["", bold(f"{title}, of which {mended:,} are now right." if result.flips else f"{title}."), *listed]
 
 
 def _disagreements(result: Calibration, listed: int) -> list[Block]:

@@ -5,7 +5,10 @@ from judgeflow.report.calibration import findings, grader_status
 from judgeflow.report.query import query_result
 from judgeflow.report.summaries import change_folder
 from judgeflow.report.terminal import Block, bold, table
+from judgeflow.report.watching import drift_findings, judges_gate
 from judgeflow.schemas.results import Demo
+
+_DRIFT = "drift stand-in --dataset production"
 
 
 def story(demo: Demo) -> list[Block]:
@@ -31,11 +34,25 @@ def story(demo: Demo) -> list[Block]:
         f"The edit mattered. On dev: {agreement.answer(demo.edited, demo.edited.grader)}",
         *_chapter("5. SQL has the verdicts of both versions", f'sql "{demo.query}"'),
         *query_result(demo.verdicts),
+        *_chapter("6. The edit is undone, and a week of production looks the same", _DRIFT),
+        *drift_findings(demo.weeks[0]),
+        *_chapter("7. The next week the traffic shifts, and labels are requested", _DRIFT),
+        *drift_findings(demo.weeks[1]),
+        *_chapter(
+            "8. Fresh labels raise the alarm, and the gate closes",
+            f"sample --dataset production --size {len(demo.sample.trace_ids)} --since {demo.sample.since:%Y-%m-%d}",
+            "labels import data/week-3-labels.csv",
+            _DRIFT,
+            "gate judges stand-in",
+        ),
+        *drift_findings(demo.weeks[2]),
+        "",
+        judges_gate(demo.gate)[0],
         "",
         bold("The project is yours to explore:"),
         *(f"  {command}" for command in change_folder(demo.project)),
-        f"  {demo.edited.next}",
-        "  judgeflow status              # delete the last line of graders/stand-in.md, and trust returns",
+        "  judgeflow status",
+        "  judgeflow calibrate stand-in  # where it goes wrong",
         "  judgeflow calibrate claude    # a real judge; needs ANTHROPIC_API_KEY, and costs money",
     ]
 

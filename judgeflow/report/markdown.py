@@ -1,10 +1,10 @@
-"""A calibration as Markdown. It leaves the machine, so it holds figures and no trace text."""
+"""Results as Markdown. They leave the machine, so they hold figures and no trace text."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from judgeflow.report import agreement
-from judgeflow.schemas.results import Calibration
+from judgeflow.schemas.results import Calibration, JudgesGate
 
 
 def calibration_markdown(result: Calibration) -> str:
@@ -17,6 +17,12 @@ def calibration_markdown(result: Calibration) -> str:
         f"Trust: **{result.trust}**.",
     ]
     return "\n\n".join(section for section in sections if section) + "\n"
+
+
+def judges_gate_markdown(result: JudgesGate) -> str:
+    rows = [(one.grader, one.trust, one.reason, "" if one.trust == "trusted" else one.next) for one in result.graders]
+    listed = table(("Grader", "Trust", "Why", "Next"), rows) if rows else "No grader needs trust."
+    return f"## judgeflow: the gate is {'open' if result.gate == 'pass' else 'closed'}\n\n{listed}\n"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

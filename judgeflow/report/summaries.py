@@ -54,6 +54,8 @@ def schemas(paths: Sequence[Path]) -> list[Block]:
 
 
 def ingested(result: Ingested) -> list[Block]:
+    if not result.columns:
+        return [bold("The source has no new file.")]
     fields = (field if field == column else f"{field} (from {column})" for field, column in result.columns.items())
     blocks: list[Block] = [
         bold(f"Added {counted(result.added, 'trace')} to dataset {result.dataset}."),
@@ -94,6 +96,12 @@ def labels_imported(result: LabelsImported) -> list[Block]:
 
 
 def labels_exported(result: LabelsExported) -> list[Block]:
+    if result.sample:
+        wrote = bold(f"Wrote {counted(result.labels, 'trace')} to {result.file}, with no verdicts.")
+        return [
+            wrote,
+            *next_step(f"judgeflow labels import {shlex.quote(result.file)}", "Have the outcomes filled in."),
+        ]
     return [bold(f"Wrote {counted(result.labels, 'label')} to {result.file}.")]
 
 

@@ -48,7 +48,7 @@ def run_script(tests: bytes, names: dict[str, Any], entry_point: str) -> tuple[s
 def run_pytest(tests: bytes, names: dict[str, Any], report: str) -> None:
     import pytest
 
-    unittest.main = lambda *args, **kwargs: None  # type: ignore[misc,assignment]
+    unittest.main = lambda *args, **kwargs: None  # type: ignore[assignment]
     sys.modules["solution"].__dict__["__for_tests__"] = (names, compile(tests, "hidden_tests.py", "exec"))
     Path("test_hidden.py").write_text(
         "import solution as s\nglobals().update(s.__for_tests__[0])\nexec(s.__for_tests__[1])"

@@ -14,7 +14,7 @@ def clopper_pearson(hits: float, total: int, alpha: float = 0.025) -> tuple[floa
     return float(low), float(high)
 
 
-def wilson(hits: int, total: int) -> tuple[float, float]:
-    centre = (hits + Z**2 / 2) / (total + Z**2)
-    half_width = Z * sqrt(hits * (total - hits) / total + Z**2 / 4) / (total + Z**2)
+def wilson(hits: float, total: float, z: float = Z) -> tuple[float, float]:
+    centre = (hits + z**2 / 2) / (total + z**2)
+    half_width = z * sqrt(hits * (total - hits) / total + z**2 / 4) / (total + z**2)
     return max(0.0, centre - half_width), min(1.0, centre + half_width)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +20,7 @@ from judgeflow.schemas.tables import FORMAT_VERSION, TABLES
 # An append costs more as small files pile up.
 _COMMITS_BETWEEN_COMPACTIONS = 50
 _COMPACTED_FILE_BYTES = 16 * 2**20
+_HOURS_KEPT_FOR_READERS = 24
 
 
 def now() -> datetime:
@@ -81,6 +82,31 @@ class Store:
             with self.lock(f"compact-{table}"), suppress(OSError, DeltaError):
                 delta.update_incremental()
                 delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES)
+
+    def maintain(self) -> int:
+        """Merge small files, and delete those that were merged away long enough ago that no reader holds them."""
+        deleted = 0
+        for table in filter(self.files, TABLES):
+            with self.lock(f"compact-{table}"):
+                delta = DeltaTable(self._path(table))
+                delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES)
+                deleted += len(delta.vacuum(_HOURS_KEPT_FOR_READERS, dry_run=False, enforce_retention_duration=False))
+                delta.create_checkpoint()
+                delta.cleanup_metadata()
+        return deleted
+
+    def last_write(self, table: str) -> int:
+        """A number that changes with each commit."""
+        log = self._path(table) / "_delta_log"
+        return log.stat().st_mtime_ns if log.exists() else 0
+
+    def is_locked(self, name: str) -> bool:
+        path = self.folder / "locks" / f"{name}.lock"
+        try:
+            with FileLock(path, timeout=0) if path.exists() else nullcontext():
+                return False
+        except Timeout:
+            return True
 
     @contextmanager
     def lock(self, name: str, waiting_for: str | None = None) -> Iterator[None]:

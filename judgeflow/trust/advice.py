@@ -27,6 +27,11 @@ def once_labelled(connection: Connection, criterion: str, command: str) -> str:
     return get_labels(connection, criterion)
 
 
+def draw_sample(dataset: str | None, criterion: str) -> str:
+    option = "" if criterion == DEFAULT_CRITERION else f" --criterion {criterion}"
+    return f"judgeflow sample --dataset {dataset} --size 100{option}"
+
+
 def retryable_errors(connection: Connection, grader: AnyGrader, trace_ids: Sequence[str]) -> int:
     errors = """resolved.verdicts
         WHERE grader = $name AND version = $version AND retryable AND trace_id IN (SELECT unnest($ids::VARCHAR[]))"""
@@ -41,9 +46,9 @@ def improve(grader: AnyGrader) -> str:
 
 
 def after_calibration(connection: Connection, grader: AnyGrader, result: Calibration, status: GraderStatus) -> str:
-    if result.gate == "insufficient":
+    if result.gate == "insufficient" and "agreement" not in status.changed:
         return get_labels(connection, result.criterion)
-    if result.split == "test":
+    if result.split == "test" or result.gate == "insufficient":
         return status.next
     if result.gate == "pass":
         return status.next if status.trust == "trusted" else f"judgeflow certify {grader.reference}"
@@ -53,3 +58,8 @@ def after_calibration(connection: Connection, grader: AnyGrader, result: Calibra
         )
         return f'judgeflow sql "{errors}"' if result.errors else improve(grader)
     return f"judgeflow show {shlex.quote(result.disagreements[0].trace_id)} --grader {grader.reference}"
+
+
+def after_drift(status: GraderStatus, dataset: str) -> str:
+    """A trusted grader stays so only while fresh labels keep coming."""
+    return draw_sample(dataset, status.criterion) if status.trust == "trusted" else status.next

@@ -31,17 +31,24 @@ def check_open_split(split: str) -> None:
         raise JudgeflowError(f'There is no split "{split}". {suggest(split, SPLITS.keys() - {"test"})}')
 
 
-def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: bool = False) -> Calibration:
+def calibrate(
+    workspace: Workspace, grader: AnyGrader, split: str, *, renew: bool = False, revalidating: bool = False
+) -> Calibration:
     """Measure stored verdicts. With nothing new since the last time, return that result."""
     policy, name = workspace.config.trust, grader.config.criterion
     with workspace.store.lock("calibrations"), workspace.connect() as connection:
         history = History(connection, grader)
         looks = Looks(connection, name, grader.version, split)
         since, valid_from = _lifetime(history, grader, policy, renew) if split == "test" else (None, None)
-        labelled = gather(connection, grader, SPLITS[split], since)
+        alarm = history.alarm.moment if history.alarm and split == "test" else None
+        if alarm and (since is None or since < alarm):
+            since, valid_from = alarm, None
+        labelled = gather(connection, grader, SPLITS[split], since, alarm)
         items = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
         used = [asdict(item) for item in items]
-        basis = digest([grader.address, name, history.rule_hash, split, used, policy.model_dump(), str(since)], 8)
+        basis = digest(
+            [grader.address, name, history.rule_hash, split, used, policy.model_dump(), str(since), revalidating], 8
+        )
         earlier = history.of_this_version(split)
         if earlier and earlier[-1].result.calibration_id.startswith(basis):
             result = earlier[-1].result.model_copy(update={"repeated": True})
@@ -67,6 +74,7 @@ def calibrate(workspace: Workspace, grader: AnyGrader, split: str, *, renew: boo
                 max_looks=policy.max_test_looks,
                 valid_from=(valid_from or created_at) if split == "test" else None,
                 labels_since=since,
+                revalidating=revalidating,
             )
             stored = {"result": result.model_dump_json(), "policy": policy.model_dump_json(), "used": used}
             workspace.store.append("calibrations", [{**dict(result), **stored, "rule_hash": history.rule_hash}])

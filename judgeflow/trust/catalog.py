@@ -1,17 +1,19 @@
 """The views with each grader's present version and trust in them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import duckdb
 
 from judgeflow.digest import digest
-from judgeflow.errors import CannotWrite
+from judgeflow.errors import CannotWrite, JudgeflowError
 from judgeflow.progress import warn
-from judgeflow.project.workspace import Workspace
+from judgeflow.project.workspace import CONFIG_FILE, Workspace
 from judgeflow.schemas.results import GraderStatus
 from judgeflow.store.sql import Connection, Row
 from judgeflow.store.tables import now
 from judgeflow.store.views import set_trust, write_catalog
+from judgeflow.trust.lock import LOCK_FILE, write_lock
 from judgeflow.trust.status import statuses
 
 _STAMP = "catalog-stamp"
@@ -40,13 +42,18 @@ def publish_if_outdated(workspace: Workspace, found: Sequence[GraderStatus]) -> 
 def _publish(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
     try:
         write_catalog(workspace.store, workspace.current_rules(), _as_rows(found))
+        with suppress(JudgeflowError):  # a broken judgeflow.yaml is reported by the commands that use it
+            write_lock(workspace)
         (workspace.store.folder / _STAMP).write_text(_stamp(workspace, found))
     except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
-        warn(f"the catalog for other DuckDB clients is out of date. {CannotWrite(workspace.store.folder, error)}")
+        warn(f"the catalog and {LOCK_FILE} may be out of date. {CannotWrite(workspace.store.folder, error)}")
 
 
 def _stamp(workspace: Workspace, found: Sequence[GraderStatus]) -> str:
-    return digest([str(workspace.root), workspace.current_rules(), [status.model_dump_json() for status in found]])
+    files = [path.stat().st_mtime_ns for name in (LOCK_FILE, CONFIG_FILE) if (path := workspace.root / name).exists()]
+    return digest(
+        [str(workspace.root), workspace.current_rules(), files, [status.model_dump_json() for status in found]]
+    )
 
 
 def _as_rows(found: Sequence[GraderStatus]) -> list[Row]:

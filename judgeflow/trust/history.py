@@ -20,6 +20,13 @@ class Stored:
         return (self.result.valid_from or self.result.created_at) + policy.lifetime
 
 
+@dataclass(frozen=True)
+class Event:
+    moment: datetime
+    reason: str
+    dataset: str | None = None
+
+
 class History:
     """The calibrations of a grader's name, and of its version under any name, oldest first."""
 
@@ -36,6 +43,20 @@ class History:
             version=grader.version,
             criterion=grader.config.criterion,
         )
+        keys = {"name": grader.name, "version": grader.version, "criterion": grader.config.criterion}
+        # An alarm speaks of the traffic too, so it binds the name's later versions.
+        self.alarm = _event(
+            connection,
+            """
+            SELECT checked_at AS moment, reason, dataset FROM stored.drift_checks
+            WHERE check_name = 'agreement' AND status = 'alarm' AND len(trace_ids) > 0
+                AND criterion = $criterion AND (grader = $name OR version = $version)
+            """,
+            **keys,
+        )
+        resets = "SELECT recorded_at AS moment, reason FROM stored.resets WHERE version = $version"
+        self.reset = _event(connection, resets, version=grader.version)
+        self.lapse = max(filter(None, [self.alarm, self.reset]), key=lambda event: event.moment, default=None)
         self._all = [
             Stored(
                 Calibration.model_validate_json(row["result"]),
@@ -46,6 +67,7 @@ class History:
         ]
 
     def of_this_version(self, split: str) -> list[Stored]:
+        """Since the last alarm or change of judge: what came before vouches for nothing."""
         grader = self._grader
         wanted = (grader.address, grader.config.criterion, self.rule_hash, split)
         return [
@@ -58,6 +80,7 @@ class History:
                 stored.result.split,
             )
             == wanted
+            and (self.lapse is None or stored.result.created_at > self.lapse.moment)
         ]
 
     def certificate(self) -> Stored | None:
@@ -65,6 +88,10 @@ class History:
         certificates = self.of_this_version("test")
         decided = [stored for stored in certificates if stored.result.gate != "insufficient"]
         return next(reversed(decided or certificates), None)
+
+    def trusted_since(self) -> datetime | None:
+        """When it first passed. Certifying again does not move this, so it cannot wipe what drift has gathered."""
+        return next((s.result.created_at for s in self.of_this_version("test") if s.result.gate == "pass"), None)
 
     def failed_renewal_of(self, passed: Stored) -> bool:
         return any(
@@ -77,3 +104,7 @@ class History:
         passed = [stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")]
         own = [stored for stored in passed if stored.result.version == self._grader.version]
         return next(reversed(own or passed), None)
+
+
+def _event(connection: Connection, query: str, **parameters: object) -> Event | None:
+    return next((Event(**row) for row in rows(connection, f"{query} ORDER BY moment DESC LIMIT 1", **parameters)), None)

@@ -27,8 +27,17 @@ class Item:
     orders: str | None = None  # JSON: for the output that was shown first, the winner
 
 
-def gather(connection: Connection, grader: AnyGrader, splits: Sequence[str], since: datetime | None) -> list[Item]:
-    """Labels under the present rule, given after `since`, in these splits, on traces that the grader applies to."""
+def gather(
+    connection: Connection,
+    grader: AnyGrader,
+    splits: Sequence[str],
+    since: datetime | None,
+    drawn_since: datetime | None = None,
+) -> list[Item]:
+    """Labels under the present rule, given after `since`, in these splits, on traces that the grader applies to.
+
+    A trace that was drawn or labelled before `drawn_since` is left out, even if it has been labelled again.
+    """
     found = rows(
         connection,
         """
@@ -43,6 +52,10 @@ def gather(connection: Connection, grader: AnyGrader, splits: Sequence[str], sin
             USING (trace_id, content_hash)
         WHERE l.criterion = $criterion AND list_contains($splits, s.split)
             AND v.status IS DISTINCT FROM 'not_applicable'
+            AND l.trace_id NOT IN (
+                SELECT trace_id FROM stored.labels WHERE criterion = $criterion AND labelled_at <= $drawn::TIMESTAMPTZ
+                UNION SELECT trace_id FROM samples WHERE criterion = $criterion AND drawn_at <= $drawn::TIMESTAMPTZ
+            )
             AND coalesce(l.labelled_at > $since::TIMESTAMPTZ, true)
         ORDER BY l.trace_id
         """,
@@ -51,6 +64,7 @@ def gather(connection: Connection, grader: AnyGrader, splits: Sequence[str], sin
         criterion=grader.config.criterion,
         splits=list(splits),
         since=since,
+        drawn=drawn_since,
         no_verdict=NO_VERDICT,
     )
     return [Item(**row) for row in found]

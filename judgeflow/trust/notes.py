@@ -36,7 +36,7 @@ def left_out(
             "settle them with `judgeflow labels import FILE --adjudicate`."
         )
     if since:
-        yield f"Only test labels given after {since:%Y-%m-%d %H:%M} UTC count: older ones backed the last certificate."
+        yield f"Only test labels since {since:%Y-%m-%d %H:%M} UTC count: the rest predate a certificate or an alarm."
     if worn_out:
         yield f"Left out: {counted(worn_out, 'test label')} that had {counted(policy.max_test_looks, 'look')} already."
 

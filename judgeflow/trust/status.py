@@ -12,7 +12,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import GraderStatus, Trust
 from judgeflow.store.sql import Connection, count, rows
 from judgeflow.store.tables import now
-from judgeflow.trust.advice import get_labels, improve, once_labelled, retryable_errors
+from judgeflow.trust.advice import draw_sample, get_labels, improve, once_labelled, retryable_errors
 from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History, Stored
 from judgeflow.trust.items import Item, gather
@@ -64,7 +64,10 @@ def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -
     history = History(connection, grader)
     certificate = history.certificate()
     passed = certificate is not None and certificate.result.gate == "pass"
-    if certificate is None:
+    undecided = certificate is None or certificate.result.gate == "insufficient"
+    if undecided and (lapse := _lapse(connection, grader, history)):
+        finding = lapse
+    elif certificate is None:
         finding = _uncertified(connection, grader, history)
     elif passed:
         finding = _still_holds(connection, workspace, grader, certificate)
@@ -81,10 +84,45 @@ def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -
         grader=grader.name,
         version=grader.version,
         **vars(finding),
+        criterion=grader.config.criterion,
         needs_trust=grader.needs_trust,
         certificate=certificate.result.calibration_id if certificate else None,
         expires_at=certificate.expires_at(workspace.config.trust) if certificate and passed else None,
     )
+
+
+def _lapse(connection: Connection, grader: AnyGrader, history: History) -> _Finding | None:
+    """What took trust away from a grader whose files may not have changed at all."""
+    last, criterion = history.last_passed(), grader.config.criterion
+    on_dev = history.of_this_version("dev")
+    if (
+        on_dev
+        and on_dev[-1].result.gate == "fail"
+        and any(s.result.revalidating and s.result.gate == "fail" for s in on_dev)
+    ):
+        reason = f"It failed on dev, so no test look was spent. {on_dev[-1].result.gate_reason}"
+        changed = _changed_parts(connection, grader, history, last) if last else []
+        return _Finding("rejected", reason, improve(grader), changed)
+    if last and (alarm := history.alarm) and last.result.created_at < alarm.moment:
+        reason = f"The agreement check alarmed on {alarm.moment:%Y-%m-%d}. {alarm.reason}"
+        reason += " It must pass on labels drawn since."
+        fresh = count(
+            connection, "labels WHERE criterion = $name AND labelled_at > $at", name=criterion, at=alarm.moment
+        )
+        tried = history.of_this_version("test")
+        is_due = fresh and (
+            not tried or count(connection, "labels WHERE labelled_at > $at", at=tried[-1].result.created_at)
+        )
+        command = f"judgeflow certify {grader.reference}" if is_due else draw_sample(alarm.dataset, criterion)
+        return _Finding("lapsed", reason, command, ["agreement"])
+    if (
+        last
+        and history.reset
+        and last.result.version == grader.version
+        and last.result.created_at < history.reset.moment
+    ):
+        return _Finding("lapsed", history.reset.reason, f"judgeflow revalidate {grader.reference}", ["model"])
+    return None
 
 
 def _uncertified(connection: Connection, grader: AnyGrader, history: History) -> _Finding:

@@ -93,6 +93,13 @@ class User:
         self.label(outcomes)
         return outcomes
 
+    def label_sample(self, passes, fails, prefix, options=""):
+        """New production traces, drawn as a sample and labelled as they were planted."""
+        outcomes = {f"{prefix}{i:03}": "pass" if i < passes else "fail" for i in range(passes + fails)}
+        self.ingest([planted(*pair) for pair in outcomes.items()], "--dataset production")
+        drawn = self.json(f"sample --dataset production --size {len(outcomes)} {options}")["trace_ids"]
+        self.label({trace_id: outcomes[trace_id] for trace_id in drawn})
+
     def verdicts(self, settings, name="g"):
         """Grade every trace with a grader written as YAML or as a dict."""
         self.write(f"graders/{name}.yaml", settings if isinstance(settings, str) else json.dumps(settings))

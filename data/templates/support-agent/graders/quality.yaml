@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../.judgeflow/schemas/grader.json
 kind: rubric
 description: A stand-in answers, so that this runs with no key. For Claude, drop provider and name a model.
+needs_trust: false  # it is certified as part of the support stack
 provider: python
 model: stand_in.py:judge
 items:

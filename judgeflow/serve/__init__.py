@@ -1,0 +1,1 @@
+"""`judgeflow serve`: a Prefect server, the project's deployments, and a watch on its files."""

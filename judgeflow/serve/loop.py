@@ -1,0 +1,164 @@
+"""The process that a team leaves running."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import copy_context
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.flows.launch import ADDRESS_FILE, check_server
+from judgeflow.progress import tell, warn
+from judgeflow.project.workspace import CONFIG_FILE, Workspace
+from judgeflow.schemas.project import Schedule
+from judgeflow.schemas.results import NextRun, Serving
+from judgeflow.serve.server import own_server
+from judgeflow.store.tables import now
+from judgeflow.tasks.recording import prepare_prefect
+from judgeflow.trust.catalog import publish_if_outdated
+from judgeflow.trust.status import statuses
+from judgeflow.watch.changes import find_changes, signature
+from judgeflow.watch.notices import notify
+
+if TYPE_CHECKING:
+    from judgeflow.serve.deployments import Deployments
+
+_TICK_SECONDS = 0.5
+_QUIET_SECONDS = 2  # so that a burst of saves is one change
+_ROUND_SECONDS = 15  # between looks at what time alone changes
+_ALIVE_FILE = "last-served"
+
+
+def serve(workspace: Workspace, port: int, on_ready: Callable[[Serving], None]) -> None:
+    """Until interrupted."""
+    schedules = _checked_schedules(workspace)
+    if workspace.store.is_locked("serve"):
+        raise JudgeflowError(f"judgeflow serve is already running for {workspace.root}. Stop that one first.")
+    prepare_prefect()
+    shared, home = os.environ.get("PREFECT_API_URL"), workspace.store.subfolder("prefect")
+    address, alive = (workspace.store.folder / name for name in (ADDRESS_FILE, _ALIVE_FILE))
+    address.unlink(missing_ok=True)
+    server = nullcontext(shared) if shared else own_server(home, port)
+    with (
+        suppress(KeyboardInterrupt),
+        workspace.store.lock("serve"),
+        server as url,
+        _pointed_at(url, None if shared else str(home)),
+    ):
+        from prefect.runner import Runner
+
+        from judgeflow.serve.deployments import Deployments
+
+        check_server(url)
+        runner = Runner(name="judgeflow", query_seconds=1, prefetch_seconds=0)
+        deployments = Deployments(workspace, runner)
+        deployments.set_schedules(schedules)
+        last_alive = datetime.fromtimestamp(alive.stat().st_mtime, UTC) if alive.exists() else None
+        for title in deployments.catch_up(last_alive):
+            tell(f"{title} was due while judgeflow was not serving, and runs once now.")
+        if not shared or not ("@" in url or os.environ.keys() & {"PREFECT_API_KEY", "PREFECT_API_AUTH_STRING"}):
+            address.write_text(url)
+        with _running(runner) as thread:
+            on_ready(Serving(ui=url.rstrip("/").removesuffix("/api"), next_runs=_next_runs(schedules)))
+            _watch(workspace, deployments, thread, schedules)
+
+
+def _checked_schedules(workspace: Workspace) -> list[Schedule]:
+    for schedule in workspace.config.schedules:
+        try:
+            if schedule.grader and schedule.grader not in workspace.rubric_items:
+                workspace.grader_file(schedule.grader)
+            if schedule.criterion:
+                workspace.criterion(schedule.criterion)
+        except JudgeflowError as error:
+            raise JudgeflowError(f"{workspace.root / CONFIG_FILE}: schedule {schedule.title}: {error}") from error
+    return workspace.config.schedules
+
+
+def _next_runs(schedules: list[Schedule]) -> list[NextRun]:
+    return sorted(
+        (NextRun(schedule=one.title, at=next(one.times_after(now()))) for one in schedules), key=lambda run: run.at
+    )
+
+
+@contextmanager
+def _pointed_at(url: str, home: str | None) -> Iterator[None]:
+    """Through the environment too, which the runner's thread and its runs' processes read."""
+    before = dict(os.environ)
+    os.environ.update({"PREFECT_API_URL": url, **({"PREFECT_HOME": home} if home else {})})
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    try:
+        with temporary_settings({PREFECT_API_URL: url}):
+            yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+@contextmanager
+def _running(runner: Any) -> Iterator[threading.Thread]:
+    thread = threading.Thread(target=copy_context().run, args=[lambda: asyncio.run(runner.start())], daemon=True)
+    thread.start()
+    try:
+        while thread.is_alive() and not runner.started:
+            time.sleep(0.05)
+        yield thread
+    finally:
+        tell("Stopping.")
+        if thread.is_alive() and runner.started:
+            runner.execute_in_background(runner.astop)
+            thread.join(60)
+
+
+def _watch(
+    workspace: Workspace, deployments: "Deployments", runner: threading.Thread, schedules: list[Schedule]
+) -> None:
+    handled, latest, changed_at, round_at = "", signature(workspace), 0.0, 0.0
+    while runner.is_alive():
+        try:
+            (workspace.store.folder / _ALIVE_FILE).touch()
+            if (current := signature(workspace)) != latest:
+                latest, changed_at = current, time.monotonic()
+            if time.monotonic() - changed_at >= _QUIET_SECONDS:
+                if handled != latest:
+                    schedules = _apply_edits(Workspace(workspace.root), deployments, schedules)
+                    handled, round_at = latest, 0
+                if time.monotonic() - round_at >= _ROUND_SECONDS:
+                    round_at = time.monotonic()
+                    deployments.drop_backlog()
+                    _publish(Workspace(workspace.root))
+        except Exception as error:  # a server or a disk that is away for a moment must not end the watch
+            warn(f"{shorten(str(error) or type(error).__name__, 300)} Trying again.")
+            time.sleep(_ROUND_SECONDS)
+        time.sleep(_TICK_SECONDS)
+    raise JudgeflowError("Prefect's runner has stopped, so nothing would run. Check its server, and start again.")
+
+
+def _apply_edits(workspace: Workspace, deployments: "Deployments", schedules: list[Schedule]) -> list[Schedule]:
+    try:
+        edited = _checked_schedules(workspace)
+    except JudgeflowError as error:
+        warn(f"{error} The schedules stay as they were.")
+        edited = schedules
+    if edited != schedules:
+        deployments.set_schedules(edited)
+        tell(f"The schedules are now: {', '.join(one.title for one in edited) or 'none'}.")
+    with suppress(JudgeflowError):  # said above, and changes keep until the file is mended
+        revalidate = workspace.config.revalidate_on_change
+        for change in find_changes(workspace):
+            deployments.announce(change, revalidate=revalidate)
+            tell(f"{change.grader} changed ({', '.join(change.changed)}).{' Revalidating.' if revalidate else ''}")
+    return edited
+
+
+def _publish(workspace: Workspace) -> None:
+    with suppress(JudgeflowError):
+        with workspace.connect() as connection:
+            found, _ = statuses(connection, workspace)
+        publish_if_outdated(workspace, found)
+        notify(workspace)

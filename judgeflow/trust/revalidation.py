@@ -1,0 +1,53 @@
+"""Which graders a revalidation covers, and which verdicts it changed."""
+
+from contextlib import suppress
+
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.load import load_grader
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.results import Flip
+from judgeflow.store.sql import rows
+from judgeflow.trust.history import History
+
+
+def stacks_needing_trust(workspace: Workspace, name: str) -> list[str]:
+    """Those that contain this grader, at any depth."""
+    found = []
+    for other in workspace.grader_names():
+        with suppress(JudgeflowError):  # `status` reports a broken file
+            grader = load_grader(workspace, other)
+            if grader.needs_trust and name in (one.name for one in grader.with_members[:-1]):
+                found.append(other)
+    return found
+
+
+def covered(workspace: Workspace, address: str) -> list[str]:
+    stacks = stacks_needing_trust(workspace, address)
+    return stacks if stacks and not load_grader(workspace, address).needs_trust else [address, *stacks]
+
+
+def flips(workspace: Workspace, grader: AnyGrader) -> tuple[str | None, list[Flip]]:
+    """The last trusted version, and the dev traces on which its answer then is not this version's now."""
+    with workspace.connect() as connection:
+        if (trusted := History(connection, grader).last_passed()) is None:
+            return None, []
+        found = rows(
+            connection,
+            """
+            SELECT trace_id, old.outcome AS before, new.outcome AS after, l.outcome AS label
+            FROM (
+                SELECT trace_id, content_hash, arg_min(outcome, graded_at) AS outcome FROM stored.verdicts
+                WHERE version = $old AND status = 'ok' GROUP BY ALL
+            ) old
+            JOIN (FROM resolved.verdicts WHERE grader = $name AND version = $new) new USING (trace_id, content_hash)
+            JOIN labels l USING (trace_id)
+            WHERE l.criterion = $criterion AND l.split = 'dev' AND old.outcome <> new.outcome
+            ORDER BY new.outcome = l.outcome, trace_id
+            """,
+            old=trusted.result.version,
+            new=grader.version,
+            name=grader.name,
+            criterion=grader.config.criterion,
+        )
+    return trusted.result.version, [Flip(**row) for row in found]

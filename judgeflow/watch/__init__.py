@@ -1,0 +1,1 @@
+"""Keeping trust true: samples, drift checks, changes and notices."""

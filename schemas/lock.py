@@ -1,0 +1,27 @@
+"""`judgeflow.lock`: what a checkout with no store knows of trust."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from judgeflow.schemas.config import TrustPolicy
+from judgeflow.schemas.results import Trust
+
+
+class LockedVersion(BaseModel):
+    trust: Trust
+    reason: str
+    changed: list[str]
+    parts: dict[str, str]
+    certificate: str | None
+    valid_from: datetime | None
+    policy: TrustPolicy
+    examples: dict[str, Any] = {}
+
+
+class LockFile(BaseModel):
+    """`graders` maps each name to its versions, the latest last."""
+
+    format: Literal[1] = 1
+    graders: dict[str, dict[str, LockedVersion]] = {}

@@ -1,0 +1,131 @@
+"""`judgeflow.yaml`."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import count
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from judgeflow.schemas.config import (
+    NAME_PATTERN,
+    AnyCase,
+    Config,
+    Duration,
+    Price,
+    Several,
+    SplitShares,
+    TrustPolicy,
+    parse_duration,
+)
+
+# Intervals count from here, so that a restart does not move them. It is a Monday.
+ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)
+# For each job: the keys that it needs, and those that it may have.
+_JOBS: dict[str, tuple[set[str], set[str]]] = {
+    "ingest": ({"source"}, set()),
+    "grade": ({"grader"}, {"dataset", "since", "size"}),
+    "calibrate": ({"grader"}, set()),
+    "revalidate": (set(), {"grader"}),
+    "sample": ({"dataset", "size"}, {"since", "criterion", "grader"}),
+    "drift": ({"grader", "dataset"}, {"since", "size"}),
+    "maintain": (set(), set()),
+}
+_Job = Literal["ingest", "grade", "calibrate", "revalidate", "sample", "drift", "maintain"]
+
+
+class Source(Config):
+    path: str = Field(description="A file or a glob, from the project's folder")
+    dataset: str = Field(default="default", description="The dataset that its traces join")
+    map: dict[str, str] = Field(default={}, description="The column for each field")
+    allow_files: Several = Field(default=[], description="As `ingest --allow-files`")
+
+
+class Schedule(Config):
+    run: Annotated[_Job, AnyCase] = Field(description=", ".join(_JOBS))
+    name: str | None = Field(default=None, pattern=f"^{NAME_PATTERN}$", description="Default: from what it runs")
+    cron: str | None = Field(default=None, description="Five fields, such as `0 6 * * 1`")
+    timezone: str = Field(default="UTC", description="Of the cron line, such as `Europe/Paris`")
+    interval: Duration | None = Field(default=None, description="Instead of cron, such as `6h`")
+    source: str | None = Field(default=None, description="For ingest")
+    grader: str | None = Field(default=None, description="For sample, draws equally by this grader's verdict")
+    dataset: str | None = Field(default=None, description="For grade, sample and drift")
+    criterion: str | None = Field(default=None, description="For sample")
+    since: Duration | None = Field(default=None, description="Only traces this recent, such as `7d`")
+    size: int | None = Field(default=None, ge=1, description="How many traces to draw, or the most to grade")
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            return "UTC" if name.upper() == "UTC" else ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError("name a time zone, such as UTC or Europe/Paris") from None
+
+    @field_validator("cron")
+    @classmethod
+    def _fires(cls, line: str | None) -> str | None:
+        try:
+            if line is not None and (len(line.split()) != 5 or not next(CronSim(line, ANCHOR), None)):
+                raise CronSimError("it needs five fields, and a date that exists")
+        except CronSimError as error:
+            raise ValueError(f'this is not a cron line ({error}); write one like "0 6 * * 1", in quotes') from None
+        return line
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.cron is None) == (self.interval is None) or (self.interval and not parse_duration(self.interval)):
+            raise ValueError("give either cron or an interval longer than zero")
+        needed, optional = _JOBS[self.run]
+        given = set(self.model_dump(exclude_none=True, exclude={"run", "name", "cron", "timezone", "interval"}))
+        for key in sorted(needed - given):
+            raise ValueError(f"{self.run} needs {key}")
+        for key in sorted(given - needed - optional):
+            raise ValueError(f"{self.run} does not take {key}")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.name or "-".join(filter(None, [self.run, self.source, self.grader, self.dataset]))
+
+    def times_after(self, moment: datetime) -> Iterator[datetime]:
+        if self.cron:
+            return iter(CronSim(self.cron, moment.astimezone(ZoneInfo(self.timezone))))
+        step = parse_duration(self.interval or "")
+        return (ANCHOR + number * step for number in count((moment - ANCHOR) // step + 1))
+
+
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError("a URL holds a secret, so put it in an environment variable and write that variable's name")
+    return name
+
+
+class Notification(Config):
+    url_env: Annotated[str, AfterValidator(_variable_name)] = Field(
+        description="The variable that holds an Apprise URL"
+    )
+
+
+class ProjectConfig(Config):
+    split: SplitShares = SplitShares()
+    trust: TrustPolicy = TrustPolicy()
+    prices: dict[str, Price] = Field(default={}, description="By model id. They override the built-in table")
+    unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered run")
+    revalidate_on_change: bool = Field(default=True, description="Whether `serve` revalidates a grader that changes")
+    sources: dict[str, Source] = Field(default={}, description="Where new traces appear, by name")
+    schedules: list[Schedule] = Field(default=[], description="What `serve` runs")
+    notifications: list[Notification] = Field(default=[], description="Where to say that a grader needs attention")
+
+    @model_validator(mode="after")
+    def _schedules_fit(self) -> Self:
+        titles = [schedule.title for schedule in self.schedules]
+        for schedule in self.schedules:
+            if titles.count(schedule.title) > 1:
+                raise ValueError(f"two schedules are called {schedule.title}; give one a name")
+            if schedule.source and schedule.source not in self.sources:
+                raise ValueError(f'schedule {schedule.title} names the source "{schedule.source}"; add it to sources')
+        return self

@@ -1,0 +1,68 @@
+"""`judgeflow serve` with a real Prefect server of its own."""
+
+import json
+import signal
+import socket
+from urllib.request import Request, urlopen
+
+import pytest
+
+from support.model_server import system_text, user_text, verdict
+from support.user import wait_for
+
+
+@pytest.mark.parametrize(
+    ("schedule", "said"),
+    [
+        ("{run: calibrate, grader: nobody, cron: '0 6 * * 1'}", 'There is no grader "nobody"'),
+        ("{run: maintain, cron: '0 25 * * *'}", "not a cron line"),
+        ("{run: maintain, cron: '0 6 * * *', timezone: Paris}", "name a time zone"),
+        ("{run: drift, grader: j, interval: 1d}", "drift needs dataset"),
+    ],
+)
+def test_a_bad_schedule_is_refused_at_start(user, schedule, said):
+    user.write("judgeflow.yaml", f"schedules: [{schedule}]")
+    assert said in user.refused("serve --port 0")
+
+
+def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certified, api, webhook):
+    def prompt(text):
+        certified.write("graders/j.md", "{{ half")
+        certified.write("graders/j.md", text)
+
+    def settled(trust):
+        return certified.column(f"select version from trust where trust = '{trust}'")
+
+    api.answer = lambda r: verdict("pass" if "is right" in user_text(r) or "Be kind" in system_text(r) else "fail")
+    settings = "notifications: [{url_env: HOOK}]\n"
+    certified.write("judgeflow.yaml", settings)
+    old = certified.status("j")["version"]
+    prompt("Edited while nothing was serving.")
+    log = certified.folder / "serve.log"
+    with log.open("w") as output, certified.start("serve --port 0", stdout=output, stderr=output) as served:
+        try:
+            wait_for(lambda: "Serving" in log.read_text() or served.poll() is not None, 240)
+            url = log.read_text().split("UI is at ")[1].split()[0]
+            [new] = wait_for(lambda: settled("trusted"))
+            events = Request(f"{url}/api/events/filter", b'{"filter": {"event": {"prefix": ["judgeflow"]}}}')
+            events.add_header("Content-Type", "application/json")
+            [event] = wait_for(lambda: json.load(urlopen(events))["events"])
+            assert event["payload"] == {"grader": "j", "old_version": old, "new_version": new, "changed": ["prompt"]}
+
+            prompt("Be kind.")
+            wait_for(lambda: webhook.messages)
+            assert settled("rejected")
+            assert certified.column("select count(*) from calibrations where split = 'test'") == [2]
+
+            certified.write("graders/c.yaml", "{kind: contains, value: right}")
+            certified.write("judgeflow.yaml", settings + "schedules: [{run: calibrate, grader: c, interval: 10s}]")
+            wait_for(lambda: certified.sql("from calibrations where grader = 'c'"))
+            assert "already running" in certified.refused("serve")
+            [notice] = webhook.messages
+            assert notice.startswith("j is rejected. It failed on dev") and "Answer" not in notice
+        finally:
+            served.send_signal(signal.SIGTERM)
+            served.wait(90)
+    assert (served.returncode, "Traceback" in log.read_text()) == (0, False), log.read_text()
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
