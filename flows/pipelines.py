@@ -72,12 +72,12 @@ def revalidate(
     project: str, grader: str | None = None, concurrency: int | None = None, budget: float | None = None
 ) -> list[Revalidation]:
     """Calibrate a grader and its stacks, or every lapsed one, on dev, and spend a test look only if that passes."""
-    names, spending = (
-        steps.find_covered(project, grader) if grader else steps.find_lapsed(project),
-        _Spending(concurrency, budget),
-    )
-    with _published(project, revalidated=names):
-        return [_revalidate(project, name, spending) for name in names]
+    names = steps.find_covered(project, grader) if grader else steps.find_lapsed(project)
+    spending = _Spending(concurrency, budget)
+    steps.assign_splits(project)
+    versions = [steps.pin_version(project, name) for name in names]
+    with _published(project, revalidated=versions):
+        return [_revalidate(project, version, spending) for version in versions]
 
 
 def sample(
@@ -138,9 +138,7 @@ def _measure(
     return result
 
 
-def _revalidate(project: str, grader: str, spending: _Spending) -> Revalidation:
-    steps.assign_splits(project)
-    version = steps.pin_version(project, grader)
+def _revalidate(project: str, version: str, spending: _Spending) -> Revalidation:
     status, taken = steps.read_status(project, version), {}
     if status.trust != "trusted" and not status.next.startswith("judgeflow labels carry"):
         dev = _measure(project, version, "dev", spending, revalidating=True)

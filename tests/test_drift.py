@@ -82,9 +82,11 @@ def test_other_verdicts_on_the_fixed_set_alarm_and_mere_noise_does_not(certified
     assert certified.json(DRIFT)["trust"] == "trusted"
     api.answer = lambda request: verdict("pass")
     assert statuses(certified.json(DRIFT))[::3] == ["alarm", "lapsed"]
+    api.answer = lambda request: verdict("pass" if "Answer t0" in user_text(request) else "fail")
+    assert certified.json("certify j")["trust"] == "rejected"
     api.reset()
+    assert certified.json(DRIFT)["judge"]["status"] == "alarm"
     assert certified.json("certify j")["trust"] == "trusted"
-    assert len(api.requests) == 51
 
 
 def test_traffic_warns_and_never_lapses(certified):

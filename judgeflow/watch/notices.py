@@ -72,7 +72,9 @@ def _trust(
     connection: Connection, workspace: Workspace, last: dict[str, Row], automatic: bool, revalidated: Collection[str]
 ) -> Iterator[State]:
     for status in statuses(connection, workspace)[0]:
-        is_awaited = automatic and "revalidate" in status.next and status.grader not in revalidated
+        is_awaited = (
+            automatic and "revalidate" in status.next and f"{status.grader}@{status.version}" not in revalidated
+        )
         if status.version is None or not status.needs_trust or is_awaited:
             continue
         subject, said = f"trust {status.grader}", f"{status.reason}\nNext: {status.next}"

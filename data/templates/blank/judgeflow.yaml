@@ -13,3 +13,9 @@ trust:
   require: point      # or confirmed: the lower bounds must clear the thresholds too
   valid_for: 90d
   max_test_looks: 5
+
+# What `judgeflow serve` does. Each run that it starts may spend this much.
+unattended_budget_usd: 5
+sources: {}        # production: {path: "logs/*.jsonl", dataset: production}
+schedules: []      # - {run: drift, grader: judge, dataset: production, cron: "0 6 * * 1", timezone: UTC}
+notifications: []  # - {url_env: SLACK_URL}
