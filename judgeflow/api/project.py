@@ -202,9 +202,9 @@ class Project:
             Path(markdown).write_text(judges_gate_markdown(result), encoding="utf-8")
         return result
 
-    def serve(self, *, port: int = 4200, on_ready: Callable[[results.Serving], None] = lambda serving: None) -> None:
+    def serve(self, *, port: int = 4200, on_ready: Callable[[results.Serving], None] | None = None) -> None:
         """Run the schedules, and revalidate graders as they change, until interrupted."""
-        serve(Workspace(self.path), port, on_ready)
+        serve(Workspace(self.path), port, on_ready or (lambda serving: None))
 
     def maintain(self) -> results.Maintained:
         """Merge the store's small files, and delete those that nothing reads any more."""

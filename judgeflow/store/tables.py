@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -25,6 +26,12 @@ _HOURS_KEPT_FOR_READERS = 24
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+@lru_cache(maxsize=64)
+def _files_at(last_commit: Path, written_at: int) -> tuple[str, ...]:
+    """A command opens many connections, and between them most tables have no new commit."""
+    return tuple(DeltaTable(last_commit.parents[1]).file_uris())
 
 
 class Store:
@@ -50,8 +57,10 @@ class Store:
 
     def files(self, table: str) -> list[str]:
         """The table's present Parquet files. A glob would count compacted rows twice."""
+        path = self._path(table)
         try:
-            return DeltaTable(self._path(table)).file_uris()
+            last = max((path / "_delta_log").glob("[0-9]*.json"), default=None)
+            return list(_files_at(last, last.stat().st_mtime_ns)) if last else []
         except TableNotFoundError:
             return []
         except DeltaError as error:

@@ -2,35 +2,34 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
 import pyarrow as pa
 from pydantic_core import to_json
 
 from judgeflow.schemas.tables import CURRENT_RULES, CURRENT_TRUST, TABLES
-from judgeflow.store.sql import Connection, Row, literal, open_duckdb
+from judgeflow.store.sql import Connection, Row, empty_database, literal, open_duckdb
 from judgeflow.store.tables import Store
 
 CATALOG = "judgeflow.duckdb"
 _VIEW_HEAD = re.compile(r"^CREATE VIEW [\w.]+", re.MULTILINE)
 
 
-def connect(store: Store, rules: Sequence[Row]) -> Connection:
+def define(connection: Connection, store: Store, rules: Sequence[Row]) -> None:
     """A snapshot of the store. `rules` are the criteria as the project's files have them now."""
-    connection = open_duckdb()
     # A command reads a few of the views, and binding them all would double the cost of a connection.
-    script = _script(connection, store, rules, trust=())
+    script = _script(store, rules, trust=())
     connection.execute(_VIEW_HEAD.sub(r"\g<0> WITH (DEFER_BINDING)", script))
-    return connection
 
 
 def set_trust(connection: Connection, trust: Sequence[Row]) -> None:
     """Fill the `trust` view and `is_current`, which are themselves worked out from the other views."""
-    connection.execute(f"CREATE OR REPLACE VIEW files.trust AS {_constant(connection, CURRENT_TRUST, trust)}")
+    connection.execute(f"CREATE OR REPLACE VIEW files.trust AS {_constant(CURRENT_TRUST, trust)}")
 
 
 def refresh(connection: Connection, store: Store, table: str) -> None:
-    connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {_stored(connection, store, table)}")
+    connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {_stored(store, table)}")
 
 
 def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:
@@ -39,17 +38,17 @@ def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> N
         with open_duckdb() as connection:
             # This storage version is the one that DuckDB 1.x clients can open too.
             connection.execute(f"ATTACH {literal(scratch / CATALOG)} (STORAGE_VERSION 'v1.0.0'); USE judgeflow")
-            connection.execute(_script(connection, store, rules, trust))
+            connection.execute(_script(store, rules, trust))
         (scratch / CATALOG).replace(store.folder / CATALOG)
 
 
-def _script(connection: Connection, store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> str:
+def _script(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> str:
     sources = {
-        "files.rules": _constant(connection, CURRENT_RULES, rules),
-        "files.trust": _constant(connection, CURRENT_TRUST, trust),
+        "files.rules": _constant(CURRENT_RULES, rules),
+        "files.trust": _constant(CURRENT_TRUST, trust),
     }
     # Listed last to first, so that no row is seen before the rows that it refers to.
-    sources |= {f"stored.{table}": _stored(connection, store, table) for table in reversed(TABLES)}
+    sources |= {f"stored.{table}": _stored(store, table) for table in reversed(TABLES)}
     statements = [
         "BEGIN; CREATE SCHEMA stored; CREATE SCHEMA files; CREATE SCHEMA resolved",
         *(f"CREATE VIEW {name} AS {query}" for name, query in sources.items()),
@@ -59,15 +58,21 @@ def _script(connection: Connection, store: Store, rules: Sequence[Row], trust: S
     return ";\n".join(statements)
 
 
-def _stored(connection: Connection, store: Store, table: str) -> str:
+def _stored(store: Store, table: str) -> str:
     if paths := ", ".join(map(literal, store.files(table))):
         return f"FROM read_parquet([{paths}], hive_partitioning = false)"
-    return _constant(connection, TABLES[table], [])
+    return _constant(TABLES[table], [])
 
 
-def _constant(connection: Connection, schema: pa.Schema, rows: Sequence[Row]) -> str:
+def _constant(schema: pa.Schema, rows: Sequence[Row]) -> str:
     """A query that gives these rows with the schema's types, from no table."""
-    typed = connection.from_arrow(schema.empty_table())
-    structure = [{name: str(kind) for name, kind in zip(typed.columns, typed.types, strict=True)}]
+    structure = [_sql_types(schema)]
     arguments = ", ".join(literal(to_json(value).decode()) for value in (rows, structure))
     return f"SELECT unnest(from_json({arguments}), max_depth := 2)"
+
+
+@cache
+def _sql_types(schema: pa.Schema) -> dict[str, str]:
+    with empty_database() as connection:
+        typed = connection.from_arrow(schema.empty_table())
+        return {name: str(kind) for name, kind in zip(typed.columns, typed.types, strict=True)}

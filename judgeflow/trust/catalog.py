@@ -10,9 +10,9 @@ from judgeflow.errors import CannotWrite, JudgeflowError
 from judgeflow.progress import warn
 from judgeflow.project.workspace import CONFIG_FILE, Workspace
 from judgeflow.schemas.results import GraderStatus
-from judgeflow.store.sql import Connection, Row
+from judgeflow.store.sql import Connection, Row, open_duckdb
 from judgeflow.store.tables import now
-from judgeflow.store.views import set_trust, write_catalog
+from judgeflow.store.views import define, set_trust, write_catalog
 from judgeflow.trust.lock import LOCK_FILE, write_lock
 from judgeflow.trust.status import statuses
 
@@ -20,7 +20,9 @@ _STAMP = "catalog-stamp"
 
 
 def connect(workspace: Workspace) -> Connection:
-    connection = workspace.connect()
+    """A DuckDB of its own, for a user's SQL."""
+    connection = open_duckdb()
+    define(connection, workspace.store, workspace.current_rules())
     set_trust(connection, _as_rows(statuses(connection, workspace)[0]))
     return connection
 
