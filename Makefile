@@ -21,7 +21,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 docs: $(VENV)/.product
 	$(BIN)/python tests/support/reference.py
 
-bench: $(VENV)/.test
+bench: $(VENV)/.bench
 	for benchmark in $(or $(ONLY),$(wildcard benchmarks/[!_]*.py)); do PYTHONPATH=tests $(BIN)/python $$benchmark || exit; done
 
 $(BIN)/python:

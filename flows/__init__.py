@@ -2,12 +2,24 @@
 
 from typing import Any
 
+from judgeflow.flows import decisions as _decisions
 from judgeflow.flows import pipelines as _pipelines
 from judgeflow.flows import unattended as _unattended
 from judgeflow.flows.launch import as_flow as _as_flow
 
 __all__ = [
-    "calibrate", "certify", "drift", "grade", "ingest", "maintain", "on_change", "revalidate", "sample", "scheduled",
+    "audit",
+    "calibrate",
+    "certify",
+    "drift",
+    "estimate",
+    "grade",
+    "ingest",
+    "maintain",
+    "on_change",
+    "revalidate",
+    "sample",
+    "scheduled",
     "split",
 ]  # fmt: skip
 
@@ -15,5 +27,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Built on first use, because importing Prefect takes seconds.
     if name in __all__:
-        return _as_flow(getattr(_pipelines, name, None) or getattr(_unattended, name))
+        return _as_flow(
+            getattr(_pipelines, name, None) or getattr(_decisions, name, None) or getattr(_unattended, name)
+        )
     raise AttributeError(name)

@@ -21,13 +21,13 @@ class _Spending:
 
 def ingest(project: str, source: str) -> Ingested:
     """Ingest the new files of a saved source."""
-    with _published(project):
+    with published(project):
         return watching.ingest_source(project, source)
 
 
 def split(project: str) -> Splits:
     """Give newly labelled traces a split: train, dev or test."""
-    with _published(project):
+    with published(project):
         return steps.assign_splits(project)
 
 
@@ -45,26 +45,31 @@ def grade(
 ) -> Graded:
     """Grade the traces that have no verdict from this version."""
     version = steps.pin_version(project, grader)
-    with _published(project):
+    with published(project):
         selection = Selection(dataset=dataset, where=where, sample=sample, since=moment(since))
         graded = steps.grade_traces(project, version, selection, concurrency, retry_errors, budget, batch)
         return graded.model_copy(update={"status": steps.read_status(project, version)})
 
 
 def calibrate(
-    project: str, grader: str, split: str = "dev", concurrency: int | None = None, budget: float | None = None
+    project: str,
+    grader: str,
+    split: str = "dev",
+    concurrency: int | None = None,
+    budget: float | None = None,
+    by: str | None = None,
 ) -> Calibration:
     """Measure a grader against the labels of a split. It grants no trust."""
     check_open_split(split)
-    with _published(project):
-        return _measure(project, grader, split, _Spending(concurrency, budget))
+    with published(project):
+        return _measure(project, grader, split, _Spending(concurrency, budget), by=by)
 
 
 def certify(
     project: str, grader: str, renew: bool = False, concurrency: int | None = None, budget: float | None = None
 ) -> Calibration:
     """Measure a grader on the test split, which grants trust if it passes the gate."""
-    with _published(project):
+    with published(project):
         return _measure(project, grader, "test", _Spending(concurrency, budget), renew=renew)
 
 
@@ -76,7 +81,7 @@ def revalidate(
     spending = _Spending(concurrency, budget)
     steps.assign_splits(project)
     versions = [steps.pin_version(project, name) for name in names]
-    with _published(project, revalidated=versions):
+    with published(project, revalidated=versions):
         return [_revalidate(project, version, spending) for version in versions]
 
 
@@ -92,7 +97,7 @@ def sample(
 ) -> Sampled:
     """Draw unlabelled traces for people to label."""
     window = Selection(dataset=dataset, since=moment(since), until=moment(until))
-    with _published(project):
+    with published(project):
         return watching.draw_sample(project, window, size, criterion, by_verdict, seed)
 
 
@@ -101,7 +106,7 @@ def drift(
 ) -> Drift:
     """Check whether the judge, the traffic or its agreement with people has changed."""
     start = moment(since)
-    with _published(project):
+    with published(project):
         steps.assign_splits(project)
         version = steps.pin_version(project, grader)
         # The traffic check costs most and matters least, so it gets what is left.
@@ -115,12 +120,19 @@ def drift(
 
 def maintain(project: str) -> Maintained:
     """Merge the store's small files, and delete those that nothing reads any more."""
-    with _published(project):
+    with published(project):
         return watching.tidy_store(project)
 
 
 def _measure(
-    project: str, grader: str, split: str, spending: _Spending, *, renew: bool = False, revalidating: bool = False
+    project: str,
+    grader: str,
+    split: str,
+    spending: _Spending,
+    *,
+    renew: bool = False,
+    revalidating: bool = False,
+    by: str | None = None,
 ) -> Calibration:
     steps.assign_splits(project)
     version = steps.pin_version(project, grader)
@@ -133,7 +145,7 @@ def _measure(
         spending.budget = graded.budget_left_usd
         if not graded.model_changed:
             break
-    result = steps.measure_agreement(project, version, split, renew, revalidating)
+    result = steps.measure_agreement(project, version, split, renew, revalidating, by)
     steps.publish_artifact(result)
     return result
 
@@ -151,7 +163,7 @@ def _revalidate(project: str, version: str, spending: _Spending) -> Revalidation
 
 
 @contextmanager
-def _published(project: str, revalidated: Sequence[str] = ()) -> Iterator[None]:
+def published(project: str, revalidated: Sequence[str] = ()) -> Iterator[None]:
     """Even after a stop, which may have stored verdicts first."""
     try:
         yield

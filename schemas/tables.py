@@ -169,6 +169,7 @@ TABLES: dict[str, pa.Schema] = {
                         "error_cause": _TEXT,
                         "score": pa.float64(),
                         "orders": _JSON,
+                        "weight": pa.float64(),
                     }
                 )
             ),
@@ -191,6 +192,7 @@ TABLES: dict[str, pa.Schema] = {
             "checked_at": _TIME,
         }
     ),
+    "findings": pa.schema({"kind": _TEXT, "subject": _TEXT, "result": _JSON, "recorded_at": _TIME}),
     # A row with no target is a change of state, and one with a target is its delivery.
     "notices": pa.schema(
         {"notice_id": _TEXT, "subject": _TEXT, "state": _TEXT, "text": _TEXT, "target": _TEXT, "recorded_at": _TIME}

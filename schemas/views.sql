@@ -155,6 +155,8 @@ CREATE VIEW drift_checks AS
 SELECT * EXCLUDE (trace_ids) REPLACE (details::JSON AS details), len(trace_ids) AS fresh_labels
 FROM stored.drift_checks;
 
+CREATE VIEW findings AS SELECT * REPLACE (result::JSON AS result) FROM stored.findings;
+
 CREATE VIEW calls AS
 SELECT run_id, trace_id, grader, version, graded_at, unnest(calls, recursive := true) FROM stored.verdicts;
 

@@ -58,11 +58,13 @@ def grade_traces(
 
 @step
 def measure_agreement(
-    project: str, grader: str, split: str, renew: bool = False, revalidating: bool = False
+    project: str, grader: str, split: str, renew: bool = False, revalidating: bool = False, by: str | None = None
 ) -> Calibration:
     """Compare stored verdicts with the labels of a split, and store the result."""
     workspace = Workspace(project)
-    return calibrate.calibrate(workspace, load_grader(workspace, grader), split, renew=renew, revalidating=revalidating)
+    return calibrate.calibrate(
+        workspace, load_grader(workspace, grader), split, renew=renew, revalidating=revalidating, by=by
+    )
 
 
 @step

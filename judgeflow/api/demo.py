@@ -3,7 +3,8 @@
 from itertools import count
 from pathlib import Path
 
-from judgeflow.api.project import PathLike, Project, init
+from judgeflow.api.base import PathLike
+from judgeflow.api.project import Project, init
 from judgeflow.data import coding_agent
 from judgeflow.data.samples import Record, as_files
 from judgeflow.progress import progress

@@ -24,6 +24,8 @@ Budget = Annotated[float | None, typer.Option(metavar="USD", help="Spend no more
 Dataset = Annotated[str, typer.Option(metavar="NAME", help="The dataset.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only traces from then on: 2026-03-31, or 7d.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only traces before then.")]
+By = Annotated[str | None, typer.Option(metavar="COLUMN", help="Break it down by a column, or by day, week or month.")]
+Where = Annotated[str | None, typer.Option(metavar="SQL", help="A condition on the traces view.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")]
 Map = Annotated[
     list[str] | None,

@@ -113,6 +113,14 @@ def carry_labels(
     )
 
 
+@labels.command("agreement")
+def label_agreement(context: typer.Context, criterion: Criterion = "overall", as_json: Json = False) -> None:
+    """Say how well annotators agree with each other."""
+    from judgeflow.report.calibration import people
+
+    run(partial(project(context).label_agreement, criterion=criterion), people, as_json)
+
+
 @verdicts.command("import")
 def import_verdicts(
     context: typer.Context,

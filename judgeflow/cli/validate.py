@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from judgeflow.cli.common import Budget, Concurrency, Grader, Json, Prefect, Since, project, run
+from judgeflow.cli.common import Budget, By, Concurrency, Grader, Json, Prefect, Since, Where, project, run
 
 app = typer.Typer()
 _PANEL = "Grade and validate"
@@ -16,7 +16,7 @@ def grade(
     context: typer.Context,
     grader: Grader,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Default: every dataset.")] = None,
-    where: Annotated[str | None, typer.Option(metavar="SQL", help="A condition on the traces view.")] = None,
+    where: Where = None,
     sample: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only N traces, the same each time.")] = None,
     concurrency: Concurrency = None,
     retry_errors: Annotated[bool, typer.Option("--retry-errors", help="Also retry refusals and bad replies.")] = False,
@@ -61,6 +61,7 @@ def calibrate(
     context: typer.Context,
     grader: Grader,
     split: Annotated[str, typer.Option(metavar="NAME", help="dev, train, or all, which is a test look.")] = "dev",
+    by: By = None,
     concurrency: Concurrency = None,
     budget: Budget = None,
     prefect: Prefect = False,
@@ -69,7 +70,9 @@ def calibrate(
     """Measure a grader against labels, and list where they disagree."""
     from judgeflow.report.calibration import calibration
 
-    work = partial(project(context, prefect).calibrate, grader, split=split, concurrency=concurrency, budget=budget)
+    work = partial(
+        project(context, prefect).calibrate, grader, split=split, by=by, concurrency=concurrency, budget=budget
+    )
     run(work, calibration, as_json)
 
 
@@ -112,6 +115,28 @@ def revalidate(
         revalidation,
         as_json,
     )
+
+
+@app.command(rich_help_panel=_PANEL)
+def audit(
+    context: typer.Context,
+    grader: Grader,
+    size: Annotated[int, typer.Option(min=1, metavar="N", help="Most dev traces to probe.")] = 60,
+    budget: Budget = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the calls and their cost, and make none.")] = False,
+    model_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Names each run's model. Default: model.")
+    ] = None,
+    own: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="In the name of the judge's own model. Default: its family.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Probe a judge for biases: order, padding, false claims, planted instructions and more."""
+    from judgeflow.report.deciding import audited
+
+    work = partial(project(context).audit, grader, size=size, budget=budget, dry_run=dry_run)
+    run(partial(work, model_column=model_column, own=own), audited, as_json)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -13,6 +13,8 @@ from judgeflow.schemas.config import parse_duration
 from judgeflow.store.sql import Connection, literal, rows
 from judgeflow.store.tables import now
 
+_FIELDS = ("dataset", "group", "source", "input", "system_1", "system_2", "trace_id")
+
 
 class Selection(BaseModel, frozen=True):
     """With `splits`, the traces in them that are labelled under the criterion's present rule.
@@ -76,3 +78,21 @@ def select(connection: Connection, selection: Selection, criterion: str) -> pa.T
             f"--where cannot be used: {error}\nWrite a SQL condition on the traces view, "
             "such as \"metadata->>'model' = 'v2'\"."
         ) from error
+
+
+def column_sql(connection: Connection, name: str) -> str:
+    """Text SQL over the traces view for a field or a metadata column, with dots into nested values."""
+    if name in _FIELDS:
+        return f'"{name}"::VARCHAR'
+    if name in ("day", "week", "month") and not _has_metadata(connection, literal(name)):
+        return f"""date_trunc('{name}', coalesce("time", ingested_at))::DATE::VARCHAR"""
+    key = name.removeprefix("metadata.")
+    for pointer in dict.fromkeys(("/" + key.replace("/", "~1"), "/" + key.replace(".", "/"))):
+        if _has_metadata(connection, literal(pointer)):
+            return f"(metadata ->> {literal(pointer)})"
+    keys = rows(connection, "SELECT DISTINCT unnest(json_keys(metadata)) AS key FROM (FROM traces LIMIT 100000)")
+    raise JudgeflowError(f'The traces have no column "{name}". {suggest(key, [*_FIELDS, *(k["key"] for k in keys)])}')
+
+
+def _has_metadata(connection: Connection, path: str) -> bool:
+    return bool(rows(connection, f"SELECT 1 FROM traces WHERE json_exists(metadata, {path}) LIMIT 1"))

@@ -28,9 +28,19 @@ def answer(result: Agreement, name: str) -> str:
         sentences = [f"There is no answer on a run that people failed, so what {name} would wave through is not known."]
     if tp + fn:
         sentences.append(f"Of {tp + fn:,} that they passed, it would wrongly fail {_share(fn, tp + fn)}.")
+    if result.reweighted and result.tpr.value is not None and result.tnr.value is not None:
+        sentences.append(
+            f"Reweighted to the traffic, that is {1 - result.tnr.value:.0%} and {1 - result.tpr.value:.0%}."
+        )
     if result.errors:
         sentences.append(f"It gave no answer on {result.errors:,} more ({causes(result.errors_by_cause)}).")
     return " ".join(sentences)
+
+
+def spread(estimate: Estimate, sign: str = "", digits: int = 3) -> str:
+    if estimate.value is None:
+        return "undefined"
+    return "{0:{3}} ({1:{3}} to {2:{3}})".format(estimate.value, estimate.low, estimate.high, f"{sign}.{digits}f")
 
 
 def causes(errors_by_cause: dict[str, int]) -> str:

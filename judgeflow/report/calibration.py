@@ -6,8 +6,8 @@ from rich.text import Text
 
 from judgeflow.errors import shorten
 from judgeflow.report import agreement
-from judgeflow.report.terminal import Block, bold, next_step, table
-from judgeflow.schemas.results import Calibration, GraderStatus, Revalidation
+from judgeflow.report.terminal import Block, bold, next_step, table, tally
+from judgeflow.schemas.results import Annotators, Calibration, GraderStatus, Revalidation
 
 _DISAGREEMENTS_LISTED = 10
 
@@ -25,6 +25,7 @@ def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[B
     ]
     for header, rows in agreement.tables(result):
         blocks += ["", table(header, rows, numeric=(1,) if header == agreement.RATES_HEADER else (1, 2))]
+    blocks += [*_slices(result), *(["", *people(result.annotators)] if result.annotators else [])]
     blocks += _disagreements(result, listed)
     blocks += [
         "",
@@ -35,6 +36,35 @@ def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[B
     ]
     granted = "" if result.split == "test" or result.trust == "trusted" else " Only `certify` grants trust."
     return [*blocks, Text.assemble("Trust: ", bold(result.trust, like=result.trust), f".{granted}")]
+
+
+def people(result: Annotators) -> list[Block]:
+    pairs = [
+        (f"{p.first} and {p.second}", f"{p.n:,}", agreement.spread(p.kappa))
+        for p in [*result.pairs, *result.with_grader]
+    ]
+    blocks: list[Block] = [bold(result.finding), *([table(("", "traces", "kappa"), pairs, (1,))] if pairs else [])]
+    if result.alpha is not None:
+        blocks.append(f"Krippendorff's alpha among people is {result.alpha:.3f}, on {result.traces:,} traces.")
+    return [*blocks, *tally({"Ties that wait for adjudication": len(result.ties)})]
+
+
+def _slices(result: Calibration) -> list[Block]:
+    rows = [
+        (
+            s.value or "(none)",
+            f"{s.n:,}",
+            f"{s.errors:,}",
+            *(agreement.spread(rate, digits=2) for rate in (s.tpr, s.tnr, s.accuracy)),
+            ", ".join(s.worse).upper(),
+        )
+        for s in result.slices
+    ]
+    return (
+        ["", table((result.by or "", "traces", "errors", "TPR", "TNR", "accuracy", "much worse"), rows, (1, 2))]
+        if rows
+        else []
+    )
 
 
 def status(found: Sequence[GraderStatus]) -> list[Block]:

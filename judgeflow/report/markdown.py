@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from judgeflow.report import agreement
-from judgeflow.schemas.results import Calibration, JudgesGate
+from judgeflow.report import agreement, deciding
+from judgeflow.schemas.results import Calibration, JudgesGate, RunsGate
 
 
 def calibration_markdown(result: Calibration) -> str:
@@ -23,6 +23,12 @@ def judges_gate_markdown(result: JudgesGate) -> str:
     rows = [(one.grader, one.trust, one.reason, "" if one.trust == "trusted" else one.next) for one in result.graders]
     listed = table(("Grader", "Trust", "Why", "Next"), rows) if rows else "No grader needs trust."
     return f"## judgeflow: the gate is {'open' if result.gate == 'pass' else 'closed'}\n\n{listed}\n"
+
+
+def runs_gate_markdown(result: RunsGate) -> str:
+    checks = table(("Check", "Result", "Why"), [(check.name, check.gate, check.reason) for check in result.checks])
+    changes = [table(*one) for one in deciding.change_tables(result.comparison)] if result.comparison else []
+    return "\n\n".join([f"## judgeflow: {escape(deciding.gate_answer(result))}", checks, *changes]) + "\n"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

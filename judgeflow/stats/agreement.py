@@ -1,26 +1,54 @@
 """Agreement between a grader and people. Values are fractions, so that 17/20 meets 0.85 exactly."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain, repeat
 
 from judgeflow.stats.intervals import clopper_pearson, wilson
 
 
 @dataclass(frozen=True)
 class Rate:
-    """Hits out of a total. Zero out of zero has no value: it is missing evidence."""
+    """Hits out of a total. Zero out of zero has no value: it is missing evidence.
 
-    hits: int
-    total: int
+    Where they were sampled unequally, a hit stands for `odds` times as many traces as a miss.
+    """
+
+    hits: float
+    total: float
+    odds: Fraction = Fraction(1)
+
+    @classmethod
+    def weighted(cls, hits: Sequence[float], misses: Sequence[float], if_none: tuple[float, float] = (1, 1)) -> "Rate":
+        """From each one's weight. `if_none` is what a hit, and a miss, would weigh if there were one."""
+        (hit_count, hit_weight), (miss_count, miss_weight) = _pooled(hits, if_none[0]), _pooled(misses, if_none[1])
+        return cls(hit_count, hit_count + miss_count, hit_weight / miss_weight)
 
     @property
     def value(self) -> Fraction | None:
-        return Fraction(self.hits, self.total) if self.total else None
+        hits, misses = self.odds * Fraction(self.hits), Fraction(self.total - self.hits)
+        return hits / (hits + misses) if self.total else None
+
+    def reweighted(self, share: float) -> float:
+        """A share of the sample as a share of the traces behind it."""
+        return share if self.odds == 1 else self.odds * share / (self.odds * share + 1 - share)
+
+    def bounds(self, alpha: float = 0.025) -> tuple[float, float]:
+        low, high = clopper_pearson(self.hits, self.total, alpha)
+        return self.reweighted(low), self.reweighted(high)
 
     def interval(self) -> tuple[float, float] | None:
-        return clopper_pearson(self.hits, self.total) if self.total else None
+        return self.bounds() if self.total else None
+
+
+def _pooled(weights: Sequence[float], if_none: float) -> tuple[float, Fraction]:
+    """As so many of equal weight (Kish). Doing this across hits and misses together covers as little as 25%."""
+    if len(set(weights)) < 2:
+        return len(weights), Fraction(weights[0] if weights else if_none)
+    count = sum(weights) ** 2 / sum(weight**2 for weight in weights)
+    return count, Fraction(sum(weights) / count)
 
 
 @dataclass(frozen=True)
@@ -50,14 +78,6 @@ class Confusion:
     def tnr(self) -> Rate:
         return Rate(self.tn, self.tn + self.fp)
 
-    @property
-    def precision(self) -> Rate:
-        return Rate(self.tp, self.tp + self.fp)
-
-    @property
-    def accuracy(self) -> Rate:
-        return Rate(self.tp + self.tn, self.n)
-
 
 @dataclass(frozen=True)
 class Kappa:
@@ -67,12 +87,18 @@ class Kappa:
     chance: Fraction
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[Hashable, Hashable]]) -> "Kappa":
-        rated = list(pairs)
-        first, second = Counter(a for a, _ in rated), Counter(b for _, b in rated)
-        matches = sum(count * second[name] for name, count in first.items())
-        chance = Fraction(matches, len(rated) ** 2) if rated else Fraction(1)
-        return cls(Rate(sum(a == b for a, b in rated), len(rated)), chance)
+    def of(cls, pairs: Iterable[tuple[Hashable, Hashable]], weights: Iterable[float] = ()) -> "Kappa":
+        first: dict[Hashable, Fraction] = defaultdict(Fraction)
+        second: dict[Hashable, Fraction] = defaultdict(Fraction)
+        by_agreement: dict[bool, list[float]] = {True: [], False: []}
+        for ((a, b), weight), count in Counter(zip(pairs, chain(weights, repeat(1)), strict=False)).items():
+            first[a] += count * Fraction(weight)
+            second[b] += count * Fraction(weight)
+            by_agreement[a == b] += [weight] * count
+        matches = sum(mass * second[name] for name, mass in first.items())
+        chance = Fraction(matches) / sum(first.values()) ** 2 if first else Fraction(1)
+        heaviest = max(chain(*by_agreement.values()), default=1)
+        return cls(Rate.weighted(by_agreement[True], by_agreement[False], (heaviest, heaviest)), chance)
 
     @property
     def value(self) -> Fraction | None:
@@ -88,5 +114,17 @@ class Kappa:
         if self.value is None:
             return None
         chance = float(self.chance)
-        low, high = ((limit - chance) / (1 - chance) for limit in wilson(self.agreed.hits, self.agreed.total))
+        limits = map(self.agreed.reweighted, wilson(self.agreed.hits, self.agreed.total))
+        low, high = ((limit - chance) / (1 - chance) for limit in limits)
         return max(-1.0, low), high
+
+
+def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> Fraction | None:
+    """For nominal answers, from those that each unit was given. It has no value if they are all the same."""
+    pairable = [Counter(answers) for answers in units if len(answers) > 1]
+
+    def disagreement(answers: Counter[Hashable]) -> Fraction:
+        return Fraction(answers.total() ** 2 - sum(count**2 for count in answers.values()), answers.total() - 1)
+
+    expected = disagreement(sum(pairable, Counter())) if pairable else 0
+    return 1 - sum(map(disagreement, pairable), Fraction()) / expected if expected else None

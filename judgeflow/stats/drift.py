@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import exp, hypot, log, sqrt
+from math import exp, log, sqrt
 
 import numpy as np
 
 from judgeflow.stats.agreement import Rate
-from judgeflow.stats.intervals import wilson
+from judgeflow.stats.intervals import Interval, minus, wilson
 
 ALPHA = 0.05  # of a false alarm in a year of checks
 WARN_AT = 50
@@ -62,8 +62,9 @@ def share_difference(now: Rate, before: Rate, tests_a_year: float) -> tuple[floa
     from scipy.special import ndtri
 
     z = -float(ndtri(ALPHA / tests_a_year / 2))
-    (p1, l1, u1), (p0, l0, u0) = ((r.hits / r.total, *wilson(r.hits, r.total, z)) for r in (now, before))
-    return p1 - p0 - hypot(p1 - l1, u0 - p0), p1 - p0 + hypot(u1 - p1, p0 - l0)
+    return minus(
+        *(Interval(float(r.hits / r.total), *wilson(float(r.hits), float(r.total), z)) for r in (now, before))
+    )[1:]
 
 
 def distance(now: Sequence[float], before: Sequence[float]) -> float:

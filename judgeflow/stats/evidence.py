@@ -5,7 +5,6 @@ from math import floor
 from typing import Literal
 
 from judgeflow.stats.agreement import Rate
-from judgeflow.stats.intervals import clopper_pearson
 
 _MOST_LABELS_SEARCHED = 5000
 
@@ -16,9 +15,9 @@ def evidence_grade(rates: Sequence[tuple[Rate, float]]) -> Literal["confirmed", 
     Confirming takes every rate, so one-sided 5% bounds need no correction. Any one rate
     can refute, so those bounds are at 2.5%.
     """
-    if any(clopper_pearson(rate.hits, rate.total)[1] < threshold for rate, threshold in rates):
+    if any(rate.bounds()[1] < threshold for rate, threshold in rates):
         return "refuted"
-    if all(_confirms(rate.hits, rate.total, threshold) for rate, threshold in rates):
+    if all(_confirms(rate, threshold) for rate, threshold in rates):
         return "confirmed"
     return "inconclusive"
 
@@ -30,11 +29,12 @@ def labels_to_confirm(rate: Rate, threshold: float) -> int | None:
     """
     if rate.value is None or rate.value <= threshold:
         return None
-    for total in range(rate.total, rate.total + _MOST_LABELS_SEARCHED):
-        if _confirms(floor(rate.value * total), total, threshold):
-            return total - rate.total
+    for more in range(_MOST_LABELS_SEARCHED):
+        total = rate.total + more
+        if _confirms(Rate(floor(rate.hits * total / rate.total), total, rate.odds), threshold):
+            return more
     return None
 
 
-def _confirms(hits: int, total: int, threshold: float) -> bool:
-    return clopper_pearson(hits, total, alpha=0.05)[0] >= threshold
+def _confirms(rate: Rate, threshold: float) -> bool:
+    return rate.bounds(alpha=0.05)[0] >= threshold

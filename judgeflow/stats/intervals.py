@@ -1,11 +1,18 @@
 """Intervals for a proportion."""
 
-from math import sqrt
+from math import hypot, sqrt
+from typing import NamedTuple
 
 Z = 1.959964
 
 
-def clopper_pearson(hits: float, total: int, alpha: float = 0.025) -> tuple[float, float]:
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def clopper_pearson(hits: float, total: float, alpha: float = 0.025) -> tuple[float, float]:
     """Exact binomial bounds, each of which misses with probability at most `alpha`."""
     from scipy.special import betaincinv  # 0.6 s that commands with no interval need not pay
 
@@ -18,3 +25,24 @@ def wilson(hits: float, total: float, z: float = Z) -> tuple[float, float]:
     centre = (hits + z**2 / 2) / (total + z**2)
     half_width = z * sqrt(hits * (total - hits) / total + z**2 / 4) / (total + z**2)
     return max(0.0, centre - half_width), min(1.0, centre + half_width)
+
+
+def jeffreys(hits: float, total: float) -> Interval:
+    """With nothing seen, it could be anything."""
+    from scipy.special import betaincinv
+
+    if not total:
+        return Interval(0.5, 0, 1)
+    low, high = (float(betaincinv(hits + 0.5, total - hits + 0.5, q)) for q in (0.025, 0.975))
+    value = hits / total
+    return Interval(value, min(value, low), max(value, high))
+
+
+def minus(first: Interval, second: Interval) -> Interval:
+    """The difference of two independent estimates, by Newcombe's method."""
+    value = first.value - second.value
+    return Interval(
+        value,
+        value - hypot(first.value - first.low, second.high - second.value),
+        value + hypot(first.high - first.value, second.value - second.low),
+    )

@@ -13,13 +13,16 @@ from judgeflow.stats.threshold import best_threshold
 from judgeflow.store.sql import Connection, rows
 from judgeflow.store.tables import now
 from judgeflow.trust.advice import after_calibration
+from judgeflow.trust.annotators import annotators
 from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History
 from judgeflow.trust.items import Item, gather
 from judgeflow.trust.looks import Looks
 from judgeflow.trust.measure import measure
 from judgeflow.trust.notes import cautions, labels_to_give, left_out
+from judgeflow.trust.slices import slices
 from judgeflow.trust.status import status_of
+from judgeflow.trust.weights import weigh
 
 SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
 
@@ -32,7 +35,13 @@ def check_open_split(split: str) -> None:
 
 
 def calibrate(
-    workspace: Workspace, grader: AnyGrader, split: str, *, renew: bool = False, revalidating: bool = False
+    workspace: Workspace,
+    grader: AnyGrader,
+    split: str,
+    *,
+    renew: bool = False,
+    revalidating: bool = False,
+    by: str | None = None,
 ) -> Calibration:
     """Measure stored verdicts. With nothing new since the last time, return that result."""
     policy, name = workspace.config.trust, grader.config.criterion
@@ -44,16 +53,29 @@ def calibrate(
         if alarm and (since is None or since < alarm):
             since, valid_from = alarm, None
         labelled = gather(connection, grader, SPLITS[split], since, alarm)
-        items = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
+        usable = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
+        weighed = weigh(connection, grader, usable)
+        items = weighed.items
         used = [asdict(item) for item in items]
         basis = digest(
-            [grader.address, name, history.rule_hash, split, used, policy.model_dump(), str(since), revalidating], 8
+            [
+                grader.address,
+                name,
+                history.rule_hash,
+                split,
+                used,
+                policy.model_dump(),
+                str(since),
+                revalidating,
+                weighed.problem,
+            ],
+            8,
         )
         earlier = history.of_this_version(split)
         if earlier and earlier[-1].result.calibration_id.startswith(basis):
             result = earlier[-1].result.model_copy(update={"repeated": True})
         else:
-            comparison = compare(items, workspace.criterion(name), policy)
+            comparison = compare(items, workspace.criterion(name), policy, weighed.problem)
             agreement, created_at = measure(comparison), now()
             notes = [
                 *left_out(connection, name, policy, since, worn_out=len(labelled) - len(items)),
@@ -81,8 +103,18 @@ def calibrate(
     with workspace.connect() as connection:
         status = status_of(connection, workspace, grader)
         disagreements = _disagreements(connection, grader, items)
+        people = annotators(connection, name, policy, grader.name, items)
         notes = [*result.notes, *([status.warning] if status.warning else [])]
-        result = result.model_copy(update={"trust": status.trust, "disagreements": disagreements, "notes": notes})
+        result = result.model_copy(
+            update={
+                "trust": status.trust,
+                "disagreements": disagreements,
+                "notes": notes,
+                "annotators": people if people.pairs else None,
+                "by": by,
+                "slices": slices(connection, items, by) if by else [],
+            }
+        )
         return result.model_copy(update={"next": after_calibration(connection, grader, result, status)})
 
 

@@ -11,9 +11,9 @@ from typing import Literal
 from judgeflow.errors import counted
 from judgeflow.schemas.config import Criterion, TrustPolicy, exactly
 from judgeflow.schemas.results import Condition, Gate
-from judgeflow.stats.agreement import Confusion, Kappa, Rate
+from judgeflow.stats.agreement import Kappa, Rate
 from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
-from judgeflow.trust.items import Item
+from judgeflow.trust.items import Item, rate_of
 
 _OPPOSITE = {"pass": "fail", "fail": "pass"}
 
@@ -28,7 +28,8 @@ class Decision:
 class Comparison:
     """Labels against verdicts. The gate's figures count each error as a wrong answer."""
 
-    def __init__(self, items: Sequence[Item], criterion: Criterion, policy: TrustPolicy) -> None:
+    def __init__(self, items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: str | None) -> None:
+        self.bias = bias  # why these labels do not stand for the traffic
         self.items = items
         self.answered = [item for item in items if item.outcome is not None]
         self.policy = policy
@@ -37,10 +38,6 @@ class Comparison:
         self.on: Literal["outcome", "category"] = (
             "category" if criterion.categories and both_name_categories else "outcome"
         )
-
-    @cached_property
-    def strict(self) -> Confusion:
-        return Confusion.of((i.label_outcome == "pass", _outcome_or_wrong(i) == "pass") for i in self.items)
 
     @property
     def evidence(self) -> Literal["confirmed", "refuted", "inconclusive"]:
@@ -59,12 +56,12 @@ class Comparison:
     def uncategorised(self) -> int:
         return sum(self.classes(item)[0] is None for item in self.items)
 
-    @property
+    @cached_property
     def rates(self) -> dict[str, tuple[Rate, float]]:
         """The gate's rate and threshold for each human class."""
         return {
-            "pass": (self.strict.tpr, self.policy.min_tpr),
-            "fail": (self.strict.tnr, self.policy.min_tnr),
+            "pass": (rate_of(self.items, "pass"), self.policy.min_tpr),
+            "fail": (rate_of(self.items, "fail"), self.policy.min_tnr),
         }
 
     def conditions(self) -> list[Condition]:
@@ -73,8 +70,8 @@ class Comparison:
             return Condition(name=name, value=None if value is None else float(value), threshold=threshold, met=met)
 
         return [
-            condition("tpr", self.strict.tpr.value, self.policy.min_tpr),
-            condition("tnr", self.strict.tnr.value, self.policy.min_tnr),
+            condition("tpr", rate_of(self.items, "pass").value, self.policy.min_tpr),
+            condition("tnr", rate_of(self.items, "fail").value, self.policy.min_tnr),
             condition("kappa", self._strict_kappa().value, self.policy.min_kappa),
             condition("labels", Fraction(len(self.items)), self.policy.min_labels),
         ]
@@ -96,6 +93,8 @@ class Comparison:
         )
         if len(have) < 2:
             return too_few_of_a_class
+        if self.bias:
+            return Decision("insufficient", self.bias)
         missed = [condition for condition in self.conditions() if not condition.met]
         if [condition.name for condition in missed] == ["kappa"] and self.uncategorised:
             reason = f"Kappa is on categories, and {counted(self.uncategorised, 'label has', 'labels have')} none."
@@ -111,11 +110,14 @@ class Comparison:
         return Decision("pass", f"TPR, TNR and kappa meet the thresholds on {total:,} labels.")
 
     def _strict_kappa(self) -> Kappa:
+        weights = [item.weight for item in self.items]
         if self.on == "outcome":
-            return Kappa.of((item.label_outcome, _outcome_or_wrong(item)) for item in self.items)
+            return Kappa.of(((item.label_outcome, _outcome_or_wrong(item)) for item in self.items), weights)
         # A category that is not known matches nothing, so a gap cannot raise kappa.
         pairs = map(self.classes, self.items)
-        return Kappa.of((human or ("unknown", "label"), given or ("unknown", "verdict")) for human, given in pairs)
+        return Kappa.of(
+            ((human or ("unknown", "label"), given or ("unknown", "verdict")) for human, given in pairs), weights
+        )
 
     def _why_failed(self, missed: list[Condition]) -> str:
         names = {
@@ -136,7 +138,7 @@ class Comparison:
 class PairComparison(Comparison):
     """Pairs have three classes and no positive one, so only kappa and the count of labels decide."""
 
-    @property
+    @cached_property
     def rates(self) -> dict[str, tuple[Rate, float]]:
         return {}
 
@@ -168,8 +170,8 @@ class PairComparison(Comparison):
         return Decision("pass", f"Kappa meets the threshold on {total:,} labels.")
 
 
-def compare(items: Sequence[Item], criterion: Criterion, policy: TrustPolicy) -> Comparison:
-    return (PairComparison if criterion.pairwise else Comparison)(items, criterion, policy)
+def compare(items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: str | None = None) -> Comparison:
+    return (PairComparison if criterion.pairwise else Comparison)(items, criterion, policy, bias)
 
 
 def _outcome_or_wrong(item: Item) -> str:

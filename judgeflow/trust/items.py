@@ -1,11 +1,13 @@
 """The evidence of a calibration: each label beside the grader's verdict on the same trace."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import fmean
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.grading.summary import NO_VERDICT
+from judgeflow.stats.agreement import Rate
 from judgeflow.store.sql import Connection, rows
 
 
@@ -25,6 +27,7 @@ class Item:
     attempt: int | None = None
     score: float | None = None
     orders: str | None = None  # JSON: for the output that was shown first, the winner
+    weight: float = 1.0  # how many traces it stands for, against a label drawn at random
 
 
 def gather(
@@ -68,3 +71,25 @@ def gather(
         no_verdict=NO_VERDICT,
     )
     return [Item(**row) for row in found]
+
+
+def rate_of(items: Sequence[Item], label: str, among: Sequence[Item] = ()) -> Rate:
+    """How often the grader is right where people said `label`. An error is wrong."""
+
+    def usual_weight(verdict_is_label: bool) -> float:
+        alike = [item.weight for item in among or items if (item.outcome == label) == verdict_is_label]
+        return fmean(alike) if len(set(alike)) > 1 else alike[0] if alike else 1
+
+    own = [item for item in items if item.label_outcome == label]
+    hits, misses = ([item.weight for item in own if (item.outcome == label) == right] for right in (True, False))
+    return Rate.weighted(hits, misses, (usual_weight(True), usual_weight(False)))
+
+
+def share_of(items: Sequence[Item], is_hit: Callable[[Item], bool]) -> Rate:
+    heaviest = max((item.weight for item in items), default=1)
+    hits, misses = ([item.weight for item in items if is_hit(item) == hit] for hit in (True, False))
+    return Rate.weighted(hits, misses, (heaviest, heaviest))
+
+
+def is_right(item: Item) -> bool:
+    return item.outcome == item.label_outcome

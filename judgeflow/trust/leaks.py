@@ -21,11 +21,11 @@ _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff
 _LINE_NUMBER_OR_ESCAPE = re.compile(r"\[\d+\]|\\[nt]")
 
 
-def check_leaks(workspace: Workspace, grader: AnyGrader) -> None:
-    """Text that a train trace has too, or that many traces share, is boilerplate and no leak."""
+def check_leaks(workspace: Workspace, grader: AnyGrader) -> bool:
+    """Text that a train trace has too, or that many traces share, is no leak. Returns whether it quotes train."""
     written = _words(grader.written_text())
     if not written:
-        return
+        return False
     holders: dict[str, list[tuple[str, str]]] = defaultdict(list)
     text, runs = f" {' '.join(written)} ", set(_runs(written))
     with workspace.connect() as connection:
@@ -51,6 +51,7 @@ def check_leaks(workspace: Workspace, grader: AnyGrader) -> None:
                 ]
             )
         )
+    return any(len(traces) <= _MOST_TRACES_SHARING_A_QUOTE for traces in holders.values())
 
 
 def _quotes(trace: Trace, text: str, runs: set[str]) -> Iterator[str]:

@@ -9,13 +9,15 @@ from judgeflow.stats.agreement import Confusion, Kappa, Rate
 from judgeflow.stats.evidence import labels_to_confirm
 from judgeflow.stats.intervals import clopper_pearson
 from judgeflow.trust.gate import Comparison
+from judgeflow.trust.items import is_right, rate_of, share_of
 
 
 def measure(comparison: Comparison) -> Agreement:
     answered = comparison.answered
     counts = Confusion.of((item.label_outcome == "pass", item.outcome == "pass") for item in answered)
     pairs = [comparison.classes(item) for item in answered]
-    kappa = Kappa.of(pair for pair in pairs if None not in pair)
+    known = [item for item in answered if None not in comparison.classes(item)]
+    kappa = Kappa.of(map(comparison.classes, known), [item.weight for item in known])
     errors = Counter(item.error_cause or "" for item in comparison.items if item.outcome is None)
     by_category = Counter(pairs if comparison.on == "category" or comparison.criterion.pairwise else [])
     decision = comparison.decide()
@@ -28,12 +30,13 @@ def measure(comparison: Comparison) -> Agreement:
         tn=counts.tn,
         errors=errors.total(),
         errors_by_cause=dict(errors.most_common()),
-        tpr=_estimate(counts.tpr),
-        tnr=_estimate(counts.tnr),
-        precision=_estimate(counts.precision),
-        accuracy=_estimate(counts.accuracy),
-        kappa=KappaEstimate(**_estimate(kappa).model_dump(), on=comparison.on),
+        tpr=as_estimate(rate_of(answered, "pass")),
+        tnr=as_estimate(rate_of(answered, "fail")),
+        precision=as_estimate(share_of([item for item in answered if item.outcome == "pass"], is_right)),
+        accuracy=as_estimate(share_of(answered, is_right)),
+        kappa=KappaEstimate(**as_estimate(kappa).model_dump(), on=comparison.on),
         categories=[CategoryCount(human=a, grader=b, count=count) for (a, b), count in by_category.most_common()],
+        reweighted=any(item.weight != 1 for item in answered),
         gate=decision.gate,
         gate_reason=decision.reason,
         conditions=comparison.conditions(),
@@ -55,8 +58,8 @@ def _of_pairs(agreement: Agreement, comparison: Comparison) -> Agreement:
     chose_first = [[won == first for first, won in by_first.items() if won in ("1", "2")] for by_first in orders]
     chosen = [choice for choices in chose_first for choice in choices]
     pairwise = Pairwise(
-        agreement=_estimate(Rate(agreement.n - agreement.wrong, agreement.n)),
-        order_consistency=_estimate(Rate(sum(len(winners) == 1 for winners in both), len(both))),
+        agreement=as_estimate(Rate(agreement.n - agreement.wrong, agreement.n)),
+        order_consistency=as_estimate(Rate(sum(len(winners) == 1 for winners in both), len(both))),
         first_shown_wins=_over_pairs(Fraction(sum(chosen), len(chosen) or 1), sum(map(bool, chose_first))),
     )
     no_class = {**dict.fromkeys(("tp", "fn", "fp", "tn")), **dict.fromkeys(("tpr", "tnr", "precision"), Estimate())}
@@ -72,7 +75,7 @@ def _over_pairs(share: Fraction, pairs: int) -> Estimate:
     return Estimate(value=float(share), low=low, high=high)
 
 
-def _estimate(statistic: Rate | Kappa) -> Estimate:
+def as_estimate(statistic: Rate | Kappa) -> Estimate:
     interval = statistic.interval()
     if statistic.value is None or interval is None:
         return Estimate()

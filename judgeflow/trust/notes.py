@@ -10,12 +10,9 @@ from judgeflow.grading.plan import verdicts_of
 from judgeflow.schemas.config import SplitShares, TrustPolicy
 from judgeflow.store.sql import Connection, count
 from judgeflow.trust.advice import labels_under_other_rules, retryable_errors
+from judgeflow.trust.annotators import ties
 from judgeflow.trust.gate import Comparison
 
-_TIES = """(
-    SELECT DISTINCT trace_id FROM resolved.votes JOIN files.rules USING (criterion, rule_hash)
-    ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash) WHERE criterion = $name
-)"""
 _GROUPS_ACROSS_SPLITS = """(
     SELECT "group" FROM traces JOIN stored.splits USING (trace_id)
     WHERE "group" IS NOT NULL GROUP BY ALL HAVING count(DISTINCT split) > 1
@@ -30,9 +27,9 @@ def left_out(
             f"Left out: {counted(stale, 'label')} given under another wording of the rule. "
             "If its meaning is the same, `judgeflow labels carry` brings them in."
         )
-    if ties := count(connection, _TIES, name=criterion):
+    if tied := ties(connection, criterion):
         yield (
-            f"Left out: {counted(ties, 'trace')} on which annotators are tied. These are often the hard ones: "
+            f"Left out: {counted(len(tied), 'trace')} on which annotators are tied. These are often the hard ones: "
             "settle them with `judgeflow labels import FILE --adjudicate`."
         )
     if since:
@@ -51,6 +48,11 @@ def cautions(connection: Connection, grader: AnyGrader, comparison: Comparison) 
         yield (
             f"{counted(spanning, 'group has', 'groups have')} traces in more than one split, because they were "
             "linked after the split. A grader tuned on one part of a group may look better than it is on the rest."
+        )
+    if any(item.weight != 1 for item in comparison.items):
+        yield (
+            "The labels were drawn by verdict, so the rates and kappa are reweighted to the traffic. "
+            "The counts are not."
         )
     if comparison.criterion.categories and comparison.on == "outcome" and comparison.answered:
         yield "Kappa is on outcomes, because the labels or the verdicts name no categories."

@@ -16,6 +16,7 @@ from judgeflow.trust.advice import draw_sample, get_labels, improve, once_labell
 from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History, Stored
 from judgeflow.trust.items import Item, gather
+from judgeflow.trust.weights import weigh
 
 
 @dataclass(frozen=True)
@@ -200,7 +201,7 @@ def _contradicted(connection: Connection, workspace: Workspace, grader: AnyGrade
     """Later labels may have been picked for being hard, so they warn and do not lapse."""
     result = certificate.result
     later = gather(connection, grader, ["dev", "test"], result.valid_from)
-    answered = [item for item in later if item.outcome]
+    answered = weigh(connection, grader, [item for item in later if item.outcome]).items
     comparison = compare(answered, workspace.criterion(result.criterion), workspace.config.trust)
     if not answered or comparison.evidence != "refuted":
         return None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from statistics import fmean
 
 from judgeflow.errors import counted
 from judgeflow.grading.plan import verdicts_of
@@ -10,6 +11,8 @@ from judgeflow.schemas.results import DriftCheck
 from judgeflow.stats.drift import WARN_AT, Batch, Detector, alarm_at
 from judgeflow.store.sql import Connection, Row, rows
 from judgeflow.trust.history import History
+from judgeflow.trust.items import Item
+from judgeflow.trust.weights import weigh
 from judgeflow.watch.checks import Watch
 
 _FEW_LABELS = 30
@@ -38,6 +41,7 @@ def check_agreement(watch: Watch) -> DriftCheck:
         with workspace.connect() as connection:
             # An outage is not the judge's mistake, so those labels wait for a verdict.
             labels = [row for row in _labels(connection, watch, start) if row["is_graded"] and row["trace_id"] in fresh]
+            labels = _with_imported_odds(connection, watch, labels)
         check = _decide(watch, labels, earlier[-1]["details"] if earlier else {}, ungraded=len(fresh) - len(labels))
         return watch.record("agreement", check, [row["trace_id"] for row in labels])
 
@@ -53,6 +57,7 @@ def _labels(connection: Connection, watch: Watch, start: datetime) -> list[Row]:
         f"""
         SELECT trace_id, l.outcome AS label, v.outcome, v.status IS NOT NULL AND v.retryable IS NOT TRUE AS is_graded,
             l.sampling IN ('random', 'by-label') OR s.version = $version AS is_known,
+            l.sampling = 'by-verdict' AND l."sample" IS NULL AS is_imported,
             CASE WHEN s.version = $version THEN s.odds END AS odds
         FROM labels l JOIN traces t USING (trace_id)
         LEFT JOIN {verdicts_of(watch.grader)} v USING (trace_id, content_hash)
@@ -72,6 +77,18 @@ def _labels(connection: Connection, watch: Watch, start: datetime) -> list[Row]:
         dataset=watch.dataset,
         start=start,
     )
+
+
+def _with_imported_odds(connection: Connection, watch: Watch, labels: list[Row]) -> list[Row]:
+    """Labels drawn by verdict elsewhere have no recorded probabilities, so the traffic's verdicts give them."""
+    imported = [Item(row["label"], row["outcome"], trace_id=row["trace_id"]) for row in labels if row["is_imported"]]
+    weighed = weigh(connection, watch.grader, imported)
+    passed, failed = ([item.weight for item in weighed.items if item.outcome == said] for said in ("pass", "fail"))
+    if weighed.problem or not (passed and failed):
+        return labels
+    return [
+        row | {"odds": fmean(failed) / fmean(passed), "is_known": True} if row["is_imported"] else row for row in labels
+    ]
 
 
 def _decide(watch: Watch, labels: list[Row], before: Row, ungraded: int) -> DriftCheck:

@@ -88,7 +88,7 @@ def views(project):
 
 def python():
     named = {f"judgeflow.{name}": getattr(judgeflow, name) for name in judgeflow.__all__}
-    named |= {f"Project.{name}": value for name, value in vars(judgeflow.Project).items() if name[0] != "_"}
+    named |= {f"Project.{name}": value for name, value in inspect.getmembers(judgeflow.Project) if name[0] != "_"}
     rows = []
     for name, function in named.items():
         if inspect.isfunction(function):

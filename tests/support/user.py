@@ -135,3 +135,22 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.2)
     return found
+
+
+def add_cells(user, cells, sampling, dataset="default", prefix="t", grader="r", columns=lambda number: {}):
+    """`cells` counts traces by (label, recorded verdict). A label of None leaves them unlabelled."""
+    kinds = [kind for kind, count in cells.items() for _ in range(count)]
+    rows = [(f"{prefix}{number:05}", *kind) for number, kind in enumerate(kinds)]
+    user.ingest([planted(row[0], row[1]) | columns(n) for n, row in enumerate(rows)], f"--dataset {dataset}")
+    user.run(f"verdicts import --grader {grader}", user.csv("v.csv", [("trace_id", "label", "outcome"), *rows]))
+    if labels := {trace_id: label for trace_id, label, _ in rows if label}:
+        user.label(labels, f"--sampling {sampling}")
+
+
+def confusion(tp, fp, fn, tn, passes=0, fails=0):
+    labelled = {("pass", "pass"): tp, ("fail", "pass"): fp, ("pass", "fail"): fn, ("fail", "fail"): tn}
+    return labelled | {(None, "pass"): passes, (None, "fail"): fails}
+
+
+def figures(estimate):
+    return tuple(round(estimate[key], 4) for key in ("value", "low", "high"))

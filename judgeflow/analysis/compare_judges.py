@@ -1,0 +1,114 @@
+"""Two graders on the same dev labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import ceil
+from statistics import fmean
+
+from judgeflow.analysis.runs import stated
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.judge import Judge
+from judgeflow.grading.plan import verdicts_of
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.results import ClassChange, JudgesCompared
+from judgeflow.stats.intervals import Interval
+from judgeflow.stats.paired import holm, mean_change, mid_p
+from judgeflow.store.sql import Connection, rows
+from judgeflow.trust.items import Item, gather, is_right
+from judgeflow.trust.weights import weigh
+
+# Normal quantiles for a test at 2.5%, which is 5% over two classes, and for 80% power.
+_DETECTABLE = 2.24 + 0.84
+
+
+def check_comparable(a: AnyGrader, b: AnyGrader) -> None:
+    if a.config.criterion != b.config.criterion:
+        raise JudgeflowError(
+            f"{a.name} answers {a.config.criterion} and {b.name} {b.config.criterion}, so they share no labels."
+        )
+
+
+def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCompared:
+    with workspace.connect() as connection:
+        first, second = ({item.trace_id: item for item in gather(connection, one, ["dev"], None)} for one in (a, b))
+        pairs = [(first[trace_id], second[trace_id]) for trace_id in sorted(first.keys() & second.keys())]
+        ids = [item.trace_id for item, _ in pairs]
+        groups = (
+            'SELECT trace_id, "group" FROM traces WHERE "group" NOT NULL AND trace_id IN (SELECT '
+            "unnest($ids::VARCHAR[]))"
+        )
+        group_of = {row["trace_id"]: row["group"] for row in rows(connection, groups, ids=ids)}
+        costs = [_cost(connection, grader, ids) for grader in (a, b)]
+        weighed = weigh(connection, a, list(first.values()))
+    labels = sorted({item.label_outcome for item, _ in pairs}, reverse=True)
+    classes = [_class(label, [p for p in pairs if p[0].label_outcome == label], group_of) for label in labels]
+    corrected = holm([one.mid_p for one in classes])
+    classes = [one.model_copy(update={"p_value": p}) for one, p in zip(classes, corrected, strict=True)]
+    moves = {one.b > one.a for one in classes if one.p_value <= 0.05}
+    notes = [] if pairs else ["There are no dev labels. Import some first."]
+    if weighed.problem or any(item.weight != 1 for item in weighed.items):
+        notes.append("The labels were drawn by verdict, which favours the grader that they were not drawn by.")
+    if errors := sum(item.outcome is None for pair in pairs for item in pair):
+        notes.append(f"Errors, counted as wrong: {errors:,}.")
+    needed = [
+        len(pairs) * (_DETECTABLE**2 * (len(one.fixed) + len(one.broken)) / gap**2 - 1)
+        for one in classes
+        if (gap := len(one.fixed) - len(one.broken))
+    ]
+    return JudgesCompared(
+        a=a.address,
+        b=b.address,
+        n=len(pairs),
+        classes=classes,
+        conclusion="inconclusive"
+        if not moves
+        else "mixed"
+        if len(moves) > 1
+        else "b_better"
+        if True in moves
+        else "a_better",
+        cost_a_usd=costs[0],
+        cost_b_usd=costs[1],
+        labels_wanted=ceil(min(needed)) if needed and not moves and min(needed) > 0 else None,
+        notes=notes,
+    )
+
+
+def _class(label: str, pairs: Sequence[tuple[Item, Item]], group_of: dict[str, str]) -> ClassChange:
+    changes = {a.trace_id: is_right(b) - is_right(a) for a, b in pairs}
+    fixed, broken = ([name for name, change in changes.items() if change == sign] for sign in (1, -1))
+    by_group: Counter[str] = Counter()
+    for name, change in changes.items():
+        by_group[group_of.get(name, f"trace {name}")] += change
+    # Traces of one group that change together are worth fewer than their number.
+    effect = max(1, sum(total**2 for total in by_group.values()) / (len(fixed) + len(broken) or 1))
+    value, low, high = mean_change(list(changes.values()))
+    p_value = mid_p(round(len(fixed) / effect), round(len(broken) / effect))
+    return ClassChange(
+        label=label,
+        n=len(pairs),
+        a=fmean(is_right(a) for a, _ in pairs),
+        b=fmean(is_right(b) for _, b in pairs),
+        difference=stated(
+            Interval(value, max(-1, value - (value - low) * effect**0.5), min(1, value + (high - value) * effect**0.5))
+        ),
+        fixed=fixed,
+        broken=broken,
+        mid_p=p_value,
+        p_value=p_value,
+    )
+
+
+def _cost(connection: Connection, grader: AnyGrader, ids: list[str]) -> float | None:
+    """For one trace. It is not known for recorded verdicts, or where a price is not."""
+    total = 0.0
+    for judge in (one for one in grader.with_members if isinstance(one, Judge)):
+        query = f"""
+            SELECT if(count(answered_by) > count(cost_usd), NULL, coalesce(sum(cost_usd), 0)) AS cost
+            FROM {verdicts_of(judge)} WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
+        """
+        if (cost := rows(connection, query, ids=ids)[0]["cost"]) is None:
+            return None
+        total += cost
+    return total / len(ids) if ids and grader.config.kind != "recorded" else None

@@ -1,0 +1,128 @@
+"""A set of traces with one version's verdicts, counted by task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from judgeflow.errors import JudgeflowError, counted
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.recorded import Recorded
+from judgeflow.grading.plan import verdicts_of
+from judgeflow.grading.selection import Selection, select
+from judgeflow.schemas.results import Estimate, GraderStatus, Trials
+from judgeflow.stats.intervals import Interval
+from judgeflow.stats.tasks import any_and_all_of
+from judgeflow.store.sql import Connection, count, rows
+
+_FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
+
+
+class CannotTell(JudgeflowError):
+    """The verdicts are not fit to decide on."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """An entry for each task."""
+
+    tasks: pa.Array
+    hits: NDArray[np.int64]
+    answered: NDArray[np.int64]
+    errors: NDArray[np.int64]
+
+    @property
+    def traces(self) -> int:
+        return int(self.answered.sum() + self.errors.sum())
+
+    @property
+    def observed(self) -> float | None:
+        return float(self.hits.sum() / self.answered.sum()) if self.answered.any() else None
+
+    def trials(self) -> list[Trials]:
+        """For each k that most tasks have that many answered trials for."""
+        found = []
+        for k in range(1, _MOST_TRIALS + 1):
+            if not (enough := self.answered >= k).any() or enough.mean() < 0.9:
+                break
+            at_k, hat_k = any_and_all_of(k, self.hits[enough], self.answered[enough])
+            found.append(Trials(k=k, tasks=int(enough.sum()), pass_at_k=at_k, pass_hat_k=hat_k))
+        return found if len(found) > 1 else []
+
+
+def load_run(
+    connection: Connection, table: str, grader: AnyGrader, selection: Selection, task: str, part: str = "NULL"
+) -> list[str]:
+    """Make a table of the traces and their verdicts, and return notes. `task` and `part` are SQL."""
+    if grader.sources.criterion(grader.config.criterion).pairwise:
+        raise JudgeflowError(f"{grader.name} compares pairs, so it has no pass rate. Use `judgeflow rank`.")
+    connection.register("selected", select(connection, selection, ""))
+    connection.execute(
+        f"""
+        CREATE OR REPLACE TEMP TABLE {table} AS
+        SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details, v.status IS NULL AS ungraded
+        FROM (
+            SELECT trace_id, content_hash, coalesce({task}, 'trace ' || trace_id) AS task, {part}::VARCHAR AS part,
+                dataset,
+                coalesce("time", ingested_at) AS "time", ingested_at
+            FROM traces SEMI JOIN selected USING (trace_id)
+        ) t LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+        WHERE v.status IS DISTINCT FROM 'not_applicable'
+        """
+    )
+    if not (total := count(connection, table)):
+        raise CannotTell(f"No trace that {grader.name} applies to was selected. Check the dataset and the window.")
+    if not (ungraded := count(connection, f"{table} WHERE ungraded")):
+        return []
+    lacking = f"{ungraded:,} of {counted(total, 'trace')} have no verdict from {grader.address}"
+    others = f"resolved.verdicts SEMI JOIN (FROM {table} WHERE ungraded) USING (trace_id) WHERE grader = $name"
+    if mixed := count(connection, others, name=grader.name):
+        lacking += ", and verdicts of its other versions cannot be mixed with its own"
+    if isinstance(grader, Recorded):
+        if mixed:
+            raise CannotTell(f"{lacking}. Import them under one revision.")
+        return [f"{lacking}. They count as errors."]
+    if sampled := _keep_sample(connection, table, total - ungraded):
+        return [f"This rests on a random sample: {sampled:,} of {counted(total, 'trace')}."]
+    dataset = f" --dataset {selection.dataset}" if selection.dataset else ""
+    raise CannotTell(
+        f"{lacking}. First run `judgeflow grade {grader.reference}{dataset}`, with --sample N to pay for fewer."
+    )
+
+
+def _keep_sample(connection: Connection, table: str, graded: int) -> int:
+    """`grade --sample` takes traces in hash order. Other graded traces were chosen, and would bias the rate."""
+    first_gap = f"(SELECT min(md5(trace_id)) FROM {table} WHERE ungraded)"
+    sampled = count(connection, f"{table} WHERE md5(trace_id) < {first_gap}")
+    # When most are graded, the few that are not make a gap early on, and the right remedy is to grade them.
+    if sampled < max(_FEWEST_IN_A_SAMPLE, graded / 4):
+        return 0
+    connection.execute(f"DELETE FROM {table} WHERE md5(trace_id) >= {first_gap}")
+    return sampled
+
+
+def count_by_task(connection: Connection, source: str, state: str = "state") -> Counts:
+    """`state` is SQL that gives pass, fail or error. A trace with any other is left out."""
+    found = connection.sql(
+        f"""
+        SELECT task, count_if(said = 'pass')::BIGINT, count_if(said <> 'error')::BIGINT,
+            count_if(said = 'error')::BIGINT
+        FROM (SELECT task, {state} AS said FROM {source}) WHERE said IN ('pass', 'fail', 'error') GROUP BY task
+        """
+    ).to_arrow_table()
+    return Counts(found[0].combine_chunks(), *(column.to_numpy() for column in found.columns[1:]))
+
+
+def distinct(connection: Connection, source: str, sql: str) -> list[str | None]:
+    return [row["value"] for row in rows(connection, f"SELECT DISTINCT {sql} AS value FROM {source} ORDER BY 1")]
+
+
+def distrust(status: GraderStatus) -> str | None:
+    if status.needs_trust and status.trust != "trusted":
+        return f"{status.grader} is not trusted ({status.trust}). {status.reason}"
+    return status.warning
+
+
+def stated(interval: Interval | None) -> Estimate:
+    return Estimate(**interval._asdict()) if interval else Estimate()

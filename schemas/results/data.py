@@ -1,0 +1,113 @@
+"""Results of bringing data in, and of looking at it."""
+
+from typing import Any
+
+from judgeflow.schemas.results.base import Result
+
+
+class Created(Result):
+    project: str
+    template: str
+    files: list[str]
+    next: list[str]
+
+
+class Ingested(Result):
+    dataset: str
+    added: int
+    unchanged: int
+    replaced: int
+    columns: dict[str, str]
+    metadata: list[str]
+    files_opened: int = 0
+
+
+class LabelsImported(Result):
+    criterion: str
+    added: int
+    corrected: int
+    unchanged: int
+    blank: int
+    superseded: int
+    ties: list[str]
+
+
+class LabelsExported(Result):
+    file: str
+    labels: int
+    sample: str | None = None
+
+
+class LabelsCarried(Result):
+    criterion: str
+    carried: int
+    from_rule: str | None
+    to_rule: str
+
+
+class VerdictsImported(Result):
+    grader: str
+    version: str
+    revision: str
+    added: int
+    unchanged: int
+    errors: int
+
+
+class Converted(Result):
+    files: list[str]
+    graders: list[str]
+    not_carried: list[str]
+
+
+class SplitCount(Result):
+    criterion: str
+    split: str
+    passes: int
+    fails: int
+    labels: int
+
+
+class Splits(Result):
+    assigned: int
+    counts: list[SplitCount]
+
+
+class Maintained(Result):
+    files_before: int
+    files_after: int
+    files_deleted: int
+
+
+class ShownLabel(Result):
+    criterion: str
+    outcome: str
+    category: str | None
+    note: str | None
+    annotators: list[str]
+    rule_is_current: bool
+
+
+class ShownVerdict(Result):
+    grader: str
+    version: str
+    is_current: bool
+    status: str
+    outcome: str | None
+    category: str | None
+    evidence: str | None
+    score: float | None
+    error: str | None
+
+
+class ShownTrace(Result):
+    trace_id: str
+    dataset: str
+    split: str | None
+    transcript: str
+    reference: list[str] | None
+    pair: dict[str, str | None] = {}
+    state: Any
+    metadata: dict[str, Any]
+    labels: list[ShownLabel]
+    verdicts: list[ShownVerdict]

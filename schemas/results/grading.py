@@ -1,0 +1,59 @@
+"""Results of grading."""
+
+from judgeflow.schemas.results.base import GraderStatus, Result
+
+
+class CheckRate(Result):
+    """`pass_rate` is over this check's own passes and fails."""
+
+    name: str
+    stage: str | None
+    passes: int
+    fails: int
+    errors: int
+    skipped: int
+    not_applicable: int
+    pass_rate: float | None
+
+
+class Graded(Result):
+    """`graded` traces were graded by this run, and `reused` had a verdict already."""
+
+    grader: str
+    version: str
+    run_id: str | None
+    traces: int
+    graded: int
+    reused: int
+    passes: int
+    fails: int
+    errors: int
+    errors_by_cause: dict[str, int]
+    first_error: str | None
+    pass_rate: float | None
+    cost_usd: float | None = None
+    calls: int = 0
+    unpriced_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_saved_usd: float | None = None
+    budget_left_usd: float | None = None
+    model_changed: bool = False
+    not_applicable: int = 0
+    winners: dict[str, int] = {}
+    checks: list[CheckRate] = []
+    calls_saved: int = 0
+    status: GraderStatus | None = None
+
+
+class Planned(Result):
+    """What `grade` would do. A cost is None if a price is not known. `most_cost_usd` leaves out retries."""
+
+    grader: str
+    version: str
+    traces: int
+    to_grade: int
+    calls: int
+    calls_are_at_most: bool
+    estimated_cost_usd: float | None
+    most_cost_usd: float | None

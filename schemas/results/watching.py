@@ -1,0 +1,56 @@
+"""Results of keeping trust true."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from judgeflow.schemas.results.base import GraderStatus, Result, Trust
+
+
+class Sampled(Result):
+    """`population` counts the unlabelled traces that it was drawn from, and `probabilities` are by stratum."""
+
+    sample: str
+    trace_ids: list[str]
+    dataset: str
+    criterion: str
+    method: str
+    since: datetime | None
+    until: datetime | None
+    seed: int
+    population: int
+    probabilities: dict[str, float]
+
+
+class DriftCheck(Result):
+    status: Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable"]
+    reason: str
+    details: dict[str, Any] = {}
+
+
+class Drift(Result):
+    grader: str
+    version: str
+    dataset: str
+    judge: DriftCheck
+    traffic: DriftCheck
+    agreement: DriftCheck
+    trust: Trust
+    next: str
+
+
+class JudgesGate(Result):
+    """`graders` are those that need trust. `from_lock` names those whose trust was read from judgeflow.lock."""
+
+    gate: Literal["pass", "fail"]
+    graders: list[GraderStatus]
+    from_lock: list[str]
+
+
+class NextRun(Result):
+    schedule: str
+    at: datetime
+
+
+class Serving(Result):
+    ui: str
+    next_runs: list[NextRun]
