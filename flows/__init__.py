@@ -17,7 +17,7 @@ __all__ = [
     "ingest",
     "maintain",
     "on_change",
-    "revalidate",
+    "report", "revalidate",
     "sample",
     "scheduled",
     "split",

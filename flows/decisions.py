@@ -4,7 +4,7 @@ from judgeflow.analysis.compare_runs import Runs
 from judgeflow.analysis.gate_runs import Bar
 from judgeflow.flows.pipelines import published
 from judgeflow.grading.selection import Selection, moment
-from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, RunsCompared, RunsGate
+from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, Reported, RunsCompared, RunsGate
 from judgeflow.tasks import deciding, steps
 
 
@@ -63,6 +63,13 @@ def audit(
     with published(project):
         version = _ready(project, grader, [])
         return deciding.audit_judge(project, version, size, budget, dry_run, model_column, own)
+
+
+def report(project: str, output: str, traces: bool = False) -> Reported:
+    """Write the HTML report."""
+    with published(project):
+        steps.assign_splits(project)
+        return deciding.write_report(project, output, traces)
 
 
 def _ready(project: str, grader: str | None, selections: list[Selection]) -> str:

@@ -7,6 +7,7 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.flows import pipelines
 from judgeflow.flows.launch import launch
 from judgeflow.project.workspace import Workspace
+from judgeflow.tasks.deciding import write_report
 from judgeflow.tasks.watching import send_notices
 from judgeflow.watch.notices import run_state
 
@@ -35,6 +36,8 @@ def _run(project: str, title: str, pipeline: Callable[..., Any], parameters: dic
     budget = {"budget": workspace.config.unattended_budget_usd} if pipeline in _SPENDERS else {}
     try:
         launch(pipeline, workspace, prefect=False, **parameters, **budget)
+        if report := workspace.config.report:
+            write_report(project, str(workspace.root / report), False)
     except Exception as error:
         failure = error
         raise

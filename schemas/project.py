@@ -116,6 +116,7 @@ class ProjectConfig(Config):
     prices: dict[str, Price] = Field(default={}, description="By model id. They override the built-in table")
     unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered run")
     revalidate_on_change: bool = Field(default=True, description="Whether `serve` revalidates a grader that changes")
+    report: str | None = Field(default=".judgeflow/report.html", description="The report that each such run rewrites")
     sources: dict[str, Source] = Field(default={}, description="Where new traces appear, by name")
     schedules: list[Schedule] = Field(default=[], description="What `serve` runs")
     notifications: list[Notification] = Field(default=[], description="Where to say that a grader needs attention")

@@ -87,11 +87,12 @@ TABLES: dict[str, pa.Schema] = {
             "content_hash": _TEXT,
             "criterion": _TEXT,
             "rule_hash": _TEXT,
-            "outcome": _TEXT,
+            "outcome": _TEXT,  # none withdraws the annotator's label
             "category": _TEXT,
             "note": _TEXT,
             "annotator": _TEXT,
             "adjudicated": pa.bool_(),
+            "saw_verdict": pa.bool_(),
             "sampling": _TEXT,
             "sample": _TEXT,
             "source": _TEXT,
@@ -174,6 +175,18 @@ TABLES: dict[str, pa.Schema] = {
                 )
             ),
             "created_at": _TIME,
+        }
+    ),
+    "settlements": pa.schema(
+        {
+            "trace_id": _TEXT,
+            "criterion": _TEXT,
+            "grader": _TEXT,
+            "version": _TEXT,
+            "choice": _TEXT,
+            "note": _TEXT,
+            "annotator": _TEXT,
+            "recorded_at": _TIME,
         }
     ),
     # A version's verdicts up to `until` came from a judge that has since changed.

@@ -39,7 +39,7 @@ ANTI JOIN resolved.replacements r ON r.trace_id = l.trace_id AND r.content_hash 
 QUALIFY row_number() OVER (
     PARTITION BY l.trace_id, l.criterion, l.rule_hash, l.annotator
     ORDER BY l.labelled_at DESC, l.stored_at DESC, l.label_id
-) = 1;
+) = 1 AND l.outcome IS NOT NULL;
 
 -- The last adjudication, else the majority. A tie has no row.
 CREATE VIEW resolved.labels AS
@@ -60,6 +60,7 @@ WITH deciding AS (
         list(label_id ORDER BY label_id) AS label_ids,
         arg_min(sampling, labelled_at) AS sampling,
         arg_min("sample", labelled_at) AS "sample",
+        coalesce(bool_or(saw_verdict), false) AS saw_verdict,
         min(labelled_at) AS labelled_at,
         max(stored_at) AS stored_at
     FROM deciding GROUP BY ALL
@@ -81,7 +82,7 @@ FROM (SELECT trace_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS s
 -- The label under the present rule or, where nobody has answered under it, the latest one.
 CREATE VIEW labels AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling, l."sample",
-    l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at
+    l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at, l.saw_verdict
 FROM resolved.labels l
 LEFT JOIN stored.splits s USING (trace_id)
 LEFT JOIN files.rules f USING (criterion)
@@ -94,7 +95,7 @@ QUALIFY row_number() OVER (PARTITION BY l.trace_id, l.criterion ORDER BY l.store
 CREATE VIEW label_history AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotator,
     l.labelled_at AS "time", l.adjudicated, l.sampling, l."sample", l.rule_hash, l.content_hash, l.source,
-    l.label_id, l.carried_from
+    l.label_id, l.carried_from, coalesce(l.saw_verdict, false) AS saw_verdict
 FROM stored.labels l LEFT JOIN stored.splits s USING (trace_id);
 
 CREATE VIEW rules AS
@@ -154,6 +155,9 @@ SELECT * EXCLUDE (traces), unnest(traces, recursive := true) FROM stored.samples
 CREATE VIEW drift_checks AS
 SELECT * EXCLUDE (trace_ids) REPLACE (details::JSON AS details), len(trace_ids) AS fresh_labels
 FROM stored.drift_checks;
+
+CREATE VIEW settlements AS
+FROM stored.settlements QUALIFY row_number() OVER (PARTITION BY trace_id, version ORDER BY recorded_at DESC) = 1;
 
 CREATE VIEW findings AS SELECT * REPLACE (result::JSON AS result) FROM stored.findings;
 

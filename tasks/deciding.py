@@ -1,5 +1,7 @@
 """The steps that turn stored verdicts into numbers to act on."""
 
+from pathlib import Path
+
 from judgeflow.analysis import audit, compare_judges, compare_runs, estimate, gate_runs
 from judgeflow.analysis.compare_runs import Runs
 from judgeflow.errors import JudgeflowError, counted
@@ -11,7 +13,7 @@ from judgeflow.judges.budget import Budget
 from judgeflow.progress import tell
 from judgeflow.project.workspace import Workspace
 from judgeflow.report.deciding import audit_cost
-from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, RunsCompared, RunsGate
+from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, Reported, RunsCompared, RunsGate
 from judgeflow.tasks.recording import step
 
 
@@ -87,3 +89,10 @@ def audit_judge(
         return planned
     tell(audit_cost(planned))
     return auditor.run(Run(workspace, budget=None if budget is None else Budget(budget)), planned, model_column, own)
+
+
+@step
+def write_report(project: str, output: str, traces: bool) -> Reported:
+    from judgeflow.report.page import write  # Matplotlib takes a second to import
+
+    return write.write_report(Workspace(project), Path(output), traces=traces)

@@ -7,7 +7,7 @@ from judgeflow.api.base import Base, PathLike
 from judgeflow.convert.criteria import convert_criteria
 from judgeflow.flows import pipelines
 from judgeflow.ingest.carry import carry_labels
-from judgeflow.ingest.export import export_labels
+from judgeflow.ingest.export import export_labels, export_verdicts
 from judgeflow.ingest.labels import import_labels
 from judgeflow.ingest.traces import ingest_traces
 from judgeflow.ingest.verdicts import import_verdicts
@@ -57,7 +57,7 @@ class Data(Base):
         force: bool = False,
         sample: str | None = None,
     ) -> results.LabelsExported:
-        """Write labels, or a blank sheet for a drawn `sample`, as CSV, JSON Lines, JSON or Parquet."""
+        """Write labels, or a blank sheet for a drawn `sample`, as xlsx, CSV, JSON Lines, JSON or Parquet."""
         return export_labels(Workspace(self.path), Path(file), criterion, history=history, force=force, sample=sample)
 
     def carry_labels(
@@ -77,6 +77,12 @@ class Data(Base):
     ) -> results.VerdictsImported:
         """Add the verdicts of a judge that ran elsewhere."""
         return self._write(import_verdicts, Path(file), grader, map or {}, revision, criterion)
+
+    def export_verdicts(
+        self, file: PathLike, *, grader: str | None = None, dataset: str | None = None, force: bool = False
+    ) -> results.VerdictsExported:
+        """Write the verdicts of one version, or of every grader's present one, as Parquet, CSV, JSON Lines or JSON."""
+        return export_verdicts(Workspace(self.path), Path(file), grader, dataset, force=force)
 
     def convert(self, file: PathLike, *, map: Mapping[str, str] | None = None) -> results.Converted:
         """Write graders for the `testing_criteria` of an OpenAI eval. `map` is the one that `ingest` was given."""

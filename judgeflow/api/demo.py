@@ -55,6 +55,7 @@ def demo(path: PathLike | None = None) -> Demo:
         weeks=weeks,
         sample=sample,
         gate=project.gate_judges("stand-in"),
+        report=project.report(project.path / "report.html").file,
     )
 
 

@@ -1,5 +1,6 @@
 """A project, with one method for each command."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from judgeflow.api.base import PathLike
 from judgeflow.api.data import Data
 from judgeflow.api.decisions import Decisions
 from judgeflow.api.trust import Trust
+from judgeflow.errors import JudgeflowError
+from judgeflow.flows import decisions
 from judgeflow.graders.editor_schemas import write_editor_schemas
 from judgeflow.project.create import create_project
 from judgeflow.project.workspace import Workspace
@@ -32,6 +35,30 @@ class Project(Data, Trust, Decisions):
     def sql(self, query: str, *, limit: int | None = None) -> list[dict[str, Any]]:
         """The rows of a query over the views. For a large result, use `judgeflow.connect`."""
         return run_query(Workspace(self.path), query, limit)
+
+    def report(self, output: PathLike, *, traces: bool = False) -> results.Reported:
+        """Write one self-contained HTML file. It holds trace text, evidence and notes only with `traces`."""
+        if Path(output).suffix.lower() not in (".html", ".htm"):
+            raise JudgeflowError(f"{output}: the report is a web page, so end its name in .html.")
+        return self._launch(decisions.report, output=str(Path(output).resolve()), traces=traces)
+
+    def review(
+        self,
+        *,
+        port: int = 4210,
+        by: str | None = None,
+        criterion: str | None = None,
+        sample: str | None = None,
+        dataset: str | None = None,
+        where: str | None = None,
+        show: Sequence[str] = (),
+        on_ready: Callable[[results.Reviewing], None] | None = None,
+    ) -> None:
+        """Serve the labelling app until interrupted. It prints its link, or gives it to `on_ready`."""
+        from judgeflow.review.app import review
+
+        start = {"criterion": criterion, "sample": sample, "dataset": dataset, "where": where}
+        review(Workspace(self.path), port, by, start, show, on_ready or (lambda ready: print(ready.url)))
 
     def schemas(self) -> list[Path]:
         """Write the JSON Schemas that let an editor complete the project's files."""

@@ -11,12 +11,12 @@ from judgeflow.errors import JudgeflowError
 
 app = typer.Typer()
 labels = typer.Typer(no_args_is_help=True, help="Import, export and carry people's labels.")
-verdicts = typer.Typer(no_args_is_help=True, help="Import the verdicts of a judge that ran elsewhere.")
+verdicts = typer.Typer(no_args_is_help=True, help="Import the verdicts of a judge that ran elsewhere, or export any.")
 _PANEL = "Bring data"
 app.add_typer(labels, name="labels", rich_help_panel=_PANEL)
 app.add_typer(verdicts, name="verdicts", rich_help_panel=_PANEL)
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, JSON Lines, JSON or Parquet.")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="xlsx, CSV, JSON Lines, JSON or Parquet.")]
 
 
 @app.command(rich_help_panel=_PANEL)
@@ -139,6 +139,25 @@ def import_verdicts(
 
     work = partial(project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion)
     run(partial(work, map=mapping(columns)), verdicts_imported, as_json)
+
+
+@verdicts.command("export")
+def export_verdicts(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Parquet, CSV, JSON Lines or JSON.")],
+    grader: Annotated[str | None, typer.Option(metavar="NAME", help="Default: every grader's present version.")] = None,
+    dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Default: every dataset.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write verdicts to a file."""
+    from judgeflow.report.summaries import verdicts_exported
+
+    run(
+        partial(project(context).export_verdicts, file, grader=grader, dataset=dataset, force=force),
+        verdicts_exported,
+        as_json,
+    )
 
 
 @app.command(rich_help_panel=_PANEL)

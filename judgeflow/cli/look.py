@@ -1,11 +1,13 @@
-"""Commands that only read."""
+"""Commands for looking at traces and results."""
 
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from judgeflow.cli.common import Json, project, run
+from judgeflow.cli.common import Json, Where, project, run
+from judgeflow.cli.common import show as show_result
 
 app = typer.Typer()
 _PANEL = "Look"
@@ -38,3 +40,37 @@ def show(
     from judgeflow.report.trace import shown
 
     run(partial(project(context).show, trace_id, grader=grader), shown, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def review(
+    context: typer.Context,
+    sample: Annotated[str | None, typer.Option(metavar="NAME", help="Start at this drawn sample.")] = None,
+    dataset: Annotated[str | None, typer.Option(metavar="NAME", help="Start at its unlabelled traces.")] = None,
+    where: Where = None,
+    criterion: Annotated[str | None, typer.Option(metavar="NAME", help="What to answer, or RUBRIC.ITEM.")] = None,
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="The annotator. Default: the page asks.")] = None,
+    fields: Annotated[
+        list[str] | None, typer.Option("--show", metavar="COLUMN", help="A metadata column to show.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="On 127.0.0.1.")] = 4210,
+    as_json: Json = False,
+) -> None:
+    """Label traces blind, and settle disagreements, in a browser."""
+    from judgeflow.report.watching import reviewing
+
+    work = partial(project(context).review, criterion=criterion, sample=sample, dataset=dataset, where=where)
+    work(port=port, by=by, show=fields or (), on_ready=lambda result: show_result(result, reviewing, as_json))
+
+
+@app.command(rich_help_panel=_PANEL)
+def report(
+    context: typer.Context,
+    output: Annotated[Path, typer.Option(metavar="FILE", help="Where to write it.")] = Path("report.html"),
+    traces: Annotated[bool, typer.Option("--traces", help="Include the disagreements' text and evidence.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write one HTML file that says which graders can be believed."""
+    from judgeflow.report.watching import reported
+
+    run(partial(project(context).report, output, traces=traces), reported, as_json)

@@ -1,38 +1,62 @@
 """A trace as numbered lines. Evidence cites these numbers, and `show` prints the same ones."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import takewhile
 
 from judgeflow.schemas.records import Trace
 
 
+@dataclass(frozen=True)
+class Turn:
+    """`start` is the number of its first line."""
+
+    role: str
+    kind: str
+    heading: str
+    start: int
+    lines: list[str]
+
+
+def turns(trace: Trace) -> Iterator[Turn]:
+    start = 1
+    for role, kind, heading, text in _turns(trace):
+        lines = text.splitlines() or ["(empty)"]
+        yield Turn(role, kind, " ".join(heading.split()), start, lines)
+        start += len(lines)
+
+
 def transcript(trace: Trace) -> str:
     """The whole run, uncut. Continuation lines are indented, so trace text cannot pose as a new turn."""
     lines = []
-    for heading, text in _turns(trace):
-        first, *rest = text.splitlines() or ["(empty)"]
-        lines.append(f"{' '.join(heading.split())}: {first}")
-        lines.extend(f"  {line}" if line else "" for line in rest)
+    for turn in turns(trace):
+        lines.append(f"{turn.heading}: {turn.lines[0]}")
+        lines.extend(f"  {line}" if line else "" for line in turn.lines[1:])
     return "\n".join(f"[{number}] {line}".removesuffix(" ") for number, line in enumerate(lines, start=1))
 
 
-def _turns(trace: Trace) -> Iterator[tuple[str, str]]:
+def _turns(trace: Trace) -> Iterator[tuple[str, str, str, str]]:
     opening = list(takewhile(lambda step: step.role == "system", trace.steps))
-    yield from (("system", step.content or "") for step in opening)
+    yield from (("system", "text", "system", step.content or "") for step in opening)
     if trace.input is not None and not _was_said(trace, "user", trace.input):
-        yield "input", trace.input
+        yield "user", "text", "input", trace.input
     tool_by_call: dict[str | None, str | None] = {}
     for step in trace.steps[len(opening) :]:
         if step.kind == "tool_call":
             tool_by_call[step.tool_call_id] = step.tool_name
-            yield f"{step.role} calls {step.tool_name}", step.tool_arguments or ""
+            yield step.role, step.kind, f"{step.role} calls {step.tool_name}", step.tool_arguments or ""
         elif step.kind == "tool_result":
             tool = tool_by_call.get(step.tool_call_id) or "tool"
-            yield f"{'error from' if step.is_error else 'result of'} {tool}", step.content or ""
+            yield step.role, step.kind, f"{'error from' if step.is_error else 'result of'} {tool}", step.content or ""
         else:
-            yield step.role if step.kind == "text" else f"{step.role} ({step.kind})", step.content or ""
+            yield (
+                step.role,
+                step.kind,
+                step.role if step.kind == "text" else f"{step.role} ({step.kind})",
+                step.content or "",
+            )
     if trace.output is not None and not _was_said(trace, "assistant", trace.output):
-        yield "output", trace.output
+        yield "assistant", "text", "output", trace.output
 
 
 def _was_said(trace: Trace, role: str, text: str) -> bool:

@@ -49,9 +49,12 @@ def story(demo: Demo) -> list[Block]:
         "",
         judges_gate(demo.gate)[0],
         "",
+        f"All of this is on one page: {demo.report}",
+        "",
         bold("The project is yours to explore:"),
         *(f"  {command}" for command in change_folder(demo.project)),
         "  judgeflow status",
+        "  judgeflow review              # label, and settle disagreements, in a browser",
         "  judgeflow calibrate stand-in  # where it goes wrong",
         "  judgeflow calibrate claude    # a real judge; needs ANTHROPIC_API_KEY, and costs money",
     ]

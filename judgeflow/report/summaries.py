@@ -6,6 +6,7 @@ from pathlib import Path
 
 from judgeflow.errors import counted, shorten
 from judgeflow.report.terminal import Block, bold, next_step, table, tally
+from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import (
     Converted,
     Created,
@@ -14,6 +15,7 @@ from judgeflow.schemas.results import (
     LabelsExported,
     LabelsImported,
     Splits,
+    VerdictsExported,
     VerdictsImported,
 )
 
@@ -97,12 +99,17 @@ def labels_imported(result: LabelsImported) -> list[Block]:
 
 def labels_exported(result: LabelsExported) -> list[Block]:
     if result.sample:
+        option = "" if result.criterion == DEFAULT_CRITERION else f" --criterion {result.criterion}"
         wrote = bold(f"Wrote {counted(result.labels, 'trace')} to {result.file}, with no verdicts.")
         return [
             wrote,
-            *next_step(f"judgeflow labels import {shlex.quote(result.file)}", "Have the outcomes filled in."),
+            *next_step(f"judgeflow labels import {shlex.quote(result.file)}{option}", "Have the outcomes filled in."),
         ]
     return [bold(f"Wrote {counted(result.labels, 'label')} to {result.file}.")]
+
+
+def verdicts_exported(result: VerdictsExported) -> list[Block]:
+    return [bold(f"Wrote {counted(result.verdicts, 'verdict')} to {result.file}.")]
 
 
 def labels_carried(result: LabelsCarried) -> list[Block]:

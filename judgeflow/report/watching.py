@@ -6,7 +6,7 @@ from judgeflow.errors import counted
 from judgeflow.report.calibration import grader_status
 from judgeflow.report.terminal import Block, bold, next_step, table
 from judgeflow.schemas.config import DEFAULT_CRITERION
-from judgeflow.schemas.results import Drift, JudgesGate, Maintained, Sampled, Serving
+from judgeflow.schemas.results import Drift, JudgesGate, Maintained, Reported, Reviewing, Sampled, Serving
 
 _COLOUR_OF = {"ok": "pass", "alarm": "fail", "warning": "error"}
 
@@ -18,7 +18,8 @@ def sampled(result: Sampled) -> list[Block]:
     return [
         bold(f"Drew sample {result.sample}: {drawn}, {how} (seed {result.seed})."),
         f"Labels that you import{option} for these traces are tied to it.",
-        *next_step(f"judgeflow labels export {result.sample}.csv --sample {result.sample}"),
+        f"For a spreadsheet: judgeflow labels export {result.sample}.xlsx --sample {result.sample}",
+        *next_step(f"judgeflow review --sample {result.sample}"),
     ]
 
 
@@ -65,3 +66,14 @@ def serving(result: Serving) -> list[Block]:
 def maintained(result: Maintained) -> list[Block]:
     merged = f"The store's tables went from {counted(result.files_before, 'file')} to {result.files_after:,}."
     return [bold(merged), f"Deleted {counted(result.files_deleted, 'file')} that had been merged away over a day ago."]
+
+
+def reviewing(result: Reviewing) -> list[Block]:
+    return [
+        bold(f"judgeflow review is at {result.url}"),
+        "Anyone on this machine who has the link can use it. Ctrl-C stops it.",
+    ]
+
+
+def reported(result: Reported) -> list[Block]:
+    return [bold(f"Wrote {result.file}."), "It holds trace text." if result.traces else "It holds no trace text."]

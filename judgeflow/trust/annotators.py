@@ -16,7 +16,7 @@ _FEWEST_SHARED = 20
 _OWN_ANSWERS = """
     SELECT DISTINCT ON (trace_id, annotator) trace_id, annotator, outcome
     FROM stored.labels JOIN files.rules USING (criterion, rule_hash) SEMI JOIN traces USING (trace_id, content_hash)
-    WHERE criterion = $name AND NOT adjudicated ORDER BY labelled_at DESC, stored_at DESC
+    WHERE criterion = $name AND NOT adjudicated AND saw_verdict IS NOT TRUE ORDER BY labelled_at DESC, stored_at DESC
 """
 
 
@@ -33,7 +33,7 @@ def annotators(
 ) -> Annotators:
     by_person: dict[str, dict[str, str]] = defaultdict(dict)
     by_trace = defaultdict(list)
-    for row in rows(connection, _OWN_ANSWERS, name=criterion):
+    for row in rows(connection, f"FROM ({_OWN_ANSWERS}) WHERE outcome NOT NULL", name=criterion):
         by_person[row["annotator"]][row["trace_id"]] = row["outcome"]
         by_trace[row["trace_id"]].append(row["outcome"])
     shared = {trace_id for trace_id, answers in by_trace.items() if len(answers) > 1}

@@ -89,6 +89,12 @@ class History:
         decided = [stored for stored in certificates if stored.result.gate != "insufficient"]
         return next(reversed(decided or certificates), None)
 
+    def latest(self) -> Stored | None:
+        """What best describes this version, even if a lapse has voided it."""
+        own = [stored for stored in self._all if stored.result.version == self._grader.version and stored.result.n]
+        certificate = self.certificate()
+        return certificate if certificate and certificate.result.n else next(reversed(own), None)
+
     def trusted_since(self) -> datetime | None:
         """When it first passed. Certifying again does not move this, so it cannot wipe what drift has gathered."""
         return next((s.result.created_at for s in self.of_this_version("test") if s.result.gate == "pass"), None)

@@ -44,6 +44,14 @@ def cautions(connection: Connection, grader: AnyGrader, comparison: Comparison) 
     labelled = f"{verdicts_of(grader)} SEMI JOIN (FROM labels WHERE criterion = $name) USING (trace_id)"
     if exempt := count(connection, f"{labelled} WHERE status = 'not_applicable'", name=grader.config.criterion):
         yield f"Left out: {counted(exempt, 'labelled trace')} that it does not apply to."
+    measured = {"ids": [item.trace_id for item in comparison.items], "name": grader.config.criterion}
+    among = "criterion = $name AND trace_id IN (SELECT unnest($ids::VARCHAR[]))"
+    if swayed := count(connection, f"resolved.labels WHERE saw_verdict AND {among}", **measured):
+        yield (
+            f"{counted(swayed, 'label was', 'labels were')} changed after seeing a verdict, which flatters the grader."
+        )
+    if unclear := count(connection, f"settlements WHERE choice = 'rule_unclear' AND {among}", **measured):
+        yield f"Reviewers found the rule unclear on {counted(unclear, 'trace')}: see the settlements view."
     if spanning := count(connection, _GROUPS_ACROSS_SPLITS):
         yield (
             f"{counted(spanning, 'group has', 'groups have')} traces in more than one split, because they were "

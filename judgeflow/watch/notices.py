@@ -106,7 +106,7 @@ def _samples(connection: Connection) -> Iterator[State]:
         name = row["sample"]
         text = (
             f"Labels wanted: {counted(row['wanted'], 'trace')} of {row['dataset']}, in sample {name}.\n"
-            f"Next: judgeflow labels export {name}.csv --sample {name}"
+            f"Next: judgeflow review --sample {name}"
         )
         yield State(f"sample {name}", "wanted", text) if row["wanted"] else State(f"sample {name}", "labelled")
 

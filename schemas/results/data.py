@@ -36,6 +36,12 @@ class LabelsExported(Result):
     file: str
     labels: int
     sample: str | None = None
+    criterion: str = "overall"
+
+
+class VerdictsExported(Result):
+    file: str
+    verdicts: int
 
 
 class LabelsCarried(Result):

@@ -21,3 +21,4 @@ class Demo(Result):
     weeks: list[Drift]
     sample: Sampled
     gate: JudgesGate
+    report: str

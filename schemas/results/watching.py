@@ -54,3 +54,13 @@ class NextRun(Result):
 class Serving(Result):
     ui: str
     next_runs: list[NextRun]
+
+
+class Reviewing(Result):
+    url: str
+
+
+class Reported(Result):
+    file: str
+    graders: int
+    traces: bool

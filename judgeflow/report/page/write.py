@@ -1,0 +1,105 @@
+"""Putting the report together."""
+
+import warnings
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+
+from judgeflow.graders.load import load_grader
+from judgeflow.judges.transcript import transcript
+from judgeflow.progress import progress
+from judgeflow.project.workspace import Workspace
+from judgeflow.report.page.panels import Panel, panels, rankings
+from judgeflow.report.terminal import dollars
+from judgeflow.schemas.results import GraderStatus, Reported
+from judgeflow.store.sql import Connection, Row, rows
+from judgeflow.store.tables import now
+from judgeflow.store.traces import TRACE_COLUMNS, as_trace
+from judgeflow.trust.status import statuses
+
+_MOST_DISAGREEMENTS, _LONGEST_TRANSCRIPT = 50, 20_000
+_ORDER = ("lapsed", "rejected", "insufficient", "trusted", "unvalidated")
+
+
+def write_report(workspace: Workspace, output: Path, *, traces: bool) -> Reported:
+    with workspace.connect() as connection, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
+        found = sorted(statuses(connection, workspace)[0], key=lambda s: (not s.needs_trust, _ORDER.index(s.trust)))
+        sections = []
+        with progress("Drawing the report", len(found)) as advance:
+            for status in found:
+                sections += _section(connection, workspace, status, traces)
+                advance(1)
+        page = Environment(loader=PackageLoader("judgeflow.report", "page"), autoescape=True).get_template(
+            "report.html"
+        )
+        text = page.render(
+            project=workspace.root.name,
+            written_at=now(),
+            statuses=found,
+            sections=sections,
+            others={"Rankings": list(rankings(connection)), "Cost": _cost(connection)},
+            with_traces=traces,
+        )
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(text, encoding="utf-8", errors="replace")
+    return Reported(file=str(output), graders=len(found), traces=traces)
+
+
+def _section(connection: Connection, workspace: Workspace, status: GraderStatus, traces: bool) -> list[Row]:
+    if status.version is None:
+        return []
+    grader = load_grader(workspace, status.grader)
+    drawn = list(panels(connection, workspace, grader)) if _stands_alone(connection, status) else []
+    query = (
+        "FROM disagreements WHERE grader = $name AND version = $version AND split = 'dev' ORDER BY outcome = "
+        "label_outcome, outcome = 'fail', trace_id"
+    )
+    cases = rows(connection, query, name=grader.name, version=grader.version)
+    listed = cases[:_MOST_DISAGREEMENTS]
+    if traces:
+        query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))"
+        texts = {
+            row["trace_id"]: _text(row) for row in rows(connection, query, ids=[case["trace_id"] for case in listed])
+        }
+        listed = [case | {"transcript": texts[case["trace_id"]]} for case in listed]
+    return [{"status": status, "panels": drawn, "cases": listed, "disagreements": len(cases)}] if drawn else []
+
+
+def _stands_alone(connection: Connection, status: GraderStatus) -> bool:
+    """A plain check inside a stack has its bar there."""
+    inside = "SELECT 1 FROM (SELECT unnest(members) AS m FROM stored.graders) WHERE m.grader = $name"
+    return status.needs_trust or not rows(connection, inside, name=status.grader)
+
+
+def _text(row: Row) -> str:
+    pair = [f"{side}: {row[side]}" for side in ("output_1", "output_2") if row[side]]
+    text = "\n".join([transcript(as_trace(row)), *pair])
+    return (
+        text
+        if len(text) <= _LONGEST_TRANSCRIPT
+        else f"{text[:_LONGEST_TRANSCRIPT]}\n[Cut here. `judgeflow show` has it all.]"
+    )
+
+
+def _cost(connection: Connection) -> list[Panel]:
+    query = """
+        SELECT split_part(grader, '/', 1) AS grader, count(*) AS calls,
+            count(answered_by) - count(cost_usd) AS unpriced,
+            coalesce(sum(cost_usd), 0) AS cost
+        FROM calls GROUP BY 1 HAVING count(answered_by) > 0 ORDER BY cost DESC
+    """
+    spent = rows(connection, query)
+    listed: list[tuple[str, ...]] = [
+        (r["grader"], f"{r['calls']:,}", f"{r['unpriced']:,}", dollars(r["cost"])) for r in spent
+    ]
+    at_least = "at least " if any(row["unpriced"] for row in spent) else ""
+    meaning = (
+        f"Model calls have cost {at_least}{dollars(sum(row['cost'] for row in spent))}, with retries, drift "
+        "checks and audits."
+    )
+    return (
+        [Panel("Spent so far", meaning, table=(("grader", "calls", "with no known price", "cost"), listed))]
+        if spent
+        else []
+    )

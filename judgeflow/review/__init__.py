@@ -1,0 +1,1 @@
+"""`judgeflow review`: a local web app for labelling, and for settling disagreements."""
