@@ -41,6 +41,7 @@ class Source(Config):
     path: str = Field(description="A file or a glob, from the project's folder")
     dataset: str = Field(default="default", description="The dataset that its traces join")
     map: dict[str, str] = Field(default={}, description="The column for each field")
+    format: str | None = Field(default=None, description="As `ingest --format`")
     allow_files: Several = Field(default=[], description="As `ingest --allow-files`")
 
 
@@ -110,6 +111,24 @@ class Notification(Config):
     )
 
 
+def _compiles(pattern: str) -> str:
+    try:
+        if re.search(pattern, ""):
+            raise ValueError("it matches empty text; make it match at least one character")
+    except re.error as error:
+        raise ValueError(f"this is not a regular expression ({error})") from None
+    return pattern
+
+
+class Redaction(Config):
+    keys: bool = Field(default=False, description="Redact API keys, tokens and private keys of well-known shapes")
+    emails: bool = Field(default=False, description="Redact e-mail addresses")
+    cards: bool = Field(default=False, description="Redact payment card numbers")
+    patterns: dict[Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")], Annotated[str, AfterValidator(_compiles)]] = (
+        Field(default={}, description="Your own regular expressions, by name")
+    )
+
+
 class ProjectConfig(Config):
     split: SplitShares = SplitShares()
     trust: TrustPolicy = TrustPolicy()
@@ -117,6 +136,8 @@ class ProjectConfig(Config):
     unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered run")
     revalidate_on_change: bool = Field(default=True, description="Whether `serve` revalidates a grader that changes")
     report: str | None = Field(default=".judgeflow/report.html", description="The report that each such run rewrites")
+    redact: Redaction = Redaction()
+    retention: Duration | None = Field(default=None, description="`maintain` forgets unlabelled traces older than this")
     sources: dict[str, Source] = Field(default={}, description="Where new traces appear, by name")
     schedules: list[Schedule] = Field(default=[], description="What `serve` runs")
     notifications: list[Notification] = Field(default=[], description="Where to say that a grader needs attention")

@@ -60,6 +60,7 @@ TABLES: dict[str, pa.Schema] = {
             "ingested_at": _TIME,
         }
     ),
+    "forgotten": pa.schema({"trace_id": _TEXT, "reason": _TEXT, "forgotten_at": _TIME}),
     "rules": pa.schema(
         {"criterion": _TEXT, "rule_hash": _TEXT, "rule": _TEXT, "categories": _JSON, "created_at": _TIME}
     ),

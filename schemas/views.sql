@@ -35,6 +35,7 @@ ANTI JOIN resolved.replacements r ON r.trace_id = v.trace_id AND r.content_hash 
 -- Each annotator's last word on a trace's present content, under each rule.
 CREATE VIEW resolved.votes AS
 SELECT l.* FROM stored.labels l
+ANTI JOIN stored.forgotten USING (trace_id)
 ANTI JOIN resolved.replacements r ON r.trace_id = l.trace_id AND r.content_hash <> l.content_hash
 QUALIFY row_number() OVER (
     PARTITION BY l.trace_id, l.criterion, l.rule_hash, l.annotator
@@ -159,6 +160,8 @@ FROM stored.drift_checks;
 CREATE VIEW settlements AS
 FROM stored.settlements QUALIFY row_number() OVER (PARTITION BY trace_id, version ORDER BY recorded_at DESC) = 1;
 
+CREATE VIEW forgotten AS FROM stored.forgotten;
+
 CREATE VIEW findings AS SELECT * REPLACE (result::JSON AS result) FROM stored.findings;
 
 CREATE VIEW calls AS
@@ -170,7 +173,7 @@ SELECT calibration_id, grader, version, criterion, rule_hash, split,
     r.tpr.value AS tpr, r.tpr.low AS tpr_low, r.tpr.high AS tpr_high,
     r.tnr.value AS tnr, r.tnr.low AS tnr_low, r.tnr.high AS tnr_high,
     r.kappa.value AS kappa, r.kappa.low AS kappa_low, r.kappa.high AS kappa_high, r.kappa."on" AS kappa_on,
-    gate, r.evidence, r.looks, policy::JSON AS policy, created_at
+    gate, r.evidence, r.looks, policy::JSON AS policy, created_at, coalesce(forgotten_traces, 0) AS forgotten_traces
 FROM (
     SELECT *, from_json(result, '{
         "n": "INT", "tp": "INT", "fn": "INT", "fp": "INT", "tn": "INT", "errors": "INT",
@@ -180,7 +183,11 @@ FROM (
         "evidence": "VARCHAR", "looks": "INT"
     }') AS r
     FROM stored.calibrations
-);
+) LEFT JOIN (
+    SELECT calibration_id, count(*) AS forgotten_traces
+    FROM (SELECT calibration_id, unnest(used).trace_id AS trace_id FROM stored.calibrations)
+    SEMI JOIN stored.forgotten USING (trace_id) GROUP BY 1
+) USING (calibration_id);
 
 CREATE VIEW calibration_items AS
 SELECT calibration_id, unnest(used, recursive := true) FROM stored.calibrations;

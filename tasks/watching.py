@@ -9,6 +9,7 @@ from judgeflow.graders.load import load_grader
 from judgeflow.grading.run import Run
 from judgeflow.grading.selection import Selection, select
 from judgeflow.ingest import saved_sources
+from judgeflow.ingest.forget import apply_retention
 from judgeflow.judges.budget import Budget
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
@@ -53,11 +54,15 @@ def check_traffic(
 
 @step
 def tidy_store(project: str) -> Maintained:
-    store = Workspace(project).store
+    workspace = Workspace(project)
+    store, forgotten = workspace.store, apply_retention(workspace)
     before = sum(len(store.files(table)) for table in TABLES)
     deleted = store.maintain()
     return Maintained(
-        files_before=before, files_after=sum(len(store.files(table)) for table in TABLES), files_deleted=deleted
+        files_before=before,
+        files_after=sum(len(store.files(table)) for table in TABLES),
+        files_deleted=deleted,
+        forgotten=forgotten,
     )
 
 

@@ -27,7 +27,7 @@ from judgeflow.trust.weights import weigh
 _MOST_SLICES = 200
 _FEWEST_OWN_LABELS = 10
 _SHARE_WITHIN_REACH = 0.95
-_PRECISION = 0.05
+_PRECISION, _WIDEST = 0.05, 0.9
 
 
 def estimate(
@@ -96,7 +96,7 @@ class Estimator:
             notes.append(f"Left out: {counted(self._left_out, 'label')} that it was shown or may have been tuned on.")
 
         design: PostStratified | RoganGladen
-        own, elsewhere = self._drawn_from(run), self._for_error_rates()
+        own, elsewhere = self._drawn_from(run), self._for_error_rates(run)
         if len(own) >= _FEWEST_OWN_LABELS or (own and len(own) >= len(elsewhere)):
             items, method = weigh(self._connection, self._grader, own).items, "post-stratified"
             strata = [self._human_passes([i for i in items if i.outcome == said]) for said in ("pass", "fail", None)]
@@ -115,7 +115,10 @@ class Estimator:
             notes += _ASSUMPTION[unchecked] if items else []
         found: dict[str, object] = {"method": method, "labels": len(items), "assumptions_unchecked": unchecked}
         try:
-            found["pass_rate"] = stated(design.interval())
+            interval = design.interval()
+            if interval.high - interval.low > _WIDEST:
+                raise Unanswerable("With these labels it could be almost anything.")
+            found["pass_rate"] = stated(interval)
         except Unanswerable as refusal:
             why = str(refusal) if items else "It has no verdicts on labelled traces to correct it by."
             return seen.model_copy(
@@ -162,11 +165,10 @@ class Estimator:
         )
         return own if within_reach >= _SHARE_WITHIN_REACH * count(self._connection, run) else []
 
-    def _for_error_rates(self) -> list[Item]:
-        """After an alarm, the labels behind the old certificate no longer describe the grader."""
+    def _for_error_rates(self, run: str) -> list[Item]:
+        """After an alarm, older labels no longer describe the grader on that traffic."""
         items = [item for item in self._items if item.outcome]
-        if self._alarm:
-            alarm = self._alarm
+        if (alarm := self._alarm) and count(self._connection, f"{run} WHERE dataset = $name", name=alarm.dataset):
             query = "SELECT unnest(trace_ids) AS trace_id FROM stored.drift_checks WHERE checked_at = $at"
             raised_it = {row["trace_id"] for row in rows(self._connection, query, at=alarm.moment)}
             items = [

@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from judgeflow.api.base import Base, PathLike
 from judgeflow.convert.criteria import convert_criteria
 from judgeflow.flows import pipelines
 from judgeflow.ingest.carry import carry_labels
 from judgeflow.ingest.export import export_labels, export_verdicts
+from judgeflow.ingest.forget import forget
 from judgeflow.ingest.labels import import_labels
-from judgeflow.ingest.traces import ingest_traces
+from judgeflow.ingest.sheet import Answers
+from judgeflow.ingest.traces import Options, ingest_traces
 from judgeflow.ingest.verdicts import import_verdicts
 from judgeflow.project.workspace import Workspace
+from judgeflow.reading.files import File
 from judgeflow.schemas import results
 from judgeflow.schemas.config import DEFAULT_CRITERION
 
@@ -19,15 +23,41 @@ from judgeflow.schemas.config import DEFAULT_CRITERION
 class Data(Base):
     def ingest(
         self,
-        *files: PathLike,
+        *files: Any,
         dataset: str = "default",
         map: Mapping[str, str] | None = None,
+        format: str | None = None,
         replace: bool = False,
+        dry_run: bool = False,
         allow_files: Sequence[PathLike] = (),
+        human: str | None = None,
+        judge: str | None = None,
+        thresholds: Mapping[str, float] | None = None,
+        values: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> results.Ingested:
-        """Add traces from Parquet, JSON Lines, JSON or CSV. `map` gives the column for a field."""
-        paths, folders = ([Path(path) for path in given] for given in (files, allow_files))
-        return self._write(ingest_traces, paths, dataset, map or {}, replace=replace, allow_files=folders)
+        """Add traces from files, folders, globs, or Arrow, pandas or Polars tables. `map` gives a field's column."""
+        folders = [Path(folder) for folder in allow_files]
+        options = Options(
+            dataset,
+            map or {},
+            format,
+            encoding,
+            replace,
+            dry_run,
+            folders,
+            human,
+            judge,
+            thresholds or {},
+            values or {},
+        )
+        if dry_run:
+            return ingest_traces(Workspace(self.path), files, options)
+        return self._write(ingest_traces, files, options)
+
+    def forget(self, *trace_ids: str) -> results.Forgotten:
+        """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
+        return self._write(forget, trace_ids)
 
     def ingest_source(self, source: str) -> results.Ingested:
         """Add the traces in the new files of a source that judgeflow.yaml names."""
@@ -43,10 +73,13 @@ class Data(Base):
         sampling: str | None = None,
         adjudicate: bool = False,
         again: bool = False,
+        values: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> results.LabelsImported:
-        """Add people's labels, or correct them."""
+        """Add people's labels, or correct them. `values` gives the outcome for your own words or scale."""
         options = {"by": by, "sampling": sampling, "adjudicate": adjudicate, "again": again}
-        return self._write(import_labels, Path(file), criterion, map or {}, **options)
+        answers = Answers(File.at(Path(file), encoding), map or {}, values or {})
+        return self._write(import_labels, answers, criterion, **options)
 
     def export_labels(
         self,
@@ -74,9 +107,12 @@ class Data(Base):
         revision: str | None = None,
         criterion: str | None = None,
         map: Mapping[str, str] | None = None,
+        values: Mapping[str, str] | None = None,
+        encoding: str | None = None,
     ) -> results.VerdictsImported:
         """Add the verdicts of a judge that ran elsewhere."""
-        return self._write(import_verdicts, Path(file), grader, map or {}, revision, criterion)
+        answers = Answers(File.at(Path(file), encoding), map or {}, values or {})
+        return self._write(import_verdicts, answers, grader, revision, criterion)
 
     def export_verdicts(
         self, file: PathLike, *, grader: str | None = None, dataset: str | None = None, force: bool = False

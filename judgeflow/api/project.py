@@ -10,7 +10,6 @@ from judgeflow.api.base import PathLike
 from judgeflow.api.data import Data
 from judgeflow.api.decisions import Decisions
 from judgeflow.api.trust import Trust
-from judgeflow.errors import JudgeflowError
 from judgeflow.flows import decisions
 from judgeflow.graders.editor_schemas import write_editor_schemas
 from judgeflow.project.create import create_project
@@ -38,8 +37,6 @@ class Project(Data, Trust, Decisions):
 
     def report(self, output: PathLike, *, traces: bool = False) -> results.Reported:
         """Write one self-contained HTML file. It holds trace text, evidence and notes only with `traces`."""
-        if Path(output).suffix.lower() not in (".html", ".htm"):
-            raise JudgeflowError(f"{output}: the report is a web page, so end its name in .html.")
         return self._launch(decisions.report, output=str(Path(output).resolve()), traces=traces)
 
     def review(

@@ -26,6 +26,9 @@ Since = Annotated[str | None, typer.Option(metavar="TIME", help="Only traces fro
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only traces before then.")]
 By = Annotated[str | None, typer.Option(metavar="COLUMN", help="Break it down by a column, or by day, week or month.")]
 Where = Annotated[str | None, typer.Option(metavar="SQL", help="A condition on the traces view.")]
+Passing = Annotated[str, typer.Option("--pass", metavar="VALUES", help="Your own values that pass, such as 4,5.")]
+Failing = Annotated[str, typer.Option("--fail", metavar="VALUES", help="Those that fail, such as 1,2,3.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")]
 Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")]
 Map = Annotated[
     list[str] | None,
@@ -46,6 +49,13 @@ def mapping(pairs: list[str] | None) -> dict[str, str]:
         if columns.setdefault(field.strip(), column.strip()) != column.strip():
             raise judgeflow.JudgeflowError(f"--map names {field} twice. Give it one column.")
     return columns
+
+
+def values(passing: str, failing: str) -> dict[str, str]:
+    good, bad = ({value.strip() for value in text.split(",")} - {""} for text in (passing, failing))
+    if good & bad:
+        raise judgeflow.JudgeflowError(f"{min(good & bad)} is in both --pass and --fail. Keep it in one.")
+    return dict.fromkeys(sorted(good), "pass") | dict.fromkeys(sorted(bad), "fail")
 
 
 def run(work: Callable[[], Result], render: Callable[[Result], Iterable["Block"]], as_json: bool) -> Result:

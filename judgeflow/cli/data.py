@@ -2,11 +2,11 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from judgeflow.cli.common import Criterion, Json, Map, mapping, project, run
+from judgeflow.cli.common import Criterion, Encoding, Failing, Json, Map, Passing, mapping, project, run, values
 from judgeflow.errors import JudgeflowError
 
 app = typer.Typer()
@@ -23,31 +23,74 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="xlsx, CSV, JSON Line
 def ingest(
     context: typer.Context,
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="FILE...", help="Parquet, JSON Lines, JSON or CSV.")
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Tables or logs: files, folders, globs, or - for standard input."),
     ] = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Instead, a saved source's new files.")] = None,
     dataset: Annotated[str, typer.Option(metavar="NAME", help="The dataset that they join.")] = "default",
     columns: Map = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="NAME", help="table, inspect, scout, promptfoo, otel, langfuse, claude-code or atif."
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show how they would be read, and store nothing.")] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace known traces that differ.")] = False,
     allow_files: Annotated[
         list[Path] | None, typer.Option(metavar="DIR", help="Read the images, PDFs and SQLite files named in here.")
     ] = None,
+    human: Annotated[str | None, typer.Option(metavar="COLUMN", help="Import this column as labels.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Import this column as a recorded grader.")
+    ] = None,
+    threshold: Annotated[
+        list[str] | None, typer.Option(metavar="SCORE=NUMBER", help="The least value of a log's score that passes.")
+    ] = None,
+    passing: Passing = "",
+    failing: Failing = "",
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Add traces.
+    """Add traces, from a table or another tool's log.
 
     Fields: trace_id, time, group, input, output, reference, messages, system, state and attachments.
     Pairs have output_1, output_2, system_1 and system_2. Every other column is metadata.
     """
     from judgeflow.report.summaries import ingested
 
-    if source and (files or columns or replace or allow_files or dataset != "default"):
+    options: dict[str, Any] = {
+        "map": mapping(columns),
+        "format": kind,
+        "dry_run": dry_run,
+        "replace": replace,
+        "allow_files": allow_files or (),
+    }
+    options |= {"human": human, "judge": judge, "values": values(passing, failing), "encoding": encoding}
+    try:
+        options["thresholds"] = {
+            name: float(least) for name, _, least in (one.rpartition("=") for one in threshold or ())
+        }
+    except ValueError:
+        raise JudgeflowError("Write --threshold as SCORE=NUMBER, such as helpfulness=0.7.") from None
+    if source and (files or any(options.values()) or dataset != "default"):
         raise JudgeflowError("A saved source has its files and settings in judgeflow.yaml. Give --source alone.")
     if source:
         run(partial(project(context).ingest_source, source), ingested, as_json)
-        return
-    work = partial(project(context).ingest, *(files or ()), dataset=dataset, map=mapping(columns), replace=replace)
-    run(partial(work, allow_files=allow_files or ()), ingested, as_json)
+    else:
+        run(partial(project(context).ingest, *(files or ()), dataset=dataset, **options), ingested, as_json)
+
+
+@app.command(rich_help_panel=_PANEL)
+def forget(
+    context: typer.Context,
+    trace_ids: Annotated[list[str], typer.Argument(metavar="TRACE_ID...", help="The traces to remove.")],
+    as_json: Json = False,
+) -> None:
+    """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
+    from judgeflow.report.summaries import forgotten
+
+    run(partial(project(context).forget, *trace_ids), forgotten, as_json)
 
 
 @labels.command("import")
@@ -63,6 +106,9 @@ def import_labels(
     ] = None,
     adjudicate: Annotated[bool, typer.Option("--adjudicate", help="These labels overrule other people's.")] = False,
     again: Annotated[bool, typer.Option("--again", help="Store every row as newly given.")] = False,
+    passing: Passing = "",
+    failing: Failing = "",
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Add labels, or correct them.
@@ -72,6 +118,7 @@ def import_labels(
     from judgeflow.report.summaries import labels_imported
 
     work = partial(project(context).import_labels, file, criterion=criterion, map=mapping(columns), by=by)
+    work = partial(work, values=values(passing, failing), encoding=encoding)
     run(partial(work, sampling=sampling, adjudicate=adjudicate, again=again), labels_imported, as_json)
 
 
@@ -129,6 +176,9 @@ def import_verdicts(
     revision: Annotated[str | None, typer.Option(metavar="TEXT", help="A new revision is a new version.")] = None,
     criterion: Annotated[str | None, typer.Option(metavar="NAME", help="The criterion that it answers.")] = None,
     columns: Map = None,
+    passing: Passing = "",
+    failing: Failing = "",
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Add recorded verdicts. An empty outcome is an error verdict.
@@ -138,7 +188,11 @@ def import_verdicts(
     from judgeflow.report.summaries import verdicts_imported
 
     work = partial(project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion)
-    run(partial(work, map=mapping(columns)), verdicts_imported, as_json)
+    run(
+        partial(work, map=mapping(columns), values=values(passing, failing), encoding=encoding),
+        verdicts_imported,
+        as_json,
+    )
 
 
 @verdicts.command("export")
@@ -162,7 +216,7 @@ def export_verdicts(
 
 @app.command(rich_help_panel=_PANEL)
 def maintain(context: typer.Context, as_json: Json = False) -> None:
-    """Merge the store's small files, and delete those that nothing reads any more."""
+    """Apply retention, merge the store's small files, and delete those that nothing reads any more."""
     from judgeflow.report.watching import maintained
 
     run(project(context).maintain, maintained, as_json)

@@ -1,15 +1,35 @@
 """Commands that start a project."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import judgeflow
-from judgeflow.cli.common import Json, Map, mapping, project, run
+from judgeflow.cli.common import Encoding, Failing, Json, Map, Passing, mapping, project, run, values
 
 app = typer.Typer()
 _PANEL = "Start"
+
+
+@app.command(rich_help_panel=_PANEL)
+def check(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A table with a row for each trace.")],
+    human: Annotated[str, typer.Option(metavar="COLUMN", help="People's labels.")],
+    judge: Annotated[str, typer.Option(metavar="COLUMN", help="The judge's verdicts. An empty one is an error.")],
+    passing: Passing = "",
+    failing: Failing = "",
+    pairwise: Annotated[bool, typer.Option("--pairwise", help="The answers are 1, 2 or tie.")] = False,
+    encoding: Encoding = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure a judge from one table of labels and verdicts. Needs no project."""
+    from judgeflow.report.calibration import checked
+
+    work = partial(judgeflow.check, file, human=human, judge=judge, values=values(passing, failing))
+    run(partial(work, pairwise=pairwise, encoding=encoding, report=report), checked, as_json)
 
 
 @app.command(rich_help_panel=_PANEL)

@@ -2,23 +2,25 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 from uuid import uuid4
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted, suggest
-from judgeflow.ingest.problems import BadRow
-from judgeflow.ingest.sheet import Cells, Entry, Sheet, parse_category, parse_outcome
+from judgeflow.ingest.redaction import Redactor
+from judgeflow.ingest.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace, rule_hash
+from judgeflow.reading.problems import BadRow
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.results import LabelsImported
+from judgeflow.store.labels import ties
 from judgeflow.store.sql import Connection, Row, count, rows
 from judgeflow.store.tables import now
 
-LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated")
+LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion")
 SAMPLINGS = ("random", "by-verdict", "by-label", "handpicked")
 _NO_NAME = "anonymous"
 _ANSWER = ("outcome", "category", "note")
@@ -35,21 +37,24 @@ class _Vote:
 
 def import_labels(
     workspace: Workspace,
-    path: Path,
+    answers: Answers,
     name: str,
-    columns: Mapping[str, str],
     *,
-    by: str | None,
-    sampling: str | None,
-    adjudicate: bool,
-    again: bool,
+    by: str | None = None,
+    sampling: str | None = None,
+    adjudicate: bool = False,
+    again: bool = False,
 ) -> LabelsImported:
     if sampling is not None and sampling not in SAMPLINGS:
         raise JudgeflowError(f'--sampling "{sampling}" is not known. {suggest(sampling, SAMPLINGS)}')
     criterion = workspace.criterion(name)
     rule = {"criterion": name, "rule_hash": rule_hash(criterion)}
     with workspace.store.lock("labels"), workspace.connect() as connection:
-        sheet = Sheet(connection, path, LABEL_FIELDS, columns)
+        sheet = Sheet(connection, answers, LABEL_FIELDS, "labels import", Redactor(workspace.config.redact))
+        for other in {cells["criterion"] for cells in sheet.rows.values()} & set(workspace.criterion_names()) - {name}:
+            raise JudgeflowError(
+                f"{answers.file} has answers for criterion {other}. Import them with --criterion {other}."
+            )
         entries = sheet.entries(lambda cells: _vote(cells, criterion, by, adjudicate), lambda vote: vote.annotator)
         sheet.problems.raise_any()
         # Of the answers, not the bytes: saving a sheet again does not make it a new one.
@@ -74,18 +79,20 @@ def import_labels(
                 tally["corrected" if old else "added"] += 1
                 # A reworded note is not a fresh look at the trace.
                 same_answer = old and not again and all(old[key] == given[key] for key in ("outcome", "category"))
-                origin = {"label_id": uuid4().hex, "source": path.name, "source_hash": source_hash}
+                origin = {"label_id": uuid4().hex, "source": Path(answers.file.name).name, "source_hash": source_hash}
                 times = {"labelled_at": old["labelled_at"] if old and same_answer else stored_at}
                 new_rows.append({**given, **rule, **origin, **times, "stored_at": stored_at})
         if new_rows:
             _warn_if_copied(connection, new_rows, standing.keys(), rule)
             keep_rule(workspace, connection, name)
             workspace.store.append("labels", new_rows)
+    with workspace.connect() as connection:
+        tied = ties(connection, name)
     return LabelsImported(
         criterion=name,
         **{kind: tally[kind] for kind in ("added", "corrected", "unchanged", "superseded")},
         blank=sum(not (cells["outcome"] or cells["category"]) for cells in sheet.rows.values()),
-        ties=_ties(workspace, rule),
+        ties=tied,
     )
 
 
@@ -134,17 +141,3 @@ def _warn_if_copied(
             f"{counted(copied, 'label repeats', 'labels repeat')} an answer given under an earlier rule, and will "
             "count under the present one. If the rule's meaning changed, have them checked."
         )
-
-
-def _ties(workspace: Workspace, rule: dict[str, str]) -> list[str]:
-    with workspace.connect() as connection:
-        tied = rows(
-            connection,
-            """
-            SELECT DISTINCT trace_id
-            FROM resolved.votes ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash)
-            WHERE criterion = $criterion AND rule_hash = $rule_hash ORDER BY trace_id
-            """,
-            **rule,
-        )
-    return [row["trace_id"] for row in tied]

@@ -4,7 +4,7 @@ import glob
 from pathlib import Path
 
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.ingest.traces import ingest_traces
+from judgeflow.ingest.traces import Options, ingest_traces
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Ingested
@@ -32,7 +32,7 @@ def ingest_source(workspace: Workspace, name: str) -> Ingested:
         try:
             paths = [workspace.root / match]
             results.append(
-                ingest_traces(workspace, paths, source.dataset, source.map, replace=False, allow_files=folders)
+                ingest_traces(workspace, paths, Options(source.dataset, source.map, source.format, allow_files=folders))
             )
         except JudgeflowError as error:
             problems.append(str(error))
@@ -48,6 +48,8 @@ def ingest_source(workspace: Workspace, name: str) -> Ingested:
             key: sum(getattr(result, key) for result in results)
             for key in ("added", "unchanged", "replaced", "files_opened")
         },
+        formats=sorted({name for result in results for name in result.formats}),
+        notes=[note for result in results for note in result.notes],
         columns={field: column for result in results for field, column in result.columns.items()},
         metadata=sorted({column for result in results for column in result.metadata}),
     )

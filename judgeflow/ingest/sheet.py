@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
-from judgeflow.errors import shorten, suggest
-from judgeflow.ingest.mapping import map_columns, require
-from judgeflow.ingest.problems import BadRow, Problems
-from judgeflow.ingest.table import open_table, reading
+from judgeflow.errors import JudgeflowError, counted, shorten, suggest
+from judgeflow.ingest.redaction import Redactor
+from judgeflow.progress import warn
+from judgeflow.reading.files import File
+from judgeflow.reading.mapping import map_columns, require
+from judgeflow.reading.problems import BadRow, Problems
+from judgeflow.reading.table import Table, open_table, reading
 from judgeflow.schemas.config import Criterion, Outcome, Winner
 from judgeflow.store.sql import Connection, rows
 
@@ -19,20 +21,26 @@ Value = TypeVar("Value")
 Cells = dict[str, str | None]
 
 _OUTCOMES: dict[str, Outcome] = {
-    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "1", "1.0", "correct"), "pass"),
-    **dict.fromkeys(("fail", "failed", "no", "n", "false", "0", "0.0", "incorrect"), "fail"),
+    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "1", "1.0", "correct", "✓", "✔", "✅"), "pass"),
+    **dict.fromkeys(("fail", "failed", "no", "n", "false", "0", "0.0", "incorrect", "✗", "✘", "❌"), "fail"),
 }
 _WINNERS: dict[str, Winner] = {
     **dict.fromkeys(("1", "1.0", "a", "output_1"), "1"),
     **dict.fromkeys(("2", "2.0", "b", "output_2"), "2"),
     **dict.fromkeys(("tie", "draw"), "tie"),
 }
+ROUNDED_ID = r"\d([.,]\d+)?[Ee]\+\d+"
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def guard_formula(cell: str) -> str:
     """Text that a spreadsheet will not run. Reading a sheet takes the guard off again."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _whole(trace_id: str) -> str:
+    """pandas writes the id 12 as 12.0 once its column has a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", trace_id)
 
 
 def _unguard(cell: str) -> str:
@@ -47,26 +55,61 @@ class Entry(Generic[Value]):
     value: Value
 
 
-class Sheet:
-    """The mapped cells of each row, as trimmed text or None."""
+@dataclass(frozen=True)
+class Answers:
+    """Where answers come from. `values` gives the outcome for a user's own words or scale."""
 
-    def __init__(self, connection: Connection, path: Path, fields: Sequence[str], columns: Mapping[str, str]):
-        self.path = path
-        self.problems = Problems()
-        table = open_table(connection, path, [*fields, *columns.values()], self.problems)
-        self.mapped = map_columns(table, fields, columns)
-        require(table, self.mapped, "trace_id")
-        require(table, self.mapped, "outcome", "category")
-        cells = ", ".join(f'{table.columns[column].text} AS "{field}"' for field, column in self.mapped.items())
-        self.rows: dict[int, Cells] = {}
-        with reading(path):
-            found = rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
-        for row in found:
-            self.rows[row["row"]] = {field: _unguard(row.get(field) or "").strip() or None for field in fields}
-        ids = pa.array([cells["trace_id"] for cells in self.rows.values()], pa.string())
-        connection.register("sheet_ids", pa.table({"trace_id": ids}))
+    file: File
+    columns: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, str] = field(default_factory=dict)
+    ids: Mapping[int, str] | None = None  # by row, when the file was just ingested
+
+
+def read_cells(
+    connection: Connection, table: Table, mapped: Mapping[str, str], fields: Sequence[str]
+) -> dict[int, Cells]:
+    """The mapped cells of each row, as trimmed text or None."""
+    cells = ", ".join(f'{table.columns[column].text} AS "{name}"' for name, column in mapped.items())
+    with reading(table.file):
+        found = rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
+    for name in (name for name, column in mapped.items() if column in table.nested):
+        if not any(row[name] for row in found):
+            raise JudgeflowError(f"{table.file}: no row has a value at {mapped[name]}. Check the path.")
+    return {row["row"]: {name: _unguard(row.get(name) or "").strip() or None for name in fields} for row in found}
+
+
+def translated(text: str | None, values: Mapping[str, str]) -> str | None:
+    """With a user's own values, the usual words no longer apply: on a scale from 1 to 5, 1 is no pass."""
+    if text is None or not values or text.lower() in ("pass", "fail"):
+        return text
+    for given, outcome in values.items():
+        if str(given).strip().lower() in (text.lower(), re.sub(r"[.,]0+$", "", text)):
+            return outcome
+    raise BadRow(f'outcome "{shorten(text)}" is in neither --pass nor --fail')
+
+
+class Sheet:
+    def __init__(
+        self, connection: Connection, answers: Answers, fields: Sequence[str], command: str, redactor: Redactor
+    ):
+        self.file, self._values, self.problems = answers.file, answers.values, Problems()
+        table = open_table(connection, self.file, [*fields, *answers.columns.values()], self.problems)
+        self.mapped = map_columns(table, fields, answers.columns)
+        if answers.ids is None:
+            require(table, self.mapped, command, "trace_id")
+        require(table, self.mapped, command, "outcome", "category")
+        self.rows = read_cells(connection, table, self.mapped, fields)
+        for row, cells in self.rows.items():
+            cells |= {name: redactor.text(cells[name]) for name in ("note", "evidence", "error") if name in cells}
+            cells |= {"trace_id": answers.ids.get(row)} if answers.ids is not None else {}
+        given = {name for cells in self.rows.values() if (name := cells["trace_id"])}
+        connection.register("sheet_ids", pa.table({"trace_id": pa.array([*given, *map(_whole, given)], pa.string())}))
         known = rows(connection, "SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
         self._content = {row["trace_id"]: row["content_hash"] for row in known}
+        forgotten = rows(connection, "SELECT trace_id FROM stored.forgotten SEMI JOIN sheet_ids USING (trace_id)")
+        if gone := {row["trace_id"] for row in forgotten}:
+            warn(f"left out: the rows of {counted(len(gone), 'forgotten trace')}.")
+            self.rows = {row: cells for row, cells in self.rows.items() if cells["trace_id"] not in gone}
 
     def entries(
         self, parse: Callable[[Cells], Value | None], speaker: Callable[[Value], Hashable] = lambda _: None
@@ -75,23 +118,27 @@ class Sheet:
         found: dict[tuple[str, Hashable], Entry[Value]] = {}
         for row, cells in self.rows.items():
             try:
-                value = parse(cells)
+                value = parse(cells | {"outcome": translated(cells["outcome"], self._values)})
             except BadRow as error:
-                self.problems.add(self.path, row, str(error))
+                self.problems.add(self.file, row, str(error))
                 continue
             if value is None:
                 continue
             trace_id = cells["trace_id"]
+            trace_id = _whole(trace_id) if trace_id and trace_id not in self._content else trace_id
             if trace_id is None:
-                self.problems.add(self.path, row, "it has no trace_id")
+                self.problems.add(self.file, row, "it has no trace_id")
+            elif trace_id not in self._content and re.fullmatch(ROUNDED_ID, trace_id):
+                remedy = "Format the id column as text, and fill it in again from the original."
+                self.problems.add(self.file, row, f"the id {trace_id} is a number that a spreadsheet rounded", remedy)
             elif trace_id not in self._content:
                 remedy = "Ingest the traces first. Ids are text, so check that a spreadsheet has not made 007 into 7."
-                self.problems.add(self.path, row, f'there is no trace "{shorten(trace_id)}"', remedy)
+                self.problems.add(self.file, row, f'there is no trace "{shorten(trace_id)}"', remedy)
             else:
                 entry = Entry(row, trace_id, self._content[trace_id], value)
                 first = found.setdefault((trace_id, speaker(value)), entry)
                 if first.value != value:
-                    self.problems.add(self.path, row, f"trace {trace_id} has a different answer in row {first.row}")
+                    self.problems.add(self.file, row, f"trace {trace_id} has a different answer in row {first.row}")
         return list(found.values())
 
 
@@ -103,6 +150,11 @@ def parse_outcome(text: str | None, criterion: Criterion) -> Outcome | Winner | 
     if criterion.pairwise:
         raise BadRow(f'outcome "{shorten(text)}" is not 1, 2 or tie')
     hint = "; for pairs, give the criterion `pairwise: true`" if text.lower() in _WINNERS else ""
+    hint = (
+        "; for a scale, give --pass 4,5 --fail 1,2,3"
+        if text[0].isdecimal()
+        else hint or "; correct it, or list it in --pass or --fail"
+    )
     raise BadRow(f'outcome "{shorten(text)}" is neither pass nor fail{hint}')
 
 

@@ -1,11 +1,19 @@
 """A file's rows in the shape of the traces table, each with its problem if it has one."""
 
 import json
+import re
 from collections.abc import Mapping
 from importlib.resources import files
 
-from judgeflow.ingest.records import spelling
-from judgeflow.ingest.table import Column, Table
+import numpy as np
+import pyarrow as pa
+
+from judgeflow.checks.scan import Scan
+from judgeflow.ingest.redaction import Redactor
+from judgeflow.ingest.sheet import ROUNDED_ID
+from judgeflow.reading.files import DEEPEST_NESTING, LARGEST_TRACE
+from judgeflow.reading.records import TOO_DEEP, TOO_LARGE, spelling
+from judgeflow.reading.table import Column, Table
 from judgeflow.store.sql import Connection, literal
 
 PAIR_FIELDS = ("output_1", "output_2", "system_1", "system_2")
@@ -14,6 +22,9 @@ TRACE_FIELDS = (
     *PAIR_FIELDS,
 )  # fmt: skip
 
+_NESTING = ("messages", "system_prompt", "state", "metadata")
+_TEXTS = ("input", "output", "output_1", "output_2", *_NESTING)
+_ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]+')
 _NO_COLUMN = Column("NULL", "VARCHAR")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
@@ -26,13 +37,15 @@ def define_macros(connection: Connection) -> None:
 def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
     # `system` may name the system under test, so it stays in the metadata as well.
     used = {column for field, column in mapped.items() if field != "system"}
-    return sorted(name for name in table.columns if name not in used)
+    return sorted(table.columns.keys() - used - table.nested)
 
 
-def staging_query(table: Table, mapped: Mapping[str, str], files: str) -> str:
+def staging_query(table: Table, mapped: Mapping[str, str], files: str, scan: Scan, redactor: Redactor) -> str:
     """`files` is SQL for the content of the files that a row names."""
     pair = ", ".join(PAIR_FIELDS)
     column = {field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in TRACE_FIELDS}
+    too_deep = " OR ".join(_too_deep(scan, name) for name in _NESTING)
+    emptied = ", ".join(f"CASE WHEN excess IS NULL THEN {name} END AS {name}" for name in _NESTING)
     return rf"""
         WITH given AS (
             SELECT row,
@@ -43,19 +56,27 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str) -> str:
                 {column["output"].text} AS output,
                 {_references(column["reference"])} AS reference,
                 {column["messages"].filled.text} AS messages,
-                {column["system"].filled.json} AS system_prompt,
+                {column["system"].filled.json}::VARCHAR AS system_prompt,
                 {column["state"].filled.text} AS state,
                 {_references(column["attachments"])}::VARCHAR[] AS attachments,
                 {", ".join(f"{column[field].text} AS {field}" for field in PAIR_FIELDS)},
                 {_metadata(table, metadata_columns(table, mapped))} AS metadata
             FROM {table.sql}
+        ), measured AS (
+            SELECT *, CASE
+                WHEN {" + ".join(f"coalesce(strlen({name}), 0)" for name in _TEXTS)} > {LARGEST_TRACE} THEN
+                    '{TOO_LARGE}'
+                WHEN {too_deep} THEN '{TOO_DEEP}'
+            END AS excess FROM given
+        ), cleaned AS (
+            SELECT * {_redacted(scan, redactor)} FROM (SELECT * REPLACE ({emptied}) FROM measured)
         ), parsed AS (
             SELECT *,
                 CASE WHEN messages IS NOT NULL AND json_valid(messages) AND json_type(messages) = 'ARRAY'
                     THEN steps_by_message(messages) END AS by_message,
                 {_parse_time("%d/%m/%Y")} AS day_first,
                 {_parse_time("%m/%d/%Y")} AS month_first
-            FROM given
+            FROM cleaned
         ), shaped AS (
             SELECT * REPLACE (
                     coalesce({_unless_blank("input", column)}, said_by('user', by_message)[1], input) AS input,
@@ -64,9 +85,11 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str) -> str:
                     CASE WHEN json_valid(state) THEN state ELSE to_json(state)::VARCHAR END AS state
                 ),
                 CASE WHEN system_prompt IS NULL THEN flatten(by_message)
-                    ELSE list_prepend(make_step('system', 'text', result_text(system_prompt)), flatten(by_message))
+                    ELSE list_prepend(make_step('system', 'text', result_text(system_prompt::JSON)),
+                        flatten(by_message))
                 END AS steps,
-                coalesce(day_first, month_first) AS "time", {files} AS files
+                coalesce(day_first, month_first) AS "time",
+                    {scan.python(redactor.text, pa.string(), files) if redactor else files} AS files
             FROM parsed
         )
         SELECT row, trace_id, "time", "group", input, output, reference, messages, steps, state, metadata,
@@ -77,7 +100,10 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str) -> str:
                     THEN json_array({pair}, attachments, files) END
             )) AS content_hash,
             CASE
-                WHEN trace_id IS NULL THEN 'it has no trace_id'
+                WHEN excess IS NOT NULL THEN excess
+                WHEN {"trace_id" in mapped} AND trace_id IS NULL THEN 'it has no trace_id'
+                WHEN {column["trace_id"].type == "CELL"} AND regexp_full_match(trace_id, {literal(ROUNDED_ID)})
+                    THEN 'trace_id ' || trace_id || ' is a number that a spreadsheet rounded; format ids as text'
                 WHEN {"input" in mapped} AND concat(input, output, output_1, messages, state, attachments[1]) = ''
                     THEN 'it has an id and nothing to grade; remove it if it is a total or a footer'
                 WHEN messages IS NOT NULL AND by_message IS NULL THEN 'messages is not a JSON list'
@@ -94,6 +120,30 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str) -> str:
             END AS problem
         FROM shaped
     """
+
+
+def _too_deep(scan: Scan, name: str) -> str:
+    """Only text with enough brackets is worth measuring."""
+
+    def is_too_deep(text: str | None) -> bool:
+        brackets = np.frombuffer(_ALL_BUT_BRACKETS.sub("", text or "").encode(), np.uint8)
+        return bool(np.where(np.isin(brackets, list(b"[{")), 1, -1).cumsum().max(initial=0) > DEEPEST_NESTING)
+
+    enough = f"strlen({name}) - strlen(replace(replace({name}, '{{', ''), '[', '')) > {DEEPEST_NESTING}"
+    return f"CASE WHEN {enough} THEN {scan.python(is_too_deep, pa.bool_(), name)} END"
+
+
+def _redacted(scan: Scan, redactor: Redactor) -> str:
+    if not redactor:
+        return ""
+
+    def clean(sql: str) -> str:
+        return scan.python(redactor.text, pa.string(), sql)
+
+    references = f"""from_json({clean("to_json(reference)::VARCHAR")}, '["VARCHAR"]') AS reference"""
+    # A placeholder would make one group of them all.
+    group = f"""if({clean('"group"')} = "group", "group", md5("group")) AS "group" """
+    return f"REPLACE ({', '.join(f'{clean(name)} AS {name}' for name in _TEXTS)}, {references}, {group})"
 
 
 def _trimmed(column: Column) -> str:

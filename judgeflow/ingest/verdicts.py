@@ -4,9 +4,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from ruamel.yaml import YAML
 
@@ -14,11 +12,12 @@ from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import build, load_grader, register
 from judgeflow.graders.pairwise import from_orders
-from judgeflow.ingest.problems import BadRow
-from judgeflow.ingest.sheet import Cells, Entry, Sheet, parse_category, parse_outcome
+from judgeflow.ingest.redaction import Redactor
+from judgeflow.ingest.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
 from judgeflow.project.files import read_text
 from judgeflow.project.sources import Definition, Sources
 from judgeflow.project.workspace import Workspace, check_name
+from judgeflow.reading.problems import BadRow
 from judgeflow.schemas.config import DEFAULT_CRITERION, Criterion
 from judgeflow.schemas.graders import RecordedConfig
 from judgeflow.schemas.records import Answer, Failure
@@ -26,23 +25,24 @@ from judgeflow.schemas.results import VerdictsImported
 from judgeflow.store.sql import Row, rows
 from judgeflow.store.verdicts import verdict_row
 
-VERDICT_FIELDS = ("trace_id", "outcome", "category", "evidence", "score", "shown_first")
+VERDICT_FIELDS = ("trace_id", "outcome", "category", "evidence", "score", "shown_first", "error")
 # Not 1,500, which could be either one and a half or fifteen hundred.
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
 
 def import_verdicts(
     workspace: Workspace,
-    path: Path,
+    answers: Answers,
     name: str,
-    columns: Mapping[str, str],
-    revision: str | None,
-    criterion: str | None,
+    revision: str | None = None,
+    criterion: str | None = None,
 ) -> VerdictsImported:
     grader, config = _recorded_grader(workspace, name, revision, criterion)
     keys = {"grader": name, "version": grader.version}
     with workspace.store.lock(grader.version), workspace.connect() as connection:
-        sheet = Sheet(connection, path, VERDICT_FIELDS, columns)
+        sheet = Sheet(
+            connection, answers, VERDICT_FIELDS, f"verdicts import --grader {name}", Redactor(workspace.config.redact)
+        )
         rule = workspace.criterion(config.criterion)
         entries = _entries(sheet, rule)
         stored = rows(
@@ -65,7 +65,7 @@ def import_verdicts(
                 verdict.category,
             ):
                 sheet.problems.add(
-                    path,
+                    answers.file,
                     entry.row,
                     f"revision {config.revision} already gave trace {entry.trace_id} "
                     f"{old['category'] or old['outcome']}, and this row says {verdict.category or verdict.outcome}",
@@ -143,7 +143,7 @@ def _verdict(cells: Cells, criterion: Criterion, has_outcomes: bool) -> Answer |
     if not has_outcomes:
         outcome = implied
     if outcome is None:
-        return Failure("no_outcome", "The imported verdict has no outcome.", reply=cells["evidence"])
+        return Failure("no_outcome", cells["error"] or "The imported verdict has no outcome.", reply=cells["evidence"])
     if implied and implied != outcome:
         message = f'The imported verdict says {outcome}, but its category is "{category}".'
         return Failure("contradiction", message, reply=cells["evidence"])

@@ -1,5 +1,8 @@
 """A sheet to label in Excel or Google Sheets. Every cell is written as text, so none can become a formula."""
 
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -9,52 +12,57 @@ from judgeflow.schemas.config import Criterion
 
 _MOST_CHARACTERS = 32_767
 _CUT = "\n[CUT: a cell holds no more. Read the rest with `judgeflow show` or `judgeflow review`.]"
-_WIDTHS = {"trace_id": 20, "transcript": 110, "output_1": 55, "output_2": 55, "reference": 35, "state": 35, "note": 40}
+_WIDTHS = {
+    "trace_id": 20,
+    "rule": 100,
+    "transcript": 110,
+    "output_1": 55,
+    "output_2": 55,
+    "reference": 35,
+    "state": 35,
+    "note": 40,
+}
 _LINE_POINTS, _TALLEST_ROW = 15, 409
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def write_workbook(path: Path, table: pa.Table, criterion: Criterion) -> None:
-    import xlsxwriter
+    from openpyxl import Workbook
+    from openpyxl.worksheet.datavalidation import DataValidation
 
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
-        # Excel shows a long cell in the Text format as ####.
-        prose = book.add_format({"text_wrap": True, "valign": "top"})
-        heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#EAF0FD"})
-        sheet, rule = book.add_worksheet("Labels"), book.add_worksheet("Rule")
-        sheet.freeze_panes(1, 1)
-        widths = [_WIDTHS.get(name, 16) for name in table.column_names]
-        for column, name in enumerate(table.column_names):
-            sheet.set_column(column, column, widths[column], text)
-            sheet.write_string(0, column, name, heading)
-        for number, row in enumerate(table.to_pylist(), start=1):
-            cells = [_fitted("" if value is None else str(value)) for value in row.values()]
-            for column, cell in enumerate(cells):
-                if cell:
-                    _write_text(sheet, number, column, cell, prose if len(cell) > 255 else text)
-            lines = max(
-                sum(1 + len(line) // w for line in cell.split("\n")) for cell, w in zip(cells, widths, strict=True)
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    sheet, rule = book.create_sheet("Labels"), book.create_sheet("Rule")
+    names, outcomes = table.column_names, ["1", "2", "tie"] if criterion.pairwise else ["pass", "fail"]
+    _fill(sheet, names, zip(*table.to_pydict().values(), strict=True))
+    lists = zip_longest([criterion.rule], outcomes, criterion.categories, criterion.categories.values())
+    _fill(rule, ["rule", "outcomes", "categories", "which mean"], lists)
+    for name, letter, size in (("outcome", "B", len(outcomes)), ("category", "C", len(criterion.categories))):
+        if size and name in names:
+            column = sheet.cell(1, names.index(name) + 1).column_letter
+            choices = DataValidation(
+                "list", f"Rule!${letter}$2:${letter}${size + 1}", allow_blank=True, showErrorMessage=True
             )
-            sheet.set_row(number, min(_TALLEST_ROW, _LINE_POINTS * lines))
-
-        rule.set_column(0, 0, 100, prose)
-        rule.set_column(1, 3, 24)
-        rule.write_row(0, 0, ["The rule", "Outcomes", "Categories", "Which mean"], heading)
-        rule.write_string(1, 0, _fitted(criterion.rule), prose)
-        outcomes = ["1", "2", "tie"] if criterion.pairwise else ["pass", "fail"]
-        for column, values in enumerate((outcomes, criterion.categories, criterion.categories.values()), start=1):
-            for number, value in enumerate(values, start=1):
-                rule.write_string(number, column, value, text)
-        for name, letter, size in (("outcome", "B", len(outcomes)), ("category", "C", len(criterion.categories))):
-            if size and name in table.column_names:
-                column = table.column_names.index(name)
-                choices = {"validate": "list", "source": f"=Rule!${letter}$2:${letter}${size + 1}"}
-                sheet.data_validation(1, column, max(1, len(table)), column, choices)
+            choices.add(f"{column}2:{column}{len(table) + 2}")
+            sheet.add_data_validation(choices)
+    book.save(path)
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    # XlsxWriter takes a string between these tags for XML of its own.
-    sheet.write_string(row, column, f"{text} " if text.startswith("<r>") else text, style)
+def _fill(sheet: Any, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from openpyxl.styles import Alignment, Font
+
+    widths, wrapped = [_WIDTHS.get(name, 16) for name in header], Alignment(wrap_text=True, vertical="top")
+    for number, row in enumerate(chain([header], rows), start=1):
+        texts = [_fitted(_NOT_XML.sub("\ufffd", "" if value is None else str(value))) for value in row]
+        for column, text in enumerate(texts, start=1):
+            cell = sheet.cell(number, column, text or None)
+            # Excel shows a long cell in the Text format as ####.
+            cell.data_type, cell.alignment, cell.number_format = "s", wrapped, "@" if len(text) < 256 else "General"
+        lines = max(sum(1 + len(line) // w for line in text.split("\n")) for text, w in zip(texts, widths, strict=True))
+        sheet.row_dimensions[number].height = min(_TALLEST_ROW, _LINE_POINTS * lines)
+    for cell, width in zip(sheet[1], widths, strict=True):
+        cell.font, sheet.column_dimensions[cell.column_letter].width = Font(bold=True), width
+    sheet.freeze_panes = "B2"
 
 
 def _fitted(text: str) -> str:

@@ -37,6 +37,10 @@ def with_traces(examples: list[Example], sources: Sources) -> list[tuple[Example
             ids=[example.trace_id for example in examples],
         )
     by_content = {(row["trace_id"], row["content_hash"]): as_trace(row) for row in found}
+    if len(by_content.keys() & {(one.trace_id, one.content_hash) for one in examples}) < len(examples):
+        raise ExamplesUnavailable(
+            f"An example of this version of {sources.name} was forgotten. Run the present version."
+        )
     return [(example, by_content[example.trace_id, example.content_hash]) for example in examples]
 
 

@@ -1,5 +1,7 @@
 """Reading a user's text and YAML files into typed values."""
 
+import codecs
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,17 +20,28 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_text(path: Path) -> str:
-    """The file's text with plain line ends, from the encodings that editors and spreadsheets write."""
-    from charset_normalizer import from_bytes
-
+    """The file's text with plain line ends."""
     try:
         data = path.read_bytes()
     except OSError as error:
         raise JudgeflowError(f"{path}: {error.strerror}. Check the name.") from error
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
-        raise JudgeflowError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(detect_encoding(data, str(path))).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def detect_encoding(data: bytes, name: str, given: str | None = None) -> str:
+    """Among those that editors and spreadsheets write. A freer guess garbles short sheets."""
+    from charset_normalizer import from_bytes
+
+    if given:
+        try:
+            encoding = io.TextIOWrapper(io.BytesIO(), given).encoding
+        except LookupError:
+            raise JudgeflowError(f'There is no encoding "{given}". Name one such as cp1250 or shift_jis.') from None
+    elif match := from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best():
+        encoding = match.encoding
+    else:
+        raise JudgeflowError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
 class _Spelt:

@@ -18,3 +18,6 @@ class Registry:
         if name in self._built_in:
             return EntryPoint(name, self._built_in[name], self._group).load()
         return next((point.load() for point in entry_points(group=self._group, name=name)), None)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.get(name)

@@ -50,6 +50,8 @@ def causes(errors_by_cause: dict[str, int]) -> str:
 def scope(result: Calibration) -> str:
     where = "all splits" if result.split == "all" else f"{result.split} split"
     labels = counted(result.n + result.errors, "label")
+    if not result.calibration_id:
+        return f"{result.grader} against {result.criterion}, {labels}"
     return f"{result.grader}@{result.version}, criterion {result.criterion}, {where}, {labels}"
 
 

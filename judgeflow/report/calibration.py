@@ -16,6 +16,13 @@ def calibration(result: Calibration) -> list[Block]:
     return [*findings(result), *next_step(result.next, _advice(result))]
 
 
+def checked(result: Calibration) -> list[Block]:
+    return [
+        *findings(result, listed=0),
+        *next_step(result.next, "To keep this data as a project, with a held-out test split:"),
+    ]
+
+
 def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[Block]:
     blocks: list[Block] = [
         bold(agreement.answer(result, result.grader)),
@@ -126,7 +133,7 @@ def _disagreements(result: Calibration, listed: int) -> list[Block]:
     total = len(result.disagreements)
     if not total or not listed:
         return []
-    held_back = " (test traces are not listed)" if result.split == "all" else ""
+    held_back = " (test traces are not listed)" if result.split == "all" and result.calibration_id else ""
     blocks: list[Block] = ["", bold(f"Disagreements: {total:,}{held_back}")]
     for one in result.disagreements[:listed]:
         human, given = _said(one.label_outcome, one.label_category), _said(one.outcome, one.category)
@@ -136,7 +143,7 @@ def _disagreements(result: Calibration, listed: int) -> list[Block]:
             for title, text in (("evidence", one.evidence), ("note", one.note))
             if text
         ]
-    if total > listed:
+    if total > listed and result.calibration_id:
         query = f"from disagreements where version = '{result.version}'"
         blocks.append(f'  {total - listed:,} more: judgeflow sql "{query}"')
     return blocks

@@ -10,6 +10,7 @@ from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import (
     Converted,
     Created,
+    Forgotten,
     Ingested,
     LabelsCarried,
     LabelsExported,
@@ -18,6 +19,8 @@ from judgeflow.schemas.results import (
     VerdictsExported,
     VerdictsImported,
 )
+
+_PREVIEWED = 3000
 
 
 def change_folder(project: str) -> list[str]:
@@ -56,21 +59,59 @@ def schemas(paths: Sequence[Path]) -> list[Block]:
 
 
 def ingested(result: Ingested) -> list[Block]:
-    if not result.columns:
+    if not result.formats:
         return [bold("The source has no new file.")]
-    fields = (field if field == column else f"{field} (from {column})" for field, column in result.columns.items())
+    fields = [field if field == column else f"{field} (from {column})" for field, column in result.columns.items()]
     blocks: list[Block] = [
-        bold(f"Added {counted(result.added, 'trace')} to dataset {result.dataset}."),
+        bold(
+            f"{'Would add' if result.dry_run else 'Added'} {counted(result.added, 'trace')} to dataset "
+            f"{result.dataset}."
+        ),
         *tally({"Already stored": result.unchanged, "Replaced": result.replaced, "Files opened": result.files_opened}),
-        f"Fields: {', '.join(fields)}.",
+        *tally({"Left out, having been forgotten": result.forgotten, "Labels added": result.labels}),
+        *tally({f"Verdicts added to the recorded grader {name}": added for name, added in result.graders.items()}),
+        f"Format: {', '.join(result.formats)}. Fields: {', '.join(fields) or 'none'}.",
     ]
+    if result.derived_ids:
+        blocks.append(
+            "There is no id column, so each id is derived from the trace's content, and is the same each time."
+        )
     if result.metadata:
         blocks.append(f"Metadata, which no judge sees unless its prompt names it: {', '.join(result.metadata)}.")
-    if not result.columns.keys() & {"output", "messages", "output_1", "state"}:
+    if fields and not result.columns.keys() & {"output", "messages", "output_1", "state"}:
         blocks.append(
             "There is no output or messages column. If one holds the answer, add --map output=COLUMN --replace."
         )
-    return [*blocks, *next_step("judgeflow labels import FILE")]
+    blocks += [bold(note, like="error") for note in result.notes]
+    if result.dry_run:
+        blocks += [f"Scores: {', '.join(result.scores)}."] if result.scores else []
+        for trace_id, text in result.preview.items():
+            cut = f"\n… and {len(text) - _PREVIEWED:,} more characters" if len(text) > _PREVIEWED else ""
+            blocks += ["", bold(f"Trace {trace_id}, as a judge would see it:"), text[:_PREVIEWED] + cut]
+        return [*blocks, "", "Nothing was stored."]
+    grader = next(iter(result.graders), None)
+    return [
+        *blocks,
+        *next_step(
+            f"judgeflow calibrate {grader}"
+            if grader and result.labels
+            else "judgeflow status"
+            if result.labels
+            else "judgeflow labels import FILE"
+        ),
+    ]
+
+
+def forgotten(result: Forgotten) -> list[Block]:
+    marked = (
+        [f"Certificates that used them, now marked: {', '.join(result.certificates)}."] if result.certificates else []
+    )
+    return [
+        bold(f"Forgot {counted(result.traces, 'trace')}."),
+        "Your own files, exports and backups are as they were.",
+        *marked,
+        *next_step("judgeflow status"),
+    ]
 
 
 def labels_imported(result: LabelsImported) -> list[Block]:

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from judgeflow.errors import counted
 from judgeflow.report.calibration import grader_status
-from judgeflow.report.terminal import Block, bold, next_step, table
+from judgeflow.report.terminal import Block, bold, next_step, table, tally
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import Drift, JudgesGate, Maintained, Reported, Reviewing, Sampled, Serving
 
@@ -65,7 +65,11 @@ def serving(result: Serving) -> list[Block]:
 
 def maintained(result: Maintained) -> list[Block]:
     merged = f"The store's tables went from {counted(result.files_before, 'file')} to {result.files_after:,}."
-    return [bold(merged), f"Deleted {counted(result.files_deleted, 'file')} that had been merged away over a day ago."]
+    return [
+        bold(merged),
+        f"Deleted {counted(result.files_deleted, 'file')} that had been merged away over a day ago.",
+        *tally({"Traces forgotten, being past retention": result.forgotten}),
+    ]
 
 
 def reviewing(result: Reviewing) -> list[Block]:

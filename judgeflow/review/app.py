@@ -1,6 +1,7 @@
 """The routes, and the server that runs them."""
 
 import json
+import re
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
@@ -36,6 +37,7 @@ _TEMPLATES = Environment(
     loader=PackageLoader("judgeflow.review"), autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
 _TEMPLATES.globals["address"] = address
+_TEMPLATES.filters["reflowed"] = lambda text: re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", text)
 _TEMPLATES.filters["pretty"] = lambda value: (
     value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
 )

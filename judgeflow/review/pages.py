@@ -14,8 +14,8 @@ from judgeflow.review.desk import Desk, Given, is_swapped, read_traces
 from judgeflow.review.queues import Wanted
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.records import Trace
+from judgeflow.store.labels import ties
 from judgeflow.store.sql import Row, rows
-from judgeflow.trust.annotators import ties
 from judgeflow.trust.status import statuses
 
 Page = tuple[str, Row]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.review.desk import Desk, Given
+from judgeflow.store.labels import ties
 from judgeflow.store.sql import Connection, Row, rows
 from judgeflow.store.tables import now
-from judgeflow.trust.annotators import ties
 
 CHOICES = ("judge_wrong", "label_wrong", "rule_unclear")
 _CITATION = re.compile(r"\[\d{1,9}(?:\s*[-–,]\s*\d{1,9})*\]|\b[Ll]ines? \d{1,9}(?:[-–]\d{1,9})?")

@@ -32,7 +32,10 @@ def open_duckdb() -> Connection:
     return connection
 
 
-_shared = cache(open_duckdb)
+@cache
+def _shared() -> Connection:
+    # Keeping rows in order means holding them in memory, and no query here relies on it.
+    return open_duckdb().execute("SET GLOBAL preserve_insertion_order = false")
 
 
 @contextmanager

@@ -22,6 +22,8 @@ from judgeflow.schemas.tables import FORMAT_VERSION, TABLES
 _COMMITS_BETWEEN_COMPACTIONS = 50
 _COMPACTED_FILE_BYTES = 16 * 2**20
 _HOURS_KEPT_FOR_READERS = 24
+# They would copy the least and greatest text of each file into the log, where `erase` cannot reach.
+_NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 
 
 def now() -> datetime:
@@ -104,6 +106,24 @@ class Store:
                 delta.cleanup_metadata()
         return deleted
 
+    def erase(self, table: str, keys: pa.Table, updates: Mapping[str, str] | None) -> None:
+        """Delete the rows that match the first column of `keys` or, with `updates`, set their columns.
+
+        Every file that is then out of use is removed at once, so nothing else may be writing.
+        """
+        with self.lock(f"compact-{table}"):
+            if self.files(table) and len(keys):
+                key = keys.column_names[0]
+                merge = DeltaTable(self._path(table)).merge(keys, f"t.{key} = s.{key}", "s", "t")
+                (merge.when_matched_update(dict(updates)) if updates else merge.when_matched_delete()).execute()
+            in_use = {Path(file).name for file in self.files(table)}
+            for path in self._path(table).glob("*.parquet*"):
+                if path.name not in in_use:
+                    path.unlink()
+
+    def lock_names(self) -> list[str]:
+        return sorted(path.stem for path in (self.folder / "locks").glob("*.lock"))
+
     def last_write(self, table: str) -> int:
         """A number that changes with each commit."""
         log = self._path(table) / "_delta_log"
@@ -152,7 +172,7 @@ class Store:
         with self.lock(f"create-{table}"):
             if DeltaTable.is_deltatable(str(self._path(table))):
                 return DeltaTable(self._path(table))
-            return DeltaTable.create(self._path(table), TABLES[table])
+            return DeltaTable.create(self._path(table), TABLES[table], configuration=_NO_STATISTICS)
 
     def _create(self) -> None:
         if self.exists:

@@ -7,6 +7,7 @@ from itertools import combinations
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Annotators, RaterPair
 from judgeflow.stats.agreement import Kappa, krippendorff_alpha
+from judgeflow.store.labels import ties
 from judgeflow.store.sql import Connection, rows
 from judgeflow.trust.items import Item
 from judgeflow.trust.measure import as_estimate
@@ -18,14 +19,6 @@ _OWN_ANSWERS = """
     FROM stored.labels JOIN files.rules USING (criterion, rule_hash) SEMI JOIN traces USING (trace_id, content_hash)
     WHERE criterion = $name AND NOT adjudicated AND saw_verdict IS NOT TRUE ORDER BY labelled_at DESC, stored_at DESC
 """
-
-
-def ties(connection: Connection, criterion: str) -> list[str]:
-    query = """
-        SELECT DISTINCT trace_id FROM resolved.votes JOIN files.rules USING (criterion, rule_hash)
-        ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash) WHERE criterion = $name ORDER BY 1
-    """
-    return [row["trace_id"] for row in rows(connection, query, name=criterion)]
 
 
 def annotators(

@@ -8,9 +8,9 @@ from judgeflow.errors import counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.grading.plan import verdicts_of
 from judgeflow.schemas.config import SplitShares, TrustPolicy
+from judgeflow.store.labels import ties
 from judgeflow.store.sql import Connection, count
 from judgeflow.trust.advice import labels_under_other_rules, retryable_errors
-from judgeflow.trust.annotators import ties
 from judgeflow.trust.gate import Comparison
 
 _GROUPS_ACROSS_SPLITS = """(

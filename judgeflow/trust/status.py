@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field, replace
 
-from judgeflow.errors import JudgeflowError
+from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.graders.recorded import Recorded
@@ -180,7 +180,7 @@ def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader
         decision = compare(items, workspace.criterion(result.criterion), policy).decide()
         if decision.gate != "pass":
             part, cause = (
-                ("labels", "Test labels behind its certificate were corrected, or their traces replaced.")
+                ("labels", "Test labels behind its certificate were corrected, or their traces replaced or forgotten.")
                 if labels_changed
                 else ("policy", "The trust policy is stricter than when it was certified.")
             )
@@ -191,6 +191,11 @@ def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader
         f"{rates}kappa {result.kappa.value or 0:.2f}; "
         f"evidence {result.evidence}. Valid until {expires_at:%Y-%m-%d}."
     )
+    if labels_changed and (gone := result.n + result.errors - len(items)):
+        reason += (
+            f" Since then, {counted(gone, 'trace')} behind it had to be left out, as forgotten or replaced; it "
+            "passes without them."
+        )
     if warning := _contradicted(connection, workspace, grader, certificate):
         return _Finding("trusted", reason, f"judgeflow certify {grader.reference} --renew", warning=warning)
     action = "verdicts import FILE --grader" if isinstance(grader, Recorded) else "grade"

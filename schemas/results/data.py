@@ -13,6 +13,8 @@ class Created(Result):
 
 
 class Ingested(Result):
+    """`graders` counts the verdicts that a log's scores became. Only a dry run has `preview` and `scores`."""
+
     dataset: str
     added: int
     unchanged: int
@@ -20,6 +22,15 @@ class Ingested(Result):
     columns: dict[str, str]
     metadata: list[str]
     files_opened: int = 0
+    formats: list[str] = []
+    derived_ids: bool = False
+    forgotten: int = 0
+    graders: dict[str, int] = {}
+    labels: int = 0
+    notes: list[str] = []
+    dry_run: bool = False
+    preview: dict[str, str] = {}
+    scores: list[str] = []
 
 
 class LabelsImported(Result):
@@ -83,6 +94,14 @@ class Maintained(Result):
     files_before: int
     files_after: int
     files_deleted: int
+    forgotten: int = 0
+
+
+class Forgotten(Result):
+    """`certificates` are those that used any of the traces."""
+
+    traces: int
+    certificates: list[str]
 
 
 class ShownLabel(Result):

@@ -19,3 +19,6 @@ unattended_budget_usd: 5
 sources: {}        # production: {path: "logs/*.jsonl", dataset: production}
 schedules: []      # - {run: drift, grader: judge, dataset: production, cron: "0 6 * * 1", timezone: UTC}
 notifications: []  # - {url_env: SLACK_URL}
+
+# Applied at ingest, before anything is stored or sent to a model.
+redact: {keys: false, emails: false, cards: false, patterns: {}}

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from judgeflow.errors import shorten
 from judgeflow.report.terminal import plain
 from judgeflow.schemas.results import Estimate
+from judgeflow.stats.drift import WARN_AT
 
 _COLOURS = {"ink": "#000001", "quiet": "#000002", "line": "#000003", "accent": "#000004", "bad": "#000005"}
 _INK, _QUIET, _LINE, _ACCENT, _BAD = _COLOURS.values()
@@ -89,7 +90,7 @@ def over_time(days: Sequence[str], series: dict[str, list[float]], alarm: float 
     if alarm:
         axes.axhline(alarm, color=_BAD, linestyle="--", linewidth=1.2, label="alarm")
         axes.set(yscale="log", ylim=(0.1, 100 * alarm))
-        axes.set_yticks([1, 50, alarm], ["none", "warning", "alarm"])
+        axes.set_yticks([0.1, WARN_AT, alarm], ["none", "warning", "alarm"])
         axes.minorticks_off()
     else:
         axes.set_ylim(0, 1)
@@ -106,12 +107,13 @@ def _axes(height: float) -> Axes:
 
 
 def _rows(axes: Axes, names: Sequence[str], values: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), [shorten(plain(name), 22) for name in names])
+    axes.set_yticks(range(len(names)), [shorten(plain(name), 24) for name in names])
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="x")
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
     right = axes.secondary_yaxis("right")
     right.set_yticks(range(len(values)), values, fontweight="bold")
+    right.tick_params(pad=9)
     right.spines["right"].set_visible(False)
 
 

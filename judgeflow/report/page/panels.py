@@ -38,7 +38,7 @@ class Panel:
 def panels(connection: Connection, workspace: Workspace, grader: AnyGrader) -> Iterator[Panel]:
     history = History(connection, grader)
     if latest := history.latest():
-        yield from _calibration(
+        yield from calibration_panels(
             latest.result, is_void=bool(history.lapse and latest.result.created_at < history.lapse.moment)
         )
     yield from _drift(connection, grader)
@@ -72,8 +72,8 @@ def rankings(connection: Connection) -> Iterator[Panel]:
         yield Panel(title, meaning, charts.intervals(points, "Elo, 95% interval", "style controlled", ".0f"))
 
 
-def _calibration(result: Calibration, is_void: bool) -> Iterator[Panel]:
-    where = f"{result.split} split, {result.created_at:%Y-%m-%d}"
+def calibration_panels(result: Calibration, is_void: bool) -> Iterator[Panel]:
+    where = f"{result.split} split, {result.created_at:%Y-%m-%d}" if result.calibration_id else "every row"
     void = "This predates the lapse, and no longer vouches for it. " if is_void else ""
     table = (agreement.CATEGORIES_HEADER, agreement.category_rows(result)) if result.pairwise else None
     yield Panel(
@@ -128,23 +128,26 @@ def _days(checks: Sequence[Row]) -> list[str]:
 
 
 def _pass_rates(connection: Connection, workspace: Workspace, grader: AnyGrader) -> Iterator[Panel]:
-    graded = (
-        f"SELECT dataset FROM traces JOIN {verdicts_of(grader)} USING (trace_id) GROUP BY 1 ORDER BY "
-        "max(ingested_at) DESC"
-    )
+    """Of each dataset and, where its last sample was drawn from a window, of that window."""
+    query = f"""
+        SELECT dataset, since, "until" FROM (
+            SELECT dataset, max(ingested_at) AS last FROM traces JOIN {verdicts_of(grader)} USING (trace_id) GROUP BY 1
+        ) LEFT JOIN (SELECT DISTINCT ON (dataset) * FROM stored.samples ORDER BY drawn_at DESC) USING (dataset)
+        ORDER BY last DESC LIMIT {_MOST_DATASETS}
+    """
+    windows = {}
+    for row in rows(connection, query):
+        if row["since"]:
+            windows[f"{row['dataset']} from {row['since']:%d %b}"] = Selection(**row)
+        windows[row["dataset"]] = Selection(dataset=row["dataset"])
     found = []
-    for row in rows(connection, f"{graded} LIMIT {_MOST_DATASETS}"):
+    for name, window in windows.items():
         with suppress(JudgeflowError):  # only its labelled traces are graded, or it has no pass rate
-            found.append(estimate(workspace, grader, Selection(dataset=row["dataset"]), None, None))
+            found.append(estimate(workspace, grader, window, None, None).model_copy(update={"dataset": name}))
     if found:
-        first = found[0]
-        doubts = [*first.notes, *([f"{grader.name} is not trusted, so do not lean on these."] if first.warning else [])]
-        chart = charts.intervals(
-            [Point(one.dataset, one.pass_rate, one.observed) for one in found],
-            "corrected, 95% interval",
-            "observed",
-            ".0%",
-        )
+        first, points = found[0], [Point(one.dataset, one.pass_rate, one.observed) for one in found]
+        doubts = [*first.notes, *([f"{grader.name} is not trusted, so be wary of these."] if first.warning else [])]
+        chart = charts.intervals(points, "corrected, 95% interval", "observed", ".0%")
         yield Panel("Observed and corrected pass rates", " ".join([deciding.estimate_answer(first), *doubts]), chart)
 
 

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
+from judgeflow.errors import JudgeflowError
 from judgeflow.graders.load import load_grader
 from judgeflow.judges.transcript import transcript
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
-from judgeflow.report.page.panels import Panel, panels, rankings
+from judgeflow.report import agreement
+from judgeflow.report.page.panels import Panel, calibration_panels, panels, rankings
 from judgeflow.report.terminal import dollars
-from judgeflow.schemas.results import GraderStatus, Reported
+from judgeflow.schemas.results import Calibration, GraderStatus, Reported
 from judgeflow.store.sql import Connection, Row, rows
 from judgeflow.store.tables import now
 from judgeflow.store.traces import TRACE_COLUMNS, as_trace
@@ -30,20 +32,27 @@ def write_report(workspace: Workspace, output: Path, *, traces: bool) -> Reporte
             for status in found:
                 sections += _section(connection, workspace, status, traces)
                 advance(1)
-        page = Environment(loader=PackageLoader("judgeflow.report", "page"), autoescape=True).get_template(
-            "report.html"
-        )
-        text = page.render(
-            project=workspace.root.name,
-            written_at=now(),
-            statuses=found,
-            sections=sections,
-            others={"Rankings": list(rankings(connection)), "Cost": _cost(connection)},
-            with_traces=traces,
-        )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(text, encoding="utf-8", errors="replace")
+        others = {"Rankings": list(rankings(connection)), "Cost": _cost(connection)}
+    _write(output, project=workspace.root.name, statuses=found, sections=sections, others=others, with_traces=traces)
     return Reported(file=str(output), graders=len(found), traces=traces)
+
+
+def write_check_report(result: Calibration, name: str, output: Path) -> None:
+    """For `check`, which has one calibration and no store."""
+    reason = f"{agreement.gate(result)} Only a certificate, in a project, grants trust."
+    status = GraderStatus(grader=result.grader, version=None, trust=result.trust, reason=reason, next=result.next)
+    cases = result.disagreements
+    section = {"status": status, "panels": list(calibration_panels(result, False)), "disagreements": len(cases)}
+    sections = [section | {"cases": cases[:_MOST_DISAGREEMENTS]}]
+    _write(output, project=name, statuses=[status], sections=sections, others={}, with_traces=False, one_table=True)
+
+
+def _write(output: Path, **content: object) -> None:
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise JudgeflowError(f"{output}: the report is a web page, so end its name in .html.")
+    page = Environment(loader=PackageLoader("judgeflow.report", "page"), autoescape=True).get_template("report.html")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(page.render(content, written_at=now()), encoding="utf-8", errors="replace")
 
 
 def _section(connection: Connection, workspace: Workspace, status: GraderStatus, traces: bool) -> list[Row]:

@@ -2,21 +2,22 @@
 
 import glob
 import json
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import duckdb
 import pyarrow as pa
 
 from judgeflow.errors import JudgeflowError, shorten
-from judgeflow.ingest.problems import Problems
-from judgeflow.ingest.records import Record, csv_records, json_lines_records, json_records
+from judgeflow.reading.files import MB, File
+from judgeflow.reading.problems import Problems
+from judgeflow.reading.records import Record, records
 from judgeflow.store.sql import Connection, literal
 
-_BATCH_ROWS = 2048
+_MOST_COLUMNS = 1000
+_BATCH_ROWS, _BATCH_BYTES = 2048, 8 * MB
 
 
 @dataclass(frozen=True)
@@ -53,52 +54,45 @@ class Column:
 class Table:
     """`sql` is a FROM clause that can be read once. Its column `row` numbers the rows for messages."""
 
-    path: Path
+    file: File
     columns: dict[str, Column]
     sql: str
+    nested: set[str] = field(default_factory=set)  # columns that are paths into others
 
 
-def open_table(connection: Connection, path: Path, expected: Collection[str], problems: Problems) -> Table:
+def open_table(connection: Connection, file: File, expected: Collection[str], problems: Problems) -> Table:
     """`expected` column names help to find a header that is not on the first line."""
-    if not path.is_file():
-        found = "is a folder; name the files in it" if path.is_dir() else "does not exist; check the name"
-        raise JudgeflowError(f"{path} {found}.")
-    match path.suffix.lower():
-        case ".parquet" | ".pq":
-            return _parquet(connection, path)
-        case ".csv" | ".tsv" | ".txt":
-            return _from_records(connection, path, "CELL", lambda p: csv_records(path, expected, p), problems)
-        case ".jsonl" | ".ndjson":
-            return _from_records(connection, path, "JSON", lambda p: json_lines_records(path, p), problems)
-        case ".json":
-            return _from_records(connection, path, "JSON", lambda p: json_records(path, expected, p), problems)
-    raise JudgeflowError(f"{path}: judgeflow reads .parquet, .jsonl, .json, .csv and .tsv. Save it as one of them.")
+    if file.container == "parquet":
+        return _parquet(connection, file)
+    names = [*expected, *(re.split(r"[.\[]", name)[0] for name in expected), "id"]
+    kind = "CELL" if file.container in ("csv", "xlsx") else "JSON"
+    return _from_records(connection, file, kind, lambda found: records(file, found, names), problems)
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(file: File) -> Iterator[None]:
     """A damaged page of a file shows only when its rows are read."""
     try:
         yield
-    except (duckdb.Error, OSError) as error:
-        raise JudgeflowError(f"{path} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
+    except (duckdb.Error, OSError, UnicodeError) as error:
+        raise JudgeflowError(f"{file} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
 
 
-def _parquet(connection: Connection, path: Path) -> Table:
-    source = f"read_parquet({literal(glob.escape(str(path.resolve())))}, hive_partitioning = false)"
+def _parquet(connection: Connection, file: File) -> Table:
+    source = f"read_parquet({literal(glob.escape(str(file.path.resolve())))}, hive_partitioning = false)"
     try:
         relation = connection.sql(f"FROM {source}")
-    except duckdb.Error as error:
-        raise JudgeflowError(f"{path} is not a Parquet file that can be read: {shorten(str(error), 200)}") from error
+    except (duckdb.Error, UnicodeError) as error:
+        raise JudgeflowError(f"{file} is not a Parquet file that can be read: {shorten(str(error), 200)}") from error
     typed = zip(relation.columns, relation.types, strict=True)
     columns = {name: Column(f"c{i}", str(kind)) for i, (name, kind) in enumerate(typed)}
     names = ", ".join(column.sql for column in columns.values())
-    return Table(path, columns, f"{source} WITH ORDINALITY t({names}, row)")
+    return Table(file, columns, f"{source} WITH ORDINALITY t({names}, row)")
 
 
 def _from_records(
     connection: Connection,
-    path: Path,
+    file: File,
     kind: str,
     read: Callable[[Problems], Iterator[Record]],
     problems: Problems,
@@ -107,7 +101,11 @@ def _from_records(
     names = list({name: None for _, record in read(problems) for name in record})
     if not names:
         problems.raise_any()
-        raise JudgeflowError(f"{path} has no rows. Check that it is the right file.")
+        raise JudgeflowError(f"{file} has no rows. Check that it is the right file.")
+    if len(names) > _MOST_COLUMNS:
+        raise JudgeflowError(
+            f"{file} has {len(names):,} columns, and the limit is {_MOST_COLUMNS:,}. Nest some in one."
+        )
     schema = pa.schema({"row": pa.int64(), **{f"c{i}": pa.string() for i in range(len(names))}})
 
     def cell(value: object) -> bytes | None:
@@ -117,12 +115,18 @@ def _from_records(
         return str(text).encode(errors="replace")  # logs cut mid-emoji hold halves of surrogate pairs
 
     def batches() -> Iterator[pa.RecordBatch]:
-        records = read(Problems())
-        while batch := list(islice(records, _BATCH_ROWS)):
-            cells = ([cell(record.get(name)) for _, record in batch] for name in names)
-            yield pa.record_batch([[number for number, _ in batch], *cells], schema=schema)
+        batch, size = [], 0
+        for number, record in read(Problems()):
+            cells = [cell(record.get(name)) for name in names]
+            batch.append((number, *cells))
+            size += sum(map(len, filter(None, cells)))
+            if len(batch) == _BATCH_ROWS or size > _BATCH_BYTES:
+                yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
+                batch, size = [], 0
+        if batch:
+            yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
 
     connection.register("records", pa.RecordBatchReader.from_batches(schema, batches()))
     cast = "::JSON" if kind == "JSON" else ""
     columns = {name.encode(errors="replace").decode(): Column(f"c{i}{cast}", kind) for i, name in enumerate(names)}
-    return Table(path, columns, "records")
+    return Table(file, columns, "records")

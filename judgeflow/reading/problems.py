@@ -1,7 +1,5 @@
 """Bad rows, gathered so that one message lists them all."""
 
-from pathlib import Path
-
 from judgeflow.errors import JudgeflowError, counted
 
 MOST_LISTED = 10_000
@@ -13,12 +11,12 @@ class BadRow(Exception):
 
 class Problems:
     def __init__(self) -> None:
-        self._by_file: dict[Path, list[tuple[int, str]]] = {}
+        self._by_file: dict[str, list[tuple[int, str]]] = {}
         self._remedies: dict[str, None] = {}
         self._count = 0
 
-    def add(self, path: Path, row: int, problem: str, remedy: str | None = None) -> None:
-        self._by_file.setdefault(path, []).append((row, problem))
+    def add(self, file: object, row: int, problem: str, remedy: str | None = None) -> None:
+        self._by_file.setdefault(str(file), []).append((row, problem))
         if remedy:
             self._remedies[remedy] = None
         self._count += 1

@@ -1,0 +1,178 @@
+"""Finding the files that a user named, and opening them within the limits."""
+
+import glob
+import io
+import shutil
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import pyarrow as pa
+
+from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.project.files import detect_encoding
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
+MB = 2**20
+LARGEST_TRACE, LARGEST_DOCUMENT, DEEPEST_NESTING = 64 * MB, 256 * MB, 200
+_ANY_EXPANSION_UP_TO, _MOST_EXPANSION = 256 * MB, 200
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
+_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".eval")
+_ENCODING_SAMPLE = 16 * MB
+
+Container = Literal["parquet", "xlsx", "zip", "json", "jsonl", "csv"]
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is what messages call it."""
+
+    path: Path
+    name: str
+    encoding: str | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def at(cls, path: Path, encoding: str | None = None) -> "File":
+        if not path.is_file():
+            found = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name"
+            raise JudgeflowError(f"{path} {found}.")
+        return cls(path, str(path), encoding)
+
+    @cached_property
+    def container(self) -> Container:
+        """By content. The name decides only between kinds of text that can start alike."""
+        with self.binary() as stream:
+            head = stream.read(4096)
+        if head.startswith(b"PAR1"):
+            return "parquet"
+        if head.startswith(b"PK\x03\x04"):
+            with self.archive() as archive:
+                return "xlsx" if "xl/workbook.xml" in archive.namelist() else "zip"
+        suffix = _suffix(self.path)
+        if suffix in (".parquet", ".pq", ".xlsx", ".xls", ".eval"):
+            raise JudgeflowError(
+                f"{self} is damaged, encrypted or of an old kind. Save it again as Parquet, xlsx or CSV."
+            )
+        if suffix in (".jsonl", ".ndjson"):
+            return "jsonl"
+        if suffix in (".csv", ".tsv") or not head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith((b"{", b"[")):
+            return "json" if suffix == ".json" else "csv"
+        with self.text() as text:
+            first, second = (text.readline(LARGEST_TRACE).strip() for _ in range(2))
+        return "jsonl" if first.endswith("}") and second.startswith("{") else "json"
+
+    @contextmanager
+    def binary(self) -> Iterator[IO[bytes]]:
+        with self.path.open("rb") as raw:
+            compression = _COMPRESSIONS.get(raw.read(2))
+        try:
+            with pa.input_stream(str(self.path), compression=compression) as stream:
+                yield io.BufferedReader(_Limited(stream, self), MB)
+        except (OSError, pa.ArrowException) as error:
+            raise JudgeflowError(f"{self} cannot be read: {shorten(str(error), 200)}") from error
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        try:
+            with self.binary() as stream:
+                yield io.TextIOWrapper(stream, self._encoding)
+        except UnicodeError as error:
+            raise JudgeflowError(
+                f"{self} is not all {self._encoding}. Save it as UTF-8, or pass --encoding."
+            ) from error
+
+    @cached_property
+    def _encoding(self) -> str:
+        with self.binary() as stream:
+            sample = stream.read(_ENCODING_SAMPLE)
+        if len(sample) == _ENCODING_SAMPLE:
+            sample = sample[: max(0, sample.rfind(b"\n"))]
+        return detect_encoding(sample, self.name, self.encoding)
+
+    @contextmanager
+    def archive(self) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                self.check_expansion(sum(member.file_size for member in archive.infolist()))
+                yield archive
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise JudgeflowError(f"{self} is a damaged or unfinished archive: {shorten(str(error), 200)}") from error
+
+    def check_expansion(self, size: int) -> None:
+        if size > _ANY_EXPANSION_UP_TO and size > _MOST_EXPANSION * self.path.stat().st_size:
+            raise JudgeflowError(
+                f"{self} expands to over {_MOST_EXPANSION} times its size, which is the limit past "
+                f"{_ANY_EXPANSION_UP_TO // MB} MB. If that is right, decompress it first."
+            )
+
+
+class _Limited(io.RawIOBase):
+    def __init__(self, stream: Any, file: File) -> None:
+        self._stream, self._file, self._size = stream, file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = int(self._stream.readinto(buffer))
+        self._size += size
+        self._file.check_expansion(self._size)
+        return size
+
+
+def find_files(given: Sequence[Any], scratch: Path, encoding: str | None) -> list[File]:
+    """From paths, folders, globs, "-" for standard input, and tables in memory."""
+    found = []
+    for number, one in enumerate(given):
+        spooled = scratch / f"given-{number}"
+        if not isinstance(one, str | PathLike):
+            _save_table(one, spooled)
+            found.append(File(spooled, "the table"))
+        elif str(one) == "-" or Path(one).is_fifo():
+            with spooled.open("wb") as copy, sys.stdin.buffer if str(one) == "-" else Path(one).open("rb") as source:
+                shutil.copyfileobj(source, copy)
+            found.append(File(spooled, "standard input", encoding))
+        else:
+            found += [File.at(path, encoding) for path in _paths(Path(one).expanduser())]
+    return list(dict.fromkeys(found))
+
+
+def _paths(path: Path) -> list[Path]:
+    if path.is_dir():
+        inside = [one for one in sorted(path.rglob("*")) if _suffix(one) in _SUFFIXES and one.is_file()]
+        found = [one for one in inside if not any(part[0] in ".~" for part in one.relative_to(path).parts)]
+    elif path.exists() or not glob.has_magic(str(path)):
+        return [path]
+    else:
+        found = [one for one in map(Path, sorted(glob.glob(str(path), recursive=True))) if one.is_file()]  # noqa: PTH207
+    if not found:
+        raise JudgeflowError(f"{path} leads to no file of {', '.join(_SUFFIXES)}. Check the path.")
+    return found
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".zst").removesuffix(".zstd")).suffix
+
+
+def _save_table(table: Any, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    try:
+        pq.write_table(pa.Table.from_pylist(table) if isinstance(table, list) else pa.table(table), path)
+    except (TypeError, ValueError, AttributeError, pa.ArrowException) as error:
+        raise JudgeflowError(
+            f"This {type(table).__name__} is not a path, or a table that Arrow can hold: {shorten(str(error), 200)}"
+        ) from error
