@@ -16,6 +16,8 @@ from judgeflow.reading.problems import Problems
 Record = tuple[int, dict[str, Any]]
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # NaN is how pandas and Python write "no value"
+_NOT_SPACE = re.compile(r"\S")
 TOO_LARGE = f"it is over the limit of {LARGEST_TRACE // MB} MB for a trace"
 TOO_DEEP = f"it is nested over {DEEPEST_NESTING} levels deep"
 
@@ -43,7 +45,7 @@ def records(file: File, problems: Problems, expected: Collection[str] = ()) -> I
 
 
 def parse_json(text: str | bytes) -> Any:
-    return json.loads(text, parse_constant=lambda _: None)  # NaN is how pandas and Python write "no value"
+    return _DECODER.decode(text if isinstance(text, str) else text.decode())
 
 
 def _lines(file: File, text: IO[str]) -> Iterator[str]:
@@ -179,15 +181,16 @@ def _json(file: File, expected: set[str], problems: Problems) -> Iterator[Record
             )
     with file.text() as text:
         whole = text.read()
+    values, start = [], len(whole) - len(whole.lstrip())
     try:
-        document = parse_json(whole)
+        while start < len(whole):  # console exporters and jq write one value after another
+            value, end = _DECODER.raw_decode(whole, start)
+            values.append(value)
+            start = match.start() if (match := _NOT_SPACE.search(whole, end)) else len(whole)
     except (ValueError, RecursionError) as error:
-        if getattr(error, "msg", "") == "Extra data":
-            yield from _json_lines(file, problems)
-            return
-        raise JudgeflowError(
-            f"{file} is not valid JSON: {TOO_DEEP if isinstance(error, RecursionError) else error}"
-        ) from error
+        why = TOO_DEEP if isinstance(error, RecursionError) else error
+        raise JudgeflowError(f"{file} is not valid JSON: {why}. Correct it, or export it again.") from error
+    document = values[0] if len(values) == 1 else values
     if isinstance(document, dict) and expected and not set(map(spelling, document)) & expected:
         lists = [value for value in document.values() if isinstance(value, list)]
         document = lists[0] if len(lists) == 1 else document
