@@ -76,7 +76,8 @@ def test_spans_from_the_opentelemetry_sdk(user, as_otlp):
 
 
 def test_a_graders_error_stays_an_error_and_a_persons_score_is_a_label(user):
-    user.run("ingest", user.jsonl("i.json", logs.SAMPLES["inspect"]), user.jsonl("p.json", [logs.PROMPTFOO]))
+    user.run("ingest", user.jsonl("i.json", logs.SAMPLES["inspect"]))
+    user.run("ingest", user.jsonl("p.json", [logs.PROMPTFOO]))
     assert verdicts(user) == {
         **dict.fromkeys(("unscored", "unparsed", "llm-rubric", "promptfoo"), ["error"]),  # noqa: RUF024
         "edited": ["fail"],

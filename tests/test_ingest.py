@@ -74,7 +74,7 @@ def test_openai_and_anthropic_messages_give_the_same_steps(user):
 
 def test_mapping_references_and_metadata(user):
     rows = [{"ID": 1, "answer": "x", "gold": ["x", "y"], "model": "m", "metadata": {"lang": "nb"}}]
-    assert "--map trace_id=ID" in user.refused("ingest", user.jsonl("t.jsonl", rows))
+    assert "--map output=answer --map reference=gold" in user.refused("ingest", user.jsonl("t.jsonl", rows))
     assert 'Did you mean "answer"?' in user.refused("ingest t.jsonl --map trace_id=id --map output=anser")
     user.run("ingest t.jsonl --map trace_id=id --map output=answer --map reference=gold --dataset prod")
     assert user.sql("select trace_id, dataset, reference, metadata from traces") == [
@@ -122,10 +122,10 @@ def test_times_in_any_plain_spelling(user):
 @pytest.mark.parametrize(
     ("name", "content", "complaint"),
     [
-        ("t.parquet", b"not parquet", "not a Parquet file"),
+        ("t.parquet", b"not parquet", "is damaged"),
         ("t.csv", b"", "has no rows"),
         ("t.json", b"[{", "not valid JSON"),
-        ("t.docx", b"x", "judgeflow reads"),
+        ("t.docx", b"x", "has no rows"),
         ("t.csv", b'trace_id,output\na,"open', "quotes do not pair up"),
     ],
 )

@@ -68,7 +68,7 @@ def _erase(workspace: Workspace, trace_ids: Sequence[str], reason: str) -> None:
             connection.register("ids", keys)
             new = rows(connection, "FROM ids ANTI JOIN stored.forgotten USING (trace_id)")
             definitions = rows(
-                connection, "SELECT DISTINCT definition FROM stored.graders WHERE definition LIKE '%\"note\"%'"
+                connection, "SELECT DISTINCT ON (version) version, definition FROM stored.graders WHERE definition LIKE '%\"note\"%'"
             )
         store.append("forgotten", [row | {"reason": reason, "forgotten_at": now()} for row in new])
         # A run that has read the trace may still be writing about it.

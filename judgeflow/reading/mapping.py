@@ -67,7 +67,7 @@ def require(table: Table, mapped: Mapping[str, str], command: str, *alternatives
     guesses |= {} if guesses.keys() & alternatives else {alternatives[0]: "COLUMN"}
     options = " ".join(f"--map {shlex.quote(f'{field}={name}')}" for field, name in guesses.items())
     raise JudgeflowError(
-        f"{table.file} has no {' or '.join(alternatives)} column. Its columns are: "
+        f"{table.file} has no {' or '.join(alternatives[:3])} column. Its columns are: "
         f"{shorten(', '.join(table.columns), 600)}.\n"
         f"Say which holds what, as in: judgeflow {command} {shlex.quote(table.file.name)} {options}"
     )

@@ -110,6 +110,7 @@ class Store:
         """Delete the rows that match the first column of `keys` or, with `updates`, set their columns.
 
         Every file that is then out of use is removed at once, so nothing else may be writing.
+        The log records the range of the keys, so they must not be text that is to be erased.
         """
         with self.lock(f"compact-{table}"):
             if self.files(table) and len(keys):
