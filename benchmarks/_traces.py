@@ -23,3 +23,22 @@ def write_traces(path, count, first=0):
         """
     )
     return path
+
+
+CHECKS = {
+    "mentions": "{kind: contains, value: refund}",
+    "polite": "{kind: contains, value: idiot, negate: true}",
+    "order": r"{kind: regex, pattern: 'ORD-[0-9]{6}'}",
+    "short": "{kind: sql, expression: 'length(output) < 2000'}",
+    "allowed": "{kind: tools, forbid: [delete_user]}",
+    "budget": "{kind: tools, max_calls: 14}",
+    "verified": "{kind: tools, require_before: {issue_refund: verify_identity}}",
+}
+
+
+def start_project(user, checks=tuple(CHECKS)):
+    """With `all`, a stack of these checks."""
+    user.run("init")
+    for name in checks:
+        user.write(f"graders/{name}.yaml", CHECKS[name])
+    user.write("graders/all.yaml", f"{{kind: stack, stages: [{{name: checks, checks: [{', '.join(checks)}]}}]}}")

@@ -35,7 +35,8 @@ def launch(pipeline: Callable[..., Returned], workspace: Workspace, *, prefect: 
     """In process unless asked or given a server, because a temporary one costs 12 to 30 seconds."""
     workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before any work
     server = os.environ.get("PREFECT_API_URL") or _served_at(workspace)
-    if not (server or prefect):
+    on_cluster = pipeline.__name__ == "grade" and workspace.config.dask_scheduler
+    if not (server or prefect or on_cluster):
         return pipeline(str(workspace.root), **parameters)
     if not os.environ.get("PREFECT_API_URL"):
         os.environ.setdefault("PREFECT_HOME", str(workspace.store.subfolder("prefect")))

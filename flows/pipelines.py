@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from judgeflow.grading.selection import Selection, moment
+from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Calibration, Drift, Graded, Ingested, Maintained, Revalidation, Sampled, Splits
-from judgeflow.tasks import steps, watching
+from judgeflow.tasks import cluster, steps, watching
 from judgeflow.trust.advice import after_drift
 from judgeflow.trust.calibrate import SPLITS, check_open_split
 
@@ -47,7 +48,10 @@ def grade(
     version = steps.pin_version(project, grader)
     with published(project):
         selection = Selection(dataset=dataset, where=where, sample=sample, since=moment(since))
-        graded = steps.grade_traces(project, version, selection, concurrency, retry_errors, budget, batch)
+        if Workspace(project).config.dask_scheduler and not batch:
+            graded = cluster.grade_on_cluster(project, version, selection, concurrency, retry_errors, budget)
+        else:
+            graded = steps.grade_traces(project, version, selection, concurrency, retry_errors, budget, batch)
         return graded.model_copy(update={"status": steps.read_status(project, version)})
 
 

@@ -46,7 +46,7 @@ Outcome = Literal["pass", "fail"]
 Winner = Literal["1", "2", "tie"]
 
 
-class Config(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False):
+class Config(BaseModel, extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True):
     """A part of a user's file. A misspelt key is an error, never a silent default."""
 
 

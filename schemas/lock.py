@@ -8,8 +8,10 @@ from pydantic import BaseModel
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Trust
 
+LOCK_FILE = "judgeflow.lock"
 
-class LockedVersion(BaseModel):
+
+class LockedVersion(BaseModel, defer_build=True):
     trust: Trust
     reason: str
     changed: list[str]
@@ -20,7 +22,7 @@ class LockedVersion(BaseModel):
     examples: dict[str, Any] = {}
 
 
-class LockFile(BaseModel):
+class LockFile(BaseModel, defer_build=True):
     """`graders` maps each name to its versions, the latest last."""
 
     format: Literal[1] = 1

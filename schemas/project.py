@@ -136,6 +136,9 @@ class ProjectConfig(Config):
     unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered run")
     revalidate_on_change: bool = Field(default=True, description="Whether `serve` revalidates a grader that changes")
     report: str | None = Field(default=".judgeflow/report.html", description="The report that each such run rewrites")
+    dask_scheduler: str | None = Field(
+        default=None, description="Where `grade` runs its shards, such as `tcp://HOST:8786`"
+    )
     redact: Redaction = Redaction()
     retention: Duration | None = Field(default=None, description="`maintain` forgets unlabelled traces older than this")
     sources: dict[str, Source] = Field(default={}, description="Where new traces appear, by name")

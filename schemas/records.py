@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from judgeflow.schemas.config import Outcome, Winner
 
+NO_VERDICT = "no_verdict"  # the cause of the error where an outside judge gave none
+
 
 @dataclass(frozen=True)
 class Step:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from judgeflow.errors import JudgeflowError
-from judgeflow.flows.launch import launch
 from judgeflow.project.workspace import Workspace
 from judgeflow.trust import catalog
 
@@ -28,6 +27,8 @@ class Base:
         return result
 
     def _launch(self, pipeline: Callable[..., Returned], **parameters: Any) -> Returned:
+        from judgeflow.flows.launch import launch
+
         for name in ("sample", "size", "concurrency"):
             if parameters.get(name) is not None and parameters[name] < 1:
                 raise JudgeflowError(f"{name} is {parameters[name]}; it must be 1 or more.")

@@ -5,17 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from judgeflow.api.base import Base, PathLike
-from judgeflow.convert.criteria import convert_criteria
-from judgeflow.flows import pipelines
-from judgeflow.ingest.carry import carry_labels
-from judgeflow.ingest.export import export_labels, export_verdicts
-from judgeflow.ingest.forget import forget
-from judgeflow.ingest.labels import import_labels
-from judgeflow.ingest.sheet import Answers
-from judgeflow.ingest.traces import Options, ingest_traces
-from judgeflow.ingest.verdicts import import_verdicts
 from judgeflow.project.workspace import Workspace
-from judgeflow.reading.files import File
 from judgeflow.schemas import results
 from judgeflow.schemas.config import DEFAULT_CRITERION
 
@@ -37,6 +27,8 @@ class Data(Base):
         encoding: str | None = None,
     ) -> results.Ingested:
         """Add traces from files, folders, globs, or Arrow, pandas or Polars tables. `map` gives a field's column."""
+        from judgeflow.ingest.traces import Options, ingest_traces
+
         folders = [Path(folder) for folder in allow_files]
         options = Options(
             dataset,
@@ -57,10 +49,14 @@ class Data(Base):
 
     def forget(self, *trace_ids: str) -> results.Forgotten:
         """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
+        from judgeflow.ingest.forget import forget
+
         return self._write(forget, trace_ids)
 
     def ingest_source(self, source: str) -> results.Ingested:
         """Add the traces in the new files of a source that judgeflow.yaml names."""
+        from judgeflow.flows import pipelines
+
         return self._launch(pipelines.ingest, source=source)
 
     def import_labels(
@@ -77,6 +73,10 @@ class Data(Base):
         encoding: str | None = None,
     ) -> results.LabelsImported:
         """Add people's labels, or correct them. `values` gives the outcome for your own words or scale."""
+        from judgeflow.ingest.labels import import_labels
+        from judgeflow.ingest.sheet import Answers
+        from judgeflow.reading.files import File
+
         options = {"by": by, "sampling": sampling, "adjudicate": adjudicate, "again": again}
         answers = Answers(File.at(Path(file), encoding), map or {}, values or {})
         return self._write(import_labels, answers, criterion, **options)
@@ -91,12 +91,16 @@ class Data(Base):
         sample: str | None = None,
     ) -> results.LabelsExported:
         """Write labels, or a blank sheet for a drawn `sample`, as xlsx, CSV, JSON Lines, JSON or Parquet."""
+        from judgeflow.ingest.export import export_labels
+
         return export_labels(Workspace(self.path), Path(file), criterion, history=history, force=force, sample=sample)
 
     def carry_labels(
         self, *, criterion: str = DEFAULT_CRITERION, from_rule: str | None = None
     ) -> results.LabelsCarried:
         """Declare an edit of the rule to be wording only, so that its labels count again."""
+        from judgeflow.ingest.carry import carry_labels
+
         return self._write(carry_labels, criterion, from_rule)
 
     def import_verdicts(
@@ -111,6 +115,10 @@ class Data(Base):
         encoding: str | None = None,
     ) -> results.VerdictsImported:
         """Add the verdicts of a judge that ran elsewhere."""
+        from judgeflow.ingest.sheet import Answers
+        from judgeflow.ingest.verdicts import import_verdicts
+        from judgeflow.reading.files import File
+
         answers = Answers(File.at(Path(file), encoding), map or {}, values or {})
         return self._write(import_verdicts, answers, grader, revision, criterion)
 
@@ -118,12 +126,18 @@ class Data(Base):
         self, file: PathLike, *, grader: str | None = None, dataset: str | None = None, force: bool = False
     ) -> results.VerdictsExported:
         """Write the verdicts of one version, or of every grader's present one, as Parquet, CSV, JSON Lines or JSON."""
+        from judgeflow.ingest.export import export_verdicts
+
         return export_verdicts(Workspace(self.path), Path(file), grader, dataset, force=force)
 
     def convert(self, file: PathLike, *, map: Mapping[str, str] | None = None) -> results.Converted:
         """Write graders for the `testing_criteria` of an OpenAI eval. `map` is the one that `ingest` was given."""
+        from judgeflow.convert.criteria import convert_criteria
+
         return convert_criteria(Workspace(self.path), Path(file), map or {})
 
     def maintain(self) -> results.Maintained:
         """Merge the store's small files, and delete those that nothing reads any more."""
+        from judgeflow.flows import pipelines
+
         return self._launch(pipelines.maintain)

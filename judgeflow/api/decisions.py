@@ -2,20 +2,12 @@
 
 from pathlib import Path
 
-from judgeflow.analysis.compare_runs import Runs
-from judgeflow.analysis.gate_runs import Bar
-from judgeflow.analysis.rank import rank
 from judgeflow.api.base import Base, PathLike
-from judgeflow.flows import decisions
 from judgeflow.graders.load import load_grader
 from judgeflow.grading.selection import Selection
 from judgeflow.project.workspace import Workspace
-from judgeflow.report.junit import runs_gate_junit
-from judgeflow.report.markdown import judges_gate_markdown, runs_gate_markdown
 from judgeflow.schemas import results
 from judgeflow.schemas.config import DEFAULT_CRITERION
-from judgeflow.trust.annotators import annotators
-from judgeflow.trust.lock import gate_judges
 
 
 class Decisions(Base):
@@ -31,11 +23,15 @@ class Decisions(Base):
         task: str | None = None,
     ) -> results.Estimated:
         """The pass rate corrected for the grader's errors, from stored verdicts. It calls no model."""
+        from judgeflow.flows import decisions
+
         window = {"since": since, "until": until, "where": where}
         return self._launch(decisions.estimate, grader=grader, dataset=dataset, by=by, task=task, **window)
 
     def label_agreement(self, *, criterion: str = DEFAULT_CRITERION) -> results.Annotators:
         """How well annotators agree with each other."""
+        from judgeflow.trust.annotators import annotators
+
         workspace = Workspace(self.path)
         workspace.criterion(criterion)
         with workspace.connect() as connection:
@@ -43,6 +39,8 @@ class Decisions(Base):
 
     def compare_judges(self, a: str, b: str, *, budget: float | None = None) -> results.JudgesCompared:
         """Two graders, or two versions, on the same dev labels."""
+        from judgeflow.flows import decisions
+
         return self._launch(decisions.compare_judges, a=a, b=b, budget=budget)
 
     def compare_runs(
@@ -56,6 +54,9 @@ class Decisions(Base):
         task: str | None = None,
     ) -> results.RunsCompared:
         """Two datasets or, with `by`, two values of that column. It calls no model."""
+        from judgeflow.analysis.compare_runs import Runs
+        from judgeflow.flows import decisions
+
         return self._launch(decisions.compare_runs, runs=Runs((a, b), by, dataset, task), grader=grader)
 
     def gate_runs(
@@ -72,6 +73,12 @@ class Decisions(Base):
         markdown: PathLike | None = None,
     ) -> results.RunsGate:
         """Whether the last run clears `min_rate`, and is within `margin` of the one before. It calls no model."""
+        from judgeflow.analysis.compare_runs import Runs
+        from judgeflow.analysis.gate_runs import Bar
+        from judgeflow.flows import decisions
+        from judgeflow.report.junit import runs_gate_junit
+        from judgeflow.report.markdown import runs_gate_markdown
+
         bar = Bar(min_rate, margin, max_errors)
         result = self._launch(decisions.gate_runs, runs=Runs(runs, by, dataset, task), bar=bar, grader=grader)
         for path, render in ((junit, runs_gate_junit), (markdown, runs_gate_markdown)):
@@ -81,6 +88,9 @@ class Decisions(Base):
 
     def gate_judges(self, *graders: str, markdown: PathLike | None = None) -> results.JudgesGate:
         """Whether these graders, or all that need trust, have it. With no store it reads judgeflow.lock."""
+        from judgeflow.report.markdown import judges_gate_markdown
+        from judgeflow.trust.lock import gate_judges
+
         result = gate_judges(Workspace(self.path), graders)
         if markdown:
             Path(markdown).write_text(judges_gate_markdown(result), encoding="utf-8")
@@ -90,6 +100,8 @@ class Decisions(Base):
         self, grader: str | None = None, *, criterion: str | None = None, dataset: str | None = None, ties: str = "half"
     ) -> results.Ranking:
         """Bradley-Terry strengths from a pairwise grader's verdicts or, with no grader, from labels."""
+        from judgeflow.analysis.rank import rank
+
         loaded = load_grader(Workspace(self.path), grader) if grader else None
         return self._write(rank, loaded, criterion, Selection(dataset=dataset), ties)
 
@@ -104,5 +116,7 @@ class Decisions(Base):
         own: str | None = None,
     ) -> results.Audit:
         """Probe a judge for biases on dev traces."""
+        from judgeflow.flows import decisions
+
         writers = {"model_column": model_column, "own": own}
         return self._launch(decisions.audit, grader=grader, size=size, budget=budget, dry_run=dry_run, **writers)

@@ -10,12 +10,8 @@ from judgeflow.api.base import PathLike
 from judgeflow.api.data import Data
 from judgeflow.api.decisions import Decisions
 from judgeflow.api.trust import Trust
-from judgeflow.flows import decisions
-from judgeflow.graders.editor_schemas import write_editor_schemas
-from judgeflow.project.create import create_project
 from judgeflow.project.workspace import Workspace
 from judgeflow.report.query import run_query
-from judgeflow.report.trace import look_up
 from judgeflow.schemas import results
 from judgeflow.trust import catalog
 
@@ -29,6 +25,8 @@ class Project(Data, Trust, Decisions):
 
     def show(self, trace_id: str, *, grader: str | None = None) -> results.ShownTrace:
         """A trace as a judge sees it, with its labels and verdicts."""
+        from judgeflow.report.trace import look_up
+
         return look_up(Workspace(self.path), trace_id, grader)
 
     def sql(self, query: str, *, limit: int | None = None) -> list[dict[str, Any]]:
@@ -37,6 +35,8 @@ class Project(Data, Trust, Decisions):
 
     def report(self, output: PathLike, *, traces: bool = False) -> results.Reported:
         """Write one self-contained HTML file. It holds trace text, evidence and notes only with `traces`."""
+        from judgeflow.flows import decisions
+
         return self._launch(decisions.report, output=str(Path(output).resolve()), traces=traces)
 
     def review(
@@ -59,11 +59,15 @@ class Project(Data, Trust, Decisions):
 
     def schemas(self) -> list[Path]:
         """Write the JSON Schemas that let an editor complete the project's files."""
+        from judgeflow.graders.editor_schemas import write_editor_schemas
+
         return write_editor_schemas(Workspace(self.path))
 
 
 def init(path: PathLike = ".", *, template: str = "blank") -> results.Created:
     """Start a project from a template. No file is overwritten."""
+    from judgeflow.project.create import create_project
+
     created = create_project(Path(path), template)
     Project(created.project).schemas()
     return created

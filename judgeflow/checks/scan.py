@@ -23,6 +23,10 @@ class Scan:
     def let(self, sql: str) -> str:
         return sql if sql.isidentifier() else self._steps.setdefault(sql, f"_{len(self._steps)}")
 
+    def constant(self, sql: str) -> Any:
+        """Worked out now, and not for every trace."""
+        return self.connection.sql(f"SELECT {sql}").fetchall()[0][0]
+
     def python(self, function: Callable[..., Any], returns: pa.DataType, *texts: str) -> str:
         """SQL that calls `function` on these text values, a batch at a time, for what SQL cannot express."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from judgeflow.checks.fields import pointer, texts
+from judgeflow.checks.fields import pointer
 from judgeflow.checks.paths import protecting
 from judgeflow.checks.scan import Probe
 from judgeflow.errors import shorten
@@ -23,21 +23,28 @@ _READS_AS_ERROR = literal(r'(?i)^\s*(error\b|\{\s*"error"\s*:\s*(true|\{|"[^"]))
 _IS_ERROR = f"r.kind = 'tool_result' AND (r.is_error OR regexp_matches(r.content, {_READS_AS_ERROR}) IS TRUE)"
 _PROSE_ARGUMENT = re.compile(r"content|text|body|message|description|^(old|new)", re.IGNORECASE)
 _LONGEST_PATH = 1000
-CALL_COUNT = "len(list_filter(steps, lambda s: s.kind = 'tool_call'))"
+# Only a call has a tool name, so a name's place in this list is its step. Plain lists are much faster than structs.
+_NAMES = "[s.tool_name FOR s IN steps]"
+
+
+def call_count(probe: Probe) -> str:
+    return probe.let(f"list_count({probe.let(_NAMES)})")
 
 
 def violations(probe: Probe, config: ToolsConfig, validators: Mapping[str, "Validator"]) -> Iterator[str]:
-    count = probe.let(CALL_COUNT)
+    count, names = call_count(probe), probe.let(_NAMES)
     if config.forbid:
-        yield _first(probe, f"list_contains({texts(config.forbid)}, c.tool_name)", "', which is forbidden.'")
+        step = probe.let(f"least({', '.join(f'list_position({names}, {literal(tool)})' for tool in config.forbid)})")
+        yield f"'Step ' || {step} || ' calls ' || {names}[{step}] || ', which is forbidden.'"
     for tool in config.require:
-        called = f"len(list_filter(steps, lambda s: s.tool_name = {literal(tool)})) > 0"
+        called = f"list_contains({names}, {literal(tool)})"
         yield f"CASE WHEN NOT {called} THEN {literal(f'{tool} is never called.')} END"
     if config.min_calls is not None:
         yield f"CASE WHEN {count} < {config.min_calls} THEN {count} || ' calls are fewer than {config.min_calls}.' END"
     if config.max_calls is not None:
-        over = f"{_calls(probe)}[{config.max_calls + 1}].step"
-        yield f"{count} || ' calls are more than {config.max_calls}, from step ' || {over} || '.'"
+        over = f"[n FOR name, n IN {names} IF name NOT NULL][{config.max_calls + 1}]"
+        said = f"{count} || ' calls are more than {config.max_calls}, from step ' || {over} || '.'"
+        yield f"CASE WHEN {count} > {config.max_calls} THEN {said} END"
     for tool, required in config.require_before.items():
         yield from (_out_of_order(probe, tool, earlier) for earlier in required)
     for tool, check in config.require_after.items():
@@ -73,6 +80,12 @@ def _out_of_order(probe: Probe, tool: str, earlier: Earlier) -> str:
     def argument(call: str, name: str) -> str:
         return f"TRY(json_extract_string({call}.tool_arguments, {pointer(*name.split('.'))}))"
 
+    if not (earlier.same or earlier.succeeded):
+        step, before = (
+            probe.let(f"list_position({probe.let(_NAMES)}, {literal(one)})") for one in (tool, earlier.tool)
+        )
+        said = literal(f" calls {tool} with no earlier {earlier.tool}.")
+        return f"CASE WHEN coalesce({before} >= {step}, true) THEN 'Step ' || {step} || {said} END"
     fits = [f"e.step < c.step AND e.tool_name = {literal(earlier.tool)}"]
     fits += [f"{argument('e', name)} = {argument('c', name)}" for name in earlier.same]
     if earlier.succeeded:

@@ -1,6 +1,6 @@
 """Checks that match text: exact, normalized, contains and regex."""
 
-from judgeflow.checks.fields import expected, references, subject
+from judgeflow.checks.fields import expected, references, subject, texts
 from judgeflow.checks.normalize import folded, normalized, normalized_unless_empty
 from judgeflow.checks.patterns import Pattern
 from judgeflow.checks.scan import Finding, Probe, quoted
@@ -33,7 +33,8 @@ class Contains(SqlGrader[ContainsConfig]):
     def finding(self, probe: Probe) -> Finding:
         config = self.config
         # Every text contains the empty text.
-        wanted = probe.let(f"list_filter([{self._form('r')} FOR r IN {references(probe, config)}], lambda r: r <> '')")
+        wanted = f"list_filter([{self._form('r')} FOR r IN {references(probe, config)}], lambda r: r <> '')"
+        wanted = texts(probe.scan.constant(wanted)) if config.value else probe.let(wanted)
         probe.error_if(
             f"len({wanted}) = 0", "empty_reference", "'There is nothing to look for: the reference is empty.'"
         )
@@ -42,7 +43,9 @@ class Contains(SqlGrader[ContainsConfig]):
             missing = probe.let(f"list_filter({wanted}, lambda r: NOT contains({text}, r))[1]")
             matched, said = f"{missing} IS NULL", f"coalesce('Lacks ' || {quoted(missing)}, 'Contains them all')"
         else:
-            found = probe.let(f"list_filter({wanted}, lambda r: contains({text}, r))[1]")
+            any_of = f"list_filter({wanted}, lambda r: contains({text}, r))[1]"
+            only = f"CASE WHEN contains({text}, ({wanted})[1]) THEN ({wanted})[1] END"
+            found = probe.let(only if len(config.value) == 1 else any_of)
             matched, said = (
                 f"{found} IS NOT NULL",
                 f"coalesce('Contains ' || {quoted(found)}, 'Lacks ' || {expected(wanted)})",

@@ -1,7 +1,7 @@
 """Constraints over the tool calls of a run."""
 
 from judgeflow.checks.scan import Finding, Probe
-from judgeflow.checks.trajectory import CALL_COUNT, violations
+from judgeflow.checks.trajectory import call_count, violations
 from judgeflow.graders.base import SqlGrader
 from judgeflow.project.json_schema import compile_schema, read_schema
 from judgeflow.project.sources import Sources
@@ -20,8 +20,9 @@ class Tools(SqlGrader[ToolsConfig]):
 
     def finding(self, probe: Probe) -> Finding:
         # With no messages, "no forbidden call" would be a pass that nobody checked.
-        probe.error_if("messages IS NULL OR len(steps) = 0", "missing_field", "'This trace has no messages.'")
+        silent = probe.let("CASE coalesce(len(steps), 0) WHEN 0 THEN true WHEN 1 THEN steps[1].role = 'system' END")
+        probe.error_if(silent, "missing_field", "'This trace has no messages.'")
         validators = {tool: compile_schema(schema, self.sources) for tool, schema in self._schemas.items()}
         broken = probe.let(f"concat_ws(' ', {', '.join(violations(probe, self.config, validators))})")
-        kept = f"'No constraint is broken. Tool calls: ' || {probe.let(CALL_COUNT)} || '.'"
+        kept = f"'No constraint is broken. Tool calls: ' || {call_count(probe)} || '.'"
         return probe.finding(f"{broken} = ''", f"CASE WHEN {broken} = '' THEN {kept} ELSE {broken} END")

@@ -12,7 +12,7 @@ from judgeflow.graders.pass_rule import Said
 from judgeflow.graders.stack import Composite, Panel, Ruling
 from judgeflow.grading.in_sql import Extras, verdict_columns
 from judgeflow.grading.plan import PENDING_TRACES, verdicts_of
-from judgeflow.grading.summary import NO_VERDICT
+from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.store.sql import Connection, literal, rows
 
 _RULINGS = pa.schema(

@@ -32,7 +32,6 @@ from judgeflow.store.sql import Connection, Row, count
 from judgeflow.store.tables import now
 
 _RESUME = "The same command goes on from there."
-_BATCH_ROWS = 65536
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,9 @@ class Run:
             # In one order, so that two stacks with members in common cannot wait for each other.
             for version, name in sorted({one.version: one.address for one in grader.with_members}.items()):
                 locks.enter_context(self.workspace.store.lock(version, waiting_for=f"another run of {name}"))
+            self._outwait_shards(grader)
             try:
-                self._grade(grader, selected)
+                self._work(grader, selection, selected)
             except (RunStopped, CannotWrite) as error:
                 with self.workspace.connect() as connection:
                     raise RunStopped(f"{error}\n{stored_so_far(connection, self.run_id)} {_RESUME}") from error
@@ -64,6 +64,16 @@ class Run:
             graded = summarise(connection, grader, self.run_id)
         left = max(0, self.budget.left) if self.budget else None
         return graded.model_copy(update={"budget_left_usd": left, "model_changed": any(changed)})
+
+    def _work(self, grader: AnyGrader, selection: Selection, selected: pa.Table) -> None:
+        self._grade(grader, selected)
+
+    def _outwait_shards(self, grader: AnyGrader) -> None:
+        """A cluster's workers can outlive the run that started them."""
+        store, versions = self.workspace.store, tuple(f"{one.version}." for one in grader.with_members)
+        for name in (name for name in store.lock_names() if name.startswith(versions)):
+            with store.lock(name, waiting_for="the workers of an earlier run"):
+                pass
 
     def _checked(self, grader: AnyGrader, selection: Selection) -> pa.Table:
         """The selected traces, once it is known that every judge can run as asked."""
@@ -126,23 +136,19 @@ class Run:
             return connection.sql(query).to_arrow_table()
 
     def _store(self, connection: Connection, queries: list[str], name: str) -> None:
-        stamped = f"SELECT *, $run_id AS run_id, $now AS graded_at FROM ({' UNION ALL '.join(queries)})"
-        verdicts = connection.sql(stamped, params={"run_id": self.run_id, "now": now()}).to_arrow_reader(_BATCH_ROWS)
-        with progress(f"Storing the verdicts of {name}") as advance:
+        stamped = f"SELECT *, '{self.run_id}' AS run_id, '{now()}' AS graded_at FROM ({' UNION ALL '.join(queries)})"
+        with progress(f"Storing the verdicts of {name}"):
+            self.workspace.store.append_query("verdicts", connection, stamped)
 
-            def counted() -> Iterator[pa.RecordBatch]:
-                for batch in verdicts:
-                    advance(len(batch))
-                    yield batch
-
-            self.workspace.store.append_stream("verdicts", counted())
+    def _concurrency(self, grader: RowGrader[Any]) -> int:
+        return self.concurrency or grader.concurrency
 
     def _grade_rows(self, connection: Connection, grader: RowGrader[Any], pending: int) -> None:
         if self.batch and isinstance(grader, Judge):
             selected = connection.table("selected").to_arrow_table()
             with self._batch_run(grader, pending) as run:
                 return run.grade(selected, retry_errors=self.retry_errors)
-        limits = Limits(self.concurrency or grader.concurrency, self.budget)
+        limits = Limits(self._concurrency(grader), self.budget)
         traces = pending_rows(connection, grader)
         with (
             self._recorded(grader, pending),

@@ -8,10 +8,9 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judge import Judge
 from judgeflow.graders.stack import Composite
 from judgeflow.grading.plan import verdicts_of
+from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import CheckRate, Graded
 from judgeflow.store.sql import Connection, Row, count, rows
-
-NO_VERDICT = "no_verdict"
 
 
 def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from judgeflow.ingest.staging import PAIR_FIELDS
 from judgeflow.reading.files import File
 from judgeflow.reading.problems import Problems
-from judgeflow.store.sql import Connection, literal, stream
+from judgeflow.store.sql import Connection, count, literal, stream
 
 _REPLACE = (
     "Give new traces new ids, or pass --replace. Where the content differs, "
@@ -23,9 +23,11 @@ def compare(connection: Connection, dataset: str) -> None:
     """`firsts` is each id's first row, and `changes` those of them that the store does not hold as they are."""
     connection.execute(
         f"""
-        CREATE TEMP TABLE firsts AS
-        SELECT DISTINCT ON (trace_id) trace_id, file, row, content_hash, "time", "group"
-        FROM staged WHERE problem IS NULL ORDER BY file, row;
+        CREATE TEMP TABLE repeats AS
+        SELECT trace_id, min((file, row)) AS first FROM staged WHERE problem IS NULL GROUP BY 1 HAVING count(*) > 1;
+        CREATE TEMP VIEW firsts AS
+        SELECT s.trace_id, file, row, content_hash, "time", "group" FROM staged s
+        ANTI JOIN repeats r ON r.trace_id = s.trace_id AND r.first <> (file, row) WHERE problem IS NULL;
         CREATE TEMP TABLE changes AS
         SELECT f.trace_id, f.file, f.row, coalesce(t.revision + 1, 0) AS revision,
             CASE
@@ -45,15 +47,15 @@ def report_problems(connection: Connection, paths: Sequence[File], problems: Pro
         problems.add(paths[bad["file"]], bad["row"], bad["problem"])
     repeats = """
         SELECT s.file, s.row, trace_id, f.file AS first_file, f.row AS first_row
-        FROM staged s JOIN firsts f USING (trace_id)
+        FROM staged s JOIN (FROM firsts SEMI JOIN repeats USING (trace_id)) f USING (trace_id)
         WHERE s.problem IS NULL
             AND (s.content_hash, s."time", s."group") IS DISTINCT FROM (f.content_hash, f."time", f."group")
     """
-    for bad in stream(connection, repeats):
+    for bad in stream(connection, repeats) if count(connection, "repeats") else ():
         elsewhere = "" if bad["first_file"] == bad["file"] else f" of {paths[bad['first_file']]}"
         problem = f"trace {bad['trace_id']} is also in row {bad['first_row']}{elsewhere}, with different content"
         problems.add(paths[bad["file"]], bad["row"], problem, "Give each trace an id of its own.")
-    if not replace:
+    if not replace and count(connection, "changes WHERE revision > 0"):
         for bad in stream(connection, _CONFLICTS):
             where = f" ({bad['fields']})" if bad["fields"] else ""
             problem = f"trace {bad['trace_id']} is already stored {bad['conflict']}{where}"

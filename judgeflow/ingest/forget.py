@@ -68,11 +68,15 @@ def _erase(workspace: Workspace, trace_ids: Sequence[str], reason: str) -> None:
             connection.register("ids", keys)
             new = rows(connection, "FROM ids ANTI JOIN stored.forgotten USING (trace_id)")
             definitions = rows(
-                connection, "SELECT DISTINCT ON (version) version, definition FROM stored.graders WHERE definition LIKE '%\"note\"%'"
+                connection,
+                (
+                    "SELECT DISTINCT ON (version) version, definition FROM stored.graders WHERE definition "
+                    "LIKE '%\"note\"%'"
+                ),
             )
         store.append("forgotten", [row | {"reason": reason, "forgotten_at": now()} for row in new])
         # A run that has read the trace may still be writing about it.
-        for version in filter(re.compile("[0-9a-f]{12}").fullmatch, store.lock_names()):
+        for version in filter(re.compile(r"[0-9a-f]{12}(\.\d+)?").fullmatch, store.lock_names()):
             locks.enter_context(store.lock(version, waiting_for="a run of a grader"))
         for name in ("labels", "graders", "catalog"):
             locks.enter_context(store.lock(name))

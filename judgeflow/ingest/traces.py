@@ -27,7 +27,6 @@ from judgeflow.reading.problems import Problems
 from judgeflow.reading.table import open_table, reading
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import Ingested
-from judgeflow.schemas.tables import TABLES
 from judgeflow.store.sql import Connection, count, literal, rows
 from judgeflow.store.tables import now
 from judgeflow.store.traces import TRACE_COLUMNS, as_trace
@@ -121,7 +120,8 @@ class _Batch:
         staged = literal(self._staging / f"staged-{len(self._files)}.parquet")
         with reading(file):
             connection.execute(
-                f"COPY (SELECT {len(self._files)} AS file, * FROM ({query})) TO {staged} (ROW_GROUP_SIZE_BYTES '32MB')"
+                f"COPY (SELECT {len(self._files)} AS file, * FROM ({query})) TO {staged} "
+                "(ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION uncompressed)"
             )
         for name in (name for name, column in mapped.items() if column in table.nested and name != "system"):
             if not count(connection, f"read_parquet({staged}) WHERE \"{name}\" NOT NULL OR problem LIKE 'time%'"):
@@ -150,7 +150,7 @@ class _Batch:
             first = rows(connection, f"SELECT {TRACE_COLUMNS} FROM staged ORDER BY file, row LIMIT {_PREVIEWED}")
             found["preview"] = {row["trace_id"]: transcript(as_trace(row)) for row in first}
         elif added or replaced:
-            self._store()
+            self._store(all_new=added == total)
         self._allowed.warn_of_unopened()
         return self._result.model_copy(update=found)
 
@@ -162,22 +162,17 @@ class _Batch:
             if self._options.human or self._options.judge
         ]
 
-    def _store(self) -> None:
-        columns = ", ".join(f'"{name}"' for name in TABLES["traces"].names)
-        new_rows = self._connection.sql(
-            f"""
-            SELECT {columns} FROM (
-                SELECT s.*, c.revision, $dataset AS dataset, $sources[file + 1] AS source, $now AS ingested_at
-                FROM staged s JOIN changes c USING (file, row)
-            )
-            """,
-            params={
-                "dataset": self._options.dataset,
-                "sources": [Path(file.name).name for file in self._files],
-                "now": now(),
-            },
+    def _store(self, *, all_new: bool) -> None:
+        changed = (
+            "(SELECT *, 0 AS revision FROM staged)"
+            if all_new
+            else "(SELECT s.*, revision FROM staged s JOIN changes USING (file, row))"
         )
-        self._workspace.store.append_stream("traces", new_rows.to_arrow_reader(8192))
+        sources = ", ".join(literal(Path(file.name).name) for file in self._files)
+        stamps = (
+            f"{literal(self._options.dataset)} AS dataset, [{sources}][file + 1] AS source, '{now()}' AS ingested_at"
+        )
+        self._workspace.store.append_query("traces", self._connection, f"SELECT *, {stamps} FROM {changed}")
 
 
 def _keep_columns(workspace: Workspace, file: File, ids: dict[int, str], options: Options, kept: Kept) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from threading import Condition
 
 from judgeflow.errors import RunStopped
@@ -32,18 +33,36 @@ class Budget:
     def try_hold(self, cost: float) -> bool:
         with self._settled:
             if fits := cost <= self.left:
-                self.left -= cost
+                self._change(-cost)
                 self._holds += 1
             return fits
 
     def settle(self, held: float, spent: float) -> None:
         with self._settled:
-            self.left += held - spent
+            self._change(held - spent)
             self._holds -= 1
             self._settled.notify_all()
+
+    def _change(self, amount: float) -> None:
+        self.left += amount
 
     def reached(self, wanted: float) -> RunStopped:
         return RunStopped(
             f"The budget of ${self.limit:,.4g} is reached: ${max(0, self.left):.4f} is left, and the next call could "
             f"cost ${wanted:.4f}. Each run gets the budget anew; raise it to finish in one."
         )
+
+
+class SavedBudget(Budget):
+    """Kept in a file before each call, so that a worker which takes over from a dead one does not spend it again."""
+
+    def __init__(self, limit: float, file: Path) -> None:
+        super().__init__(limit)
+        self._file = file
+        self.left = float(file.read_text()) if file.exists() else limit
+
+    def _change(self, amount: float) -> None:
+        super()._change(amount)
+        draft = self._file.with_suffix(".new")
+        draft.write_text(str(self.left))
+        draft.replace(self._file)

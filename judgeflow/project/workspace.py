@@ -89,7 +89,7 @@ class Workspace:
 
     def refresh(self, connection: Connection, table: str) -> None:
         """Let a connection see what was appended to a table since it was opened."""
-        views.refresh(connection, self.store, table)
+        views.point_at(connection, table, self.store.files(table))
 
     def current_rules(self) -> list[Row]:
         rules = []

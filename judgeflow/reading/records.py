@@ -210,7 +210,7 @@ def _parquet(file: File) -> Iterator[Record]:
     import pyarrow.parquet as pq
 
     try:
-        batches = pq.ParquetFile(file.path).iter_batches(64)
+        batches = pq.ParquetFile(file.path, pre_buffer=False, buffer_size=MB).iter_batches(32)
         yield from enumerate((row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy")), start=1)
     except (OSError, ValueError, OverflowError, pa.ArrowException) as error:
         raise JudgeflowError(f"{file} is not a Parquet file that can be read: {shorten(str(error), 200)}") from error

@@ -87,7 +87,8 @@ def _parquet(connection: Connection, file: File) -> Table:
     typed = zip(relation.columns, relation.types, strict=True)
     columns = {name: Column(f"c{i}", str(kind)) for i, (name, kind) in enumerate(typed)}
     names = ", ".join(column.sql for column in columns.values())
-    return Table(file, columns, f"{source} WITH ORDINALITY t({names}, row)")
+    # WITH ORDINALITY would read it on one thread.
+    return Table(file, columns, f"(SELECT file_row_number + 1 AS row, * FROM {source}) t(row, {names})")
 
 
 def _from_records(

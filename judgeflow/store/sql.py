@@ -8,15 +8,26 @@ from tempfile import gettempdir
 from threading import Lock
 from typing import Any
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 import duckdb
+import pyarrow as pa
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
 
 _SETTINGS = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+_SQL_TYPES = {
+    "string": "VARCHAR",
+    "bool": "BOOLEAN",
+    "int32": "INTEGER",
+    "int64": "BIGINT",
+    "double": "DOUBLE",
+    "timestamp[us, tz=UTC]": "TIMESTAMPTZ",
+}
 _SHARING = Lock()
+_ANSWERED: WeakKeyDictionary[Connection, dict[str, list[Row]]] = WeakKeyDictionary()
 
 
 def open_duckdb() -> Connection:
@@ -34,8 +45,10 @@ def open_duckdb() -> Connection:
 
 @cache
 def _shared() -> Connection:
-    # Keeping rows in order means holding them in memory, and no query here relies on it.
-    return open_duckdb().execute("SET GLOBAL preserve_insertion_order = false")
+    # Either would hold whole files in memory.
+    return open_duckdb().execute(
+        "SET GLOBAL preserve_insertion_order = false; SET GLOBAL enable_external_file_cache = false"
+    )
 
 
 @contextmanager
@@ -58,9 +71,23 @@ def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
+def sql_type(kind: pa.DataType) -> str:
+    if isinstance(kind, pa.StructType):
+        return "STRUCT(" + ", ".join(f'"{field.name}" {sql_type(field.type)}' for field in kind) + ")"
+    return f"{sql_type(kind.value_type)}[]" if isinstance(kind, pa.ListType) else _SQL_TYPES[str(kind)]
+
+
 def rows(connection: Connection, query: str, **parameters: object) -> list[Row]:
     found: list[Row] = connection.sql(query, params=parameters).to_arrow_table().to_pylist()
     return found
+
+
+def snapshot_rows(connection: Connection, query: str) -> list[Row]:
+    """For a query over stored rows alone, which one connection need not repeat."""
+    known = _ANSWERED.setdefault(connection, {})
+    if query not in known:
+        known[query] = rows(connection, query)
+    return known[query]
 
 
 def stream(connection: Connection, query: str, **parameters: object) -> Iterator[Row]:

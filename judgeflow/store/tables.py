@@ -1,39 +1,50 @@
 """The store's files: append-only Delta tables, their locks and the format version."""
 
+import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
+import duckdb
 import pyarrow as pa
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, WriterProperties, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
+from deltalake.transaction import AddAction
 from filelock import FileLock, Timeout
 
 from judgeflow.errors import CannotWrite, JudgeflowError
 from judgeflow.progress import warn
 from judgeflow.schemas.tables import FORMAT_VERSION, TABLES
+from judgeflow.store.sql import Connection, literal, sql_type
 
 # An append costs more as small files pile up.
 _COMMITS_BETWEEN_COMPACTIONS = 50
 _COMPACTED_FILE_BYTES = 16 * 2**20
 _HOURS_KEPT_FOR_READERS = 24
-# They would copy the least and greatest text of each file into the log, where `erase` cannot reach.
-_NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
+# Statistics would copy the least and greatest text of each file into the log, where `erase` cannot reach.
+_SETTINGS = {"delta.dataSkippingNumIndexedCols": "0", "delta.logRetentionDuration": "interval 2 days"}
 
 
 def now() -> datetime:
     return datetime.now(UTC)
 
 
+def _layout(table: str) -> WriterProperties:
+    """A reader holds a row group in memory, and gives each to one thread."""
+    return WriterProperties(max_row_group_size=16_384 if table == "traces" else 131_072, compression="SNAPPY")
+
+
 @lru_cache(maxsize=64)
-def _files_at(last_commit: Path, written_at: int) -> tuple[str, ...]:
+def _files_at(table: Path, last_write: str) -> tuple[str, ...]:
     """A command opens many connections, and between them most tables have no new commit."""
-    return tuple(DeltaTable(last_commit.parents[1]).file_uris())
+    return tuple(DeltaTable(table).file_uris())
 
 
 class Store:
@@ -61,8 +72,7 @@ class Store:
         """The table's present Parquet files. A glob would count compacted rows twice."""
         path = self._path(table)
         try:
-            last = max((path / "_delta_log").glob("[0-9]*.json"), default=None)
-            return list(_files_at(last, last.stat().st_mtime_ns)) if last else []
+            return list(_files_at(path, last)) if (last := self.last_write(table)) else []
         except TableNotFoundError:
             return []
         except DeltaError as error:
@@ -71,28 +81,48 @@ class Store:
             ) from error
 
     def append(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Commit all the rows, or none. Columns that they lack are null."""
         if rows:
-            self.append_stream(table, pa.Table.from_pylist(rows, schema=TABLES[table]).to_reader())
+            with self._committing(table) as delta:
+                write_deltalake(
+                    delta,
+                    pa.Table.from_pylist(rows, schema=TABLES[table]),
+                    mode="append",
+                    writer_properties=_layout(table),
+                )
 
-    def append_stream(self, table: str, batches: Iterable[pa.RecordBatch]) -> None:
-        """Commit all the batches, or none. Columns that they lack are null."""
-        schema = TABLES[table]
+    def append_query(self, table: str, connection: Connection, query: str) -> None:
+        """The same for a query's rows. DuckDB writes the files, on every core, and they count once committed."""
+        given, prefix = connection.sql(query).columns, f"part-{uuid4().hex}"
+        columns = ", ".join(
+            f'{f"q.{json.dumps(f.name)}" if f.name in given else "NULL"}::{sql_type(f.type)} AS "{f.name}"'
+            for f in TABLES[table]
+        )
+        with self._committing(table) as delta:
+            connection.execute(
+                f"""
+                COPY (SELECT {columns} FROM ({query}) q) TO {literal(self._path(table))} (
+                    FORMAT parquet, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{prefix}-{{i}}', FILE_SIZE_BYTES '128MB',
+                    ROW_GROUP_SIZE {_layout(table).max_row_group_size}, ROW_GROUP_SIZE_BYTES '64MB'
+                )
+                """
+            )
+            written = [(path.name, path.stat()) for path in self._path(table).glob(f"{prefix}-*")]
+            added = [AddAction(name, file.st_size, {}, int(file.st_mtime * 1000), True, "{}") for name, file in written]
+            delta.create_write_transaction([*added], "append", delta.schema())
 
-        def whole(batch: pa.RecordBatch) -> pa.RecordBatch:
-            given = batch.schema.names
-            columns = [batch[f.name].cast(f.type) if f.name in given else pa.nulls(len(batch), f.type) for f in schema]
-            return pa.RecordBatch.from_arrays(columns, schema=schema)
-
+    @contextmanager
+    def _committing(self, table: str) -> Iterator[DeltaTable]:
         try:
             delta = self._open_for_writing(table)
-            write_deltalake(delta, pa.RecordBatchReader.from_batches(schema, map(whole, batches)), mode="append")
-        except (OSError, DeltaError) as error:
+            yield delta
+        except (OSError, DeltaError, duckdb.IOException) as error:
             raise CannotWrite(self.folder, error) from error
-        if delta.version() % _COMMITS_BETWEEN_COMPACTIONS == 0:
+        if delta.version() % _COMMITS_BETWEEN_COMPACTIONS == _COMMITS_BETWEEN_COMPACTIONS - 1:
             # The rows are safe, so a compaction that fails can wait for the next.
             with self.lock(f"compact-{table}"), suppress(OSError, DeltaError):
                 delta.update_incremental()
-                delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES)
+                delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES, writer_properties=_layout(table))
 
     def maintain(self) -> int:
         """Merge small files, and delete those that were merged away long enough ago that no reader holds them."""
@@ -100,7 +130,7 @@ class Store:
         for table in filter(self.files, TABLES):
             with self.lock(f"compact-{table}"):
                 delta = DeltaTable(self._path(table))
-                delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES)
+                delta.optimize.compact(target_size=_COMPACTED_FILE_BYTES, writer_properties=_layout(table))
                 deleted += len(delta.vacuum(_HOURS_KEPT_FOR_READERS, dry_run=False, enforce_retention_duration=False))
                 delta.create_checkpoint()
                 delta.cleanup_metadata()
@@ -125,10 +155,12 @@ class Store:
     def lock_names(self) -> list[str]:
         return sorted(path.stem for path in (self.folder / "locks").glob("*.lock"))
 
-    def last_write(self, table: str) -> int:
-        """A number that changes with each commit."""
+    def last_write(self, table: str) -> str:
+        """Text that changes with each commit."""
         log = self._path(table) / "_delta_log"
-        return log.stat().st_mtime_ns if log.exists() else 0
+        names = os.listdir(log) if log.is_dir() else ()  # noqa: PTH208 - ten times faster, and a log can be long
+        last = max((name for name in names if name.endswith(".json") and name[0].isdecimal()), default=None)
+        return f"{last} {(log / last).stat().st_mtime_ns}" if last else ""
 
     def is_locked(self, name: str) -> bool:
         path = self.folder / "locks" / f"{name}.lock"
@@ -173,7 +205,7 @@ class Store:
         with self.lock(f"create-{table}"):
             if DeltaTable.is_deltatable(str(self._path(table))):
                 return DeltaTable(self._path(table))
-            return DeltaTable.create(self._path(table), TABLES[table], configuration=_NO_STATISTICS)
+            return DeltaTable.create(self._path(table), TABLES[table], configuration=_SETTINGS)
 
     def _create(self) -> None:
         if self.exists:

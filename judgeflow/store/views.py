@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from importlib.resources import files
 
 import pyarrow as pa
 from pydantic_core import to_json
 
 from judgeflow.schemas.tables import CURRENT_RULES, CURRENT_TRUST, TABLES
-from judgeflow.store.sql import Connection, Row, empty_database, literal, open_duckdb
+from judgeflow.store.sql import Connection, Row, literal, open_duckdb, sql_type
 from judgeflow.store.tables import Store
 
 CATALOG = "judgeflow.duckdb"
@@ -28,8 +27,9 @@ def set_trust(connection: Connection, trust: Sequence[Row]) -> None:
     connection.execute(f"CREATE OR REPLACE VIEW files.trust AS {_constant(CURRENT_TRUST, trust)}")
 
 
-def refresh(connection: Connection, store: Store, table: str) -> None:
-    connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {_stored(store, table)}")
+def point_at(connection: Connection, table: str, paths: Sequence[str]) -> None:
+    """Let a connection see these files of a table, in place of its snapshot."""
+    connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {from_files(table, paths)}")
 
 
 def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:
@@ -48,7 +48,7 @@ def _script(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> str:
         "files.trust": _constant(CURRENT_TRUST, trust),
     }
     # Listed last to first, so that no row is seen before the rows that it refers to.
-    sources |= {f"stored.{table}": _stored(store, table) for table in reversed(TABLES)}
+    sources |= {f"stored.{table}": from_files(table, store.files(table)) for table in reversed(TABLES)}
     statements = [
         "BEGIN; CREATE SCHEMA stored; CREATE SCHEMA files; CREATE SCHEMA resolved",
         *(f"CREATE VIEW {name} AS {query}" for name, query in sources.items()),
@@ -58,21 +58,13 @@ def _script(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> str:
     return ";\n".join(statements)
 
 
-def _stored(store: Store, table: str) -> str:
-    if paths := ", ".join(map(literal, store.files(table))):
-        return f"FROM read_parquet([{paths}], hive_partitioning = false)"
+def from_files(table: str, paths: Sequence[str]) -> str:
+    if paths:
+        return f"FROM read_parquet([{', '.join(map(literal, paths))}], hive_partitioning = false)"
     return _constant(TABLES[table], [])
 
 
 def _constant(schema: pa.Schema, rows: Sequence[Row]) -> str:
     """A query that gives these rows with the schema's types, from no table."""
-    structure = [_sql_types(schema)]
-    arguments = ", ".join(literal(to_json(value).decode()) for value in (rows, structure))
-    return f"SELECT unnest(from_json({arguments}), max_depth := 2)"
-
-
-@cache
-def _sql_types(schema: pa.Schema) -> dict[str, str]:
-    with empty_database() as connection:
-        typed = connection.from_arrow(schema.empty_table())
-        return {name: str(kind) for name, kind in zip(typed.columns, typed.types, strict=True)}
+    structure = to_json([sql_type(pa.struct(schema))]).decode()
+    return f"SELECT unnest(from_json({literal(to_json(rows).decode())}, {literal(structure)}), max_depth := 2)"

@@ -7,11 +7,18 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.recorded import Recorded
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import Calibration, GraderStatus
-from judgeflow.store.sql import Connection, count
+from judgeflow.store.sql import Connection, count, snapshot_rows
 
 
 def labels_under_other_rules(connection: Connection, criterion: str) -> int:
-    return count(connection, "labels WHERE criterion = $name AND NOT rule_is_current", name=criterion)
+    return _labels(connection, criterion, rule_is_current=False)
+
+
+def _labels(connection: Connection, criterion: str, *, rule_is_current: bool) -> int:
+    if not snapshot_rows(connection, "SELECT 1 FROM stored.labels LIMIT 1"):
+        return 0
+    counts = snapshot_rows(connection, "SELECT criterion, rule_is_current, count(*) AS n FROM labels GROUP BY ALL")
+    return sum(row["n"] for row in counts if (row["criterion"], row["rule_is_current"]) == (criterion, rule_is_current))
 
 
 def get_labels(connection: Connection, criterion: str) -> str:
@@ -22,7 +29,7 @@ def get_labels(connection: Connection, criterion: str) -> str:
 
 def once_labelled(connection: Connection, criterion: str, command: str) -> str:
     """The command, unless there are no labels for it to use."""
-    if count(connection, "labels WHERE criterion = $name AND rule_is_current", name=criterion):
+    if _labels(connection, criterion, rule_is_current=True):
         return command
     return get_labels(connection, criterion)
 

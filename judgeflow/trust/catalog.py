@@ -9,11 +9,12 @@ from judgeflow.digest import digest
 from judgeflow.errors import CannotWrite, JudgeflowError
 from judgeflow.progress import warn
 from judgeflow.project.workspace import CONFIG_FILE, Workspace
+from judgeflow.schemas.lock import LOCK_FILE
 from judgeflow.schemas.results import GraderStatus
+from judgeflow.schemas.tables import TABLES
 from judgeflow.store.sql import Connection, Row, open_duckdb
 from judgeflow.store.tables import now
-from judgeflow.store.views import define, set_trust, write_catalog
-from judgeflow.trust.lock import LOCK_FILE, write_lock
+from judgeflow.store.views import CATALOG, define, set_trust, write_catalog
 from judgeflow.trust.status import statuses
 
 _STAMP = "catalog-stamp"
@@ -31,30 +32,39 @@ def publish_catalog(workspace: Workspace) -> None:
     """Bring the catalog file, which stock DuckDB clients open, up to date."""
     with workspace.connect() as connection:
         found, _ = statuses(connection, workspace)
-    _publish(workspace, found)
+    publish_if_outdated(workspace, found)
 
 
 def publish_if_outdated(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
-    """After an edit or a move of the project, which change the views and write nothing."""
+    """After a write, or after an edit or a move of the project, which change the views too."""
     stamp = workspace.store.folder / _STAMP
-    if not stamp.exists() or stamp.read_text() != _stamp(workspace, found):
+    if not (stamp.exists() and (workspace.store.folder / CATALOG).exists()) or stamp.read_text() != _stamp(
+        workspace, found, _written(workspace)
+    ):
         _publish(workspace, found)
 
 
 def _publish(workspace: Workspace, found: Sequence[GraderStatus]) -> None:
+    from judgeflow.trust.lock import write_lock  # with every kind of judge, which `status` may not need
+
+    written = _written(workspace)  # before the catalog, so that a commit in between is not taken as published
     try:
         write_catalog(workspace.store, workspace.current_rules(), _as_rows(found))
         with suppress(JudgeflowError):  # a broken judgeflow.yaml is reported by the commands that use it
             write_lock(workspace)
-        (workspace.store.folder / _STAMP).write_text(_stamp(workspace, found))
+        (workspace.store.folder / _STAMP).write_text(_stamp(workspace, found, written))
     except (OSError, duckdb.OperationalError, duckdb.FatalException) as error:
         warn(f"the catalog and {LOCK_FILE} may be out of date. {CannotWrite(workspace.store.folder, error)}")
 
 
-def _stamp(workspace: Workspace, found: Sequence[GraderStatus]) -> str:
+def _written(workspace: Workspace) -> list[str]:
+    return [workspace.store.last_write(table) for table in TABLES]
+
+
+def _stamp(workspace: Workspace, found: Sequence[GraderStatus], written: list[str]) -> str:
     files = [path.stat().st_mtime_ns for name in (LOCK_FILE, CONFIG_FILE) if (path := workspace.root / name).exists()]
     return digest(
-        [str(workspace.root), workspace.current_rules(), files, [status.model_dump_json() for status in found]]
+        [str(workspace.root), workspace.current_rules(), files, written, [status.model_dump_json() for status in found]]
     )
 
 

@@ -7,7 +7,16 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import rule_hash
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Calibration
-from judgeflow.store.sql import Connection, rows
+from judgeflow.store.sql import Connection, Row, snapshot_rows
+
+_CALIBRATIONS = (
+    "SELECT grader, version, criterion, result, rule_hash, policy FROM stored.calibrations ORDER BY created_at"
+)
+_ALARMS = """
+    SELECT grader, version, criterion, checked_at AS moment, reason, dataset FROM stored.drift_checks
+    WHERE check_name = 'agreement' AND status = 'alarm' AND len(trace_ids) > 0 ORDER BY moment
+"""
+_RESETS = "SELECT version, recorded_at AS moment, reason FROM stored.resets ORDER BY moment"
 
 
 @dataclass(frozen=True)
@@ -33,29 +42,16 @@ class History:
     def __init__(self, connection: Connection, grader: AnyGrader) -> None:
         self._grader = grader
         self.rule_hash = rule_hash(grader.sources.workspace.criterion(grader.config.criterion))
-        found = rows(
-            connection,
-            """
-            SELECT result, rule_hash, policy FROM stored.calibrations
-            WHERE grader = $name OR (version = $version AND criterion = $criterion) ORDER BY created_at
-            """,
-            name=grader.name,
-            version=grader.version,
-            criterion=grader.config.criterion,
-        )
-        keys = {"name": grader.name, "version": grader.version, "criterion": grader.config.criterion}
+        name, version, criterion = grader.name, grader.version, grader.config.criterion
+        found = [
+            row
+            for row in snapshot_rows(connection, _CALIBRATIONS)
+            if row["grader"] == name or (row["version"], row["criterion"]) == (version, criterion)
+        ]
         # An alarm speaks of the traffic too, so it binds the name's later versions.
-        self.alarm = _event(
-            connection,
-            """
-            SELECT checked_at AS moment, reason, dataset FROM stored.drift_checks
-            WHERE check_name = 'agreement' AND status = 'alarm' AND len(trace_ids) > 0
-                AND criterion = $criterion AND (grader = $name OR version = $version)
-            """,
-            **keys,
-        )
-        resets = "SELECT recorded_at AS moment, reason FROM stored.resets WHERE version = $version"
-        self.reset = _event(connection, resets, version=grader.version)
+        alarms = [row for row in snapshot_rows(connection, _ALARMS) if row["criterion"] == criterion]
+        self.alarm = _last([row for row in alarms if row["grader"] == name or row["version"] == version])
+        self.reset = _last([row for row in snapshot_rows(connection, _RESETS) if row["version"] == version])
         self.lapse = max(filter(None, [self.alarm, self.reset]), key=lambda event: event.moment, default=None)
         self._all = [
             Stored(
@@ -112,5 +108,5 @@ class History:
         return next(reversed(own or passed), None)
 
 
-def _event(connection: Connection, query: str, **parameters: object) -> Event | None:
-    return next((Event(**row) for row in rows(connection, f"{query} ORDER BY moment DESC LIMIT 1", **parameters)), None)
+def _last(events: list[Row]) -> Event | None:
+    return Event(events[-1]["moment"], events[-1]["reason"], events[-1].get("dataset")) if events else None

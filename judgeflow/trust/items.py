@@ -6,7 +6,7 @@ from datetime import datetime
 from statistics import fmean
 
 from judgeflow.graders.base import AnyGrader
-from judgeflow.grading.summary import NO_VERDICT
+from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.stats.agreement import Rate
 from judgeflow.store.sql import Connection, rows
 

@@ -9,7 +9,7 @@ Trust = Literal["unvalidated", "trusted", "rejected", "insufficient", "lapsed"]
 Gate = Literal["pass", "fail", "insufficient"]
 
 
-class Result(BaseModel, frozen=True):
+class Result(BaseModel, frozen=True, defer_build=True):
     """A command's answer."""
 
 
