@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench peers
 
 demo: $(VENV)/.product
 	@$(BIN)/judgeflow demo
@@ -21,8 +21,17 @@ lint: $(VENV)/.test $(VENV)/.lint
 docs: $(VENV)/.product
 	$(BIN)/python tests/support/reference.py
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench $(if $(ONLY),,.peers)
 	for benchmark in $(or $(ONLY),$(wildcard benchmarks/[!_]*.py)); do PYTHONPATH=tests $(BIN)/python $$benchmark || exit; done
+
+peers: .peers
+
+# promptfoo needs Node 22 or later.
+.peers:
+	$(PYTHON) -m venv $@/venv
+	$@/venv/bin/pip install --quiet inspect-ai==0.3.298 inspect-scout==0.7.1
+	micromamba create --quiet --yes --prefix $(CURDIR)/$@/node --channel conda-forge 'nodejs>=22,<25'
+	PATH=$(CURDIR)/$@/node/bin:$$PATH npm install --silent --prefix $@ promptfoo@0.126.0
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "judgeflow needs Python 3.11 or later: make PYTHON=python3.11")'

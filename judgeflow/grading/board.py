@@ -13,7 +13,7 @@ from judgeflow.graders.stack import Composite, Panel, Ruling
 from judgeflow.grading.in_sql import Extras, verdict_columns
 from judgeflow.grading.plan import PENDING_TRACES, verdicts_of
 from judgeflow.schemas.records import NO_VERDICT
-from judgeflow.store.sql import Connection, literal, rows
+from judgeflow.store.sql import Connection, joins_as_written, literal, rows
 
 _RULINGS = pa.schema(
     {**dict.fromkeys(("key", "state", "said", "details"), pa.string()), "score": pa.float64(), "blamed": pa.int32()}
@@ -35,7 +35,10 @@ class Board:
         for number, grader in enumerate(self._graders):
             if isinstance(grader, SqlGrader):
                 columns += _named(grader.finding(grader.probe(scan)), number)
-        connection.execute(f"CREATE TEMP TABLE board AS SELECT {', '.join(columns)} FROM {scan.over(PENDING_TRACES)}")
+        with joins_as_written(connection):
+            connection.execute(
+                f"CREATE TEMP TABLE board AS SELECT {', '.join(columns)} FROM {scan.over(PENDING_TRACES)}"
+            )
         self._source = "(SELECT *, CASE WHEN state_own IS NULL THEN '' END AS key FROM board)"
         self._open = "key IS NOT NULL"
 

@@ -7,7 +7,7 @@ from judgeflow.checks.scan import Scan
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.grading.plan import PENDING_TRACES
 from judgeflow.schemas.records import Answer, CannotGrade, Failure, NotApplicable, Verdict
-from judgeflow.store.sql import Connection, Row, stream
+from judgeflow.store.sql import Connection, Row, joins_as_written, stream
 from judgeflow.store.verdicts import verdict_row
 
 _WHOSE = ("trace_id", "content_hash", "attempt")
@@ -18,7 +18,8 @@ def pending_rows(connection: Connection, grader: RowGrader[Any]) -> Iterator[Row
     probe = grader.probe(scan)
     columns = {**grader.reads(probe), **{f"early_{name}": sql for name, sql in vars(probe.finding()).items()}}
     selected = ", ".join(f"{sql} AS {name}" for name, sql in (columns | {name: name for name in _WHOSE}).items())
-    return stream(connection, f"SELECT {selected} FROM {scan.over(PENDING_TRACES)}")
+    with joins_as_written(connection):
+        return stream(connection, f"SELECT {selected} FROM {scan.over(PENDING_TRACES)}")
 
 
 def graded_row(row: Row, grade: Grade, grader: RowGrader[Any], run_id: str) -> Row:

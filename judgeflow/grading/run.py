@@ -28,8 +28,9 @@ from judgeflow.judges.calling import Limits, priced
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Graded
-from judgeflow.store.sql import Connection, Row, count
+from judgeflow.store.sql import Connection, Row, count, joins_as_written
 from judgeflow.store.tables import now
+from judgeflow.store.views import narrow_traces
 
 _RESUME = "The same command goes on from there."
 
@@ -102,13 +103,14 @@ class Run:
         with self._over(selected) as connection:
             if not (pending := plan(connection, grader, retry_errors=self.retry_errors)):
                 return
+            narrow_traces(connection, self.workspace.store, "missing")
             if isinstance(grader, RowGrader):
                 self._grade_rows(connection, grader, pending)
             elif isinstance(grader, Composite):
                 self._grade_stages(connection, grader, pending)
             elif isinstance(grader, SqlGrader | RubricItemGrader):
                 query = check_verdicts(connection, grader) if isinstance(grader, SqlGrader) else item_verdicts(grader)
-                with self._recorded(grader, pending):
+                with self._recorded(grader, pending), joins_as_written(connection):
                     self._store(connection, [query], grader.name)
 
     def _grade_stages(self, connection: Connection, stack: Composite[Any], pending: int) -> None:

@@ -17,8 +17,7 @@ from judgeflow.grading.run import Run
 from judgeflow.grading.selection import Selection, select
 from judgeflow.judges.budget import SavedBudget
 from judgeflow.project.workspace import Workspace
-from judgeflow.store.sql import Connection
-from judgeflow.store.views import from_files, point_at
+from judgeflow.store.views import from_files
 
 _FILES_AT_ONCE = 4
 
@@ -121,13 +120,6 @@ class _ShardRun(Run):
             connection.register("everything", select(connection, self.shard.selection, grader.config.criterion))
             selected = connection.sql(f"FROM everything WHERE {own}").to_arrow_table()
         self._grade(grader, selected)
-
-    @contextmanager
-    def _over(self, selected: pa.Table) -> Iterator[Connection]:
-        with super()._over(selected) as connection:
-            if self.files:
-                point_at(connection, "traces", self.files)
-            yield connection
 
     def _concurrency(self, grader: RowGrader[Any]) -> int:
         whole = super()._concurrency(grader)

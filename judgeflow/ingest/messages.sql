@@ -50,7 +50,7 @@ CREATE TEMP MACRO parse_messages(messages) AS from_json(messages, '[{
 
 -- Loggers write a list, one object, or either as JSON text. Anything else becomes a call with no name, and is refused.
 CREATE TEMP MACRO parse_calls(calls) AS from_json(
-    CASE WHEN NOT json_valid(calls) THEN '[{}]' WHEN ltrim(calls) ^@ '[' THEN calls ELSE '[' || calls || ']' END,
+    CASE WHEN NOT json_valid(calls) THEN '[{}]' WHEN calls ^@ '[' OR ltrim(calls) ^@ '[' THEN calls ELSE '[' || calls || ']' END,
     '[{
         "id": "VARCHAR", "function": {"name": "VARCHAR", "arguments": "VARCHAR"}, "name": "VARCHAR",
         "arguments": "VARCHAR", "args": "VARCHAR", "input": "VARCHAR", "toolName": "VARCHAR", "toolCallId": "VARCHAR"
@@ -68,7 +68,7 @@ CREATE TEMP MACRO message_steps(m, role, content, calls) AS CASE
         CASE WHEN m.reasoning_content <> '' THEN [make_step(role, 'thinking', m.reasoning_content)] END,
         CASE
             WHEN content ^@ '[' THEN [block_step(role, b) FOR b IN from_json(content, '["JSON"]')]
-            WHEN content::VARCHAR <> '""' OR (coalesce(len(calls), 0) = 0 AND m.function_call.name IS NULL)
+            WHEN content::VARCHAR <> '""' OR (coalesce(calls, '[]') = '[]' AND m.function_call.name IS NULL)
                 THEN [make_step(role, 'text', coalesce(content ->> '$', m.refusal, ''))]
         END,
         [
@@ -77,7 +77,7 @@ CREATE TEMP MACRO message_steps(m, role, content, calls) AS CASE
                 tool_arguments := coalesce(c.function.arguments, c.arguments, c.args, c.input),
                 tool_call_id := coalesce(c.id, c.toolCallId)
             )
-            FOR c IN calls
+            FOR c IN parse_calls(calls)
         ],
         CASE WHEN m.function_call.name IS NOT NULL THEN [
             make_step(
@@ -90,7 +90,7 @@ END;
 CREATE TEMP MACRO steps_by_message(messages) AS [
     message_steps(
         m, lower(m.role), coalesce(m.content, m.parts, m.text),
-        parse_calls(nullif(nullif(coalesce(m.tool_calls, m.toolCalls), ''), 'null'))
+        nullif(nullif(coalesce(m.tool_calls, m.toolCalls), ''), 'null')
     )
     FOR m IN parse_messages(messages)
 ];

@@ -95,7 +95,8 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str, scan: Sca
         SELECT row, trace_id, "time", "group", input, output, reference, messages, steps, state, metadata,
             {pair}, attachments, files,
             md5(concat(
-                json_array(input, output, reference, messages, state, metadata),
+                json_array(input, reference, state, metadata), strlen(output), ':', output, strlen(messages), ':',
+                    messages,
                 CASE WHEN coalesce({pair}, attachments[1], files) IS NOT NULL
                     THEN json_array({pair}, attachments, files) END
             )) AS content_hash,

@@ -66,6 +66,16 @@ def empty_database() -> Iterator[Connection]:
             _shared().execute(f"DETACH DATABASE IF EXISTS {name}")
 
 
+@contextmanager
+def joins_as_written(connection: Connection) -> Iterator[None]:
+    """Hash the right side of each join. DuckDB underrates the traces, and would hold them all in memory."""
+    connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+    try:
+        yield
+    finally:
+        connection.execute("RESET disabled_optimizers")
+
+
 def literal(text: str | Path) -> str:
     """Text as a SQL constant, for the places where a parameter cannot go."""
     return "'" + str(text).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
@@ -92,8 +102,8 @@ def snapshot_rows(connection: Connection, query: str) -> list[Row]:
 
 def stream(connection: Connection, query: str, **parameters: object) -> Iterator[Row]:
     """Rows in bounded memory. The connection can run nothing else until they are all read."""
-    for batch in connection.sql(query, params=parameters).to_arrow_reader(256):
-        yield from batch.to_pylist()
+    batches = connection.sql(query, params=parameters).to_arrow_reader(256)
+    return (row for batch in batches for row in batch.to_pylist())
 
 
 def count(connection: Connection, source: str, **parameters: object) -> int:

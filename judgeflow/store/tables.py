@@ -103,7 +103,8 @@ class Store:
                 f"""
                 COPY (SELECT {columns} FROM ({query}) q) TO {literal(self._path(table))} (
                     FORMAT parquet, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{prefix}-{{i}}', FILE_SIZE_BYTES '128MB',
-                    ROW_GROUP_SIZE {_layout(table).max_row_group_size}, ROW_GROUP_SIZE_BYTES '64MB'
+                    ROW_GROUP_SIZE {_layout(table).max_row_group_size}, ROW_GROUP_SIZE_BYTES '64MB',
+                    DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false
                 )
                 """
             )

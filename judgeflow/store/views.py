@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic_core import to_json
 
 from judgeflow.schemas.tables import CURRENT_RULES, CURRENT_TRUST, TABLES
-from judgeflow.store.sql import Connection, Row, literal, open_duckdb, sql_type
+from judgeflow.store.sql import Connection, Row, literal, open_duckdb, rows, sql_type
 from judgeflow.store.tables import Store
 
 CATALOG = "judgeflow.duckdb"
@@ -30,6 +30,15 @@ def set_trust(connection: Connection, trust: Sequence[Row]) -> None:
 def point_at(connection: Connection, table: str, paths: Sequence[str]) -> None:
     """Let a connection see these files of a table, in place of its snapshot."""
     connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {from_files(table, paths)}")
+
+
+def narrow_traces(connection: Connection, store: Store, wanted: str) -> None:
+    """Leave out the files that hold none of the `wanted` trace ids, so that a few new traces cost a short scan."""
+    if len(paths := store.files("traces")) > 1:
+        query = (
+            f"SELECT DISTINCT filename {from_files('traces', paths)} WHERE trace_id IN (SELECT trace_id FROM {wanted})"
+        )
+        point_at(connection, "traces", [row["filename"] for row in rows(connection, query)])
 
 
 def write_catalog(store: Store, rules: Sequence[Row], trust: Sequence[Row]) -> None:

@@ -145,9 +145,12 @@ class ModelServer(ThreadingHTTPServer):
             return error(404, f"no route {path}")
         return self.message(request)
 
+    def problem(self, request):
+        return violation(request)
+
     def message(self, request):
         self.requests.append(request)
-        if problem := violation(request):
+        if problem := self.problem(request):
             return error(400, problem)
         answer = self.answer(request)
         return answer if isinstance(answer, Response) else message(answer, model=request["model"])
