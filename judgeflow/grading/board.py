@@ -35,7 +35,7 @@ class Board:
         for number, grader in enumerate(self._graders):
             if isinstance(grader, SqlGrader):
                 columns += _named(grader.finding(grader.probe(scan)), number)
-        with joins_as_written(connection):
+        with joins_as_written():
             connection.execute(
                 f"CREATE TEMP TABLE board AS SELECT {', '.join(columns)} FROM {scan.over(PENDING_TRACES)}"
             )

@@ -18,7 +18,7 @@ def pending_rows(connection: Connection, grader: RowGrader[Any]) -> Iterator[Row
     probe = grader.probe(scan)
     columns = {**grader.reads(probe), **{f"early_{name}": sql for name, sql in vars(probe.finding()).items()}}
     selected = ", ".join(f"{sql} AS {name}" for name, sql in (columns | {name: name for name in _WHOSE}).items())
-    with joins_as_written(connection):
+    with joins_as_written():
         return stream(connection, f"SELECT {selected} FROM {scan.over(PENDING_TRACES)}")
 
 

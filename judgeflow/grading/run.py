@@ -110,7 +110,7 @@ class Run:
                 self._grade_stages(connection, grader, pending)
             elif isinstance(grader, SqlGrader | RubricItemGrader):
                 query = check_verdicts(connection, grader) if isinstance(grader, SqlGrader) else item_verdicts(grader)
-                with self._recorded(grader, pending), joins_as_written(connection):
+                with self._recorded(grader, pending), joins_as_written():
                     self._store(connection, [query], grader.name)
 
     def _grade_stages(self, connection: Connection, stack: Composite[Any], pending: int) -> None:

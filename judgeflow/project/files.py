@@ -4,6 +4,8 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -73,12 +75,17 @@ _Constructor.add_constructor("tag:yaml.org,2002:float", _Constructor.number)
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """YAML 1.2, in which `no` is text and `1e-9` a number. A repeated key is an error."""
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
+    return yaml.load(text)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """YAML 1.2, in which `no` is text and `1e-9` a number. A repeated key is an error."""
     try:
-        content = yaml.load(read_text(path))
+        content = deepcopy(_parsed(read_text(path)))
     except MarkedYAMLError as error:
         raise JudgeflowError(
             f"{path}, line {error.problem_mark.line + 1}: this is not valid YAML: {error.problem}. "

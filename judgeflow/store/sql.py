@@ -62,18 +62,22 @@ def empty_database() -> Iterator[Connection]:
         yield connection
     finally:
         connection.close()
-        with _SHARING:
-            _shared().execute(f"DETACH DATABASE IF EXISTS {name}")
+        _on_shared(f"DETACH DATABASE IF EXISTS {name}")
+
+
+def _on_shared(statement: str) -> None:
+    with _SHARING:
+        _shared().execute(statement)
 
 
 @contextmanager
-def joins_as_written(connection: Connection) -> Iterator[None]:
+def joins_as_written() -> Iterator[None]:
     """Hash the right side of each join. DuckDB underrates the traces, and would hold them all in memory."""
-    connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+    _on_shared("SET disabled_optimizers = 'join_order,build_side_probe_side'")
     try:
         yield
     finally:
-        connection.execute("RESET disabled_optimizers")
+        _on_shared("RESET disabled_optimizers")
 
 
 def literal(text: str | Path) -> str:
