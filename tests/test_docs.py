@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from support.reference import DOCS, pages
+from support.released import interface
 from support.user import User, planted
 
 FENCE = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -41,6 +42,27 @@ def test_the_tutorial(tmp_path, api):
     user.jsonl("runs.jsonl", runs)
     user.csv("labels.csv", [("id", "human", "old_judge"), *((name, said, "pass") for name, said in outcomes.items())])
     follow(user, "tutorial.md")
+
+
+def test_the_readme(tmp_path, data):
+    shutil.copy(data / "nq301" / "items.jsonl", tmp_path)
+    follow(User(tmp_path), "../README.md")
+    User(tmp_path).run("status")
+
+
+@pytest.mark.parametrize("page", ["serve.md", "privacy.md"])
+def test_the_settings_shown_are_valid(user, page):
+    [text] = [text for _, name, text in FENCE.findall((DOCS / page).read_text(encoding="utf-8")) if name]
+    user.write("judgeflow.yaml", text.encode())
+    assert user.json("status") == []
+
+
+def test_every_command_shown_has_the_flags_shown():
+    known = interface()
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        for words in map(str.split, re.findall(r"(?:^|`|\$ )(judgeflow [a-z][^`#\n]*)(?=[`#]|$)", page.read_text(), re.M)):
+            flags = known.get(f"$ {' '.join(words[:3])}") or known.get(f"$ {' '.join(words[:2])}", [])
+            assert {word for word in words if word.startswith("--")} <= set(flags), (page.name, words)
 
 
 def test_the_reference_is_current():
