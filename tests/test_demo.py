@@ -1,17 +1,21 @@
+import json
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 from shutil import copytree, ignore_patterns
 
+from judgeflow.report import demo
+from judgeflow.schemas.results import Demo
 from support.model_server import verdict
 from support.user import User
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_demo_tells_its_story_and_leaves_a_project(tmp_path, api):
-    story = User(tmp_path).json("demo")
+def check_story(story, api):
+    assert "Trust: trusted." in map(str, demo.story(Demo(**story)))
+    assert "Agreement over time" in Path(story["report"]).read_text(encoding="utf-8")
     assert (story["lazy"]["accuracy"]["value"] > 0.8, story["lazy"]["trust"]) == (True, "rejected")
     certificate = story["certificate"]
     assert (certificate["trust"], certificate["fn"] + certificate["fp"] > 0) == ("trusted", True)
@@ -31,7 +35,7 @@ def test_init_overwrites_nothing(user):
     assert 'Did you mean "coding-agent"?' in user.refused("init other --template coding")
 
 
-def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path):
+def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path, api):
     source = copytree(ROOT, tmp_path / "source", symlinks=True, ignore=ignore_patterns(".*", "__pycache__", "build"))
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
@@ -45,7 +49,9 @@ def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path):
         for path in (source / folder).rglob("*")
         if path.is_file()
     }
-    script = "import judgeflow.cli; print(judgeflow.__file__); judgeflow.cli.main()"
-    out = subprocess.check_output([sys.executable, "-c", script, "demo"], cwd=tmp_path / "site", text=True)
-    assert out.startswith(str(tmp_path / "site"))
-    assert "Trust: trusted." in out
+    script = "import sys, judgeflow.cli; print(judgeflow.__file__, file=sys.stderr); judgeflow.cli.main()"
+    ran = subprocess.run(
+        [sys.executable, "-c", script, "demo", "--json"], cwd=tmp_path / "site", text=True, capture_output=True
+    )
+    assert ran.stderr.startswith(str(tmp_path / "site")) and ran.returncode == 0, ran.stderr
+    check_story(json.loads(ran.stdout), api)

@@ -60,7 +60,9 @@ def test_the_settings_shown_are_valid(user, page):
 def test_every_command_shown_has_the_flags_shown():
     known = interface()
     for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
-        for words in map(str.split, re.findall(r"(?:^|`|\$ )(judgeflow [a-z][^`#\n]*)(?=[`#]|$)", page.read_text(), re.M)):
+        for words in map(
+            str.split, re.findall(r"(?:^|`|\$ )(judgeflow [a-z][^`#\n]*)(?=[`#]|$)", page.read_text(), re.M)
+        ):
             flags = known.get(f"$ {' '.join(words[:3])}") or known.get(f"$ {' '.join(words[:2])}", [])
             assert {word for word in words if word.startswith("--")} <= set(flags), (page.name, words)
 

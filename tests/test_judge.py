@@ -24,7 +24,7 @@ def test_versions_and_requests_are_pinned(user, api):
     user.add_judge()
     api.answer = lambda request: verdict("pass", category="ok")
     assert user.json("grade j")["version"] == "c255a7fd8009"
-    assert user.column("select content_hash from traces") == ["ff430035ef13c8899133f4e03eb3e5d0"]
+    assert user.column("select content_hash from traces") == ["220f06f7f5d438093aa744febab1fa8e"]
     [request] = api.requests
     assert system_text(request) == (
         "Decide whether the answer holds.\n\n<rule>\nRefund only what was paid.\n</rule>\n\n"

@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,6 +55,11 @@ def judgeflow(
     context.obj = folder
 
 
+@cache
+def _command() -> Any:
+    return typer.main.get_command(app)
+
+
 def main() -> None:
     # Commands print their own result and errors; Prefect's log lines still reach its UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
@@ -65,7 +71,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character in a trace
     try:
-        app(prog_name="judgeflow")
+        _command()(prog_name="judgeflow")
     except JudgeflowError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:

@@ -1,6 +1,7 @@
 """JSON Schemas of a project's files, generated from the models, for editors to complete them."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ def write_editor_schemas(workspace: Workspace) -> list[Path]:
     return [folder / f"{name}.json" for name in schemas]
 
 
+@cache
 def _grader_schema() -> dict[str, Any]:
     models = {name: kind.config_model for name in KINDS.names() if (kind := KINDS.get(name))}
     references, shared = models_json_schema([(model, "validation") for model in models.values()])

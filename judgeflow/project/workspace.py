@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from judgeflow.schemas.config import NAME_PATTERN, Criterion
 from judgeflow.schemas.judges import RubricConfig
 from judgeflow.schemas.project import ProjectConfig
 from judgeflow.store import views
-from judgeflow.store.sql import Connection, Row, empty_database
+from judgeflow.store.sql import Connection, Row
 from judgeflow.store.tables import Store
 
 CONFIG_FILE = "judgeflow.yaml"
@@ -80,12 +80,9 @@ class Workspace:
     def grader_names(self) -> list[str]:
         return list(self._files("graders"))
 
-    @contextmanager
-    def connect(self) -> Iterator[Connection]:
+    def connect(self) -> AbstractContextManager[Connection]:
         """The views over a snapshot of the store, with no version marked current."""
-        with empty_database() as connection:
-            views.define(connection, self.store, self.current_rules())
-            yield connection
+        return views.snapshot(self.store, self.current_rules())
 
     def refresh(self, connection: Connection, table: str) -> None:
         """Let a connection see what was appended to a table since it was opened."""

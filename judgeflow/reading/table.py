@@ -87,7 +87,8 @@ def _parquet(connection: Connection, file: File) -> Table:
     typed = zip(relation.columns, relation.types, strict=True)
     columns = {name: Column(f"c{i}", str(kind)) for i, (name, kind) in enumerate(typed)}
     names = ", ".join(column.sql for column in columns.values())
-    # WITH ORDINALITY would read it on one thread.
+    if "file_row_number" in map(str.lower, columns):  # it hides DuckDB's own, and this way reads on one thread
+        return Table(file, columns, f"{source} WITH ORDINALITY t({names}, row)")
     return Table(file, columns, f"(SELECT file_row_number + 1 AS row, * FROM {source}) t(row, {names})")
 
 

@@ -51,18 +51,17 @@ def _shared() -> Connection:
     )
 
 
-@contextmanager
-def empty_database() -> Iterator[Connection]:
-    """A catalog of its own in the process's one DuckDB, which opens thirty times faster than another DuckDB."""
+def new_database() -> str:
+    """The name of one in the process's own DuckDB, which opens thirty times faster than another DuckDB."""
     name = f"db_{uuid4().hex}"
+    _on_shared(f"ATTACH ':memory:' AS {name}")
+    return name
+
+
+def session(database: str) -> Connection:
+    """Its temporary tables are its own."""
     with _SHARING:
-        connection = _shared().cursor()
-    try:
-        connection.execute(f"ATTACH ':memory:' AS {name}; USE {name}; {_SETTINGS}")
-        yield connection
-    finally:
-        connection.close()
-        _on_shared(f"DETACH DATABASE IF EXISTS {name}")
+        return _shared().cursor().execute(f"USE {database}; {_SETTINGS}")
 
 
 def _on_shared(statement: str) -> None:

@@ -11,7 +11,7 @@ from judgeflow.reading.problems import BadRow, Problems
 from judgeflow.reading.table import Table, open_table
 from judgeflow.schemas.config import Criterion, TrustPolicy
 from judgeflow.schemas.results import Calibration, Disagreement
-from judgeflow.store.sql import empty_database
+from judgeflow.store.sql import open_duckdb
 from judgeflow.store.tables import now
 from judgeflow.trust.gate import compare
 from judgeflow.trust.items import Item
@@ -21,7 +21,7 @@ from judgeflow.trust.measure import measure
 def check(answers: Answers, *, pairwise: bool) -> Calibration:
     """The columns are `human` and `judge`."""
     file, problems, criterion = answers.file, Problems(), Criterion(rule="As labelled.", pairwise=pairwise)
-    with empty_database() as connection:
+    with open_duckdb() as connection:
         table = open_table(connection, file, list(answers.columns.values()), problems)
         mapped = {name: column_named(table, column) for name, column in answers.columns.items()}
         if mapped["human"] == mapped["judge"]:

@@ -57,7 +57,7 @@ def intervals(points: Sequence[Point], dot: str, mark: str = "", digits: str = "
             axes.plot(value, row, "o", color=_ACCENT, label=dot, clip_on=False)
         if point.mark is not None:
             axes.plot(point.mark, row, "|", color=_INK, markersize=17, markeredgewidth=1.6, label=mark, clip_on=False)
-    shown = ["none" if point.estimate.value is None else format(point.estimate.value, digits) for point in points]
+    shown = ["unknown" if point.estimate.value is None else format(point.estimate.value, digits) for point in points]
     _rows(axes, [point.name for point in points], shown)
     if digits != ".0f":
         axes.set_xlim(min(0, axes.get_xlim()[0]), 1)
