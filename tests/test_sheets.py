@@ -6,8 +6,6 @@ import shlex
 from datetime import datetime
 
 import openpyxl
-import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -99,8 +97,9 @@ def test_folders_globs_compression_and_standard_input(user):
         assert "Added 1 trace" in piped.communicate('{"id": 3, "output": "c"}')[0]
 
 
-@pytest.mark.parametrize("table", [pa.table, pd.DataFrame, pl.DataFrame])
-def test_tables_in_memory(user, table):
+@pytest.mark.parametrize(("library", "name"), [("pyarrow", "table"), ("pandas", "DataFrame"), ("polars", "DataFrame")])
+def test_tables_in_memory(user, library, name):
+    table = getattr(pytest.importorskip(library), name)
     assert judgeflow.Project(user.folder).ingest(table({"id": [1, 2], "output": ["a", "b"]})).added == 2
 
 

@@ -67,7 +67,7 @@ class File:
                 f"{self} is damaged, encrypted or of an old kind. Save it again as Parquet, xlsx or CSV."
             )
         if suffix in (".jsonl", ".ndjson"):
-            return "jsonl"
+            return "json" if head.lstrip().startswith(b"[") else "jsonl"
         if suffix in (".csv", ".tsv") or not head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith((b"{", b"[")):
             return "json" if suffix == ".json" else "csv"
         with self.text() as text:
