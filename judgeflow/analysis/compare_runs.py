@@ -13,7 +13,7 @@ from judgeflow.graders.stack import Composite
 from judgeflow.grading.selection import Selection, column_sql
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Change, Estimate, RunsCompared, Side
-from judgeflow.stats.intervals import Interval, minus, wilson
+from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.paired import mean_change
 from judgeflow.stats.pass_rate import unblurred
 from judgeflow.store.sql import Connection, count, literal, rows
@@ -127,7 +127,7 @@ def _difference(a: Counts, b: Counts, paired: bool) -> Interval | None:
             changes = second - first
             return mean_change(changes[~np.isnan(changes)]) if not np.isnan(changes).all() else None
         known = [rates[~np.isnan(rates)] for rates in (second, first)]
-        return minus(*(Interval(r.mean(), *wilson(r.sum(), len(r))) for r in known)) if all(map(len, known)) else None
+        return minus(*(share(r.sum(), len(r)) for r in known)) if all(map(len, known)) else None
 
     def rates(side: Counts, errors_as: int | None) -> NDArray[np.float64]:
         size = side.answered if errors_as is None else side.answered + side.errors

@@ -8,7 +8,7 @@ from judgeflow.analysis.runs import stated
 from judgeflow.graders.judge import Judge
 from judgeflow.grading.selection import column_sql
 from judgeflow.schemas.results import ProbeResult
-from judgeflow.stats.intervals import Interval, minus, wilson
+from judgeflow.stats.intervals import minus, share
 from judgeflow.stats.paired import mean_change, mid_p
 from judgeflow.store.sql import Connection, rows
 from judgeflow.trust.items import Item
@@ -66,7 +66,7 @@ def self_preference(
             f"{sum(others)} of {len(others)} by others."
         ),
         n=len(failed),
-        rate=stated(minus(*(Interval(sum(s) / len(s), *wilson(sum(s), len(s))) for s in (mine, others)))),
+        rate=stated(minus(*(share(sum(s), len(s)) for s in (mine, others)))),
         p_value=float(fisher_exact(table, alternative="greater").pvalue),
     )
 

@@ -1,7 +1,6 @@
 """What the pages read and store. Labelling reads no verdict and nobody else's label, so it cannot show one."""
 
 import threading
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
@@ -13,9 +12,9 @@ from judgeflow.project.workspace import Workspace, rule_hash
 from judgeflow.review.queues import Wanted, own_labels, queue
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.records import Trace
-from judgeflow.store.sql import Connection, Row, rows
+from judgeflow.store.sql import Row, rows
 from judgeflow.store.tables import now
-from judgeflow.store.traces import TRACE_COLUMNS, as_trace
+from judgeflow.store.traces import read_traces
 from judgeflow.trust.catalog import publish_catalog
 
 _READ_AHEAD = 25
@@ -57,11 +56,6 @@ class Sitting:
 def is_swapped(annotator: str, trace_id: str) -> bool:
     """Whether this person sees output 2 first."""
     return int(digest([annotator, trace_id]), 16) % 2 == 1
-
-
-def read_traces(connection: Connection, trace_ids: Sequence[str]) -> dict[str, Trace]:
-    query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))"
-    return {row["trace_id"]: as_trace(row) for row in rows(connection, query, ids=trace_ids)}
 
 
 class Desk:

@@ -10,12 +10,13 @@ from judgeflow.graders.load import load_grader
 from judgeflow.judges.transcript import turns
 from judgeflow.project.workspace import rule_hash
 from judgeflow.review import settling
-from judgeflow.review.desk import Desk, Given, is_swapped, read_traces
+from judgeflow.review.desk import Desk, Given, is_swapped
 from judgeflow.review.queues import Wanted
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.records import Trace
 from judgeflow.store.labels import ties
 from judgeflow.store.sql import Row, rows
+from judgeflow.store.traces import read_traces
 from judgeflow.trust.status import statuses
 
 Page = tuple[str, Row]

@@ -7,7 +7,7 @@ from math import exp, log, sqrt
 import numpy as np
 
 from judgeflow.stats.agreement import Rate
-from judgeflow.stats.intervals import Interval, minus, wilson
+from judgeflow.stats.intervals import minus, share
 
 ALPHA = 0.05  # of a false alarm in a year of checks
 WARN_AT = 50
@@ -62,9 +62,7 @@ def share_difference(now: Rate, before: Rate, tests_a_year: float) -> tuple[floa
     from scipy.special import ndtri
 
     z = -float(ndtri(ALPHA / tests_a_year / 2))
-    return minus(
-        *(Interval(float(r.hits / r.total), *wilson(float(r.hits), float(r.total), z)) for r in (now, before))
-    )[1:]
+    return minus(*(share(r.hits, r.total, z) for r in (now, before)))[1:]
 
 
 def distance(now: Sequence[float], before: Sequence[float]) -> float:

@@ -27,6 +27,11 @@ def wilson(hits: float, total: float, z: float = Z) -> tuple[float, float]:
     return max(0.0, centre - half_width), min(1.0, centre + half_width)
 
 
+def share(hits: float, total: float, z: float = Z) -> Interval:
+    """With Wilson limits."""
+    return Interval(hits / total, *wilson(hits, total, z))
+
+
 def jeffreys(hits: float, total: float) -> Interval:
     """With nothing seen, it could be anything."""
     from scipy.special import betaincinv

@@ -1,10 +1,11 @@
 """Stored rows as `Trace` values."""
 
 import json
+from collections.abc import Sequence
 
 from judgeflow.schemas.records import Step, Trace
 from judgeflow.store.attachments import attachments_in
-from judgeflow.store.sql import Row
+from judgeflow.store.sql import Connection, Row, rows
 
 TRACE_COLUMNS = (
     "trace_id, content_hash, input, output, reference, steps, messages, state, metadata, "
@@ -29,3 +30,8 @@ def as_trace(row: Row) -> Trace:
         output_2=row["output_2"],
         attachments=attachments_in(messages, row["attachments"], opened),
     )
+
+
+def read_traces(connection: Connection, trace_ids: Sequence[str]) -> dict[str, Trace]:
+    query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))"
+    return {row["trace_id"]: as_trace(row) for row in rows(connection, query, ids=trace_ids)}

@@ -13,10 +13,11 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.report import agreement
 from judgeflow.report.page.panels import Panel, calibration_panels, panels, rankings
 from judgeflow.report.terminal import dollars
+from judgeflow.schemas.records import Trace
 from judgeflow.schemas.results import Calibration, GraderStatus, Reported
 from judgeflow.store.sql import Connection, Row, rows
 from judgeflow.store.tables import now
-from judgeflow.store.traces import TRACE_COLUMNS, as_trace
+from judgeflow.store.traces import read_traces
 from judgeflow.trust.status import statuses
 
 _MOST_DISAGREEMENTS, _LONGEST_TRANSCRIPT = 50, 20_000
@@ -67,11 +68,8 @@ def _section(connection: Connection, workspace: Workspace, status: GraderStatus,
     cases = rows(connection, query, name=grader.name, version=grader.version)
     listed = cases[:_MOST_DISAGREEMENTS]
     if traces:
-        query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))"
-        texts = {
-            row["trace_id"]: _text(row) for row in rows(connection, query, ids=[case["trace_id"] for case in listed])
-        }
-        listed = [case | {"transcript": texts[case["trace_id"]]} for case in listed]
+        found = read_traces(connection, [case["trace_id"] for case in listed])
+        listed = [case | {"transcript": _text(found[case["trace_id"]])} for case in listed]
     return [{"status": status, "panels": drawn, "cases": listed, "disagreements": len(cases)}] if drawn else []
 
 
@@ -81,9 +79,9 @@ def _stands_alone(connection: Connection, status: GraderStatus) -> bool:
     return status.needs_trust or not rows(connection, inside, name=status.grader)
 
 
-def _text(row: Row) -> str:
-    pair = [f"{side}: {row[side]}" for side in ("output_1", "output_2") if row[side]]
-    text = "\n".join([transcript(as_trace(row)), *pair])
+def _text(trace: Trace) -> str:
+    pair = [f"output_{n}: {output}" for n, output in enumerate((trace.output_1, trace.output_2), start=1) if output]
+    text = "\n".join([transcript(trace), *pair])
     return (
         text
         if len(text) <= _LONGEST_TRANSCRIPT
