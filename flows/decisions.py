@@ -3,7 +3,7 @@
 from judgeflow.analysis.compare_runs import Runs
 from judgeflow.analysis.gate_runs import Bar
 from judgeflow.flows.pipelines import published
-from judgeflow.grading.selection import Selection, moment
+from judgeflow.engine.selection import Selection, moment
 from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, Reported, RunsCompared, RunsGate
 from judgeflow.tasks import deciding, steps
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from judgeflow.grading.selection import Selection, moment
+from judgeflow.engine.selection import Selection, moment
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Calibration, Drift, Graded, Ingested, Maintained, Revalidation, Sampled, Splits
 from judgeflow.tasks import cluster, steps, watching

@@ -9,7 +9,7 @@ from judgeflow.flows.launch import launch
 from judgeflow.project.workspace import Workspace
 from judgeflow.tasks.deciding import write_report
 from judgeflow.tasks.watching import send_notices
-from judgeflow.watch.notices import run_state
+from judgeflow.trust.notices import run_state
 
 # What each flow calls a schedule's keys, where it differs.
 _RENAMED = {"grade": {"size": "sample"}, "sample": {"grader": "by_verdict"}}

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from judgeflow.api.check import check
     from judgeflow.api.demo import demo
     from judgeflow.api.project import Project, connect, init
-    from judgeflow.judges.provider import JudgeRequest
+    from judgeflow.providers.base import JudgeRequest
     from judgeflow.schemas.records import Trace
 
 __all__ = ["JudgeRequest", "JudgeflowError", "Project", "RunStopped", "Trace", "check", "connect", "demo", "init"]
 
 # Imported on first use, so that `judgeflow --help` loads no database.
 _HOMES = {
-    "JudgeRequest": "judgeflow.judges.provider",
+    "JudgeRequest": "judgeflow.providers.base",
     "Project": "judgeflow.api.project",
     "Trace": "judgeflow.schemas.records",
     "check": "judgeflow.api.check",

@@ -2,9 +2,9 @@
 
 from judgeflow.errors import JudgeflowError, extra_needed, shorten
 from judgeflow.graders.load import load_grader
-from judgeflow.grading.selection import Selection
-from judgeflow.grading.shards import ClusterRun, Shard, grade_shard
-from judgeflow.judges.budget import Budget
+from judgeflow.engine.selection import Selection
+from judgeflow.engine.shards import ClusterRun, Shard, grade_shard
+from judgeflow.providers.budget import Budget
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Graded

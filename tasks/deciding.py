@@ -5,14 +5,14 @@ from pathlib import Path
 from judgeflow.analysis import audit, compare_judges, compare_runs, estimate, gate_runs
 from judgeflow.analysis.compare_runs import Runs
 from judgeflow.errors import JudgeflowError, counted
-from judgeflow.graders.judge import Judge
+from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.load import load_grader
-from judgeflow.grading.run import Run
-from judgeflow.grading.selection import Selection
-from judgeflow.judges.budget import Budget
+from judgeflow.engine.run import Run
+from judgeflow.engine.selection import Selection
+from judgeflow.providers.budget import Budget
 from judgeflow.progress import tell
 from judgeflow.project.workspace import Workspace
-from judgeflow.report.deciding import audit_cost
+from judgeflow.render.deciding import audit_cost
 from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, Reported, RunsCompared, RunsGate
 from judgeflow.tasks.recording import step
 
@@ -93,6 +93,6 @@ def audit_judge(
 
 @step
 def write_report(project: str, output: str, traces: bool) -> Reported:
-    from judgeflow.report.page import write  # Matplotlib takes a second to import
+    from judgeflow.web.report import write  # Matplotlib takes a second to import
 
     return write.write_report(Workspace(project), Path(output), traces=traces)

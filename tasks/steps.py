@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 from judgeflow.graders.load import load_grader, register
-from judgeflow.grading.run import Run
-from judgeflow.grading.selection import Selection
-from judgeflow.judges.budget import Budget
+from judgeflow.engine.run import Run
+from judgeflow.engine.selection import Selection
+from judgeflow.providers.budget import Budget
 from judgeflow.project.workspace import Workspace
-from judgeflow.report.markdown import calibration_markdown
+from judgeflow.render.markdown import calibration_markdown
 from judgeflow.schemas.results import Calibration, Flip, Graded, GraderStatus, Splits
 from judgeflow.tasks.recording import is_recording, step
 from judgeflow.trust import calibrate, catalog, leaks, revalidation, splits, status

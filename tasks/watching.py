@@ -6,18 +6,18 @@ from functools import partial
 
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.load import load_grader
-from judgeflow.grading.run import Run
-from judgeflow.grading.selection import Selection, select
+from judgeflow.engine.run import Run
+from judgeflow.engine.selection import Selection, select
 from judgeflow.ingest import saved_sources
-from judgeflow.ingest.forget import apply_retention
-from judgeflow.judges.budget import Budget
+from judgeflow.store.erasure import apply_retention
+from judgeflow.providers.budget import Budget
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import DriftCheck, Ingested, Maintained, Sampled
 from judgeflow.schemas.tables import TABLES
 from judgeflow.tasks.recording import step
 from judgeflow.watch import agreement_check, judge_check, notices, samples, traffic_check
-from judgeflow.watch.checks import Watch
+from judgeflow.trust.drift.watch import Watch
 
 Checked = tuple[DriftCheck, float | None]
 

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 from shutil import copytree, ignore_patterns
 
-from judgeflow.report import demo
+from judgeflow.render import demo
 from judgeflow.schemas.results import Demo
 from support.model_server import verdict
 from support.user import User

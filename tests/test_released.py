@@ -33,8 +33,8 @@ PLUGIN = """
 from contextlib import nullcontext
 
 from judgeflow.graders.base import RowGrader
-from judgeflow.importers.base import Importer, each_record
-from judgeflow.judges.provider import Provider, Reply
+from judgeflow.exchange.importers.base import Importer, each_record
+from judgeflow.providers.base import Provider, Reply
 from judgeflow.schemas.graders import GraderConfig
 from judgeflow.schemas.records import Answer, Call
 
@@ -66,7 +66,7 @@ ENTRY_POINTS = """
 shouts = extra:Shouts
 [judgeflow.providers]
 agreeable = extra:Agreeable
-[judgeflow.importers]
+[judgeflow.exchange.importers]
 diary = extra:Diary
 """
 

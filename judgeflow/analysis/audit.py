@@ -13,16 +13,16 @@ from judgeflow.analysis.probes import PROBES, REPEAT, Probe
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.judge import Judge
-from judgeflow.grading.dry_run import DryRun
-from judgeflow.grading.run import Run
-from judgeflow.grading.selection import Selection
+from judgeflow.graders.judges.judge import Judge
+from judgeflow.engine.dry_run import DryRun
+from judgeflow.engine.run import Run
+from judgeflow.engine.selection import Selection
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Audit, ProbeResult
 from judgeflow.stats.agreement import Rate
 from judgeflow.stats.paired import holm, mid_p
-from judgeflow.store.sql import Connection
-from judgeflow.trust.items import Item, gather
+from judgeflow.sql import Connection
+from judgeflow.labels.items import Item, gather
 from judgeflow.trust.measure import as_estimate
 
 _ALPHA = 0.05

@@ -8,15 +8,15 @@ from statistics import fmean
 from judgeflow.analysis.runs import stated
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.judge import Judge
-from judgeflow.grading.plan import verdicts_of
+from judgeflow.graders.judges.judge import Judge
+from judgeflow.engine.plan import verdicts_of
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import ClassChange, JudgesCompared
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.paired import holm, mean_change, mid_p
-from judgeflow.store.sql import Connection, rows
-from judgeflow.trust.items import Item, gather, is_right
-from judgeflow.trust.weights import weigh
+from judgeflow.sql import Connection, rows
+from judgeflow.labels.items import Item, gather, is_right
+from judgeflow.labels.weights import weigh
 
 # Normal quantiles for a test at 2.5%, which is 5% over two classes, and for 80% power.
 _DETECTABLE = 2.24 + 0.84

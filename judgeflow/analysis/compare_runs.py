@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, load_run, stated
 from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.stack import Composite
-from judgeflow.grading.selection import Selection, column_sql
+from judgeflow.graders.stacks import Composite
+from judgeflow.engine.selection import Selection, column_sql
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Change, Estimate, RunsCompared, Side
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.paired import mean_change
 from judgeflow.stats.pass_rate import unblurred
-from judgeflow.store.sql import Connection, count, literal, rows
+from judgeflow.sql import Connection, count, literal, rows
 from judgeflow.trust.history import History
-from judgeflow.trust.items import Item, rate_of
+from judgeflow.labels.items import Item, rate_of
 from judgeflow.trust.status import status_of
 
 _SHARED_TO_PAIR = 0.8

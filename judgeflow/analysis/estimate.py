@@ -8,21 +8,21 @@ from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, l
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.recorded import Recorded
-from judgeflow.grading.selection import Selection, column_sql
+from judgeflow.engine.selection import Selection, column_sql
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Estimated, PassRate
 from judgeflow.stats.agreement import Rate
 from judgeflow.stats.intervals import Interval, wilson
 from judgeflow.stats.pass_rate import PostStratified, RoganGladen, Unanswerable, growth_for_precision, widened
 from judgeflow.stats.tasks import clustered, deflated, design_effect
-from judgeflow.store.sql import Connection, count, literal, rows
+from judgeflow.sql import Connection, count, literal, rows
 from judgeflow.trust.advice import draw_sample
 from judgeflow.trust.calibrate import SPLITS
 from judgeflow.trust.history import History
-from judgeflow.trust.items import Item, gather, rate_of, share_of
+from judgeflow.labels.items import Item, gather, rate_of, share_of
 from judgeflow.trust.leaks import check_leaks
 from judgeflow.trust.status import status_of
-from judgeflow.trust.weights import weigh
+from judgeflow.labels.weights import weigh
 
 _MOST_SLICES = 200
 _FEWEST_OWN_LABELS = 10

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgeflow.analysis.runs import stated
-from judgeflow.graders.judge import Judge
-from judgeflow.grading.selection import column_sql
+from judgeflow.graders.judges.judge import Judge
+from judgeflow.engine.selection import column_sql
 from judgeflow.schemas.results import ProbeResult
 from judgeflow.stats.intervals import minus, share
 from judgeflow.stats.paired import mean_change, mid_p
-from judgeflow.store.sql import Connection, rows
-from judgeflow.trust.items import Item
-from judgeflow.trust.weights import weigh
+from judgeflow.sql import Connection, rows
+from judgeflow.labels.items import Item
+from judgeflow.labels.weights import weigh
 
 _FAMILIES = "claude|gpt|gemini|gemma|llama|mistral|qwen|deepseek|grok"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from judgeflow.graders.judge import Judge
+from judgeflow.graders.judges.judge import Judge
 from judgeflow.schemas.records import CannotGrade, Step, Trace
 
 _PADDING = (

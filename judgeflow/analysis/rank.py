@@ -10,14 +10,14 @@ from judgeflow.analysis.findings import keep
 from judgeflow.analysis.runs import distrust, stated
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
-from judgeflow.grading.plan import verdicts_of
-from judgeflow.grading.selection import Selection, select
+from judgeflow.engine.plan import verdicts_of
+from judgeflow.engine.selection import Selection, select
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Fit, Ranked, Ranking
 from judgeflow.stats import bradley_terry
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.pass_rate import Unanswerable
-from judgeflow.store.sql import Row, literal, rows
+from judgeflow.sql import Row, literal, rows
 from judgeflow.trust.status import status_of
 
 _ELO_MEAN, _ELO_POINTS = 1000, 400 / log(10)

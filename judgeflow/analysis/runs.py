@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.recorded import Recorded
-from judgeflow.grading.plan import verdicts_of
-from judgeflow.grading.selection import Selection, select
+from judgeflow.engine.plan import verdicts_of
+from judgeflow.engine.selection import Selection, select
 from judgeflow.schemas.results import Estimate, GraderStatus, Trials
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.tasks import any_and_all_of
-from judgeflow.store.sql import Connection, count, rows
+from judgeflow.sql import Connection, count, rows
 
 _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from judgeflow.api.base import PathLike
 from judgeflow.errors import JudgeflowError
-from judgeflow.ingest.sheet import Answers
-from judgeflow.reading.files import find_files
+from judgeflow.exchange.sheet import Answers
+from judgeflow.exchange.reading.files import find_files
 from judgeflow.schemas.results import Calibration
 from judgeflow.trust import check as measuring
 
@@ -30,7 +30,7 @@ def check(
             raise JudgeflowError(f"{file} leads to several files, and `check` reads one. Name it.")
         result = measuring.check(Answers(first, {"human": human, "judge": judge}, values or {}), pairwise=pairwise)
     if report:
-        from judgeflow.report.page.write import write_check_report
+        from judgeflow.web.report.write import write_check_report
 
         write_check_report(result, Path(first.name).name, Path(report))
     return result

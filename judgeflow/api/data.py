@@ -27,7 +27,7 @@ class Data(Base):
         encoding: str | None = None,
     ) -> results.Ingested:
         """Add traces from files, folders, globs, or Arrow, pandas or Polars tables. `map` gives a field's column."""
-        from judgeflow.ingest.traces import Options, ingest_traces
+        from judgeflow.exchange.traces import Options, ingest_traces
 
         folders = [Path(folder) for folder in allow_files]
         options = Options(
@@ -49,7 +49,7 @@ class Data(Base):
 
     def forget(self, *trace_ids: str) -> results.Forgotten:
         """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
-        from judgeflow.ingest.forget import forget
+        from judgeflow.store.erasure import forget
 
         return self._write(forget, trace_ids)
 
@@ -73,9 +73,9 @@ class Data(Base):
         encoding: str | None = None,
     ) -> results.LabelsImported:
         """Add people's labels, or correct them. `values` gives the outcome for your own words or scale."""
-        from judgeflow.ingest.labels import import_labels
-        from judgeflow.ingest.sheet import Answers
-        from judgeflow.reading.files import File
+        from judgeflow.labels.importing import import_labels
+        from judgeflow.exchange.sheet import Answers
+        from judgeflow.exchange.reading.files import File
 
         options = {"by": by, "sampling": sampling, "adjudicate": adjudicate, "again": again}
         answers = Answers(File.at(Path(file), encoding), map or {}, values or {})
@@ -91,7 +91,7 @@ class Data(Base):
         sample: str | None = None,
     ) -> results.LabelsExported:
         """Write labels, or a blank sheet for a drawn `sample`, as xlsx, CSV, JSON Lines, JSON or Parquet."""
-        from judgeflow.ingest.export import export_labels
+        from judgeflow.exchange.export import export_labels
 
         return export_labels(Workspace(self.path), Path(file), criterion, history=history, force=force, sample=sample)
 
@@ -99,7 +99,7 @@ class Data(Base):
         self, *, criterion: str = DEFAULT_CRITERION, from_rule: str | None = None
     ) -> results.LabelsCarried:
         """Declare an edit of the rule to be wording only, so that its labels count again."""
-        from judgeflow.ingest.carry import carry_labels
+        from judgeflow.labels.carry import carry_labels
 
         return self._write(carry_labels, criterion, from_rule)
 
@@ -115,9 +115,9 @@ class Data(Base):
         encoding: str | None = None,
     ) -> results.VerdictsImported:
         """Add the verdicts of a judge that ran elsewhere."""
-        from judgeflow.ingest.sheet import Answers
-        from judgeflow.ingest.verdicts import import_verdicts
-        from judgeflow.reading.files import File
+        from judgeflow.exchange.sheet import Answers
+        from judgeflow.exchange.verdicts import import_verdicts
+        from judgeflow.exchange.reading.files import File
 
         answers = Answers(File.at(Path(file), encoding), map or {}, values or {})
         return self._write(import_verdicts, answers, grader, revision, criterion)
@@ -126,13 +126,13 @@ class Data(Base):
         self, file: PathLike, *, grader: str | None = None, dataset: str | None = None, force: bool = False
     ) -> results.VerdictsExported:
         """Write the verdicts of one version, or of every grader's present one, as Parquet, CSV, JSON Lines or JSON."""
-        from judgeflow.ingest.export import export_verdicts
+        from judgeflow.exchange.export import export_verdicts
 
         return export_verdicts(Workspace(self.path), Path(file), grader, dataset, force=force)
 
     def convert(self, file: PathLike, *, map: Mapping[str, str] | None = None) -> results.Converted:
         """Write graders for the `testing_criteria` of an OpenAI eval. `map` is the one that `ingest` was given."""
-        from judgeflow.convert.criteria import convert_criteria
+        from judgeflow.exchange.convert.criteria import convert_criteria
 
         return convert_criteria(Workspace(self.path), Path(file), map or {})
 

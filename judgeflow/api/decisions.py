@@ -4,7 +4,7 @@ from pathlib import Path
 
 from judgeflow.api.base import Base, PathLike
 from judgeflow.graders.load import load_grader
-from judgeflow.grading.selection import Selection
+from judgeflow.engine.selection import Selection
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas import results
 from judgeflow.schemas.config import DEFAULT_CRITERION
@@ -30,7 +30,7 @@ class Decisions(Base):
 
     def label_agreement(self, *, criterion: str = DEFAULT_CRITERION) -> results.Annotators:
         """How well annotators agree with each other."""
-        from judgeflow.trust.annotators import annotators
+        from judgeflow.labels.annotators import annotators
 
         workspace = Workspace(self.path)
         workspace.criterion(criterion)
@@ -76,8 +76,8 @@ class Decisions(Base):
         from judgeflow.analysis.compare_runs import Runs
         from judgeflow.analysis.gate_runs import Bar
         from judgeflow.flows import decisions
-        from judgeflow.report.junit import runs_gate_junit
-        from judgeflow.report.markdown import runs_gate_markdown
+        from judgeflow.render.junit import runs_gate_junit
+        from judgeflow.render.markdown import runs_gate_markdown
 
         bar = Bar(min_rate, margin, max_errors)
         result = self._launch(decisions.gate_runs, runs=Runs(runs, by, dataset, task), bar=bar, grader=grader)
@@ -88,7 +88,7 @@ class Decisions(Base):
 
     def gate_judges(self, *graders: str, markdown: PathLike | None = None) -> results.JudgesGate:
         """Whether these graders, or all that need trust, have it. With no store it reads judgeflow.lock."""
-        from judgeflow.report.markdown import judges_gate_markdown
+        from judgeflow.render.markdown import judges_gate_markdown
         from judgeflow.trust.lock import gate_judges
 
         result = gate_judges(Workspace(self.path), graders)

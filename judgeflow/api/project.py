@@ -11,7 +11,7 @@ from judgeflow.api.data import Data
 from judgeflow.api.decisions import Decisions
 from judgeflow.api.trust import Trust
 from judgeflow.project.workspace import Workspace
-from judgeflow.report.query import run_query
+from judgeflow.render.query import run_query
 from judgeflow.schemas import results
 from judgeflow.trust import catalog
 
@@ -25,7 +25,7 @@ class Project(Data, Trust, Decisions):
 
     def show(self, trace_id: str, *, grader: str | None = None) -> results.ShownTrace:
         """A trace as a judge sees it, with its labels and verdicts."""
-        from judgeflow.report.trace import look_up
+        from judgeflow.render.trace import look_up
 
         return look_up(Workspace(self.path), trace_id, grader)
 
@@ -52,7 +52,7 @@ class Project(Data, Trust, Decisions):
         on_ready: Callable[[results.Reviewing], None] | None = None,
     ) -> None:
         """Serve the labelling app until interrupted. It prints its link, or gives it to `on_ready`."""
-        from judgeflow.review.app import review
+        from judgeflow.web.app import review
 
         start = {"criterion": criterion, "sample": sample, "dataset": dataset, "where": where}
         review(Workspace(self.path), port, by, start, show, on_ready or (lambda ready: print(ready.url)))

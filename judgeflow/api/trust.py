@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from judgeflow.api.base import Base
 from judgeflow.graders.load import load_grader
-from judgeflow.grading.selection import Selection, moment
+from judgeflow.engine.selection import Selection, moment
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas import results
 from judgeflow.trust import catalog
@@ -50,7 +50,7 @@ class Trust(Base):
         since: str | None = None,
     ) -> results.Planned:
         """The calls that `grade` would make, and their cost. It makes none, and needs no key."""
-        from judgeflow.grading.dry_run import DryRun
+        from judgeflow.engine.dry_run import DryRun
 
         workspace, selection = (
             Workspace(self.path),

@@ -86,7 +86,7 @@ def main() -> None:
 
 
 def _fail(message: str, exit_code: int) -> None:
-    from judgeflow.report.terminal import plain
+    from judgeflow.render.terminal import plain
 
     print(f"Error: {plain(message).replace(f'{Path.cwd()}{os.sep}', '')}", file=sys.stderr)
     if "--json" in sys.argv:

@@ -11,7 +11,7 @@ import typer
 import judgeflow
 
 if TYPE_CHECKING:
-    from judgeflow.report.terminal import Block
+    from judgeflow.render.terminal import Block
 
 Result = TypeVar("Result")
 
@@ -69,7 +69,7 @@ def run(work: Callable[[], Result], render: Callable[[Result], Iterable["Block"]
 def show(result: Result, render: Callable[[Result], Iterable["Block"]], as_json: bool) -> None:
     from pydantic_core import to_json
 
-    from judgeflow.report.terminal import print_blocks
+    from judgeflow.render.terminal import print_blocks
 
     if as_json:
         document = to_json(result, indent=2, inf_nan_mode="null", bytes_mode="base64", fallback=str, ensure_ascii=True)

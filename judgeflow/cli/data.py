@@ -57,7 +57,7 @@ def ingest(
     Fields: trace_id, time, group, input, output, reference, messages, system, state and attachments.
     Pairs have output_1, output_2, system_1 and system_2. Every other column is metadata.
     """
-    from judgeflow.report.summaries import ingested
+    from judgeflow.render.summaries import ingested
 
     options: dict[str, Any] = {
         "map": mapping(columns),
@@ -88,7 +88,7 @@ def forget(
     as_json: Json = False,
 ) -> None:
     """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
-    from judgeflow.report.summaries import forgotten
+    from judgeflow.render.summaries import forgotten
 
     run(partial(project(context).forget, *trace_ids), forgotten, as_json)
 
@@ -115,7 +115,7 @@ def import_labels(
 
     Fields: trace_id, outcome, category, note, annotator and adjudicated.
     """
-    from judgeflow.report.summaries import labels_imported
+    from judgeflow.render.summaries import labels_imported
 
     work = partial(project(context).import_labels, file, criterion=criterion, map=mapping(columns), by=by)
     work = partial(work, values=values(passing, failing), encoding=encoding)
@@ -133,7 +133,7 @@ def export_labels(
     as_json: Json = False,
 ) -> None:
     """Write each annotator's present labels to a file."""
-    from judgeflow.report.summaries import labels_exported
+    from judgeflow.render.summaries import labels_exported
 
     work = partial(
         project(context).export_labels, file, criterion=criterion, history=history, force=force, sample=sample
@@ -151,7 +151,7 @@ def carry_labels(
     as_json: Json = False,
 ) -> None:
     """Declare an edit of the rule to be wording only, so that its labels count again."""
-    from judgeflow.report.summaries import labels_carried
+    from judgeflow.render.summaries import labels_carried
 
     run(
         partial(project(context).carry_labels, criterion=criterion, from_rule=from_rule),
@@ -163,7 +163,7 @@ def carry_labels(
 @labels.command("agreement")
 def label_agreement(context: typer.Context, criterion: Criterion = "overall", as_json: Json = False) -> None:
     """Say how well annotators agree with each other."""
-    from judgeflow.report.calibration import people
+    from judgeflow.render.calibration import people
 
     run(partial(project(context).label_agreement, criterion=criterion), people, as_json)
 
@@ -185,7 +185,7 @@ def import_verdicts(
 
     Fields: trace_id, outcome, category, evidence, score and, for pairs, shown_first.
     """
-    from judgeflow.report.summaries import verdicts_imported
+    from judgeflow.render.summaries import verdicts_imported
 
     work = partial(project(context).import_verdicts, file, grader=grader, revision=revision, criterion=criterion)
     run(
@@ -205,7 +205,7 @@ def export_verdicts(
     as_json: Json = False,
 ) -> None:
     """Write verdicts to a file."""
-    from judgeflow.report.summaries import verdicts_exported
+    from judgeflow.render.summaries import verdicts_exported
 
     run(
         partial(project(context).export_verdicts, file, grader=grader, dataset=dataset, force=force),
@@ -217,6 +217,6 @@ def export_verdicts(
 @app.command(rich_help_panel=_PANEL)
 def maintain(context: typer.Context, as_json: Json = False) -> None:
     """Apply retention, merge the store's small files, and delete those that nothing reads any more."""
-    from judgeflow.report.watching import maintained
+    from judgeflow.render.watching import maintained
 
     run(project(context).maintain, maintained, as_json)

@@ -39,7 +39,7 @@ def estimate(
     as_json: Json = False,
 ) -> None:
     """Give the pass rate corrected for the grader's errors, with its interval."""
-    from judgeflow.report.deciding import estimated
+    from judgeflow.render.deciding import estimated
 
     work = partial(project(context).estimate, grader, dataset=dataset, since=since, until=until, where=where)
     run(partial(work, by=by, task=task), estimated, as_json)
@@ -54,7 +54,7 @@ def compare_judges(
     as_json: Json = False,
 ) -> None:
     """Compare two graders on the same dev labels."""
-    from judgeflow.report.deciding import judges_compared
+    from judgeflow.render.deciding import judges_compared
 
     run(partial(project(context).compare_judges, a, b, budget=budget), judges_compared, as_json)
 
@@ -71,7 +71,7 @@ def compare_runs(
     as_json: Json = False,
 ) -> None:
     """Compare two datasets or systems under one version of a grader."""
-    from judgeflow.report.deciding import runs_compared
+    from judgeflow.render.deciding import runs_compared
 
     run(
         partial(project(context).compare_runs, a, b, grader=grader, by=by, dataset=dataset, task=task),
@@ -90,7 +90,7 @@ def rank(
     as_json: Json = False,
 ) -> None:
     """Rank systems from pairwise verdicts or labels, on the Elo scale."""
-    from judgeflow.report.deciding import ranking
+    from judgeflow.render.deciding import ranking
 
     run(partial(project(context).rank, grader, criterion=criterion, dataset=dataset, ties=ties), ranking, as_json)
 
@@ -113,7 +113,7 @@ def gate_runs(
     as_json: Json = False,
 ) -> None:
     """Exit 0 if a run clears a minimum rate and has not regressed, 1 if not, and 3 if the data cannot tell."""
-    from judgeflow.report.deciding import runs_gate
+    from judgeflow.render.deciding import runs_gate
 
     work = partial(project(context).gate_runs, *runs, grader=grader, by=by, dataset=dataset, task=task)
     work = partial(work, min_rate=min_rate, margin=margin, max_errors=max_errors, junit=junit, markdown=markdown)
@@ -130,7 +130,7 @@ def gate_judges(
     as_json: Json = False,
 ) -> None:
     """Exit 1 unless every grader that needs trust has it. With no store, it reads judgeflow.lock."""
-    from judgeflow.report.watching import judges_gate
+    from judgeflow.render.watching import judges_gate
 
     result = run(partial(project(context).gate_judges, *(graders or ()), markdown=markdown), judges_gate, as_json)
     raise typer.Exit(_EXIT_CODES[result.gate])

@@ -20,7 +20,7 @@ def sql(
     as_json: Json = False,
 ) -> None:
     """Query traces, labels, verdicts and trust."""
-    from judgeflow.report.query import MOST_ROWS_SHOWN, query_result
+    from judgeflow.render.query import MOST_ROWS_SHOWN, query_result
 
     run(
         partial(project(context).sql, query, limit=None if as_json else MOST_ROWS_SHOWN + 1),
@@ -37,7 +37,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a trace in the numbered lines that evidence cites, with its labels and verdicts."""
-    from judgeflow.report.trace import shown
+    from judgeflow.render.trace import shown
 
     run(partial(project(context).show, trace_id, grader=grader), shown, as_json)
 
@@ -57,7 +57,7 @@ def review(
     as_json: Json = False,
 ) -> None:
     """Label traces blind, and settle disagreements, in a browser."""
-    from judgeflow.report.watching import reviewing
+    from judgeflow.render.watching import reviewing
 
     work = partial(project(context).review, criterion=criterion, sample=sample, dataset=dataset, where=where)
     work(port=port, by=by, show=fields or (), on_ready=lambda result: show_result(result, reviewing, as_json))
@@ -71,6 +71,6 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one HTML file that says which graders can be believed."""
-    from judgeflow.report.watching import reported
+    from judgeflow.render.watching import reported
 
     run(partial(project(context).report, output, traces=traces), reported, as_json)

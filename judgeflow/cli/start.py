@@ -26,7 +26,7 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Measure a judge from one table of labels and verdicts. Needs no project."""
-    from judgeflow.report.calibration import checked
+    from judgeflow.render.calibration import checked
 
     work = partial(judgeflow.check, file, human=human, judge=judge, values=values(passing, failing))
     run(partial(work, pairwise=pairwise, encoding=encoding, report=report), checked, as_json)
@@ -40,7 +40,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Start a project."""
-    from judgeflow.report.summaries import created
+    from judgeflow.render.summaries import created
 
     run(lambda: judgeflow.init(context.obj / folder, template=template), created, as_json)
 
@@ -53,7 +53,7 @@ def demo(
 ) -> None:
     """See the whole job on synthetic data. Needs no key and no network."""
     from judgeflow.api.demo import free_folder
-    from judgeflow.report.demo import story
+    from judgeflow.render.demo import story
 
     run(lambda: judgeflow.demo(context.obj / folder if folder else free_folder(context.obj)), story, as_json)
 
@@ -66,7 +66,7 @@ def convert(
     as_json: Json = False,
 ) -> None:
     """Turn the criteria of OpenAI's Evals API into grader files. Pass the --map that ingest was given."""
-    from judgeflow.report.summaries import converted
+    from judgeflow.render.summaries import converted
 
     run(lambda: project(context).convert(file, map=mapping(columns)), converted, as_json)
 
@@ -74,6 +74,6 @@ def convert(
 @app.command(rich_help_panel=_PANEL)
 def schemas(context: typer.Context, as_json: Json = False) -> None:
     """Write the JSON Schemas that let an editor complete the project's files."""
-    from judgeflow.report import summaries
+    from judgeflow.render import summaries
 
     run(project(context).schemas, summaries.schemas, as_json)

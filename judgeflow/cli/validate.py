@@ -28,7 +28,7 @@ def grade(
     as_json: Json = False,
 ) -> None:
     """Grade the traces that have no verdict from this version."""
-    from judgeflow.report.grading import graded, planned
+    from judgeflow.render.grading import graded, planned
 
     options: dict[str, Any] = {
         "dataset": dataset,
@@ -51,7 +51,7 @@ def grade(
 @app.command(rich_help_panel=_PANEL)
 def split(context: typer.Context, prefect: Prefect = False, as_json: Json = False) -> None:
     """Give newly labelled traces a split: train, dev or test."""
-    from judgeflow.report.summaries import splits
+    from judgeflow.render.summaries import splits
 
     run(project(context, prefect).split, splits, as_json)
 
@@ -68,7 +68,7 @@ def calibrate(
     as_json: Json = False,
 ) -> None:
     """Measure a grader against labels, and list where they disagree."""
-    from judgeflow.report.calibration import calibration
+    from judgeflow.render.calibration import calibration
 
     work = partial(
         project(context, prefect).calibrate, grader, split=split, by=by, concurrency=concurrency, budget=budget
@@ -89,7 +89,7 @@ def certify(
     as_json: Json = False,
 ) -> None:
     """Measure a grader on the test split. Only this grants trust."""
-    from judgeflow.report.calibration import calibration
+    from judgeflow.render.calibration import calibration
 
     run(
         partial(project(context, prefect).certify, grader, renew=renew, concurrency=concurrency, budget=budget),
@@ -108,7 +108,7 @@ def revalidate(
     as_json: Json = False,
 ) -> None:
     """Calibrate on dev, and certify only if that passes."""
-    from judgeflow.report.calibration import revalidation
+    from judgeflow.render.calibration import revalidation
 
     run(
         partial(project(context, prefect).revalidate, grader, concurrency=concurrency, budget=budget),
@@ -133,7 +133,7 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Probe a judge for biases: order, padding, false claims, planted instructions and more."""
-    from judgeflow.report.deciding import audited
+    from judgeflow.render.deciding import audited
 
     work = partial(project(context).audit, grader, size=size, budget=budget, dry_run=dry_run)
     run(partial(work, model_column=model_column, own=own), audited, as_json)
@@ -142,6 +142,6 @@ def audit(
 @app.command(rich_help_panel=_PANEL)
 def status(context: typer.Context, as_json: Json = False) -> None:
     """Say which graders are trusted, why, and what to do next."""
-    from judgeflow.report import calibration
+    from judgeflow.render import calibration
 
     run(project(context).status, calibration.status, as_json)

@@ -25,7 +25,7 @@ def sample(
     as_json: Json = False,
 ) -> None:
     """Draw unlabelled traces at random, for people to label."""
-    from judgeflow.report.watching import sampled
+    from judgeflow.render.watching import sampled
 
     work = partial(project(context, prefect).sample, dataset=dataset, size=size, since=since, until=until)
     run(partial(work, criterion=criterion, by_verdict=by_verdict, seed=seed), sampled, as_json)
@@ -43,7 +43,7 @@ def drift(
     as_json: Json = False,
 ) -> None:
     """Check whether the judge, the traffic or its agreement with fresh labels has changed."""
-    from judgeflow.report import watching
+    from judgeflow.render import watching
 
     work = partial(project(context, prefect).drift, grader, dataset=dataset, since=since, size=size, budget=budget)
     run(work, watching.drift, as_json)
@@ -56,6 +56,6 @@ def serve(
     as_json: Json = False,
 ) -> None:
     """Run the schedules, and revalidate graders as they change."""
-    from judgeflow.report.watching import serving
+    from judgeflow.render.watching import serving
 
     project(context).serve(port=port, on_ready=lambda result: show(result, serving, as_json))

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
-from judgeflow.checks.scan import Finding, Probe, Scan
+from judgeflow.graders.scan import Finding, Probe, Scan
 from judgeflow.digest import digest
-from judgeflow.judges.calling import Limits
+from judgeflow.providers.calling import Limits
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.graders import GraderConfig
 from judgeflow.schemas.records import Verdict
-from judgeflow.store.sql import Row
-from judgeflow.store.traces import TRACE_COLUMNS
+from judgeflow.sql import Row
+from judgeflow.traces.rows import TRACE_COLUMNS
 
 Settings = TypeVar("Settings", bound=GraderConfig, covariant=True)
 Grade = Callable[[Row], Verdict]

@@ -8,38 +8,38 @@ from judgeflow.project.files import read_yaml, validate
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Definition, Sources
 from judgeflow.project.workspace import Workspace
-from judgeflow.store.sql import Row, rows
+from judgeflow.sql import Row, rows
 from judgeflow.store.tables import now
 
 KINDS = Registry(
     "judgeflow.graders",
     {
-        "exact": "judgeflow.graders.matching:Exact",
-        "normalized": "judgeflow.graders.matching:Normalized",
-        "contains": "judgeflow.graders.matching:Contains",
-        "regex": "judgeflow.graders.matching:Regex",
-        "numeric": "judgeflow.graders.numeric:Numeric",
-        "json": "judgeflow.graders.json_value:JsonValue",
-        "state": "judgeflow.graders.state:State",
-        "tests": "judgeflow.graders.hidden_tests:HiddenTests",
-        "tools": "judgeflow.graders.tools:Tools",
-        "sql": "judgeflow.graders.sql:Sql",
-        "python": "judgeflow.graders.python:Python",
-        "similarity": "judgeflow.graders.similarity:Similarity",
-        "judge": "judgeflow.graders.judge:Judge",
-        "reference": "judgeflow.graders.judge:ReferenceJudge",
-        "label": "judgeflow.graders.label:LabelJudge",
-        "score": "judgeflow.graders.score:ScoreJudge",
-        "rubric": "judgeflow.graders.rubric:Rubric",
-        "pairwise": "judgeflow.graders.pairwise:PairwiseJudge",
-        "panel": "judgeflow.graders.stack:Panel",
-        "stack": "judgeflow.graders.stack:Stack",
+        "exact": "judgeflow.graders.code.matching:Exact",
+        "normalized": "judgeflow.graders.code.matching:Normalized",
+        "contains": "judgeflow.graders.code.matching:Contains",
+        "regex": "judgeflow.graders.code.matching:Regex",
+        "numeric": "judgeflow.graders.code.numeric:Numeric",
+        "json": "judgeflow.graders.code.json_value:JsonValue",
+        "state": "judgeflow.graders.code.state:State",
+        "tests": "judgeflow.graders.code.hidden_tests:HiddenTests",
+        "tools": "judgeflow.graders.code.tools:Tools",
+        "sql": "judgeflow.graders.code.sql:Sql",
+        "python": "judgeflow.graders.code.python:Python",
+        "similarity": "judgeflow.graders.code.similarity:Similarity",
+        "judge": "judgeflow.graders.judges.judge:Judge",
+        "reference": "judgeflow.graders.judges.judge:ReferenceJudge",
+        "label": "judgeflow.graders.judges.label:LabelJudge",
+        "score": "judgeflow.graders.judges.score:ScoreJudge",
+        "rubric": "judgeflow.graders.judges.rubric:Rubric",
+        "pairwise": "judgeflow.graders.judges.pairwise:PairwiseJudge",
+        "panel": "judgeflow.graders.stacks:Panel",
+        "stack": "judgeflow.graders.stacks:Stack",
         "recorded": "judgeflow.graders.recorded:Recorded",
     },
 )
 # It has no file of its own, so it is not among the kinds that a user can write.
 _RUBRIC_ITEM = "rubric-item"
-_IMPLIED_KINDS = Registry("", {_RUBRIC_ITEM: "judgeflow.graders.rubric_item:RubricItemGrader"})
+_IMPLIED_KINDS = Registry("", {_RUBRIC_ITEM: "judgeflow.graders.judges.rubric_item:RubricItemGrader"})
 
 
 def load_grader(workspace: Workspace, address: str, within: tuple[str, ...] = ()) -> AnyGrader:

@@ -14,7 +14,7 @@ from judgeflow.schemas.config import NAME_PATTERN, Criterion
 from judgeflow.schemas.judges import RubricConfig
 from judgeflow.schemas.project import ProjectConfig
 from judgeflow.store import views
-from judgeflow.store.sql import Connection, Row
+from judgeflow.sql import Connection, Row
 from judgeflow.store.tables import Store
 
 CONFIG_FILE = "judgeflow.yaml"

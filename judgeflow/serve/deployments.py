@@ -21,7 +21,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.project import ANCHOR, Schedule
 from judgeflow.store.tables import now
-from judgeflow.watch.changes import Change
+from judgeflow.serve.changes import Change
 
 CHANGE_EVENT = "judgeflow.grader.changed"
 _ON_DEMAND = ("split", "grade", "calibrate", "certify", "revalidate", "drift", "maintain")

@@ -21,8 +21,8 @@ from judgeflow.store.tables import now
 from judgeflow.tasks.recording import prepare_prefect
 from judgeflow.trust.catalog import publish_if_outdated
 from judgeflow.trust.status import statuses
-from judgeflow.watch.changes import find_changes, signature
-from judgeflow.watch.notices import notify
+from judgeflow.serve.changes import find_changes, signature
+from judgeflow.trust.notices import notify
 
 if TYPE_CHECKING:
     from judgeflow.serve.deployments import Deployments

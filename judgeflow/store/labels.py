@@ -1,6 +1,6 @@
 """Questions about stored labels that several layers ask."""
 
-from judgeflow.store.sql import Connection, rows
+from judgeflow.sql import Connection, rows
 
 
 def ties(connection: Connection, criterion: str) -> list[str]:

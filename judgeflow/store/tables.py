@@ -22,7 +22,7 @@ from filelock import FileLock, Timeout
 from judgeflow.errors import CannotWrite, JudgeflowError
 from judgeflow.progress import warn
 from judgeflow.schemas.tables import FORMAT_VERSION, TABLES
-from judgeflow.store.sql import Connection, literal, sql_type
+from judgeflow.sql import Connection, literal, sql_type
 
 # An append costs more as small files pile up.
 _COMMITS_BETWEEN_COMPACTIONS = 50

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from judgeflow.schemas.records import Answer, Call, NotApplicable, Verdict
-from judgeflow.store.sql import Row
+from judgeflow.sql import Row
 from judgeflow.store.tables import now
 
 

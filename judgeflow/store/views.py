@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic_core import to_json
 
 from judgeflow.schemas.tables import CURRENT_RULES, CURRENT_TRUST, TABLES
-from judgeflow.store.sql import Connection, Row, literal, new_database, open_duckdb, rows, session, sql_type
+from judgeflow.sql import Connection, Row, literal, new_database, open_duckdb, rows, session, sql_type
 from judgeflow.store.tables import Store
 
 CATALOG = "judgeflow.duckdb"

@@ -7,7 +7,7 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.recorded import Recorded
 from judgeflow.schemas.config import DEFAULT_CRITERION
 from judgeflow.schemas.results import Calibration, GraderStatus
-from judgeflow.store.sql import Connection, count, snapshot_rows
+from judgeflow.sql import Connection, count, snapshot_rows
 
 
 def labels_under_other_rules(connection: Connection, criterion: str) -> int:

@@ -10,19 +10,19 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Calibration, Disagreement, Threshold
 from judgeflow.stats.threshold import best_threshold
-from judgeflow.store.sql import Connection, rows
+from judgeflow.sql import Connection, rows
 from judgeflow.store.tables import now
 from judgeflow.trust.advice import after_calibration
-from judgeflow.trust.annotators import annotators
+from judgeflow.labels.annotators import annotators
 from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History
-from judgeflow.trust.items import Item, gather
+from judgeflow.labels.items import Item, gather
 from judgeflow.trust.looks import Looks
 from judgeflow.trust.measure import measure
 from judgeflow.trust.notes import cautions, labels_to_give, left_out
 from judgeflow.trust.slices import slices
 from judgeflow.trust.status import status_of
-from judgeflow.trust.weights import weigh
+from judgeflow.labels.weights import weigh
 
 SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
 

@@ -12,7 +12,7 @@ from judgeflow.project.workspace import CONFIG_FILE, Workspace
 from judgeflow.schemas.lock import LOCK_FILE
 from judgeflow.schemas.results import GraderStatus
 from judgeflow.schemas.tables import TABLES
-from judgeflow.store.sql import Connection, Row, open_duckdb
+from judgeflow.sql import Connection, Row, open_duckdb
 from judgeflow.store.tables import now
 from judgeflow.store.views import CATALOG, define, set_trust, write_catalog
 from judgeflow.trust.status import statuses

@@ -4,17 +4,17 @@ import shlex
 from pathlib import Path
 
 from judgeflow.errors import JudgeflowError, counted
-from judgeflow.ingest.sheet import Answers, parse_outcome, read_cells, translated
-from judgeflow.ingest.staging import TRACE_FIELDS
-from judgeflow.reading.mapping import column_named, likely, map_columns
-from judgeflow.reading.problems import BadRow, Problems
-from judgeflow.reading.table import Table, open_table
+from judgeflow.exchange.sheet import Answers, parse_outcome, read_cells, translated
+from judgeflow.exchange.staging import TRACE_FIELDS
+from judgeflow.exchange.reading.mapping import column_named, likely, map_columns
+from judgeflow.exchange.reading.problems import BadRow, Problems
+from judgeflow.exchange.reading.table import Table, open_table
 from judgeflow.schemas.config import Criterion, TrustPolicy
 from judgeflow.schemas.results import Calibration, Disagreement
-from judgeflow.store.sql import open_duckdb
+from judgeflow.sql import open_duckdb
 from judgeflow.store.tables import now
 from judgeflow.trust.gate import compare
-from judgeflow.trust.items import Item
+from judgeflow.labels.items import Item
 from judgeflow.trust.measure import measure
 
 

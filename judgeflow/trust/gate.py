@@ -13,7 +13,7 @@ from judgeflow.schemas.config import Criterion, TrustPolicy, exactly
 from judgeflow.schemas.results import Condition, Gate
 from judgeflow.stats.agreement import Kappa, Rate
 from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
-from judgeflow.trust.items import Item, rate_of
+from judgeflow.labels.items import Item, rate_of
 
 _OPPOSITE = {"pass": "fail", "fail": "pass"}
 

@@ -7,7 +7,7 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import rule_hash
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Calibration
-from judgeflow.store.sql import Connection, Row, snapshot_rows
+from judgeflow.sql import Connection, Row, snapshot_rows
 
 _CALIBRATIONS = (
     "SELECT grader, version, criterion, result, rule_hash, policy FROM stored.calibrations ORDER BY created_at"

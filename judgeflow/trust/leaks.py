@@ -8,8 +8,8 @@ from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.records import Trace
-from judgeflow.store.sql import stream
-from judgeflow.store.traces import TRACE_COLUMNS, as_trace
+from judgeflow.sql import stream
+from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
 
 _WORDS_IN_A_QUOTE = 12
 _WORDS_IN_A_WHOLE_PASSAGE = 8

@@ -8,14 +8,14 @@ from pydantic import ValidationError
 
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.judge import Judge
+from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.load import load_grader
 from judgeflow.project.files import read_text
 from judgeflow.project.workspace import Workspace, rule_hash
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.lock import LOCK_FILE, LockedVersion, LockFile
 from judgeflow.schemas.results import GraderStatus, JudgesGate
-from judgeflow.store.sql import Connection, rows
+from judgeflow.sql import Connection, rows
 from judgeflow.store.tables import now
 from judgeflow.trust.status import status_of
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from judgeflow.store.sql import Connection, rows
+from judgeflow.sql import Connection, rows
 
 
 class Looks:

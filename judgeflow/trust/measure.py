@@ -9,7 +9,7 @@ from judgeflow.stats.agreement import Confusion, Kappa, Rate
 from judgeflow.stats.evidence import labels_to_confirm
 from judgeflow.stats.intervals import clopper_pearson
 from judgeflow.trust.gate import Comparison
-from judgeflow.trust.items import is_right, rate_of, share_of
+from judgeflow.labels.items import is_right, rate_of, share_of
 
 
 def measure(comparison: Comparison) -> Agreement:

@@ -6,10 +6,10 @@ from math import ceil
 
 from judgeflow.errors import counted
 from judgeflow.graders.base import AnyGrader
-from judgeflow.grading.plan import verdicts_of
+from judgeflow.engine.plan import verdicts_of
 from judgeflow.schemas.config import SplitShares, TrustPolicy
 from judgeflow.store.labels import ties
-from judgeflow.store.sql import Connection, count
+from judgeflow.sql import Connection, count
 from judgeflow.trust.advice import labels_under_other_rules, retryable_errors
 from judgeflow.trust.gate import Comparison
 

@@ -7,7 +7,7 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Flip
-from judgeflow.store.sql import rows
+from judgeflow.sql import rows
 from judgeflow.trust.history import History
 
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from judgeflow.grading.selection import column_sql
+from judgeflow.engine.selection import column_sql
 from judgeflow.schemas.results import Slice
-from judgeflow.store.sql import Connection, rows
-from judgeflow.trust.items import Item, is_right, rate_of, share_of
+from judgeflow.sql import Connection, rows
+from judgeflow.labels.items import Item, is_right, rate_of, share_of
 from judgeflow.trust.measure import as_estimate
 
 _MUCH_WORSE = 0.1

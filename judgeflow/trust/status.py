@@ -7,16 +7,16 @@ from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.graders.recorded import Recorded
-from judgeflow.judges.examples import ExamplesUnavailable
+from judgeflow.graders.judges.examples import ExamplesUnavailable
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import GraderStatus, Trust
-from judgeflow.store.sql import Connection, count, rows
+from judgeflow.sql import Connection, count, rows
 from judgeflow.store.tables import now
 from judgeflow.trust.advice import draw_sample, get_labels, improve, once_labelled, retryable_errors
 from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History, Stored
-from judgeflow.trust.items import Item, gather
-from judgeflow.trust.weights import weigh
+from judgeflow.labels.items import Item, gather
+from judgeflow.labels.weights import weigh
 
 
 @dataclass(frozen=True)

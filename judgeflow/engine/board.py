@@ -1,0 +1,128 @@
+"""A stack's run: a table with a row for each trace, and columns for what each member said."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from judgeflow.graders.scan import Finding, Scan
+from judgeflow.graders.base import AnyGrader, SqlGrader
+from judgeflow.graders.pass_rule import Said
+from judgeflow.graders.stacks import Composite, Panel, Ruling
+from judgeflow.engine.in_sql import Extras, verdict_columns
+from judgeflow.engine.plan import PENDING_TRACES, verdicts_of
+from judgeflow.schemas.records import NO_VERDICT
+from judgeflow.sql import Connection, joins_as_written, literal, rows
+
+_RULINGS = pa.schema(
+    {**dict.fromkeys(("key", "state", "said", "details"), pa.string()), "score": pa.float64(), "blamed": pa.int32()}
+)
+
+
+class Board:
+    """Every SQL member is worked out in one scan. Each distinct pattern of answers is then ruled on once."""
+
+    def __init__(self, connection: Connection, stack: Composite[Any]) -> None:
+        self._connection = connection
+        self._stack = stack
+        self._graders = [member.grader for member in stack.members]
+        self._number = {grader.name: number for number, grader in enumerate(self._graders)}
+        self._done: list[AnyGrader] = []
+        scan = Scan(connection)
+        columns = [f"{name} AS {name}" for name in ("trace_id", "content_hash", "attempt", "old_details")]
+        columns += _named(stack.probe(scan).finding(), "own")
+        for number, grader in enumerate(self._graders):
+            if isinstance(grader, SqlGrader):
+                columns += _named(grader.finding(grader.probe(scan)), number)
+        with joins_as_written():
+            connection.execute(
+                f"CREATE TEMP TABLE board AS SELECT {', '.join(columns)} FROM {scan.over(PENDING_TRACES)}"
+            )
+        self._source = "(SELECT *, CASE WHEN state_own IS NULL THEN '' END AS key FROM board)"
+        self._open = "key IS NOT NULL"
+
+    def open_traces(self) -> pa.Table:
+        """Those that no stage has failed yet."""
+        query = f"SELECT trace_id, content_hash FROM {self._source} WHERE {self._open}"
+        return self._connection.sql(query).to_arrow_table()
+
+    def check_verdicts(self, check: AnyGrader, *, retry_errors: bool) -> str:
+        """The verdicts of a SQL member on the open traces, less those that the store holds."""
+        number = self._number[check.name]
+        finding = Finding(f"state_{number}", f"said_{number}", f"cause_{number}")
+        return f"""
+            SELECT {verdict_columns(check, finding, attempt="coalesce(v.attempt + 1, 0)")}
+            FROM {self._source} LEFT JOIN {verdicts_of(check)} v USING (trace_id, content_hash)
+            WHERE {self._open} AND (v.status IS NULL OR (v.status = 'error' AND {retry_errors}))
+        """
+
+    def take_stored(self, grader: AnyGrader, verdicts: pa.Table) -> None:
+        """Add the columns of a member that was graded on its own."""
+        number = self._number[grader.name]
+        self._connection.register(f"member_{number}", verdicts)
+        low, high = grader.score_range or (0, 0)
+        scaled = f"round(least(1, greatest(0, (v.score - {low}) / {high - low})), 9)" if high > low else "NULL"
+        self._source = f"""(
+            SELECT b.*, coalesce(v.outcome, v.status, 'error') AS state_{number},
+                coalesce(v.evidence, v.error, if(v.status IS NULL, 'It has no verdict.', NULL)) AS said_{number},
+                coalesce(v.error_cause, '{NO_VERDICT}') AS cause_{number},
+                CASE WHEN v.score IS NOT NULL THEN {scaled} END AS score_{number},
+                v.category AS category_{number}, coalesce(v.retryable, false) AS retryable_{number}
+            FROM {self._source} b LEFT JOIN member_{number} v USING (trace_id)
+        )"""
+
+    def close_stage(self, graders: Sequence[AnyGrader], *, weighted: bool) -> None:
+        """Add a stage's answers to each open trace's key, and close the traces that it fails."""
+        said = []
+        for grader in graders:
+            number = self._number[grader.name]
+            has_score = weighted and not isinstance(grader, SqlGrader)
+            said += [f"state_{number}", "':'", *([f"score_{number}"] if has_score else []), "' '"]
+        key = f"CASE WHEN {self._open} THEN concat(key, {', '.join(said)}) ELSE key END"
+        self._source = f"(SELECT * REPLACE ({key} AS key) FROM {self._source})"
+        self._done += graders
+        keys = rows(self._connection, f"SELECT DISTINCT key FROM {self._source} WHERE key IS NOT NULL")
+        name = f"rulings_{len(self._done)}"
+        self._connection.register(name, pa.Table.from_pylist([self._ruled(row["key"]) for row in keys], _RULINGS))
+        self._open = f"key IN (SELECT key FROM {name} WHERE state <> 'fail')"
+
+    def stack_verdicts(self) -> str:
+        def of_blamed(column: str) -> str:
+            cases = " ".join(f"WHEN {number} THEN {column.format(number)}" for number in self._number.values())
+            return f"CASE r.blamed {cases} END"
+
+        stored = [number for number, grader in enumerate(self._graders) if not isinstance(grader, SqlGrader)]
+        names = f"[{', '.join(literal(name + ': ') for name in self._number)}][r.blamed + 1]"
+        finding = Finding(
+            "coalesce(state_own, r.state)",
+            f"coalesce(said_own, concat_ws(' ', r.said, {names} || {of_blamed('said_{}')}))",
+            f"coalesce(cause_own, {of_blamed('cause_{}')})",
+        )
+        retryable = " OR ".join(["false", *(f"retryable_{number}" for number in stored)])
+        agreeing = ", ".join(f"CASE WHEN state_{number} = r.state THEN category_{number} END" for number in stored)
+        category = f"list_mode([{agreeing}])" if isinstance(self._stack, Panel) and stored else "NULL"
+        return f"""
+            SELECT {verdict_columns(self._stack, finding, Extras("r.score", category, "r.details", retryable))}
+            FROM {self._source} LEFT JOIN rulings_{len(self._done)} r USING (key)
+            WHERE attempt = 0 OR old_details IS DISTINCT FROM r.details
+        """
+
+    def _ruled(self, key: str) -> dict[str, object]:
+        answers = (answer.partition(":") for answer in key.split())
+        said = {
+            grader.name: Said(state, float(score) if score else None)
+            for grader, (state, _, score) in zip(self._done, answers, strict=False)
+        }
+        ruling: Ruling = self._stack.ruling(said)
+        checks = {name: said[name].state if name in said else "skipped" for name in self._number}
+        extras = {
+            "key": key,
+            "blamed": self._number.get(ruling.blamed or ""),
+            "details": json.dumps({"checks": checks}),
+        }
+        return {**vars(ruling), **extras}
+
+
+def _named(finding: Finding, suffix: object) -> list[str]:
+    return [f"{sql} AS {name}_{suffix}" for name, sql in vars(finding).items()]

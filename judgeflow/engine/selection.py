@@ -1,0 +1,98 @@
+"""Which traces a run covers."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import duckdb
+import pyarrow as pa
+from pydantic import BaseModel
+
+from judgeflow.graders.scan import dotted_metadata
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.schemas.config import parse_duration
+from judgeflow.sql import Connection, literal, rows
+from judgeflow.store.tables import now
+
+_FIELDS = ("dataset", "group", "source", "input", "system_1", "system_2", "trace_id")
+
+
+class Selection(BaseModel, frozen=True):
+    """With `splits`, the traces in them that are labelled under the criterion's present rule.
+
+    `since` and `until` go by a trace's time or, if it has none, by when it was ingested.
+    """
+
+    dataset: str | None = None
+    where: str | None = None
+    sample: int | None = None
+    splits: tuple[str, ...] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    trace_ids: tuple[str, ...] | None = None
+
+
+def moment(text: str | None) -> datetime | None:
+    """A date, a time, or how long ago."""
+    if text is None:
+        return None
+    with suppress(ValueError):
+        return now() - parse_duration(text)
+    try:
+        parsed = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise JudgeflowError(
+            f'"{text}" is not a time. Write 2026-03-31, 2026-03-31T14:05 or, for a week ago, 7d.'
+        ) from None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def select(connection: Connection, selection: Selection, criterion: str) -> pa.Table:
+    """The trace_id and content_hash of each trace selected."""
+    conditions = ["true"]
+    if selection.dataset is not None:
+        datasets = [row["dataset"] for row in rows(connection, "SELECT DISTINCT dataset FROM traces")]
+        if selection.dataset not in datasets:
+            raise JudgeflowError(f'There is no dataset "{selection.dataset}". {suggest(selection.dataset, datasets)}')
+        conditions.append(f"dataset = {literal(selection.dataset)}")
+    if selection.splits:
+        labelled = f"criterion = {literal(criterion)} AND rule_is_current AND split IN {list(selection.splits)}"
+        conditions.append(f"trace_id IN (SELECT trace_id FROM labels WHERE {labelled})")
+    for comparison, limit in ((">=", selection.since), ("<", selection.until)):
+        if limit:
+            conditions.append(f"""coalesce("time", ingested_at) {comparison} '{limit}'::TIMESTAMPTZ""")
+    if selection.trace_ids is not None:
+        connection.register("wanted_ids", pa.table({"trace_id": pa.array(selection.trace_ids, pa.string())}))
+        conditions.append("trace_id IN (FROM wanted_ids)")
+    if hint := dotted_metadata(selection.where or ""):
+        raise JudgeflowError(f"--where: {hint}")
+    chosen = connection.sql(f"FROM traces WHERE {' AND '.join(conditions)}")
+    try:
+        if selection.where is not None:
+            chosen = chosen.filter(duckdb.SQLExpression(selection.where))
+        if selection.sample is not None:
+            # The same traces each time, so that repeating the command pays for nothing.
+            chosen = chosen.order("md5(trace_id)").limit(selection.sample)
+        return chosen.select("trace_id, content_hash").to_arrow_table()
+    except (duckdb.ProgrammingError, duckdb.DataError) as error:
+        raise JudgeflowError(
+            f"--where cannot be used: {error}\nWrite a SQL condition on the traces view, "
+            "such as \"metadata->>'model' = 'v2'\"."
+        ) from error
+
+
+def column_sql(connection: Connection, name: str) -> str:
+    """Text SQL over the traces view for a field or a metadata column, with dots into nested values."""
+    if name in _FIELDS:
+        return f'"{name}"::VARCHAR'
+    if name in ("day", "week", "month") and not _has_metadata(connection, literal(name)):
+        return f"""date_trunc('{name}', coalesce("time", ingested_at))::DATE::VARCHAR"""
+    key = name.removeprefix("metadata.")
+    for pointer in dict.fromkeys(("/" + key.replace("/", "~1"), "/" + key.replace(".", "/"))):
+        if _has_metadata(connection, literal(pointer)):
+            return f"(metadata ->> {literal(pointer)})"
+    keys = rows(connection, "SELECT DISTINCT unnest(json_keys(metadata)) AS key FROM (FROM traces LIMIT 100000)")
+    raise JudgeflowError(f'The traces have no column "{name}". {suggest(key, [*_FIELDS, *(k["key"] for k in keys)])}')
+
+
+def _has_metadata(connection: Connection, path: str) -> bool:
+    return bool(rows(connection, f"SELECT 1 FROM traces WHERE json_exists(metadata, {path}) LIMIT 1"))

@@ -1,0 +1,121 @@
+"""What a grader's stored verdicts say about the selected traces."""
+
+import json
+from collections import Counter, defaultdict
+
+from judgeflow.errors import counted
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.judges.judge import Judge
+from judgeflow.graders.stacks import Composite
+from judgeflow.engine.plan import verdicts_of
+from judgeflow.schemas.records import NO_VERDICT
+from judgeflow.schemas.results import CheckRate, Graded
+from judgeflow.sql import Connection, Row, count, rows
+
+
+def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
+    """A selected trace with no verdict, as an outside judge can leave, counts as an error."""
+    source = f"selected LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)"
+    groups = rows(
+        connection,
+        f"""
+        SELECT status, outcome, error_cause, coalesce(run_id = $run_id, false) AS is_new, count(*) AS n,
+            min(error) AS error
+        FROM {source} GROUP BY ALL ORDER BY n DESC, error
+        """,
+        run_id=run_id,
+    )
+    outcomes: Counter[str] = Counter()
+    errors: Counter[str] = Counter()
+    for group in groups:
+        if group["status"] in ("error", None):
+            errors[group["error_cause"] or NO_VERDICT] += group["n"]
+        else:
+            outcomes[group["outcome"] or group["status"]] += group["n"]
+    graded = sum(group["n"] for group in groups if group["is_new"])
+    answered = outcomes["pass"] + outcomes["fail"]
+    patterns = _patterns(connection, source) if isinstance(grader, Composite) else []
+    return Graded(
+        grader=grader.name,
+        version=grader.version,
+        run_id=run_id if graded else None,
+        traces=sum(group["n"] for group in groups),
+        graded=graded,
+        reused=sum(group["n"] for group in groups if group["status"] and not group["is_new"]),
+        passes=outcomes["pass"],
+        fails=outcomes["fail"],
+        not_applicable=outcomes["not_applicable"],
+        winners={winner: outcomes[winner] for winner in ("1", "2", "tie") if outcomes[winner]},
+        errors=errors.total(),
+        errors_by_cause=dict(errors),
+        first_error=next((group["error"] for group in groups if group["error"]), None),
+        pass_rate=outcomes["pass"] / answered if answered else None,
+        **(_spending(connection, run_id) if _calls_per_trace(grader) else {}),
+        checks=_check_rates(connection, grader, source, patterns),
+        calls_saved=sum(n * _calls_saved(grader, states) for states, n in patterns),
+    )
+
+
+def _patterns(connection: Connection, source: str) -> list[tuple[dict[str, str], int]]:
+    """What a stack's members said, and on how many traces."""
+    groups = rows(connection, f"SELECT details, count(*) AS n FROM {source} WHERE details NOT NULL GROUP BY 1")
+    return [(json.loads(group["details"])["checks"], group["n"]) for group in groups]
+
+
+def _calls_saved(stack: AnyGrader, states: dict[str, str]) -> int:
+    reached = [member.grader for member in stack.members if states[member.grader.name] != "skipped"]
+    return _calls_per_trace(stack) - _calls_per_trace(*reached)
+
+
+def _calls_per_trace(*graders: AnyGrader) -> int:
+    judges = (one for grader in graders for one in grader.with_members if isinstance(one, Judge))
+    return sum({judge.version: judge.calls_per_trace for judge in judges}.values())
+
+
+def stored_so_far(connection: Connection, run_id: str) -> str:
+    cost = _spending(connection, run_id)["cost_usd"]
+    stored = counted(count(connection, "stored.verdicts WHERE run_id = $run_id", run_id=run_id), "verdict")
+    return f"This run stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
+
+
+def _spending(connection: Connection, run_id: str) -> Row:
+    """Of the whole run, members included. The cost is not known if any answered call's price is not."""
+    query = """
+        SELECT count(*) AS calls, count(answered_by) - count(cost_usd) AS unpriced_calls,
+            CASE WHEN unpriced_calls = 0 THEN sum(cost_usd) END AS cost_usd,
+            coalesce(sum(input_tokens), 0)::BIGINT AS input_tokens,
+            coalesce(sum(output_tokens), 0)::BIGINT AS output_tokens, sum(cache_saved_usd) AS cache_saved_usd
+        FROM calls WHERE run_id = $run_id
+    """
+    return rows(connection, query, run_id=run_id)[0]
+
+
+def _check_rates(
+    connection: Connection, grader: AnyGrader, source: str, patterns: list[tuple[dict[str, str], int]]
+) -> list[CheckRate]:
+    """For each member of a stack or item of a rubric, over the traces that reached it."""
+    seen: dict[str, Counter[str]] = defaultdict(Counter)
+    for said, n in patterns:
+        for name, state in said.items():
+            seen[name][state] += n
+    if grader.config.kind == "rubric":
+        items = """unnest(from_json(details -> 'items', '[{"name": "VARCHAR", "outcome": "VARCHAR"}]'))"""
+        query = (
+            f"SELECT i.name, i.outcome, count(*) AS n FROM (SELECT {items} AS i FROM {source}) GROUP BY ALL ORDER BY 1"
+        )
+        for group in rows(connection, query):
+            seen[group["name"]][group["outcome"]] += group["n"]
+    stages = {member.grader.name: member.stage for member in grader.members}
+    return [
+        CheckRate(
+            name=name,
+            stage=stages.get(name),
+            passes=states["pass"],
+            fails=states["fail"],
+            errors=states["error"],
+            skipped=states["skipped"],
+            not_applicable=states["not_applicable"],
+            pass_rate=states["pass"] / answered if (answered := states["pass"] + states["fail"]) else None,
+        )
+        for name, states in seen.items()
+    ]

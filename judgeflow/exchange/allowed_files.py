@@ -1,0 +1,83 @@
+"""Reading the files that traces name, from the folders that the user allowed and from nowhere else."""
+
+import base64
+import json
+import mimetypes
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from judgeflow.graders.scan import Scan
+from judgeflow.errors import JudgeflowError, counted, shorten
+from judgeflow.progress import warn
+from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
+from judgeflow.traces.attachments import attachments_in
+from judgeflow.sql import Connection
+
+_LARGEST_FILE = 32 * 2**20
+
+
+class AllowedFiles:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        for folder in folders:
+            if not folder.is_dir():
+                raise JudgeflowError(f"--allow-files {folder}: there is no such folder.")
+        self._folders = [folder.resolve() for folder in folders]
+        self.opened: set[str] = set()
+        self._unopened: set[str] = set()
+
+    def sql(self, connection: Connection, beside: Path) -> str:
+        """Over a staged row: JSON with the content of each file that it names. Paths start `beside` its file."""
+        if not self._folders:
+            return "NULL::VARCHAR"
+
+        def contents(*texts: str | None) -> str | None:
+            messages, listed, state, references, metadata = map(_parsed, texts)
+            names = [one.name for one in attachments_in(messages, listed, {}) if one.data is None]
+            values = [state, *(references or ()), *metadata.values()]
+            names += [value for value in values if isinstance(value, str) and is_sqlite_name(value)]
+            found = {name: content for name in names if (content := self._read(name, beside))}
+            return json.dumps(found) if found else None
+
+        columns = ("messages", "to_json(attachments)", "CASE WHEN NOT json_valid(state) THEN to_json(state) END")
+        texts = (f"({column})::VARCHAR" for column in (*columns, "to_json(reference)", "metadata"))
+        return Scan(connection).python(contents, pa.string(), *texts)
+
+    def warn_of_unopened(self) -> None:
+        if self._unopened:
+            warn(
+                f"{counted(len(self._unopened), 'file')} not opened, being outside --allow-files, missing, unreadable "
+                f"or over 32 MB, such as {shorten(min(self._unopened), 100)}"
+            )
+
+    def _read(self, name: str, beside: Path) -> dict[str, Any] | None:
+        written = unquote(name.removeprefix("file://")) if name.startswith("file://") else name
+        for start in (beside, *self._folders):
+            with suppress(OSError, ValueError, RuntimeError, sqlite3.Error):
+                path = (start / written).resolve()  # through links and "..", before the folder is checked
+                if any(map(path.is_relative_to, self._folders)) and path.is_file():
+                    content = _content(path)
+                    self.opened.add(name)
+                    return content
+        self._unopened.add(name)
+        return None
+
+
+def _content(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > _LARGEST_FILE:
+        raise ValueError("too large")
+    if is_sqlite_name(path.name):
+        return {"tables": dump_sqlite(path)}
+    media_type = "image/webp" if path.suffix.lower() == ".webp" else mimetypes.guess_type(path)[0]
+    return {"media_type": media_type, "data": base64.b64encode(path.read_bytes()).decode()}
+
+
+def _parsed(text: str | None) -> Any:
+    with suppress(ValueError, RecursionError):  # staging reports such a row
+        return json.loads(text or "null")
+    return None

@@ -1,0 +1,82 @@
+"""Which column of a file holds which field."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+
+from judgeflow.errors import JudgeflowError, shorten, suggest
+from judgeflow.exchange.reading.records import spelling
+from judgeflow.exchange.reading.table import Column, Table
+from judgeflow.sql import literal
+
+_OTHER_NAMES = {"trace_id": ("id",), "note": ("notes", "comment", "comments")}
+# These are only ever suggested: in one file "answer" is the output, and in the next the reference.
+_LIKELY = {
+    "trace_id": "(?!(task|question|user|session|conversation|thread|group|prompt|model)id).*(id|uuid)",
+    "input": "question|prompt|query|instruction|request|problem",
+    "output": "answer|response|completion|prediction|reply|generation|result|text",
+    "reference": "(gold|expected|target|ideal|groundtruth|reference).*",
+    "messages": "conversations?|transcript|trajectory|history|chat|turns",
+    "outcome": "label|verdict|result|grade|pass(ed|/?fail)?\\??|human|rating|correct\\??|score",
+}
+
+
+def map_columns(table: Table, fields: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """Field to column. A column named like its field needs no choosing, and an empty choice leaves it out."""
+    by_spelling = {spelling(field): field for field in fields}
+    for field in chosen:
+        if spelling(field) not in by_spelling:
+            raise JudgeflowError(f'--map {field}=...: there is no field "{field}". {suggest(field, fields)}')
+    chosen = {by_spelling[spelling(field)]: name for field, name in chosen.items()}
+    mapped = {field: column_named(table, name) for field, name in chosen.items() if name}
+    for field in (field for field in fields if field not in chosen):
+        found = (_find(table, name) for name in (field, *_OTHER_NAMES.get(field, ())))
+        if column := next((one for one in found if one and one not in mapped.values()), None):
+            mapped[field] = column
+    return {field: mapped[field] for field in fields if field in mapped}
+
+
+def column_named(table: Table, name: str) -> str:
+    """A path such as `response.choices[0].text` is added to the table as a column."""
+    if column := _find(table, name):
+        return column
+    top, *keys = re.findall(r"[^.\[\]]+", name.removeprefix("$.")) or [""]
+    if not keys or not (column := _find(table, top)):
+        raise JudgeflowError(f'{table.file} has no column "{name}". {suggest(name, table.columns)}')
+    path = "$" + "".join(
+        f"[{key}]" if re.fullmatch(r"-?\d+", key) else f".{json.dumps(key, ensure_ascii=False)}" for key in keys
+    )
+    text = table.columns[column].text
+    table.columns[name] = Column(
+        f"nullif(CASE WHEN json_valid({text}) THEN json_extract({text}, {literal(path)}) END, 'null')", "JSON"
+    )
+    table.nested.add(name)
+    return name
+
+
+def likely(table: Table, field: str) -> str | None:
+    return next((name for name in table.columns if re.fullmatch(_LIKELY.get(field, ""), spelling(name))), None)
+
+
+def require(table: Table, mapped: Mapping[str, str], command: str, *alternatives: str) -> None:
+    if mapped.keys() & alternatives:
+        return
+    wanted = [field for field in _LIKELY if field not in mapped and (field == "outcome") != (command == "ingest")]
+    guesses = {field: name for field in ["trace_id", *wanted] if field not in mapped and (name := likely(table, field))}
+    guesses |= {} if guesses.keys() & alternatives else {alternatives[0]: "COLUMN"}
+    options = " ".join(f"--map {shlex.quote(f'{field}={name}')}" for field, name in guesses.items())
+    raise JudgeflowError(
+        f"{table.file} has no {' or '.join(alternatives[:3])} column. Its columns are: "
+        f"{shorten(', '.join(table.columns), 600)}.\n"
+        f"Say which holds what, as in: judgeflow {command} {shlex.quote(table.file.name)} {options}"
+    )
+
+
+def _find(table: Table, name: str) -> str | None:
+    if name in table.columns:
+        return name
+    alike = [column for column in table.columns if spelling(column) == spelling(name)]
+    if len(alike) > 1:
+        raise JudgeflowError(f"{table.file}: {' and '.join(alike)} could both be {name}. Choose one with --map.")
+    return alike[0] if alike else None

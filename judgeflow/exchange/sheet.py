@@ -1,0 +1,167 @@
+"""A sheet of answers about traces, which is what label files and verdict files both are."""
+
+import re
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from judgeflow.errors import JudgeflowError, counted, shorten, suggest
+from judgeflow.store.redaction import Redactor
+from judgeflow.progress import warn
+from judgeflow.exchange.reading.files import File
+from judgeflow.exchange.reading.mapping import map_columns, require
+from judgeflow.exchange.reading.problems import BadRow, Problems
+from judgeflow.exchange.reading.table import Table, open_table, reading
+from judgeflow.schemas.config import Criterion, Outcome, Winner
+from judgeflow.sql import Connection, rows
+
+Value = TypeVar("Value")
+Cells = dict[str, str | None]
+
+_OUTCOMES: dict[str, Outcome] = {
+    **dict.fromkeys(("pass", "passed", "yes", "y", "true", "1", "1.0", "correct", "✓", "✔", "✅"), "pass"),
+    **dict.fromkeys(("fail", "failed", "no", "n", "false", "0", "0.0", "incorrect", "✗", "✘", "❌"), "fail"),
+}
+_WINNERS: dict[str, Winner] = {
+    **dict.fromkeys(("1", "1.0", "a", "output_1"), "1"),
+    **dict.fromkeys(("2", "2.0", "b", "output_2"), "2"),
+    **dict.fromkeys(("tie", "draw"), "tie"),
+}
+ROUNDED_ID = r"\d([.,]\d+)?[Ee]\+\d+"
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard_formula(cell: str) -> str:
+    """Text that a spreadsheet will not run. Reading a sheet takes the guard off again."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _whole(trace_id: str) -> str:
+    """pandas writes the id 12 as 12.0 once its column has a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", trace_id)
+
+
+def _unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+@dataclass(frozen=True)
+class Entry(Generic[Value]):
+    row: int
+    trace_id: str
+    content_hash: str
+    value: Value
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Where answers come from. `values` gives the outcome for a user's own words or scale."""
+
+    file: File
+    columns: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, str] = field(default_factory=dict)
+    ids: Mapping[int, str] | None = None  # by row, when the file was just ingested
+
+
+def read_cells(
+    connection: Connection, table: Table, mapped: Mapping[str, str], fields: Sequence[str]
+) -> dict[int, Cells]:
+    """The mapped cells of each row, as trimmed text or None."""
+    cells = ", ".join(f'{table.columns[column].text} AS "{name}"' for name, column in mapped.items())
+    with reading(table.file):
+        found = rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
+    for name in (name for name, column in mapped.items() if column in table.nested):
+        if not any(row[name] for row in found):
+            raise JudgeflowError(f"{table.file}: no row has a value at {mapped[name]}. Check the path.")
+    return {row["row"]: {name: _unguard(row.get(name) or "").strip() or None for name in fields} for row in found}
+
+
+def translated(text: str | None, values: Mapping[str, str]) -> str | None:
+    """With a user's own values, the usual words no longer apply: on a scale from 1 to 5, 1 is no pass."""
+    if text is None or not values or text.lower() in ("pass", "fail"):
+        return text
+    for given, outcome in values.items():
+        if str(given).strip().lower() in (text.lower(), re.sub(r"[.,]0+$", "", text)):
+            return outcome
+    raise BadRow(f'outcome "{shorten(text)}" is in neither --pass nor --fail')
+
+
+class Sheet:
+    def __init__(
+        self, connection: Connection, answers: Answers, fields: Sequence[str], command: str, redactor: Redactor
+    ):
+        self.file, self._values, self.problems = answers.file, answers.values, Problems()
+        table = open_table(connection, self.file, [*fields, *answers.columns.values()], self.problems)
+        self.mapped = map_columns(table, fields, answers.columns)
+        if answers.ids is None:
+            require(table, self.mapped, command, "trace_id")
+        require(table, self.mapped, command, "outcome", "category")
+        self.rows = read_cells(connection, table, self.mapped, fields)
+        for row, cells in self.rows.items():
+            cells |= {name: redactor.text(cells[name]) for name in ("note", "evidence", "error") if name in cells}
+            cells |= {"trace_id": answers.ids.get(row)} if answers.ids is not None else {}
+        given = {name for cells in self.rows.values() if (name := cells["trace_id"])}
+        connection.register("sheet_ids", pa.table({"trace_id": pa.array([*given, *map(_whole, given)], pa.string())}))
+        known = rows(connection, "SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
+        self._content = {row["trace_id"]: row["content_hash"] for row in known}
+        forgotten = rows(connection, "SELECT trace_id FROM stored.forgotten SEMI JOIN sheet_ids USING (trace_id)")
+        if gone := {row["trace_id"] for row in forgotten}:
+            warn(f"left out: the rows of {counted(len(gone), 'forgotten trace')}.")
+            self.rows = {row: cells for row, cells in self.rows.items() if cells["trace_id"] not in gone}
+
+    def entries(
+        self, parse: Callable[[Cells], Value | None], speaker: Callable[[Value], Hashable] = lambda _: None
+    ) -> list[Entry[Value]]:
+        """One entry for each trace and speaker. `parse` raises `BadRow`, or returns None to skip a row."""
+        found: dict[tuple[str, Hashable], Entry[Value]] = {}
+        for row, cells in self.rows.items():
+            try:
+                value = parse(cells | {"outcome": translated(cells["outcome"], self._values)})
+            except BadRow as error:
+                self.problems.add(self.file, row, str(error))
+                continue
+            if value is None:
+                continue
+            trace_id = cells["trace_id"]
+            trace_id = _whole(trace_id) if trace_id and trace_id not in self._content else trace_id
+            if trace_id is None:
+                self.problems.add(self.file, row, "it has no trace_id")
+            elif trace_id not in self._content and re.fullmatch(ROUNDED_ID, trace_id):
+                remedy = "Format the id column as text, and fill it in again from the original."
+                self.problems.add(self.file, row, f"the id {trace_id} is a number that a spreadsheet rounded", remedy)
+            elif trace_id not in self._content:
+                remedy = "Ingest the traces first. Ids are text, so check that a spreadsheet has not made 007 into 7."
+                self.problems.add(self.file, row, f'there is no trace "{shorten(trace_id)}"', remedy)
+            else:
+                entry = Entry(row, trace_id, self._content[trace_id], value)
+                first = found.setdefault((trace_id, speaker(value)), entry)
+                if first.value != value:
+                    self.problems.add(self.file, row, f"trace {trace_id} has a different answer in row {first.row}")
+        return list(found.values())
+
+
+def parse_outcome(text: str | None, criterion: Criterion) -> Outcome | Winner | None:
+    if text is None:
+        return None
+    if outcome := (_WINNERS if criterion.pairwise else _OUTCOMES).get(text.lower()):
+        return outcome
+    if criterion.pairwise:
+        raise BadRow(f'outcome "{shorten(text)}" is not 1, 2 or tie')
+    hint = "; for pairs, give the criterion `pairwise: true`" if text.lower() in _WINNERS else ""
+    hint = (
+        "; for a scale, give --pass 4,5 --fail 1,2,3"
+        if text[0].isdecimal()
+        else hint or "; correct it, or list it in --pass or --fail"
+    )
+    raise BadRow(f'outcome "{shorten(text)}" is neither pass nor fail{hint}')
+
+
+def parse_category(text: str | None, criterion: Criterion) -> str | None:
+    """A criterion with no categories takes any text as one."""
+    if text is None or not criterion.categories:
+        return text
+    if (category := criterion.category_named(text)) is None:
+        raise BadRow(f'category "{shorten(text)}" is not in the criterion. {suggest(text, criterion.categories)}')
+    return category

@@ -1,0 +1,111 @@
+"""Similarity metrics, from the field's own libraries. Each scores a text against one reference, up to 1."""
+
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import regex
+
+from judgeflow.errors import JudgeflowError, extra_needed, shorten
+from judgeflow.schemas.checks import SimilarityConfig
+
+Metric = Callable[[str, str], float]
+
+DEFAULT_MODELS = {"cosine": "Xenova/all-MiniLM-L6-v2", "bertscore": "roberta-large"}
+_EXTRAS = {"cosine": "embeddings", "bertscore": "bertscore"}
+# The libraries' own tokenizers drop what is not ASCII, or read a Chinese sentence as one word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+
+
+def open_metric(config: SimilarityConfig, folder: Path) -> Metric:
+    """`folder` is where a model given as a relative path lives."""
+    family = config.metric.partition("_")[0]
+    model = config.model or DEFAULT_MODELS.get(family, "")
+    if model and (folder / model).is_dir():
+        model = str(folder / model)
+    try:
+        with extra_needed(_EXTRAS.get(family, "similarity"), config.metric):
+            return _FAMILIES[family](config.model_copy(update={"model": model}))
+    except OSError as error:
+        raise JudgeflowError(
+            f"The model {model} could not be loaded: {shorten(str(error), 200)}\n"
+            "Check its id, or download it and set `model` to its folder."
+        ) from error
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _fuzzy(config: SimilarityConfig) -> Metric:
+    from rapidfuzz import fuzz
+
+    return lambda text, reference: fuzz.ratio(text, reference) / 100
+
+
+def _bleu(config: SimilarityConfig) -> Metric:
+    from sacrebleu.metrics.bleu import BLEU
+
+    spaced, unspaced = (BLEU(effective_order=True, tokenize=name) for name in ("13a", "char"))
+
+    def score(text: str, reference: str) -> float:
+        bleu = unspaced if regex.search(f"[{_UNSPACED}]", reference) else spaced
+        return float(bleu.sentence_score(text, [reference]).score) / 100
+
+    return score
+
+
+def _gleu(config: SimilarityConfig) -> Metric:
+    from nltk.translate.gleu_score import sentence_gleu
+
+    return lambda text, reference: float(sentence_gleu([_words(reference)], _words(text)))
+
+
+def _meteor(config: SimilarityConfig) -> Metric:
+    from nltk.corpus import wordnet
+    from nltk.translate.meteor_score import single_meteor_score
+
+    thesaurus: Any = wordnet if config.synonyms else SimpleNamespace(synsets=lambda word: [])
+    try:
+        thesaurus.synsets("word")
+    except LookupError as error:
+        raise JudgeflowError("`synonyms` needs WordNet. Run: python -m nltk.downloader wordnet") from error
+    return lambda text, reference: float(single_meteor_score(_words(reference), _words(text), wordnet=thesaurus))
+
+
+def _rouge(config: SimilarityConfig) -> Metric:
+    from rouge_score.rouge_scorer import RougeScorer
+
+    name = "rouge" + config.metric[-1].upper()
+    scorer = RougeScorer([name], tokenizer=SimpleNamespace(tokenize=_words))
+    return lambda text, reference: float(scorer.score(reference, text)[name].fmeasure)
+
+
+def _cosine(config: SimilarityConfig) -> Metric:
+    from judgeflow.graders.code.embedding import Embedder
+
+    embed = Embedder(config.model or "")
+    return lambda text, reference: float(embed(text) @ embed(reference))
+
+
+def _bertscore(config: SimilarityConfig) -> Metric:
+    from bert_score import BERTScorer
+
+    try:
+        scorer = BERTScorer(model_type=config.model, num_layers=config.layer)
+    except KeyError as error:
+        raise JudgeflowError(f"bert-score does not know which layer of {config.model} to use. Set `layer`.") from error
+    return lambda text, reference: float(scorer.score([text], [reference])[2][0]) if text.strip() else 0.0
+
+
+_FAMILIES = {
+    "fuzzy": _fuzzy,
+    "bleu": _bleu,
+    "gleu": _gleu,
+    "meteor": _meteor,
+    "rouge": _rouge,
+    "cosine": _cosine,
+    "bertscore": _bertscore,
+}

@@ -1,0 +1,73 @@
+"""A user's own Python function."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any
+
+from judgeflow.errors import shorten
+from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.providers.calling import Limits
+from judgeflow.project.sources import Sources
+from judgeflow.project.user_code import UserFunction, describe
+from judgeflow.schemas.checks import PythonConfig
+from judgeflow.schemas.records import Answer, CannotGrade, Failure, Verdict
+from judgeflow.sql import Row
+from judgeflow.traces.rows import as_trace
+
+
+class Python(RowGrader[PythonConfig]):
+    config_model = PythonConfig
+
+    def __init__(self, config: PythonConfig, sources: Sources) -> None:
+        super().__init__(config, sources)
+        self._function = UserFunction(config.function, sources, config.depends_on)
+
+    @property
+    def score_range(self) -> tuple[float, float] | None:
+        return self.config.range
+
+    def identity(self) -> dict[str, object]:
+        return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
+
+    @contextmanager
+    def open(self, limits: Limits) -> Iterator[Grade]:
+        function = self._function.load()
+
+        def grade(row: Row) -> Verdict:
+            try:
+                returned = function(as_trace(row))
+                json.dumps(returned, default=str)  # it must be fit to store
+            except (Exception, SystemExit) as error:
+                return Failure("exception", describe(error))
+            return self._answer(returned)
+
+        yield grade
+
+    def _answer(self, returned: Any) -> Answer:
+        value = returned.item() if getattr(returned, "shape", None) == () else returned  # a NumPy scalar
+        key = "outcome" if isinstance(value, bool | str) else "score"
+        fields = dict(value) if isinstance(value, dict) else {key: value}
+        outcome, score = fields.pop("outcome", None), fields.pop("score", None)
+        is_number = isinstance(score, Real) and math.isfinite(score)
+        if outcome is None and is_number:
+            outcome = score >= self.config.threshold
+        said = str(outcome).lower()
+        if said not in ("pass", "fail", "true", "false") or not (score is None or is_number):
+            raise CannotGrade(
+                "bad_return",
+                f"It returned {shorten(repr(returned))}. Return a bool, a number, or a dict with outcome or score.",
+            )
+        low, high = self.config.range or (-math.inf, math.inf)
+        if is_number and not low <= score <= high:
+            raise CannotGrade("bad_return", f"It returned the score {score}, which is outside its range.")
+        evidence, category = fields.pop("evidence", None), fields.pop("category", None)
+        return Answer(
+            "pass" if said in ("pass", "true") else "fail",
+            f"It returned {shorten(repr(returned))}." if evidence is None else str(evidence),
+            None if category is None else str(category),
+            None if score is None else float(score),
+            fields,
+        )

@@ -1,0 +1,51 @@
+"""How much the text resembles the reference, against a threshold."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from judgeflow.graders.code.fields import references, subject
+from judgeflow.graders.code.metrics import DEFAULT_MODELS, open_metric
+from judgeflow.graders.scan import Probe
+from judgeflow.errors import shorten
+from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.providers.calling import Limits
+from judgeflow.schemas.checks import SimilarityConfig
+from judgeflow.schemas.records import Answer
+from judgeflow.sql import Row
+
+
+class Similarity(RowGrader[SimilarityConfig]):
+    config_model = SimilarityConfig
+    needs_trust_by_default = True
+    score_range = (0.0, 1.0)
+
+    def identity(self) -> dict[str, object]:
+        is_folder = self.model and (
+            self.model in self.sources.definition.folders or self.sources.path(self.model).is_dir()
+        )
+        model = self.sources.fingerprint(self.model or "") if is_folder else self.model
+        return {"settings": self.settings("model"), "model": model}
+
+    @property
+    def model(self) -> str | None:
+        return self.config.model or DEFAULT_MODELS.get(self.config.metric)
+
+    def reads(self, probe: Probe) -> dict[str, str]:
+        return {"wanted": references(probe, self.config), "text": subject(probe, self.config)}
+
+    @contextmanager
+    def open(self, limits: Limits) -> Iterator[Grade]:
+        config = self.config
+        for folder in self.sources.definition.folders:
+            self.sources.unchanged(folder)
+        metric = open_metric(config, self.sources.path(""))
+
+        def grade(row: Row) -> Answer:
+            # Rounded, so that identical texts reach a threshold of 1.
+            score, nearest = max((round(metric(row["text"], wanted), 6), wanted) for wanted in row["wanted"])
+            evidence = (
+                f'{config.metric} is {score:g} against "{shorten(nearest)}"; the threshold is {config.threshold:g}.'
+            )
+            return Answer("pass" if score >= config.threshold else "fail", evidence, score=score)
+
+        yield grade

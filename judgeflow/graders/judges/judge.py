@@ -1,0 +1,196 @@
+"""A grader that asks a model whether a run passes. The other kinds of judge change the question."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar, Self, TypeVar
+
+from judgeflow.graders.scan import Probe
+from judgeflow.digest import digest
+from judgeflow.errors import RunStopped, shorten, suggest
+from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.graders.judges.attachments import sendable
+from judgeflow.providers.calling import Caller, Limits, interpret
+from judgeflow.graders.judges.examples import example_hashes, with_traces
+from judgeflow.graders.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
+from judgeflow.providers.base import PROVIDERS, JudgeRequest, Provider, Reply
+from judgeflow.graders.judges.reply import ReplyFormat, chosen, evidence_then, one_of
+from judgeflow.project.json_schema import Schema
+from judgeflow.project.sources import Sources
+from judgeflow.schemas.config import Outcome
+from judgeflow.schemas.judges import JudgeConfig
+from judgeflow.schemas.records import Answer, Call, CannotGrade, Failure, Trace, Verdict
+from judgeflow.sql import Row
+from judgeflow.traces.rows import as_trace
+
+JudgeSettings = TypeVar("JudgeSettings", bound=JudgeConfig, covariant=True)
+_OUTCOMES = one_of(["pass", "fail"])
+_PASSING, _FAILING = ("pass", "true", "yes"), ("fail", "false", "no")
+
+
+class Judge(RowGrader[JudgeSettings]):
+    config_model: ClassVar[type[JudgeConfig]] = JudgeConfig
+    needs_trust_by_default = True
+    default_prompt: ClassVar[str] = DEFAULT_PROMPT
+    needed: ClassVar[Sequence[str]] = ()
+    calls_per_trace: ClassVar[int] = 1
+
+    def __init__(self, config: JudgeSettings, sources: Sources) -> None:
+        super().__init__(config, sources)
+        provider = PROVIDERS.get(config.provider)
+        if provider is None:
+            raise sources.error(
+                f'there is no provider "{config.provider}". {suggest(config.provider, PROVIDERS.names())}'
+            )
+        self.provider: Provider = provider(config, sources)
+        self.criterion = sources.criterion(config.criterion)
+        text = sources.text(config.prompt) if config.prompt else self.default_prompt
+        where = str(sources.path(config.prompt or ""))
+        self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config.shorten_to)
+        self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
+        self.example_hashes = example_hashes(config.examples, config.criterion, sources)
+        self._alter: Callable[[Trace], Trace] = lambda trace: trace
+
+    def task(self) -> str:
+        """What this kind adds to the system prompt."""
+        return ""
+
+    def default_schema(self, categories: list[str]) -> Schema:
+        return evidence_then(**({"category": one_of(categories)} if categories else {}), outcome=_OUTCOMES)
+
+    def decision(self) -> object:
+        """The settings that turn a reply into an outcome. Changing them alone needs no new call."""
+        return None
+
+    def answer(self, reply: dict[str, Any]) -> Answer:
+        said = chosen(reply.pop("outcome", None), [*_PASSING, *_FAILING], "outcome")
+        outcome: Outcome = "pass" if said in _PASSING else "fail"
+        category, evidence = reply.pop("category", None), reply.pop("evidence", None)
+        return Answer(
+            outcome, evidence, None if category is None else self._category(str(category), outcome), None, reply
+        )
+
+    def identity(self) -> dict[str, object]:
+        optional = {
+            "task": self.task(),
+            "needed": self.needed,
+            "no_attachments": self.config.attachments == "ignore",
+            "shorten_to": self.config.shorten_to,
+        }
+        parts = {
+            "prompt": {
+                "text": self._prompt.template.text,
+                "examples": self.example_hashes,
+                "layout": LAYOUT,
+                **{key: value for key, value in optional.items() if value},
+            },
+            # The default's categories belong to the rule, so that editing them names the rule alone.
+            "schema": self.format.identity(self.format.schema if self.config.reply_schema else self.default_schema([])),
+            "model": [self.config.provider, self.provider.identity()],
+            "rule": self.criterion.model_dump(exclude_defaults=True),
+            "decision": self.decision(),
+        }
+        return {part: value for part, value in parts.items() if value is not None}
+
+    @property
+    def model(self) -> str:
+        return self.config.model
+
+    def written_text(self) -> str:
+        schema = json.dumps(self.format.schema, ensure_ascii=False)
+        return "\n".join([self._prompt.template.text, self.task(), self.criterion.rule, schema])
+
+    def as_probe(self, tag: str, alter: Callable[[Trace], Trace] = lambda trace: trace) -> Self:
+        """The same judge, asked again or about altered traces. Its verdicts are stored, and are in no rate."""
+        probe = copy(self)
+        probe.name, probe.probed, probe._alter = f"{self.name}/{tag}", self, alter
+        probe.parts = {**self.parts, "probe": tag}
+        probe.version = digest(probe.parts)
+        return probe
+
+    @cached_property
+    def system(self) -> str:
+        return self._prompt.system(with_traces(self.sources.definition.examples or [], self.sources))
+
+    def reads(self, probe: Probe) -> dict[str, str]:
+        return {**super().reads(probe), "paid_replies": "paid_replies"}
+
+    def requests(self, trace: Trace) -> list[JudgeRequest]:
+        attachments = sendable(trace.attachments) if self.config.attachments == "send" else ()
+        return [
+            JudgeRequest(
+                self.system, self._prompt.message(trace), self.format.schema, attachments, self.config.max_tokens
+            )
+        ]
+
+    def combine(self, answers: list[Answer]) -> Answer:
+        """The verdict, from the answer to each request."""
+        return answers[0]
+
+    def unpaid(self, row: Row) -> dict[int, JudgeRequest]:
+        """A row's requests, by their place, less those whose reply is stored."""
+        paid = json.loads(row["paid_replies"] or "[]")
+        return {
+            n: request
+            for n, request in enumerate(self.requests(self._alter(as_trace(row))))
+            if not any(paid[n : n + 1])
+        }
+
+    def read(self, text: str) -> Answer:
+        return self.answer(self.format.read(text))
+
+    def verdict(self, row: Row, results: Mapping[int, Answer | Failure]) -> Verdict:
+        """From the results of its unpaid requests. Good replies are kept, so that a retry pays only for the rest."""
+        paid = dict(enumerate(json.loads(row["paid_replies"] or "[]")))
+        each = [results.get(n) or interpret(Reply(paid[n], Call()), self.read) for n in range(self.calls_per_trace)]
+        answers = [one for one in each if isinstance(one, Answer)]
+        verdict = next((one for one in each if isinstance(one, Failure)), None) or self.combine(answers)
+        details = dict(verdict.details)
+        if len(each) > 1:
+            details["replies"] = [one.reply if isinstance(one, Answer) else None for one in each]
+        if self.config.shorten_to and (cut := self._prompt.shortened(as_trace(row))):
+            details["characters_cut"] = cut
+        return replace(verdict, details=details, calls=[call for one in results.values() for call in one.calls])
+
+    @contextmanager
+    def open(self, limits: Limits) -> Iterator[Grade]:
+        self.format.validator, self.system  # noqa: B018 - a bad schema or example is refused before any call
+        with self.provider.open() as ask:
+            caller = Caller(self.provider, ask, limits)
+
+            def grade(row: Row) -> Verdict:
+                results: dict[int, Answer | Failure] = {}
+                for number, request in self.unpaid(row).items():
+                    try:
+                        results[number] = caller.answer(request, self.read)
+                    except RunStopped:
+                        if not results:
+                            raise
+                        results[number] = Failure("stopped", "The run stopped between its calls.", retryable=True)
+                return self.verdict(row, results)
+
+            yield grade
+            if caller.stopped:
+                raise caller.stopped
+
+    def _category(self, given: str, outcome: str) -> str:
+        if not self.criterion.categories:
+            return given
+        category = self.criterion.category_named(given)
+        if category is None:
+            raise CannotGrade("schema", f"The reply's category \"{shorten(given)}\" is not one of the criterion's.")
+        if self.criterion.categories[category] != outcome:
+            raise CannotGrade("contradiction", f'The reply says {outcome}, but its category is "{category}".')
+        return category
+
+
+class ReferenceJudge(Judge[JudgeConfig]):
+    default_prompt = (
+        "You grade one run of an AI system against a rule, with a reference answer that is known to be right. "
+        "Other wording is no fault; contradicting the reference, or leaving out what it requires, is. Where there are "
+        "several references, agreeing with one is enough. Grade what happened, not what the system claims happened."
+    )
+    needed = ("reference",)

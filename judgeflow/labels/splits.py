@@ -1,0 +1,98 @@
+"""Giving each newly labelled trace a split, for good."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.config import DEFAULT_CRITERION, SplitShares
+from judgeflow.schemas.results import SplitCount, Splits
+from judgeflow.stats.split import assign_groups
+from judgeflow.sql import Row, rows
+from judgeflow.store.tables import now
+
+_MOST_SEEN_FIRST = ("train", "dev", "test")
+
+# Two traces are duplicates when the run reads the same, whatever their ids and metadata.
+_TRACES = """
+    SELECT trace_id, "group",
+        md5(json_array(
+            input, output, state, list_sort([output_1, output_2]), attachments, files,
+            [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]
+        )) AS run
+    FROM resolved.traces WHERE trace_id IN (SELECT trace_id FROM stored.labels) ORDER BY trace_id
+"""
+
+
+def assign_splits(workspace: Workspace) -> Splits:
+    """A trace has one split for every criterion, so that no grader sees another's test traces."""
+    settings = workspace.config.split
+    with workspace.store.lock("splits"), workspace.connect() as connection:
+        labels = rows(connection, "SELECT trace_id, criterion, outcome FROM labels")
+        stored = {row["trace_id"]: row["split"] for row in rows(connection, "FROM stored.splits")}
+        splits = dict(stored)
+        if any(label["trace_id"] not in stored for label in labels):
+            _extend(splits, labels, _groups(rows(connection, _TRACES)), settings)
+        assigned_at = now()
+        new = [
+            {"trace_id": trace_id, "split": split, "position": position, "assigned_at": assigned_at}
+            for position, (trace_id, split) in enumerate(splits.items())
+            if trace_id not in stored
+        ]
+        workspace.store.append("splits", new)
+    seen = Counter((label["criterion"], splits[label["trace_id"]], label["outcome"]) for label in labels)
+    counts = [
+        SplitCount(
+            criterion=name,
+            split=split,
+            passes=seen[name, split, "pass"],
+            fails=seen[name, split, "fail"],
+            labels=sum(n for key, n in seen.items() if key[:2] == (name, split)),
+        )
+        for name in _criteria(labels)
+        for split in _MOST_SEEN_FIRST
+    ]
+    return Splits(assigned=len(new), counts=counts)
+
+
+def _criteria(labels: Iterable[Row]) -> list[str]:
+    return sorted({label["criterion"] for label in labels}, key=lambda name: (name != DEFAULT_CRITERION, name))
+
+
+def _extend(splits: dict[str, str], labels: list[Row], groups: dict[str, list[str]], settings: SplitShares) -> None:
+    def place(group: str, split: str) -> None:
+        for trace_id in groups[group]:
+            splits.setdefault(trace_id, split)
+
+    for group, members in groups.items():
+        # A trace that links two splits joins the one that people have seen more of.
+        if held := {splits[trace_id] for trace_id in members if trace_id in splits}:
+            place(group, min(held, key=_MOST_SEEN_FIRST.index))
+    group_of = {trace_id: group for group, members in groups.items() for trace_id in members}
+    for criterion in _criteria(labels):
+        placed: Counter[tuple[str, str]] = Counter()
+        waiting: dict[str, Counter[str]] = defaultdict(Counter)
+        for label in (label for label in labels if label["criterion"] == criterion):
+            if label["trace_id"] in splits:
+                placed[label["outcome"], splits[label["trace_id"]]] += 1
+            else:
+                waiting[group_of[label["trace_id"]]][label["outcome"]] += 1
+        for group, split in assign_groups(waiting, placed, settings.shares, settings.salt).items():
+            place(group, split)
+
+
+def _groups(traces: list[Row]) -> dict[str, list[str]]:
+    """Traces linked by a group or by being duplicates, under the least of their groups and ids."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    def name(trace: Row) -> str:
+        return str(trace["group"] or trace["trace_id"])
+
+    linked = DisjointSet(map(name, traces))
+    first_with_run: dict[str, str] = {}
+    for trace in traces:
+        linked.merge(name(trace), first_with_run.setdefault(trace["run"], name(trace)))
+    least = {member: min(subset) for subset in linked.subsets() for member in subset}
+    groups = defaultdict(list)
+    for trace in traces:
+        groups[least[name(trace)]].append(trace["trace_id"])
+    return groups

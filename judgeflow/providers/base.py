@@ -1,0 +1,127 @@
+"""The seam between a judge and whatever answers it."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Protocol
+from urllib.parse import urlsplit
+
+from judgeflow.providers.prices import Tokens, built_in_prices, cost_usd
+from judgeflow.project.plugins import Registry
+from judgeflow.project.sources import Sources
+from judgeflow.schemas.config import Price
+from judgeflow.schemas.judges import JudgeConfig
+from judgeflow.schemas.records import Attachment, Call, Failure
+
+PROVIDERS = Registry(
+    "judgeflow.providers",
+    {
+        "anthropic": "judgeflow.providers.anthropic_messages:AnthropicProvider",
+        "openai-compatible": "judgeflow.providers.openai_compatible:OpenAIProvider",
+        "agent-sdk": "judgeflow.providers.agent_sdk:AgentSdkProvider",
+        "python": "judgeflow.providers.python_function:PythonProvider",
+    },
+)
+_KEYS_OF_SOME_PROVIDERS = ("platform", "server", "temperature", "max_budget_usd")
+_MOST_ADDED_TOKENS = 1000  # what an API adds to a prompt
+_MOST_IMAGE_TOKENS = 5000
+
+
+@dataclass(frozen=True)
+class JudgeRequest:
+    """One turn: the system prompt, the message that holds the trace, and the schema to answer in."""
+
+    system: str
+    message: str
+    schema: dict[str, Any]
+    attachments: tuple[Attachment, ...] = ()
+    max_tokens: int = 4096
+
+    @property
+    def text_bytes(self) -> int:
+        return len(f"{self.system}{self.message}{json.dumps(self.schema)}".encode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    call: Call
+
+
+Ask = Callable[[JudgeRequest], Reply | Failure]
+
+
+class Batches(Protocol):
+    def submit(self, requests: Mapping[str, JudgeRequest]) -> str: ...
+
+    def made_since(self, moment: datetime, size: int) -> list[str]:
+        """The ids of batches of this size, for finding one whose id was never received."""
+
+    def has_ended(self, batch_id: str) -> bool: ...
+
+    def results(self, batch_id: str) -> Iterator[tuple[str, Reply | Failure]]: ...
+
+
+class Provider(ABC):
+    """Building one is cheap and imports no SDK, because `status` builds every judge."""
+
+    own_keys: ClassVar[tuple[str, ...]] = ()
+    is_billed: ClassVar[bool] = True
+
+    def __init__(self, config: JudgeConfig, sources: Sources) -> None:
+        self.config = config
+        self.sources = sources
+        for key in config.model_fields_set & set(_KEYS_OF_SOME_PROVIDERS) - set(self.own_keys):
+            raise sources.error(f"the {config.provider} provider does not take `{key}`. Remove it.")
+        if "@" in urlsplit(config.base_url or "").netloc or "?" in (config.base_url or ""):
+            raise sources.error("base_url is stored, so it may not hold a password or a query. Use api_key_env.")
+
+    @abstractmethod
+    def identity(self) -> object:
+        """The settings that can change a reply, as a JSON value."""
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[Ask]:
+        """One try at a call, for many threads to make. It raises `RunStopped` for a fault that no trace will escape."""
+
+    @property
+    def has_batches(self) -> bool:
+        return False
+
+    def open_batches(self) -> AbstractContextManager[Batches]:
+        raise self.sources.error(f"{self.config.platform or self.config.provider} has no batches. Leave out --batch.")
+
+    def key(self) -> str | None:
+        """The key that `api_key_env` names. With none, the SDK looks in its usual places."""
+        if self.config.api_key_env and not os.environ.get(self.config.api_key_env):
+            raise self.sources.error("the variable that api_key_env names is not set. Set it to the key.")
+        return os.environ[self.config.api_key_env] if self.config.api_key_env else None
+
+    def price(self, answered_by: str | None = None) -> Price | None:
+        """An unknown price is not zero. The built-in table is Anthropic's own, and other platforms set theirs."""
+        own = self.sources.workspace.config.prices
+        listed = built_in_prices() if self.config.provider != "openai-compatible" and not self.config.platform else {}
+        names = [answered_by or "", self.config.model]
+        return next((table[name] for table in (own, listed) for name in names if name in table), None)
+
+    def most_cost(self, request: JudgeRequest) -> float | None:
+        """No token is shorter than a byte."""
+        files = sum(len(one.data or "") * (one.media_type == "application/pdf") for one in request.attachments)
+        prompt = request.text_bytes + _MOST_ADDED_TOKENS + files + _MOST_IMAGE_TOKENS * len(request.attachments)
+        price = self.price()
+        return cost_usd(price, Tokens(0, request.max_tokens, cache_write=prompt)) if price else None
+
+    def call(self, model: str | None, request_id: str | None, tokens: Tokens | None, factor: float = 1) -> Call:
+        """The record of a call that was answered."""
+        model = model or self.config.model
+        if tokens is None:
+            return Call(model, request_id)
+        cost = saved = None
+        if price := self.price(model):
+            cost = factor * cost_usd(price, tokens)
+            saved = factor * cost_usd(price, Tokens(tokens.prompt, tokens.output)) - cost
+        return Call(model, request_id, tokens.prompt, tokens.output, cost, None, tokens.cache_read, saved)

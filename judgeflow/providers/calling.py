@@ -1,0 +1,151 @@
+"""The one layer that retries calls, paces them, keeps to the budget and decides when a run must stop."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from threading import Event
+
+from judgeflow.errors import RunStopped
+from judgeflow.providers.budget import Budget
+from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
+from judgeflow.providers.throttle import Throttle
+from judgeflow.schemas.records import Answer, Call, CannotGrade, Failure
+
+Read = Callable[[str], Answer]
+
+_PASSING_FAULTS = ("rate_limit", "api", "connection", "timeout")
+_WORTH_A_SECOND_TRY = ("cut_off", "schema", "not_json", "contradiction", "stop_reason", "bad_response", "agent")
+_MAY_BE_BILLED_UNSEEN = ("connection", "timeout", "bad_response", "agent")
+_FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.5, 30, 600
+# Traces in a row that stop a run: before any call has been answered, and after.
+_REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, 10), (10, 50)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a run allows a grader. `stopping` is set when no more work should start."""
+
+    concurrency: int = 1
+    budget: Budget | None = None
+    stopping: Event = field(default_factory=Event)
+
+
+def interpret(result: Reply | Failure, read: Read) -> Answer | Failure:
+    if isinstance(result, Failure):
+        return replace(result, message=without_keys(result.message), reply=result.reply and without_keys(result.reply))
+    try:
+        return replace(read(result.text), reply=result.text, calls=[result.call])
+    except CannotGrade as error:
+        return interpret(replace(error.failure, reply=result.text, calls=[result.call]), read)
+
+
+def without_keys(text: str) -> str:
+    """An API or a proxy may quote the request's key in its error."""
+    for name, value in os.environ.items():
+        if len(value) >= 12 and re.search("KEY|TOKEN|SECRET|PASSWORD", name.upper()):
+            text = text.replace(value, f"[{name}]")
+    return text
+
+
+def priced(provider: Provider) -> Callable[[JudgeRequest], float]:
+    """A request's worst case, for a budget to hold."""
+    if provider.is_billed and provider.price() is None:
+        model = provider.config.model
+        raise provider.sources.error(
+            f"the price of {model} is not known, so no budget can be kept. Add it to judgeflow.yaml, in dollars for a "
+            f'million tokens: `prices: {{"{model}": {{input: 0, output: 0}}}}`.'
+        )
+    return lambda request: provider.most_cost(request) or 0
+
+
+class Caller:
+    def __init__(self, provider: Provider, ask: Ask, limits: Limits) -> None:
+        self.stopped: RunStopped | None = None
+        self._ask = ask
+        self._limits = limits
+        self._retries = provider.config.retries
+        self._budget = limits.budget if provider.is_billed else None
+        self._most_cost = priced(provider) if self._budget else lambda request: 0.0
+        self._throttle = Throttle(limits.concurrency, warm_up=provider.is_billed)
+        self._ever_answered = False
+        self._unanswered = 0
+
+    def answer(self, request: JudgeRequest, read: Read) -> Answer | Failure:
+        """Once the run must stop, what was paid for is still returned, and the rest raises."""
+        calls: list[Call] = []
+        faults, second_try = 0, False
+        with self._throttle.slot():
+            while True:
+                try:
+                    result = self._try(request, read)
+                except RunStopped as error:
+                    self._stop(error)
+                    if not any(call.answered_by for call in calls):
+                        raise self.stopped or error from None
+                    return Failure("stopped", "The run stopped before a second try.", retryable=True, calls=calls)
+                calls += result.calls
+                if isinstance(result, Answer):
+                    break
+                if result.cause in _PASSING_FAULTS and faults < self._retries and self._waited(result, faults):
+                    faults += 1
+                elif result.cause in _WORTH_A_SECOND_TRY and not second_try:
+                    second_try = True
+                    request = replace(request, max_tokens=request.max_tokens * (1 + (result.cause == "cut_off")))
+                else:
+                    break
+            self._watch(result)
+        return replace(result, calls=calls)
+
+    def _try(self, request: JudgeRequest, read: Read) -> Answer | Failure:
+        sent, held = self._budget.hold(request, self._most_cost) if self._budget else (request, 0.0)
+        spent = 0.0
+        try:
+            if self.stopped or self._limits.stopping.is_set():
+                raise self.stopped or RunStopped("Interrupted.")
+            cuts, started = self._throttle.cuts, time.monotonic()
+            result = interpret(self._ask(sent), read)
+            cause = result.cause if isinstance(result, Failure) else None
+            [call] = result.calls or [Call()]
+            may_be_billed = call.answered_by or cause in _MAY_BE_BILLED_UNSEEN
+            spent = call.cost_usd if call.cost_usd is not None else held if may_be_billed else 0
+        finally:
+            if self._budget:
+                self._budget.settle(held, spent)
+        if cause == "rate_limit":
+            self._throttle.pushed_back(cuts)
+        elif call.answered_by:
+            self._ever_answered = True
+            self._throttle.succeeded()
+        if cause != "bad_request":  # stay at one call while every request may be a bad one
+            self._throttle.warmed()
+        if cause == "cut_off" and sent != request and self._budget:
+            self._stop(self._budget.reached(self._most_cost(request)))
+        return replace(result, calls=[replace(call, latency_ms=1000 * (time.monotonic() - started), error_cause=cause)])
+
+    def _waited(self, failure: Failure, faults: int) -> bool:
+        """The slot is kept meanwhile, so waiting itself slows the run."""
+        backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2**faults) * random.uniform(0.5, 1)
+        seconds = backoff if failure.retry_after is None else failure.retry_after * random.uniform(1, 1.2)
+        if seconds > _LONGEST_RETRY_AFTER:
+            self._stop(RunStopped(f"The API asks for a wait of {seconds / 60:.0f} minutes. {failure.message}"))
+        return not self._limits.stopping.wait(seconds)
+
+    def _watch(self, result: Answer | Failure) -> None:
+        """An outage says nothing about the judge, so it must not be measured as one."""
+        if isinstance(result, Answer) or result.cause not in (*_PASSING_FAULTS, "bad_request", "bad_response"):
+            self._unanswered = 0
+            return
+        self._unanswered += 1
+        rejected = result.cause == "bad_request"
+        if self._unanswered >= (_REJECTED_IN_A_ROW if rejected else _UNANSWERED_IN_A_ROW)[self._ever_answered]:
+            why = "The API rejects every request. Check the judge's schema and settings"
+            self._stop(RunStopped(f"{why if rejected else 'No call has succeeded for a while'}. {result.message}"))
+        if self.stopped and not any(call.answered_by for call in result.calls):
+            raise self.stopped
+
+    def _stop(self, error: RunStopped) -> None:
+        self.stopped = self.stopped or RunStopped(without_keys(str(error)))
+        self._limits.stopping.set()

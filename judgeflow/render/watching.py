@@ -1,0 +1,83 @@
+"""Samples, drift, the gate and the server, for the terminal."""
+
+from rich.text import Text
+
+from judgeflow.errors import counted
+from judgeflow.render.calibration import grader_status
+from judgeflow.render.terminal import Block, bold, next_step, table, tally
+from judgeflow.schemas.config import DEFAULT_CRITERION
+from judgeflow.schemas.results import Drift, JudgesGate, Maintained, Reported, Reviewing, Sampled, Serving
+
+_COLOUR_OF = {"ok": "pass", "alarm": "fail", "warning": "error"}
+
+
+def sampled(result: Sampled) -> list[Block]:
+    how = "at random" if result.method == "random" else "equally by verdict"
+    drawn = f"{len(result.trace_ids):,} of {counted(result.population, 'unlabelled trace')} of {result.dataset}"
+    option = "" if result.criterion == DEFAULT_CRITERION else f", with --criterion {result.criterion},"
+    return [
+        bold(f"Drew sample {result.sample}: {drawn}, {how} (seed {result.seed})."),
+        f"Labels that you import{option} for these traces are tied to it.",
+        f"For a spreadsheet: judgeflow labels export {result.sample}.xlsx --sample {result.sample}",
+        *next_step(f"judgeflow review --sample {result.sample}"),
+    ]
+
+
+def drift_findings(result: Drift) -> list[Block]:
+    checks = {"judge": result.judge, "traffic": result.traffic, "agreement": result.agreement}
+    return [
+        Text.assemble(bold(f"{result.grader} on {result.dataset}: "), bold(result.trust, like=result.trust)),
+        *(
+            Text.assemble(
+                f"  {name}: ",
+                bold(check.status.replace("_", " "), _COLOUR_OF.get(check.status, "")),
+                f". {check.reason}",
+            )
+            for name, check in checks.items()
+        ),
+    ]
+
+
+def drift(result: Drift) -> list[Block]:
+    return [*drift_findings(result), *next_step(result.next)]
+
+
+def judges_gate(result: JudgesGate) -> list[Block]:
+    trusted = sum(grader.trust == "trusted" for grader in result.graders)
+    word = "open" if result.gate == "pass" else "closed"
+    said = f"trusted: {trusted} of {len(result.graders)}" if result.graders else "no grader needs trust"
+    blocks: list[Block] = [bold(f"The gate is {word} ({said}).", like=result.gate)]
+    for grader in result.graders:
+        blocks += ["", *grader_status(grader)[: -1 if grader.trust == "trusted" else None]]
+    return [*blocks, *(["", f"Read from judgeflow.lock: {', '.join(result.from_lock)}."] if result.from_lock else [])]
+
+
+def serving(result: Serving) -> list[Block]:
+    runs = [(run.schedule, f"{run.at:%a %Y-%m-%d %H:%M:%S %Z}") for run in result.next_runs]
+    return [
+        bold(f"Serving. The Prefect UI is at {result.ui}"),
+        "",
+        table(("schedule", "next run"), runs) if runs else "judgeflow.yaml has no schedules.",
+        "",
+        "Edits to graders and to judgeflow.yaml take effect as you save them. Ctrl-C stops everything.",
+    ]
+
+
+def maintained(result: Maintained) -> list[Block]:
+    merged = f"The store's tables went from {counted(result.files_before, 'file')} to {result.files_after:,}."
+    return [
+        bold(merged),
+        f"Deleted {counted(result.files_deleted, 'file')} that had been merged away over a day ago.",
+        *tally({"Traces forgotten, being past retention": result.forgotten}),
+    ]
+
+
+def reviewing(result: Reviewing) -> list[Block]:
+    return [
+        bold(f"judgeflow review is at {result.url}"),
+        "Anyone on this machine who has the link can use it. Ctrl-C stops it.",
+    ]
+
+
+def reported(result: Reported) -> list[Block]:
+    return [bold(f"Wrote {result.file}."), "It holds trace text." if result.traces else "It holds no trace text."]

@@ -1,0 +1,163 @@
+"""What the pages read and store. Labelling reads no verdict and nobody else's label, so it cannot show one."""
+
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+from uuid import uuid4
+
+from judgeflow.digest import digest
+from judgeflow.errors import JudgeflowError
+from judgeflow.labels.importing import keep_rule
+from judgeflow.project.workspace import Workspace, rule_hash
+from judgeflow.labels.queues import Wanted, own_labels, queue
+from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.records import Trace
+from judgeflow.sql import Row, rows
+from judgeflow.store.tables import now
+from judgeflow.traces.rows import read_traces
+from judgeflow.trust.catalog import publish_catalog
+
+_READ_AHEAD = 25
+_QUIET_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Given:
+    """An answer from a page. `rule` is the hash of the rule that the page showed. No outcome withdraws a label."""
+
+    trace_id: str
+    rule: str
+    outcome: str | None = None
+    category: str | None = None
+    note: str | None = None
+
+
+@dataclass
+class Sitting:
+    """One person's way through one queue."""
+
+    entries: list[Row]
+    labels: dict[str, Row]
+    traces: dict[str, Trace] = field(default_factory=dict)
+
+    def entry(self, trace_id: str) -> Row | None:
+        return next((entry for entry in self.entries if entry["trace_id"] == trace_id), None)
+
+    def next_open(self, after: int) -> int | None:
+        """Going round, so that skipped traces come back at the end."""
+        places = ((after + step) % len(self.entries) for step in range(1, len(self.entries) + 1))
+        return next((n for n in places if n != after and self.entries[n]["trace_id"] not in self.labels), None)
+
+    @property
+    def done(self) -> int:
+        return sum(entry["trace_id"] in self.labels for entry in self.entries)
+
+
+def is_swapped(annotator: str, trace_id: str) -> bool:
+    """Whether this person sees output 2 first."""
+    return int(digest([annotator, trace_id]), 16) % 2 == 1
+
+
+class Desk:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._sittings: dict[tuple[Wanted, str, str], Sitting] = {}
+        self._rules_kept: set[tuple[str, str]] = set()
+        self._publisher: threading.Timer | None = None
+        self.shown_verdict: set[tuple[str, str]] = set()  # annotator and trace
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self._root)
+
+    def sitting(self, wanted: Wanted, annotator: str, *, afresh: bool = False) -> Sitting:
+        workspace = self.workspace
+        key = (wanted, annotator, rule_hash(workspace.criterion(wanted.criterion)))
+        if afresh or key not in self._sittings:
+            with workspace.connect() as connection:
+                labels = own_labels(connection, wanted.criterion, annotator)
+                self._sittings[key] = Sitting(queue(connection, wanted, annotator), labels)
+        return self._sittings[key]
+
+    def trace(self, sitting: Sitting, place: int) -> Trace:
+        """Finding a trace scans the store, so one scan finds the next few too."""
+        trace_id = sitting.entries[place]["trace_id"]
+        if (trace := sitting.traces.get(trace_id)) is None:
+            with self.workspace.connect() as connection:
+                ahead = sitting.entries[max(0, place - 2) : place + _READ_AHEAD]
+                sitting.traces = found = read_traces(connection, [entry["trace_id"] for entry in ahead])
+            if (trace := found.get(trace_id)) is None:
+                raise JudgeflowError(f"Trace {trace_id} is no longer stored. Open this queue again from the overview.")
+        return trace
+
+    def label(self, wanted: Wanted, annotator: str, given: Given) -> Sitting:
+        sitting = self.sitting(wanted, annotator)
+        # After a restart, someone else may have labelled it, which takes it out of a dataset's queue.
+        entry = sitting.entry(given.trace_id) or self.entry_of(given.trace_id)
+        old = sitting.labels.get(given.trace_id, {})
+        carried = {flag: bool(old.get(flag)) for flag in ("adjudicated", "saw_verdict")}
+        carried["saw_verdict"] |= (annotator, given.trace_id) in self.shown_verdict
+        row = self.store(wanted.criterion, annotator, given, entry | carried)
+        if given.outcome:
+            sitting.labels[given.trace_id] = row
+        else:
+            sitting.labels.pop(given.trace_id, None)
+        return sitting
+
+    def entry_of(self, trace_id: str) -> Row:
+        """With the sampling of its first label, which a later one does not change."""
+        query = """
+            SELECT trace_id, t.content_hash, coalesce(sampling, 'handpicked') AS sampling, "sample"
+            FROM traces t LEFT JOIN stored.labels USING (trace_id) WHERE trace_id = $id ORDER BY labelled_at LIMIT 1
+        """
+        with self.workspace.connect() as connection:
+            found = rows(connection, query, id=trace_id)
+        if not found:
+            raise JudgeflowError(f'There is no trace "{trace_id}".')
+        return found[0]
+
+    def store(self, name: str, annotator: str, given: Given, columns: Row) -> Row:
+        """It is on disk when this returns."""
+        workspace = self.workspace
+        criterion = workspace.criterion(name)
+        if given.rule != rule_hash(criterion):
+            raise JudgeflowError("The rule has changed since this page was opened. Copy your note, and reload it.")
+        row = {
+            **columns,
+            **_checked(given, criterion),
+            "label_id": uuid4().hex,
+            "criterion": name,
+            "rule_hash": given.rule,
+            "annotator": annotator,
+            "source": "review",
+            **dict.fromkeys(("labelled_at", "stored_at"), now()),
+        }
+        with workspace.store.lock("labels"):
+            if (name, given.rule) not in self._rules_kept:
+                with workspace.connect() as connection:
+                    keep_rule(workspace, connection, name)
+                self._rules_kept.add((name, given.rule))
+            workspace.store.append("labels", [row])
+        self.publish_soon()
+        return row
+
+    def publish_soon(self) -> None:
+        """The catalog can wait for a pause. The app waits for it on the way out."""
+        if self._publisher:
+            self._publisher.cancel()
+        self._publisher = threading.Timer(_QUIET_SECONDS, lambda: publish_catalog(self.workspace))
+        self._publisher.start()
+
+    def close(self) -> None:
+        if self._publisher:
+            self._publisher.cancel()
+            publish_catalog(self.workspace)
+
+
+def _checked(given: Given, criterion: Criterion) -> Row:
+    if given.outcome not in (None, *(("1", "2", "tie") if criterion.pairwise else ("pass", "fail"))):
+        raise JudgeflowError(f'"{given.outcome}" is not an answer to this criterion.')
+    category = (given.category or "").strip() or criterion.only_category(given.outcome or "")
+    if criterion.categories and category and criterion.categories.get(category) != given.outcome:
+        raise JudgeflowError(f'"{category}" is not a category that means {given.outcome}.')
+    return {"outcome": given.outcome, "category": category, "note": (given.note or "").strip() or None}

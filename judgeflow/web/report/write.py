@@ -1,0 +1,112 @@
+"""Putting the report together."""
+
+import warnings
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader
+
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.load import load_grader
+from judgeflow.traces.transcript import transcript
+from judgeflow.progress import progress
+from judgeflow.project.workspace import Workspace
+from judgeflow.render import agreement
+from judgeflow.web.report.panels import Panel, calibration_panels, panels, rankings
+from judgeflow.render.terminal import dollars
+from judgeflow.schemas.records import Trace
+from judgeflow.schemas.results import Calibration, GraderStatus, Reported
+from judgeflow.sql import Connection, Row, rows
+from judgeflow.store.tables import now
+from judgeflow.traces.rows import read_traces
+from judgeflow.trust.status import statuses
+
+_MOST_DISAGREEMENTS, _LONGEST_TRANSCRIPT = 50, 20_000
+_ORDER = ("lapsed", "rejected", "insufficient", "trusted", "unvalidated")
+
+
+def write_report(workspace: Workspace, output: Path, *, traces: bool) -> Reported:
+    with workspace.connect() as connection, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
+        found = sorted(statuses(connection, workspace)[0], key=lambda s: (not s.needs_trust, _ORDER.index(s.trust)))
+        sections = []
+        with progress("Drawing the report", len(found)) as advance:
+            for status in found:
+                sections += _section(connection, workspace, status, traces)
+                advance(1)
+        others = {"Rankings": list(rankings(connection)), "Cost": _cost(connection)}
+    _write(output, project=workspace.root.name, statuses=found, sections=sections, others=others, with_traces=traces)
+    return Reported(file=str(output), graders=len(found), traces=traces)
+
+
+def write_check_report(result: Calibration, name: str, output: Path) -> None:
+    """For `check`, which has one calibration and no store."""
+    reason = f"{agreement.gate(result)} Only a certificate, in a project, grants trust."
+    status = GraderStatus(grader=result.grader, version=None, trust=result.trust, reason=reason, next=result.next)
+    cases = result.disagreements
+    section = {"status": status, "panels": list(calibration_panels(result, False)), "disagreements": len(cases)}
+    sections = [section | {"cases": cases[:_MOST_DISAGREEMENTS]}]
+    _write(output, project=name, statuses=[status], sections=sections, others={}, with_traces=False, one_table=True)
+
+
+def _write(output: Path, **content: object) -> None:
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise JudgeflowError(f"{output}: the report is a web page, so end its name in .html.")
+    page = Environment(loader=PackageLoader("judgeflow.render", "page"), autoescape=True).get_template("report.html")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(page.render(content, written_at=now()), encoding="utf-8", errors="replace")
+
+
+def _section(connection: Connection, workspace: Workspace, status: GraderStatus, traces: bool) -> list[Row]:
+    if status.version is None:
+        return []
+    grader = load_grader(workspace, status.grader)
+    drawn = list(panels(connection, workspace, grader)) if _stands_alone(connection, status) else []
+    query = (
+        "FROM disagreements WHERE grader = $name AND version = $version AND split = 'dev' ORDER BY outcome = "
+        "label_outcome, outcome = 'fail', trace_id"
+    )
+    cases = rows(connection, query, name=grader.name, version=grader.version)
+    listed = cases[:_MOST_DISAGREEMENTS]
+    if traces:
+        found = read_traces(connection, [case["trace_id"] for case in listed])
+        listed = [case | {"transcript": _text(found[case["trace_id"]])} for case in listed]
+    return [{"status": status, "panels": drawn, "cases": listed, "disagreements": len(cases)}] if drawn else []
+
+
+def _stands_alone(connection: Connection, status: GraderStatus) -> bool:
+    """A plain check inside a stack has its bar there."""
+    inside = "SELECT 1 FROM (SELECT unnest(members) AS m FROM stored.graders) WHERE m.grader = $name"
+    return status.needs_trust or not rows(connection, inside, name=status.grader)
+
+
+def _text(trace: Trace) -> str:
+    pair = [f"output_{n}: {output}" for n, output in enumerate((trace.output_1, trace.output_2), start=1) if output]
+    text = "\n".join([transcript(trace), *pair])
+    return (
+        text
+        if len(text) <= _LONGEST_TRANSCRIPT
+        else f"{text[:_LONGEST_TRANSCRIPT]}\n[Cut here. `judgeflow show` has it all.]"
+    )
+
+
+def _cost(connection: Connection) -> list[Panel]:
+    query = """
+        SELECT split_part(grader, '/', 1) AS grader, count(*) AS calls,
+            count(answered_by) - count(cost_usd) AS unpriced,
+            coalesce(sum(cost_usd), 0) AS cost
+        FROM calls GROUP BY 1 HAVING count(answered_by) > 0 ORDER BY cost DESC
+    """
+    spent = rows(connection, query)
+    listed: list[tuple[str, ...]] = [
+        (r["grader"], f"{r['calls']:,}", f"{r['unpriced']:,}", dollars(r["cost"])) for r in spent
+    ]
+    at_least = "at least " if any(row["unpriced"] for row in spent) else ""
+    meaning = (
+        f"Model calls have cost {at_least}{dollars(sum(row['cost'] for row in spent))}, with retries, drift "
+        "checks and audits."
+    )
+    return (
+        [Panel("Spent so far", meaning, table=(("grader", "calls", "with no known price", "cost"), listed))]
+        if spent
+        else []
+    )
