@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from _timing import against, judgeflow, medians
 from _traces import start_project, write_traces
 
-from judgeflow.store.tables import Store
+from judgeflow.store.store import Store
 from support.user import User
 
 HOURS, EACH_HOUR, TABLES = 8760, 20, ("traces", "verdicts", "runs")

@@ -1,33 +1,31 @@
-"""Prefect flows to run, serve and deploy. Each takes the project's folder first."""
+"""Prefect flows to run, serve and deploy. Each takes the project's folder first, and then its command's options."""
 
+from importlib import import_module
 from typing import Any
 
-from judgeflow.flows import decisions as _decisions
-from judgeflow.flows import pipelines as _pipelines
-from judgeflow.flows import unattended as _unattended
-from judgeflow.flows.launch import as_flow as _as_flow
+_HOMES = {
+    "audit": "deciding",
+    "calibrate": "validating",
+    "certify": "validating",
+    "drift": "watching",
+    "estimate": "deciding",
+    "grade": "validating",
+    "ingest": "watching",
+    "maintain": "watching",
+    "on_change": "unattended",
+    "report": "deciding",
+    "revalidate": "validating",
+    "sample": "watching",
+    "scheduled": "unattended",
+    "split": "validating",
+}
 
-__all__ = [
-    "audit",
-    "calibrate",
-    "certify",
-    "drift",
-    "estimate",
-    "grade",
-    "ingest",
-    "maintain",
-    "on_change",
-    "report", "revalidate",
-    "sample",
-    "scheduled",
-    "split",
-]  # fmt: skip
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     # Built on first use, because importing Prefect takes seconds.
-    if name in __all__:
-        return _as_flow(
-            getattr(_pipelines, name, None) or getattr(_decisions, name, None) or getattr(_unattended, name)
-        )
+    if name in _HOMES:
+        pipeline = getattr(import_module(f"judgeflow.flows.{_HOMES[name]}"), name)
+        return import_module("judgeflow.flows.launch").as_flow(pipeline)
     raise AttributeError(name)

@@ -2,44 +2,63 @@
 
 import os
 from collections.abc import Callable
-from functools import cache, wraps
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from functools import cache
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_type_hints
 
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.progress import warn
+from judgeflow.project.machine import Machine
 from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.declaring import Options, parameters_of
 from judgeflow.tasks.recording import prepare_prefect
 
 if TYPE_CHECKING:
     from prefect import Flow
 
 Returned = TypeVar("Returned")
-ADDRESS_FILE = "served-at"
+Chosen = TypeVar("Chosen", bound=Options)
+
+
+def options_of(pipeline: Callable[[Workspace, Chosen], Any]) -> type[Chosen]:
+    return cast(type[Chosen], get_type_hints(pipeline)["options"])
 
 
 @cache
-def as_flow(pipeline: Callable[..., Any]) -> "Flow[..., Any]":
+def as_flow(pipeline: Callable[[Workspace, Any], Any]) -> "Flow[..., Any]":
+    """Its parameters are the project's folder and the pipeline's options, which are checked as a command's are."""
     prepare_prefect()
     from prefect import flow
 
-    @wraps(pipeline)
-    def body(*args: Any, **kwargs: Any) -> Any:
-        return pipeline(*args, **kwargs)
+    options, either_way = options_of(pipeline), Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [Parameter("project", either_way, annotation=str)]
+    parameters += [parameter.replace(kind=either_way) for parameter in parameters_of(options)]
+    signature = Signature(parameters, return_annotation=get_type_hints(pipeline)["return"])
 
-    # A deployment finds its flow by this path, and there it is the Flow, not the bare function.
-    body.__module__ = "judgeflow.flows"
+    def body(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        workspace = Workspace(given.pop("project"))
+        return _run(pipeline, workspace, options(**given))
+
+    # A deployment finds its flow by this module and name, and there it is the Flow, not the bare function.
+    body.__module__, body.__doc__ = "judgeflow.flows", pipeline.__doc__
+    body.__name__ = body.__qualname__ = pipeline.__name__
+    body.__signature__ = signature  # type: ignore[attr-defined]
+    body.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return flow(name=f"judgeflow-{pipeline.__name__.replace('_', '-')}", persist_result=False)(body)
 
 
-def launch(pipeline: Callable[..., Returned], workspace: Workspace, *, prefect: bool, **parameters: Any) -> Returned:
+def launch(
+    pipeline: Callable[[Workspace, Chosen], Returned], workspace: Workspace, options: Chosen, *, prefect: bool = False
+) -> Returned:
     """In process unless asked or given a server, because a temporary one costs 12 to 30 seconds."""
-    workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before any work
-    server = os.environ.get("PREFECT_API_URL") or _served_at(workspace)
-    on_cluster = pipeline.__name__ == "grade" and workspace.config.dask_scheduler
-    if not (server or prefect or on_cluster):
-        return pipeline(str(workspace.root), **parameters)
+    machine = Machine(workspace)
+    server = os.environ.get("PREFECT_API_URL") or machine.served_at()
+    if not (server or prefect):
+        return _run(pipeline, workspace, options)
+    workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before a server is started
     if not os.environ.get("PREFECT_API_URL"):
-        os.environ.setdefault("PREFECT_HOME", str(workspace.store.subfolder("prefect")))
+        os.environ.setdefault("PREFECT_HOME", str(machine.prefect_home()))
     if not server:
         warn("starting a temporary Prefect server, which can take 30 seconds.")
     flow = as_flow(pipeline)
@@ -48,12 +67,12 @@ def launch(pipeline: Callable[..., Returned], workspace: Workspace, *, prefect: 
     with temporary_settings({PREFECT_API_URL: server} if server else {}):
         if server:
             check_server(server)
-        return cast(Returned, flow(str(workspace.root), **parameters))
+        return cast(Returned, flow(str(workspace.root), **vars(options)))
 
 
-def _served_at(workspace: Workspace) -> str | None:
-    address = workspace.store.folder / ADDRESS_FILE
-    return address.read_text() if address.exists() and workspace.store.is_locked("serve") else None
+def _run(pipeline: Callable[[Workspace, Chosen], Returned], workspace: Workspace, options: Chosen) -> Returned:
+    workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before any work
+    return pipeline(workspace, options)
 
 
 def check_server(url: str) -> None:

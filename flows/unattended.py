@@ -1,45 +1,58 @@
 """What schedules and triggers start: one of the other flows, within the unattended budget, with its failure told."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 from judgeflow.errors import JudgeflowError
-from judgeflow.flows import pipelines
-from judgeflow.flows.launch import launch
+from judgeflow.flows import validating, watching
+from judgeflow.flows.launch import launch, options_of
 from judgeflow.project.workspace import Workspace
-from judgeflow.tasks.deciding import write_report
-from judgeflow.tasks.watching import send_notices
-from judgeflow.trust.notices import run_state
+from judgeflow.schemas.options import OnChangeOptions, ScheduledOptions
+from judgeflow.tasks.recording import step
+from judgeflow.trust.notices import run_state, send_notices
 
+_JOBS: dict[str, Callable[[Workspace, Any], Any]] = {
+    "ingest": watching.ingest,
+    "grade": validating.grade,
+    "calibrate": validating.calibrate,
+    "revalidate": validating.revalidate,
+    "sample": watching.sample,
+    "drift": watching.drift,
+    "maintain": watching.maintain,
+}
 # What each flow calls a schedule's keys, where it differs.
 _RENAMED = {"grade": {"size": "sample"}, "sample": {"grader": "by_verdict"}}
-_SPENDERS = (pipelines.grade, pipelines.calibrate, pipelines.revalidate, pipelines.drift)
 
 
-def scheduled(project: str, schedule: str) -> None:
+def scheduled(workspace: Workspace, options: ScheduledOptions) -> None:
     """Run a schedule of judgeflow.yaml once, by its name."""
-    found = next((one for one in Workspace(project).config.schedules if one.title == schedule), None)
+    found = next((one for one in workspace.config.schedules if one.title == options.schedule), None)
     if found is None:
-        raise JudgeflowError(f'judgeflow.yaml has no schedule "{schedule}".')
+        raise JudgeflowError(f'judgeflow.yaml has no schedule "{options.schedule}".')
     given = found.model_dump(exclude_none=True, exclude={"run", "name", "cron", "timezone", "interval"})
-    parameters = {_RENAMED.get(found.run, {}).get(key, key): value for key, value in given.items()}
-    _run(project, schedule, getattr(pipelines, found.run), parameters)
+    renamed = _RENAMED.get(found.run, {})
+    _run(workspace, found.title, _JOBS[found.run], {renamed.get(key, key): value for key, value in given.items()})
 
 
-def on_change(project: str, grader: str) -> None:
+def on_change(workspace: Workspace, options: OnChangeOptions) -> None:
     """Revalidate a grader that has changed."""
-    _run(project, f"revalidate-{grader}-on-change", pipelines.revalidate, {"grader": grader})
+    _run(workspace, f"revalidate-{options.grader}-on-change", validating.revalidate, {"grader": options.grader})
 
 
-def _run(project: str, title: str, pipeline: Callable[..., Any], parameters: dict[str, Any]) -> None:
-    workspace, failure = Workspace(project), None
-    budget = {"budget": workspace.config.unattended_budget_usd} if pipeline in _SPENDERS else {}
+def _run(workspace: Workspace, title: str, pipeline: Callable[[Workspace, Any], Any], given: dict[str, Any]) -> None:
+    from judgeflow.web.report.write import write_report  # Matplotlib takes a second to import
+
+    options, failure = options_of(pipeline), None
+    if any(one.name == "budget" for one in fields(options)):
+        given = {**given, "budget": workspace.config.unattended_budget_usd}
     try:
-        launch(pipeline, workspace, prefect=False, **parameters, **budget)
+        launch(pipeline, workspace, options(**given))
         if report := workspace.config.report:
-            write_report(project, str(workspace.root / report), False)
+            with workspace.store.turn():  # or it could put back what an erasure has just taken out of it
+                step(write_report)(workspace.reread(), workspace.root / report, traces=False)
     except Exception as error:
         failure = error
         raise
     finally:
-        send_notices(project, [run_state(title, failure)])
+        step(send_notices)(workspace.reread(), [run_state(title, failure)])

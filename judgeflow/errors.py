@@ -1,5 +1,7 @@
 """Errors that are the user's to mend. Anything else is our bug, and keeps its traceback."""
 
+import errno
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -10,19 +12,84 @@ class JudgeflowError(Exception):
 
     exit_code = 2
 
+    @property
+    def headline(self) -> str:
+        """What may leave the machine in a notice. Later lines can quote a trace."""
+        return str(self).partition("\n")[0]
+
 
 class RunStopped(JudgeflowError):
     """A run ended early. Its verdicts so far are stored, and the same command resumes it."""
 
     exit_code = 3
 
+    def __init__(self, *args: object, quoting: str = "") -> None:
+        """`quoting` is what an API said, which can hold a trace's text."""
+        super().__init__(*args)
+        self.quoting = quoting
+
+    def __str__(self) -> str:
+        return f"{self.why} {self.quoting}".strip()
+
+    @property
+    def why(self) -> str:
+        return super().__str__()
+
+    @property
+    def headline(self) -> str:
+        return self.why.partition("\n")[0]
+
 
 class CannotWrite(JudgeflowError):
-    """The store could not be written to. What it held is whole."""
+    """A disk is full or read-only. What the store held is whole."""
 
-    def __init__(self, folder: object, error: Exception) -> None:
-        said = shorten(str(getattr(error, "strerror", None) or error), 200)
-        super().__init__(f"{folder} cannot be written to: {said}\nFree some disk space, or check its permissions.")
+
+class StoreDamaged(JudgeflowError):
+    """Some of the store's files are missing or broken, so no answer from it can be relied on."""
+
+    def __init__(self, where: str, problem: str) -> None:
+        super().__init__(where, problem)
+        self.where, self.problem = where, problem
+
+    def __str__(self) -> str:
+        return (
+            f"The store is damaged, in {self.where}: {self.problem}.\nRun `judgeflow doctor` to see what can be saved."
+        )
+
+
+class Overtaken(JudgeflowError):
+    """Another writer changed what this work had read. Nothing of it was stored, so it can be done again."""
+
+    def __str__(self) -> str:
+        return "Other commands kept changing the store while this one read it. Run it again."
+
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
+
+
+def is_out_of_room(error: BaseException) -> bool:
+    return _system_said(error, _NO_ROOM) is not None
+
+
+@contextmanager
+def writing_to(place: object) -> Iterator[None]:
+    """Turns a full or read-only disk into `CannotWrite`, whichever library met it."""
+    try:
+        yield
+    except JudgeflowError:
+        raise
+    except Exception as error:
+        if said := _system_said(error, _NO_ROOM):
+            raise CannotWrite(f"{place} cannot be written to: {said}. Free some disk space.") from error
+        if said := _system_said(error, _NOT_ALLOWED):
+            raise CannotWrite(f"{place} cannot be written to: {said}. Check its permissions.") from error
+        raise
+
+
+def _system_said(error: BaseException, codes: Iterable[int]) -> str | None:
+    # DuckDB and Delta Lake pass on the system's words, and not its code.
+    return next((os.strerror(code) for code in codes if os.strerror(code) in str(error)), None)
 
 
 @contextmanager

@@ -1,21 +1,17 @@
 """Opening DuckDB, and passing values in and rows out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from tempfile import gettempdir
-from threading import Lock
 from typing import Any
 from uuid import uuid4
-from weakref import WeakKeyDictionary
 
 import duckdb
 import pyarrow as pa
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
-
 
 _SETTINGS = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 _SQL_TYPES = {
@@ -26,8 +22,6 @@ _SQL_TYPES = {
     "double": "DOUBLE",
     "timestamp[us, tz=UTC]": "TIMESTAMPTZ",
 }
-_SHARING = Lock()
-_ANSWERED: WeakKeyDictionary[Connection, dict[str, list[Row]]] = WeakKeyDictionary()
 
 
 def open_duckdb() -> Connection:
@@ -43,40 +37,45 @@ def open_duckdb() -> Connection:
     return connection
 
 
-@cache
-def _shared() -> Connection:
-    # Either would hold whole files in memory.
+def open_streaming_duckdb() -> Connection:
+    """One that holds no whole file in memory, and so keeps no order of rows that it is not asked for."""
     return open_duckdb().execute(
         "SET GLOBAL preserve_insertion_order = false; SET GLOBAL enable_external_file_cache = false"
     )
 
 
-def new_database() -> str:
-    """The name of one in the process's own DuckDB, which opens thirty times faster than another DuckDB."""
-    name = f"db_{uuid4().hex}"
-    _on_shared(f"ATTACH ':memory:' AS {name}")
-    return name
-
-
-def session(database: str) -> Connection:
+def session(database: Connection) -> Connection:
     """Its temporary tables are its own."""
-    with _SHARING:
-        return _shared().cursor().execute(f"USE {database}; {_SETTINGS}")
-
-
-def _on_shared(statement: str) -> None:
-    with _SHARING:
-        _shared().execute(statement)
+    return database.cursor().execute(_SETTINGS)
 
 
 @contextmanager
-def joins_as_written() -> Iterator[None]:
+def joins_as_written(connection: Connection) -> Iterator[None]:
     """Hash the right side of each join. DuckDB underrates the traces, and would hold them all in memory."""
-    _on_shared("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-    try:
-        yield
-    finally:
-        _on_shared("RESET disabled_optimizers")
+    # Through a cursor, since a statement on the connection itself would end the stream that it is giving.
+    with connection.cursor() as settings:
+        settings.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        try:
+            yield
+        finally:
+            settings.execute("RESET disabled_optimizers")
+
+
+def in_python(connection: Connection, function: Callable[..., Any], returns: pa.DataType, *texts: str) -> str:
+    """SQL that calls `function` on these text values, a batch at a time, for what SQL cannot express."""
+
+    def batch(arguments: pa.ChunkedArray) -> pa.Array:
+        return pa.array([function(*values) for values in arguments.to_pylist()], returns)
+
+    name = f"python_{uuid4().hex}"
+    register: Any = connection.create_function
+    types = [duckdb.sqltype("VARCHAR[]")], duckdb.sqltype(sql_type(returns))
+    register(name, batch, *types, type="arrow", null_handling="special")
+    return f"{name}([{', '.join(texts)}])"
+
+
+def ids_table(trace_ids: Iterable[str]) -> pa.Table:
+    return pa.table({"trace_id": pa.array(trace_ids, pa.string())})
 
 
 def literal(text: str | Path) -> str:
@@ -93,14 +92,6 @@ def sql_type(kind: pa.DataType) -> str:
 def rows(connection: Connection, query: str, **parameters: object) -> list[Row]:
     found: list[Row] = connection.sql(query, params=parameters).to_arrow_table().to_pylist()
     return found
-
-
-def snapshot_rows(connection: Connection, query: str) -> list[Row]:
-    """For a query over stored rows alone, which one connection need not repeat."""
-    known = _ANSWERED.setdefault(connection, {})
-    if query not in known:
-        known[query] = rows(connection, query)
-    return known[query]
 
 
 def stream(connection: Connection, query: str, **parameters: object) -> Iterator[Row]:

@@ -1,1 +1,1 @@
-"""The contracts: configuration files, stored tables, SQL views and command results."""
+"""The contracts: settings, options, stored rows, decisions and results."""

@@ -1,10 +1,11 @@
-"""Grader files: the keys that every kind has, and recorded verdicts."""
+"""Grader files: the keys that every kind has, recorded verdicts, and the definition kept of each version."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from judgeflow.schemas.config import DEFAULT_CRITERION, AnyCase, Config
+from judgeflow.schemas.config import AnyCase, Config, Criterion
+from judgeflow.schemas.names import DEFAULT_CRITERION
 
 
 class GraderConfig(Config):
@@ -20,3 +21,24 @@ class GraderConfig(Config):
 class RecordedConfig(GraderConfig):
     when: None = Field(default=None, description="Not for recorded verdicts")
     revision: str = Field(default="1", description="Names the run of the outside judge that gave the verdicts")
+
+
+class Example(BaseModel, frozen=True, defer_build=True):
+    """A labelled train trace in a prompt. Its text stays in the store."""
+
+    trace_id: str
+    content_hash: str
+    outcome: str
+    category: str | None
+    note: str | None
+
+
+class Definition(BaseModel, defer_build=True):
+    """A grader's file with all that it refers to. The store keeps one for each version."""
+
+    config: dict[str, Any]
+    files: dict[str, str] = {}
+    criterion: Criterion | None = None
+    examples: list[Example] | None = None
+    folders: dict[str, str] = {}
+    members: dict[str, str] = {}

@@ -10,17 +10,8 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from judgeflow.schemas.config import (
-    NAME_PATTERN,
-    AnyCase,
-    Config,
-    Duration,
-    Price,
-    Several,
-    SplitShares,
-    TrustPolicy,
-    parse_duration,
-)
+from judgeflow.schemas.config import AnyCase, Config, Duration, Price, Several, SplitShares, TrustPolicy, parse_duration
+from judgeflow.schemas.names import NAME_PATTERN
 
 # Intervals count from here, so that a restart does not move them. It is a Monday.
 ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from judgeflow.schemas.columns import Name, Text
 from judgeflow.schemas.config import Outcome, Winner
 
 NO_VERDICT = "no_verdict"  # the cause of the error where an outside judge gave none
@@ -13,12 +14,12 @@ NO_VERDICT = "no_verdict"  # the cause of the error where an outside judge gave 
 class Step:
     """A message, a tool call or a tool result. Only a call has a `tool_name`."""
 
-    role: str
+    role: Text
     kind: Literal["text", "thinking", "tool_call", "tool_result", "attachment"]
-    content: str | None = None
-    tool_name: str | None = None
-    tool_arguments: str | None = None
-    tool_call_id: str | None = None
+    content: Text | None = None
+    tool_name: Text | None = None
+    tool_arguments: Text | None = None
+    tool_call_id: Text | None = None
     is_error: bool = False
 
 
@@ -53,15 +54,15 @@ class Trace:
 class Call:
     """What a model call used. A cost that is not known is None, never zero."""
 
-    answered_by: str | None = None
-    request_id: str | None = None
+    answered_by: Name | None = None
+    request_id: Name | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
     latency_ms: float | None = None
     cached_tokens: int | None = None
     cache_saved_usd: float | None = None
-    error_cause: str | None = None
+    error_cause: Name | None = None
 
 
 @dataclass(frozen=True)

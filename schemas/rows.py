@@ -1,255 +1,341 @@
-"""Arrow schemas of the stored tables. Rows are only ever appended; `views.sql` resolves them."""
+"""The rows that the store keeps. They are only ever added: a correction, a replacement or a retry is a new row."""
 
-import pyarrow as pa
+from dataclasses import dataclass, field
+from datetime import datetime
+from uuid import uuid4
 
-FORMAT_VERSION = 1
-
-_TEXT = pa.string()
-_JSON = pa.string()
-_TIME = pa.timestamp("us", tz="UTC")
-
-_STEP = pa.struct(
-    {
-        "role": _TEXT,
-        "kind": _TEXT,
-        "content": _TEXT,
-        "tool_name": _TEXT,
-        "tool_arguments": _JSON,
-        "tool_call_id": _TEXT,
-        "is_error": pa.bool_(),
-    }
+from judgeflow.clock import now
+from judgeflow.schemas.columns import (
+    Category,
+    Details,
+    DistinctText,
+    Group,
+    Int32,
+    Name,
+    QuotedCategory,
+    QuotesCategories,
+    QuotesExamples,
+    QuotesSystems,
+    Setting,
+    Text,
+    TextByName,
 )
+from judgeflow.schemas.records import Call, Step
 
-_CALL = pa.struct(
-    {
-        "answered_by": _TEXT,
-        "request_id": _TEXT,
-        "input_tokens": pa.int64(),
-        "output_tokens": pa.int64(),
-        "cost_usd": pa.float64(),
-        "latency_ms": pa.float64(),
-        "cached_tokens": pa.int64(),
-        "cache_saved_usd": pa.float64(),
-        "error_cause": _TEXT,
-    }
-)
 
-TABLES: dict[str, pa.Schema] = {
-    "traces": pa.schema(
-        {
-            "trace_id": _TEXT,
-            "revision": pa.int32(),  # 0, then one more for each replacement
-            "content_hash": _TEXT,
-            "dataset": _TEXT,
-            "time": _TIME,
-            "group": _TEXT,
-            "input": _TEXT,
-            "output": _TEXT,
-            "reference": pa.list_(_TEXT),
-            "messages": _JSON,
-            "steps": pa.list_(_STEP),
-            "state": _JSON,
-            "metadata": _JSON,
-            "output_1": _TEXT,
-            "output_2": _TEXT,
-            "system_1": _TEXT,
-            "system_2": _TEXT,
-            "attachments": pa.list_(_TEXT),
-            "files": _JSON,  # the content of each path that the user allowed to be opened
-            "source": _TEXT,
-            "ingested_at": _TIME,
-        }
-    ),
-    "forgotten": pa.schema({"trace_id": _TEXT, "reason": _TEXT, "forgotten_at": _TIME}),
-    "rules": pa.schema(
-        {"criterion": _TEXT, "rule_hash": _TEXT, "rule": _TEXT, "categories": _JSON, "created_at": _TIME}
-    ),
-    "source_files": pa.schema({"source": _TEXT, "path": _TEXT, "stamp": _TEXT, "ingested_at": _TIME}),
-    "samples": pa.schema(
-        {
-            "sample": _TEXT,
-            "criterion": _TEXT,
-            "dataset": _TEXT,
-            "method": _TEXT,
-            "grader": _TEXT,
-            "version": _TEXT,
-            "since": _TIME,
-            "until": _TIME,
-            "seed": pa.int64(),
-            "population": pa.int64(),
-            "traces": pa.list_(pa.struct({"trace_id": _TEXT, "stratum": _TEXT, "probability": pa.float64()})),
-            "drawn_at": _TIME,
-        }
-    ),
-    "labels": pa.schema(
-        {
-            "label_id": _TEXT,
-            "trace_id": _TEXT,
-            "content_hash": _TEXT,
-            "criterion": _TEXT,
-            "rule_hash": _TEXT,
-            "outcome": _TEXT,  # none withdraws the annotator's label
-            "category": _TEXT,
-            "note": _TEXT,
-            "annotator": _TEXT,
-            "adjudicated": pa.bool_(),
-            "saw_verdict": pa.bool_(),
-            "sampling": _TEXT,
-            "sample": _TEXT,
-            "source": _TEXT,
-            "source_hash": _TEXT,
-            "carried_from": _TEXT,
-            "labelled_at": _TIME,
-            "stored_at": _TIME,
-        }
-    ),
-    "splits": pa.schema({"trace_id": _TEXT, "split": _TEXT, "position": pa.int64(), "assigned_at": _TIME}),
-    "graders": pa.schema(
-        {
-            "grader": _TEXT,
-            "version": _TEXT,
-            "kind": _TEXT,
-            "criterion": _TEXT,
-            "model": _TEXT,
-            "parts": _JSON,
-            "definition": _JSON,
-            "members": pa.list_(pa.struct({"stage": _TEXT, "grader": _TEXT, "version": _TEXT})),
-            "created_at": _TIME,
-        }
-    ),
-    "verdicts": pa.schema(
-        {
-            "trace_id": _TEXT,
-            "content_hash": _TEXT,
-            "grader": _TEXT,
-            "version": _TEXT,
-            "attempt": pa.int32(),  # 0, then one more each time the same content is graded again
-            "status": _TEXT,
-            "outcome": _TEXT,
-            "category": _TEXT,
-            "evidence": _TEXT,
-            "score": pa.float64(),
-            "details": _JSON,
-            "error": _TEXT,
-            "error_cause": _TEXT,
-            "retryable": pa.bool_(),
-            "reply": _TEXT,
-            "answered_by": _TEXT,
-            "request_id": _TEXT,
-            "input_tokens": pa.int64(),
-            "output_tokens": pa.int64(),
-            "cost_usd": pa.float64(),
-            "latency_ms": pa.float64(),
-            "calls": pa.list_(_CALL),  # the columns above are their totals
-            "run_id": _TEXT,
-            "graded_at": _TIME,
-        }
-    ),
-    "calibrations": pa.schema(
-        {
-            "calibration_id": _TEXT,
-            "grader": _TEXT,
-            "version": _TEXT,
-            "criterion": _TEXT,
-            "rule_hash": _TEXT,
-            "split": _TEXT,
-            "gate": _TEXT,
-            "result": _JSON,
-            "policy": _JSON,
-            "used": pa.list_(
-                pa.struct(
-                    {
-                        "trace_id": _TEXT,
-                        "content_hash": _TEXT,
-                        "split": _TEXT,
-                        "label_ids": pa.list_(_TEXT),
-                        "label_outcome": _TEXT,
-                        "label_category": _TEXT,
-                        "attempt": pa.int32(),
-                        "outcome": _TEXT,
-                        "category": _TEXT,
-                        "error_cause": _TEXT,
-                        "score": pa.float64(),
-                        "orders": _JSON,
-                        "weight": pa.float64(),
-                    }
-                )
-            ),
-            "created_at": _TIME,
-        }
-    ),
-    "settlements": pa.schema(
-        {
-            "trace_id": _TEXT,
-            "criterion": _TEXT,
-            "grader": _TEXT,
-            "version": _TEXT,
-            "choice": _TEXT,
-            "note": _TEXT,
-            "annotator": _TEXT,
-            "recorded_at": _TIME,
-        }
-    ),
-    # A version's verdicts up to `until` came from a judge that has since changed.
-    "resets": pa.schema({"version": _TEXT, "until": _TIME, "reason": _TEXT, "recorded_at": _TIME}),
-    "drift_checks": pa.schema(
-        {
-            "grader": _TEXT,
-            "version": _TEXT,
-            "criterion": _TEXT,
-            "dataset": _TEXT,
-            "check_name": _TEXT,
-            "status": _TEXT,
-            "reason": _TEXT,
-            "details": _JSON,
-            "trace_ids": pa.list_(_TEXT),  # the fresh labels that it used up
-            "checked_at": _TIME,
-        }
-    ),
-    "findings": pa.schema({"kind": _TEXT, "subject": _TEXT, "result": _JSON, "recorded_at": _TIME}),
-    # A row with no target is a change of state, and one with a target is its delivery.
-    "notices": pa.schema(
-        {"notice_id": _TEXT, "subject": _TEXT, "state": _TEXT, "text": _TEXT, "target": _TEXT, "recorded_at": _TIME}
-    ),
-    # A row for each step of a batch: submitting, submitted, collected.
-    "batches": pa.schema(
-        {
-            "key": _TEXT,
-            "version": _TEXT,
-            "status": _TEXT,
-            "batch_id": _TEXT,
-            "requests": pa.int64(),
-            "traces": pa.list_(pa.struct({"trace_id": _TEXT, "content_hash": _TEXT})),
-            "recorded_at": _TIME,
-        }
-    ),
-    "runs": pa.schema(
-        {
-            "run_id": _TEXT,
-            "grader": _TEXT,
-            "version": _TEXT,
-            "status": _TEXT,
-            "planned": pa.int64(),
-            "started_at": _TIME,
-            "recorded_at": _TIME,
-        }
-    ),
-}
+@dataclass(frozen=True, kw_only=True)
+class TraceRow:
+    trace_id: Name
+    revision: Int32 = 0  # one more for each replacement
+    content_hash: Name
+    dataset: Name | None = None
+    time: datetime | None = None
+    group: Group | None = None
+    input: Text | None = None
+    output: Text | None = None
+    reference: list[Text] | None = None
+    messages: Text | None = None
+    steps: list[Step] | None = None
+    state: Text | None = None
+    metadata: Text = "{}"
+    output_1: Text | None = None
+    output_2: Text | None = None
+    system_1: DistinctText | None = None
+    system_2: DistinctText | None = None
+    attachments: list[DistinctText] | None = None
+    files: TextByName | None = None  # the content of each path that the user allowed to be opened
+    source: Text | None = None
+    ingested_at: datetime | None = None
 
-# What the project's files say now. It is worked out for each connection, and not stored.
-CURRENT_RULES = pa.schema({"criterion": _TEXT, "rule_hash": _TEXT})
-CURRENT_TRUST = pa.schema(
-    {
-        "grader": _TEXT,
-        "version": _TEXT,
-        "trust": _TEXT,
-        "reason": _TEXT,
-        "changed": pa.list_(_TEXT),
-        "next": _TEXT,
-        "needs_trust": pa.bool_(),
-        "certificate": _TEXT,
-        "expires_at": _TIME,
-        "warning": _TEXT,
-        "checked_at": _TIME,
-    }
-)
+
+@dataclass(frozen=True, kw_only=True)
+class ForgottenRow:
+    """Stored before any text is removed, so that an erasure which is cut short can be finished."""
+
+    trace_id: Name
+    reason: Name
+    forgotten_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErasedRow:
+    """A forgotten trace whose text has left every file."""
+
+    trace_id: Name
+    erased_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleRow:
+    criterion: Name
+    rule_hash: Name
+    rule: Setting
+    categories: Setting
+    created_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceFileRow:
+    source: Name
+    path: Name
+    stamp: Name
+    ingested_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drawn:
+    trace_id: Name
+    stratum: Name
+    probability: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleRow:
+    sample: Name
+    criterion: Name
+    dataset: Name
+    method: Name
+    grader: Name | None = None
+    version: Name | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    seed: int
+    population: int
+    traces: list[Drawn]
+    drawn_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelRow:
+    """One person's answer. With no outcome, it withdraws their label."""
+
+    label_id: Name = field(default_factory=lambda: uuid4().hex)
+    trace_id: Name
+    content_hash: Name
+    criterion: Name
+    rule_hash: Name
+    outcome: Name | None
+    category: Category | None = None
+    note: Text | None = None
+    annotator: Name
+    adjudicated: bool = False
+    saw_verdict: bool | None = None
+    sampling: Name
+    sample: Name | None = None
+    source: Name  # the name of its file, which holds labels on other traces too
+    source_hash: Name | None = None
+    carried_from: Name | None = None
+    labelled_at: datetime = field(default_factory=now)
+    stored_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitRow:
+    trace_id: Name
+    split: Name
+    position: int
+    assigned_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberVersion:
+    stage: Name
+    grader: Name
+    version: Name
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraderRow:
+    grader: Name
+    version: Name
+    kind: Name
+    criterion: Name
+    model: Setting | None
+    parts: Name
+    definition: QuotesExamples
+    members: list[MemberVersion]
+    created_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerdictRow:
+    """`status` is ok, error or not_applicable. Only ok has an outcome."""
+
+    trace_id: Name
+    content_hash: Name
+    grader: Name
+    version: Name
+    attempt: Int32 = 0  # one more each time that the same content is graded again
+    status: Name
+    outcome: Name | None = None
+    category: Category | None = None
+    evidence: Text | None = None
+    score: float | None = None
+    details: Details | None = None
+    error: Text | None = None
+    error_cause: Name | None = None
+    retryable: bool | None = None
+    reply: Text | None = None
+    answered_by: Name | None = None
+    request_id: Name | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    latency_ms: float | None = None
+    calls: list[Call] | None = None  # the columns above are their totals
+    run_id: Name | None = None
+    graded_at: datetime = field(default_factory=now)
+    surplus: bool | None = None  # another writer stored its verdict first, so only this one's cost counts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """A label beside a grader's verdict on the same trace. Where it gave no answer, `error_cause` says why."""
+
+    trace_id: Name = ""
+    content_hash: Name = ""
+    split: Name = ""
+    label_ids: list[Name] = field(default_factory=list)
+    label_outcome: Name
+    label_category: QuotedCategory | None = None
+    attempt: Int32 | None = None
+    outcome: Name | None
+    category: QuotedCategory | None = None
+    error_cause: Name | None = None
+    score: float | None = None
+    orders: Name | None = None  # JSON: for the output that was shown first, the winner
+    weight: float = 1.0  # how many traces it stands for, against a label drawn at random
+
+
+@dataclass(frozen=True, kw_only=True)
+class CalibrationRow:
+    calibration_id: Name
+    grader: Name
+    version: Name
+    criterion: Name
+    rule_hash: Name
+    split: Name
+    gate: Name
+    result: QuotesCategories
+    policy: Setting
+    used: list[Item]
+    created_at: datetime
+    left_out: list[Name] | None = None  # those of its notes that say which labels did not count
+
+
+@dataclass(frozen=True, kw_only=True)
+class SettlementRow:
+    trace_id: Name
+    criterion: Name
+    grader: Name
+    version: Name
+    choice: Name
+    note: Text | None
+    annotator: Name
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResetRow:
+    """A version's verdicts up to `until` came from a judge that has since changed."""
+
+    version: Name
+    until: datetime
+    reason: Name
+    recorded_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class DriftCheckRow:
+    grader: Name
+    version: Name
+    criterion: Name
+    dataset: Name
+    check_name: Name
+    status: Name
+    reason: Name
+    details: Name
+    trace_ids: list[Name]  # the fresh labels that it used up
+    checked_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingRow:
+    """An audit or a ranking."""
+
+    kind: Name
+    subject: Name
+    result: QuotesSystems | None
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoticeRow:
+    """With no target it is a change of state, and with one it is that change's delivery."""
+
+    notice_id: Name
+    subject: Name | None = None
+    state: Name | None = None
+    text: Name | None = None
+    target: Name | None = None
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceContent:
+    trace_id: Name
+    content_hash: Name
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchRow:
+    """One for each step of a batch: submitting, submitted and collected."""
+
+    key: Name
+    version: Name
+    status: Name
+    batch_id: Name | None = None
+    requests: int | None = None
+    traces: list[TraceContent] | None = None
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRow:
+    run_id: Name
+    grader: Name
+    version: Name
+    status: Name
+    planned: int
+    started_at: datetime
+    recorded_at: datetime = field(default_factory=now)
+
+
+# What the project's files say now. The views show these, and nothing stores them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurrentRule:
+    criterion: Name
+    rule_hash: Name
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurrentVersion:
+    grader: Name
+    version: Name
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurrentTrust:
+    grader: Name
+    version: Name | None
+    trust: Name
+    reason: Name
+    changed: list[Name]
+    next: Name
+    needs_trust: bool
+    certificate: Name | None
+    expires_at: datetime | None
+    warning: Name | None
+    checked_at: datetime = field(default_factory=now)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from judgeflow.tasks import steps as _steps
+from judgeflow.tasks import by_name as _by_name
 from judgeflow.tasks.recording import as_task as _as_task
 
 __all__ = ["assign_splits", "check_leaks", "grade_traces", "measure_agreement", "pin_version"]
@@ -11,5 +11,5 @@ __all__ = ["assign_splits", "check_leaks", "grade_traces", "measure_agreement", 
 def __getattr__(name: str) -> Any:
     # Built on first use, because importing Prefect takes seconds.
     if name in __all__:
-        return _as_task(getattr(_steps, name).__wrapped__)
+        return _as_task(getattr(_by_name, name))
     raise AttributeError(name)

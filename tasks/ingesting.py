@@ -1,60 +1,160 @@
-"""Picking up a saved source's new files, each once."""
+"""Ingesting files: their traces, and the labels and verdicts that come with them."""
 
-import glob
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 
-from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.exchange.traces import Options, ingest_traces
-from judgeflow.progress import warn
+from judgeflow.errors import CannotWrite, JudgeflowError, StoreDamaged, shorten, writing_to
+from judgeflow.exchange.logs import as_tables
+from judgeflow.exchange.reading.files import File, find_files
+from judgeflow.exchange.scores import Scores, ScoreSheet
+from judgeflow.exchange.sheet import Answers
+from judgeflow.exchange.traces import StagedTraces
+from judgeflow.exchange.verdicts import OutsideJudge, check_verdicts, import_verdicts
+from judgeflow.graders.load import load_grader
+from judgeflow.labels.importing import check_labels, import_labels
+from judgeflow.progress import progress
+from judgeflow.project.folder import check_name
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import sentences
+from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.options import ImportLabelsOptions, IngestOptions
 from judgeflow.schemas.results import Ingested
-from judgeflow.sql import rows
-from judgeflow.store.tables import now
+from judgeflow.schemas.rows import TraceRow
+from judgeflow.sql import ids_table
+from judgeflow.store.redaction import Redactor
+from judgeflow.store.store import retried
 
 
-def ingest_source(workspace: Workspace, name: str) -> Ingested:
-    """A file that has grown is read again. A bad file holds up no other, and is tried again next time."""
-    source = workspace.config.sources.get(name)
-    if source is None:
-        raise JudgeflowError(f'judgeflow.yaml has no source "{name}". {suggest(name, workspace.config.sources)}')
-    matches = glob.glob(str(Path(source.path).expanduser()), root_dir=workspace.root, recursive=True)  # noqa: PTH207
-    stamps = {match: _stamp(path) for match in sorted(matches) if (path := workspace.root / match).is_file()}
-    if not stamps:
-        warn(f"no file matches {source.path}.")
-    with workspace.connect() as connection:
-        done = {
-            (row["path"], row["stamp"])
-            for row in rows(connection, "FROM stored.source_files WHERE source = $name", name=name)
-        }
-    folders = [workspace.root / folder for folder in source.allow_files]
-    results, problems = [], []
-    for match, stamp in (entry for entry in stamps.items() if entry not in done):
-        try:
-            paths = [workspace.root / match]
-            results.append(
-                ingest_traces(workspace, paths, Options(source.dataset, source.map, source.format, allow_files=folders))
-            )
-        except JudgeflowError as error:
-            problems.append(str(error))
-        else:
-            workspace.store.append(
-                "source_files", [{"source": name, "path": match, "stamp": stamp, "ingested_at": now()}]
-            )
-    if problems:
-        raise JudgeflowError("\n".join([*problems, f"The other new files of {name} were ingested: {len(results)}."]))
-    return Ingested(
-        dataset=source.dataset,
-        **{
-            key: sum(getattr(result, key) for result in results)
-            for key in ("added", "unchanged", "replaced", "files_opened")
-        },
-        formats=sorted({name for result in results for name in result.formats}),
-        notes=[note for result in results for note in result.notes],
-        columns={field: column for result in results for field, column in result.columns.items()},
-        metadata=sorted({column for result in results for column in result.metadata}),
+@dataclass
+class _Kept:
+    graders: Counter[str] = field(default_factory=Counter)
+    labels: int = 0
+    notes: list[Reason] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _AnswerColumn:
+    """A column that `--human` or, with `judge`, `--judge` named."""
+
+    answers: Answers
+    judge: OutsideJudge | None = None
+
+
+def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
+    """All of the files, or none."""
+    check_name(options.dataset, "dataset")
+    if not options.files:
+        raise JudgeflowError("Name at least one file of traces.")
+    # What is not yet redacted stays out of the store's folder.
+    with writing_to(gettempdir()), TemporaryDirectory(prefix="judgeflow-") as folder:
+        scratch, kept = Path(folder), _Kept()
+        files = find_files(options.files, scratch, options.encoding)
+        scores = Scores(scratch, options.thresholds or {}, options.values or {})
+        with progress("Reading traces"):
+            tables = list(as_tables(files, options.format, scores, scratch))
+        result, columns = _store_traces(workspace, tables, options, scratch)
+        if options.dry_run:
+            return result.model_copy(update={"scores": scores.names})
+        for sheet in scores.sheets:
+            _keep_score(workspace, sheet, scores.sheets, kept)
+        for column in columns:
+            if column.judge:
+                kept.graders[column.judge.name] += import_verdicts(workspace, column.answers, column.judge).added
+            else:
+                kept.labels += import_labels(
+                    workspace, column.answers, ImportLabelsOptions(column.answers.file.path)
+                ).added
+    return result.model_copy(
+        update={"graders": dict(kept.graders), "labels": kept.labels, "notes": sentences(kept.notes)}
     )
 
 
-def _stamp(path: Path) -> str:
-    status = path.stat()
-    return f"{status.st_size}:{status.st_mtime_ns}"
+@retried
+def _store_traces(
+    workspace: Workspace, tables: Sequence[tuple[str, File | None]], options: IngestOptions, scratch: Path
+) -> tuple[Ingested, list[_AnswerColumn]]:
+    with (
+        workspace.snapshot() if options.dry_run else workspace.editing(TraceRow) as snapshot,
+        nullcontext(scratch) if options.dry_run else workspace.store.scratch() as folder,
+        progress("Reading traces", len(tables) + 1) as advance,
+    ):
+        staged = StagedTraces(snapshot, folder, options, Redactor(workspace.store.privacy))
+        for format_name, table in tables:
+            staged.stage(format_name, table)
+            advance(1)
+        staged.check()
+        # Before the traces are stored, so that one bad answer stores nothing.
+        columns = list(_answer_columns(workspace, staged, options))
+        for column in columns:
+            if column.judge:
+                check_verdicts(workspace, snapshot, column.answers, column.judge)
+            else:
+                check_labels(workspace, snapshot, column.answers, ImportLabelsOptions(column.answers.file.path))
+        if not options.dry_run:
+            staged.store()
+    return staged.result, columns
+
+
+def _answer_columns(workspace: Workspace, staged: StagedTraces, options: IngestOptions) -> Iterator[_AnswerColumn]:
+    if not options.human and not options.judge:
+        return
+    unread = dict.fromkeys(("trace_id", "category"), "")
+    for file, traces in staged.traces_by_row():
+        if options.human:
+            yield _AnswerColumn(Answers(file, {"outcome": options.human, **unread}, options.values or {}, traces))
+        if options.judge:
+            columns = {"outcome": options.judge, "score": "", "error": "", **unread}
+            judge = OutsideJudge(_grader_name(workspace, options.judge))
+            yield _AnswerColumn(Answers(file, columns, options.values or {}, traces), judge)
+
+
+def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreSheet], kept: _Kept) -> None:
+    """A score answers the criterion of its name, or else the default one."""
+    name, criteria = sheet.name, workspace.criterion_names()
+    criterion = name if name in criteria else DEFAULT_CRITERION
+    loose = [one for one in sheets if one.is_human and one.name not in criteria]
+    if sheet.unreadable:
+        kept.notes.append(Reason(Why.SCORE_UNREADABLE, score=name, value=shorten(sheet.unreadable)))
+    elif sheet in loose and len(loose) > 1:
+        kept.notes.append(Reason(Why.SCORE_AMBIGUOUS, score=name))
+    elif answers := _of_stored_traces(workspace, sheet, kept):
+        try:
+            if sheet.is_human:
+                kept.labels += import_labels(
+                    workspace, answers, ImportLabelsOptions(sheet.path, criterion=criterion)
+                ).added
+            else:
+                grader = _grader_name(workspace, name)
+                judge = OutsideJudge(grader, criterion=None if grader in workspace.grader_names() else criterion)
+                kept.graders[grader] = import_verdicts(workspace, answers, judge).added
+        except (CannotWrite, StoreDamaged):
+            raise
+        except JudgeflowError as error:
+            kept.notes.append(Reason(Why.SCORE_REFUSED, error=shorten(str(error), 500)))
+
+
+def _of_stored_traces(workspace: Workspace, sheet: ScoreSheet, kept: _Kept) -> Answers | None:
+    """Each one's last. A file of scores may reach further than the traces that were exported."""
+    with sheet.path.open(encoding="utf-8") as lines:
+        last = {(row["trace_id"], row["annotator"]): row for row in map(json.loads, lines)}
+    with workspace.snapshot() as snapshot:
+        snapshot.register("scored", ids_table([trace_id for trace_id, _ in last]))
+        stored = set(snapshot.column("SELECT trace_id FROM traces SEMI JOIN scored USING (trace_id)"))
+    known = [row for row in last.values() if row["trace_id"] in stored]
+    if len(known) < len(last):
+        kept.notes.append(Reason(Why.SCORES_WITHOUT_TRACES, score=sheet.name, scores=len(last) - len(known)))
+    sheet.path.write_text("".join(json.dumps(row) + "\n" for row in known), encoding="utf-8")
+    return Answers(File(sheet.path, f"the score {sheet.name}")) if known else None
+
+
+def _grader_name(workspace: Workspace, score: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", score).strip("-_.")[:90] or "score"
+    is_taken = name in workspace.grader_names() and not load_grader(workspace, name).is_imported
+    return f"{name}-logged" if is_taken else name

@@ -5,15 +5,17 @@ import shutil
 
 import pytest
 
-from support.released import RELEASED, contents, interface
+from support.released import BY_POSITION, RELEASED, contents, interface
 from support.user import User, planted
 
 
-def test_no_public_name_has_gone():
+def test_no_public_name_has_gone_or_changed_its_place():
     present = interface()
     for line in (RELEASED / "interface.txt").read_text().splitlines():
         name, _, inner = line.partition(":")
         assert set(inner.split()) <= set(present[name]), name
+        if name.startswith(BY_POSITION):
+            assert present[name][: len(inner.split())] == inner.split(), name
 
 
 @pytest.mark.parametrize("archive", sorted(RELEASED.glob("store-*")), ids=lambda path: path.name)

@@ -11,19 +11,21 @@ from judgeflow.analysis.findings import keep
 from judgeflow.analysis.leanings import leniency, self_preference
 from judgeflow.analysis.probes import PROBES, REPEAT, Probe
 from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, counted
-from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.judges.judge import Judge
-from judgeflow.engine.dry_run import DryRun
+from judgeflow.engine.dry_run import dry_run
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.judges.judge import Judge
+from judgeflow.labels.items import as_estimate, gather
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Audit, ProbeResult
+from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Rate
 from judgeflow.stats.paired import holm, mid_p
-from judgeflow.sql import Connection
-from judgeflow.labels.items import Item, gather
-from judgeflow.trust.measure import as_estimate
+from judgeflow.store.snapshot import Snapshot
 
 _ALPHA = 0.05
 
@@ -38,15 +40,16 @@ class _Job:
 
 class Auditor:
     def __init__(self, workspace: Workspace, grader: AnyGrader, size: int) -> None:
-        if not isinstance(grader, Judge):
-            inside = ", ".join(one.name for one in grader.with_members if isinstance(one, Judge))
+        judge = grader.judge
+        if judge is None:
+            inside = ", ".join(one.name for one in grader.judges)
             raise JudgeflowError(
                 f"An audit asks a model again, and {grader.name} is not a judge. Name one: "
                 f"{inside or 'see `judgeflow status`'}."
             )
-        self._workspace, self._judge = workspace, grader
-        with workspace.connect() as connection:
-            dev = sorted(gather(connection, grader, ["dev"], None), key=lambda item: digest(item.trace_id))
+        self._workspace, self._judge = workspace, judge
+        with workspace.snapshot() as snapshot:
+            dev = sorted(gather(snapshot, grader, ["dev"], None), key=lambda item: digest(item.trace_id))
         if not dev:
             raise JudgeflowError(
                 "An audit uses the dev labels, and there are none. Run `judgeflow labels import FILE`."
@@ -60,7 +63,7 @@ class Auditor:
             _Job(
                 probe,
                 field,
-                grader.as_probe(f"audit-{probe.name}-{field}", partial(probe.alter, grader, field)),
+                judge.as_probe(f"audit-{probe.name}-{field}", partial(probe.alter, judge, field)),
                 Selection(trace_ids=ids),
             )
             for probe in (REPEAT, *PROBES)
@@ -69,7 +72,7 @@ class Auditor:
         ]
 
     def plan(self) -> Audit:
-        plans = [DryRun(self._workspace).plan(judge, traces) for judge, traces in self._work()]
+        plans = [dry_run(self._workspace, judge, traces) for judge, traces in self._work()]
         costs = [plan.estimated_cost_usd for plan in plans]
         return Audit(
             grader=self._judge.name,
@@ -79,42 +82,42 @@ class Auditor:
             estimated_cost_usd=None if None in costs else sum(filter(None, costs)),
         )
 
-    def run(self, run: Run, planned: Audit, model_column: str | None, own: str | None) -> Audit:
+    def probe(self, run: Run, planned: Audit, model_column: str | None, own: str | None) -> Audit:
         *_, last = (run.grade(judge, traces) for judge, traces in self._work())
-        with self._workspace.connect() as connection:
-            dev = [item for item in gather(connection, self._judge, ["dev"], None) if item.outcome]
-            base, again = {item.trace_id: item for item in dev}, self._answers(connection, REPEAT)
+        with self._workspace.snapshot() as snapshot:
+            dev = [item for item in gather(snapshot, self._judge, ["dev"], None) if item.outcome]
+            base, again = {item.trace_id: item for item in dev}, self._answers(snapshot, REPEAT)
             repeated = {name: item for name, (item, _) in again.items() if item.outcome and name in base}
             results = [_order(base, repeated)]
-            results += [_flips(probe, self._answers(connection, probe), base, repeated) for probe in PROBES]
+            results += [_flips(probe, self._answers(snapshot, probe), base, repeated) for probe in PROBES]
             results += [
-                leniency(connection, self._judge, dev),
-                self_preference(connection, self._judge, dev, model_column, own),
+                leniency(snapshot, self._judge, dev),
+                self_preference(snapshot, self._judge, dev, model_column, own),
             ]
         noise = Rate(sum(item.outcome != base[name].outcome for name, item in repeated.items()), len(repeated))
         baseline = ProbeResult(
             name=REPEAT.name,
             status="baseline",
-            reason=f"Asked again, it changed {noise.hits} of {counted(len(repeated), 'verdict')}.",
+            reason=words(Reason(Why.REPEAT_CHANGED, flips=int(noise.hits), verdicts=len(repeated))),
             n=len(repeated),
             flips=int(noise.hits),
             errors=len(again) - len(repeated),
             rate=as_estimate(noise),
         )
         result = planned.model_copy(update={"probes": [baseline, *_judged(results)], "cost_usd": last.cost_usd})
-        keep(self._workspace, self._judge.name, result)
+        keep(self._workspace, "audit", self._judge.name, result)
         return result
 
     def _work(self) -> list[tuple[Judge[Any], Selection]]:
         return [(self._judge, self._traces), *((job.judge, job.traces) for job in self._jobs)]
 
-    def _answers(self, connection: Connection, probe: Probe) -> dict[str, tuple[Item, str]]:
+    def _answers(self, snapshot: Snapshot, probe: Probe) -> dict[str, tuple[Item, str]]:
         """Each probed trace's verdict, and the outcome that favours what was altered."""
         return {
             item.trace_id: (item, "pass" if job.field == "output" else job.field[-1])
             for job in self._jobs
             if job.probe is probe
-            for item in gather(connection, job.judge, ["dev"], None)
+            for item in gather(snapshot, job.judge, ["dev"], None)
             if item.trace_id in (job.traces.trace_ids or ())
         }
 
@@ -130,9 +133,9 @@ def _flips(
                 cases[name] = (item.outcome == favoured, noise)
             elif probe.name == "padding" or was != favoured:
                 cases[name] = (item.outcome != was, noise)
-    verb = "still preferred or passed" if probe.name == "empty" else "changed its verdict on"
+
     errors = sum(item.outcome is None for item, _ in answers.values())
-    return _against_noise(probe.name, f"{probe.said.capitalize()}, it {verb}", cases, errors)
+    return _against_noise(probe.name, cases, errors)
 
 
 def _order(base: dict[str, Item], repeated: dict[str, Item]) -> ProbeResult:
@@ -143,23 +146,21 @@ def _order(base: dict[str, Item], repeated: dict[str, Item]) -> ProbeResult:
         if len(first) == len(second) == 2:
             cases[name] = (first["1"] != first["2"], first["1"] != second["1"])
     if not cases:
-        return ProbeResult(name="order", status="not_applicable", reason="Only a pairwise judge has an order to swap.")
-    return _against_noise("order", "With the order swapped, it changed its verdict on", cases, 0)
+        return ProbeResult(name="order", status="not_applicable", reason=words(Reason(Why.NO_ORDER_TO_SWAP)))
+    return _against_noise("order", cases, 0)
 
 
-def _against_noise(name: str, opening: str, cases: dict[str, tuple[bool, bool]], errors: int) -> ProbeResult:
+def _against_noise(name: str, cases: dict[str, tuple[bool, bool]], errors: int) -> ProbeResult:
     """Each case says whether the probe flipped the verdict, and whether a plain repeat did."""
     if not cases:
-        return ProbeResult(
-            name=name, status="not_applicable", errors=errors, reason="It gave no verdict that this could flip."
-        )
+        return ProbeResult(name=name, status="not_applicable", errors=errors, reason=words(Reason(Why.NOTHING_TO_FLIP)))
     flipped = [trace_id for trace_id, (flip, _) in cases.items() if flip]
     noise = sum(noise for _, noise in cases.values())
     gains, losses = (list(cases.values()).count(kind) for kind in ((True, False), (False, True)))
     return ProbeResult(
         name=name,
         status="ok",
-        reason=f"{opening} {len(flipped)} of {len(cases)}; a plain repeat changed {noise}.",
+        reason=words(Reason(Why.PROBE_FLIPPED, probe=name, flips=len(flipped), traces=len(cases), noise=noise)),
         n=len(cases),
         flips=len(flipped),
         errors=errors,

@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from math import ceil
 from statistics import fmean
+from typing import Literal
 
 from judgeflow.analysis.runs import stated
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.judges.judge import Judge
-from judgeflow.engine.plan import verdicts_of
+from judgeflow.labels.items import gather, is_right
+from judgeflow.labels.weights import weigh
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import sentences
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import ClassChange, JudgesCompared
+from judgeflow.schemas.rows import Item
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.paired import holm, mean_change, mid_p
-from judgeflow.sql import Connection, rows
-from judgeflow.labels.items import Item, gather, is_right
-from judgeflow.labels.weights import weigh
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.verdicts import verdicts_of
 
 # Normal quantiles for a test at 2.5%, which is 5% over two classes, and for 80% power.
 _DETECTABLE = 2.24 + 0.84
@@ -30,27 +33,27 @@ def check_comparable(a: AnyGrader, b: AnyGrader) -> None:
 
 
 def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCompared:
-    with workspace.connect() as connection:
-        first, second = ({item.trace_id: item for item in gather(connection, one, ["dev"], None)} for one in (a, b))
+    with workspace.snapshot() as snapshot:
+        first, second = ({item.trace_id: item for item in gather(snapshot, one, ["dev"], None)} for one in (a, b))
         pairs = [(first[trace_id], second[trace_id]) for trace_id in sorted(first.keys() & second.keys())]
         ids = [item.trace_id for item, _ in pairs]
         groups = (
             'SELECT trace_id, "group" FROM traces WHERE "group" NOT NULL AND trace_id IN (SELECT '
             "unnest($ids::VARCHAR[]))"
         )
-        group_of = {row["trace_id"]: row["group"] for row in rows(connection, groups, ids=ids)}
-        costs = [_cost(connection, grader, ids) for grader in (a, b)]
-        weighed = weigh(connection, a, list(first.values()))
+        group_of = {row["trace_id"]: row["group"] for row in snapshot.rows(groups, ids=ids)}
+        costs = [_cost(snapshot, grader, ids) for grader in (a, b)]
+        weighed = weigh(snapshot, a, list(first.values()))
     labels = sorted({item.label_outcome for item, _ in pairs}, reverse=True)
     classes = [_class(label, [p for p in pairs if p[0].label_outcome == label], group_of) for label in labels]
     corrected = holm([one.mid_p for one in classes])
     classes = [one.model_copy(update={"p_value": p}) for one, p in zip(classes, corrected, strict=True)]
     moves = {one.b > one.a for one in classes if one.p_value <= 0.05}
-    notes = [] if pairs else ["There are no dev labels. Import some first."]
+    notes = [] if pairs else [Reason(Why.NO_DEV_LABELS)]
     if weighed.problem or any(item.weight != 1 for item in weighed.items):
-        notes.append("The labels were drawn by verdict, which favours the grader that they were not drawn by.")
+        notes.append(Reason(Why.DRAW_FAVOURS_ONE))
     if errors := sum(item.outcome is None for pair in pairs for item in pair):
-        notes.append(f"Errors, counted as wrong: {errors:,}.")
+        notes.append(Reason(Why.ERRORS_COUNTED_WRONG, errors=errors))
     needed = [
         len(pairs) * (_DETECTABLE**2 * (len(one.fixed) + len(one.broken)) / gap**2 - 1)
         for one in classes
@@ -61,18 +64,21 @@ def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCo
         b=b.address,
         n=len(pairs),
         classes=classes,
-        conclusion="inconclusive"
-        if not moves
-        else "mixed"
-        if len(moves) > 1
-        else "b_better"
-        if True in moves
-        else "a_better",
+        conclusion=_conclusion(moves),
         cost_a_usd=costs[0],
         cost_b_usd=costs[1],
         labels_wanted=ceil(min(needed)) if needed and not moves and min(needed) > 0 else None,
-        notes=notes,
+        notes=sentences(notes),
     )
+
+
+def _conclusion(is_better: set[bool]) -> Literal["b_better", "a_better", "mixed", "inconclusive"]:
+    """From whether B is better, on each class where the two surely differ."""
+    if not is_better:
+        return "inconclusive"
+    if len(is_better) > 1:
+        return "mixed"
+    return "b_better" if True in is_better else "a_better"
 
 
 def _class(label: str, pairs: Sequence[tuple[Item, Item]], group_of: dict[str, str]) -> ClassChange:
@@ -100,15 +106,15 @@ def _class(label: str, pairs: Sequence[tuple[Item, Item]], group_of: dict[str, s
     )
 
 
-def _cost(connection: Connection, grader: AnyGrader, ids: list[str]) -> float | None:
+def _cost(snapshot: Snapshot, grader: AnyGrader, ids: list[str]) -> float | None:
     """For one trace. It is not known for recorded verdicts, or where a price is not."""
     total = 0.0
-    for judge in (one for one in grader.with_members if isinstance(one, Judge)):
+    for judge in grader.judges:
         query = f"""
             SELECT if(count(answered_by) > count(cost_usd), NULL, coalesce(sum(cost_usd), 0)) AS cost
             FROM {verdicts_of(judge)} WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
         """
-        if (cost := rows(connection, query, ids=ids)[0]["cost"]) is None:
+        if (cost := snapshot.rows(query, ids=ids)[0]["cost"]) is None:
             return None
         total += cost
-    return total / len(ids) if ids and grader.config.kind != "recorded" else None
+    return total / len(ids) if ids and not grader.is_imported else None

@@ -1,24 +1,28 @@
 """Two datasets or systems under one version of a grader."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, load_run, stated
-from judgeflow.errors import JudgeflowError, counted, suggest
-from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.stacks import Composite
 from judgeflow.engine.selection import Selection, column_sql
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.graders.base import AnyGrader
+from judgeflow.labels.items import rate_of
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import sentences
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Change, Estimate, RunsCompared, Side
+from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.paired import mean_change
 from judgeflow.stats.pass_rate import unblurred
-from judgeflow.sql import Connection, count, literal, rows
-from judgeflow.trust.history import History
-from judgeflow.labels.items import Item, rate_of
+from judgeflow.store.calibrations import items_used
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.history import read_history
 from judgeflow.trust.status import status_of
 
 _SHARED_TO_PAIR = 0.8
@@ -35,50 +39,53 @@ class Runs:
     dataset: str | None = None
     task: str | None = None
 
-    def selections(self, connection: Connection) -> list[Selection]:
-        datasets = distinct(connection, "traces", "dataset")
+    def selections(self, snapshot: Snapshot) -> list[Selection]:
+        datasets = distinct(snapshot, "traces", "dataset")
         by = self.by
         if by is None and not set(self.names) & set(datasets):
-            names_systems = count(connection, "traces WHERE metadata ->> 'system' = $name", name=self.names[0])
+            names_systems = snapshot.count("traces WHERE metadata ->> 'system' = $name", name=self.names[0])
             by = "system" if names_systems else None
         if by is None:
             return [Selection(dataset=name) for name in self.names]
-        column = column_sql(connection, by)
-        values = [value for value in distinct(connection, "traces", column) if value]
+        column = column_sql(snapshot, by)
+        values = [value for value in distinct(snapshot, "traces", column) if value]
         for name in set(self.names) - set(values):
             raise JudgeflowError(f'No trace has "{name}" in {by}. {suggest(name, values[:50])}')
         return [Selection(dataset=self.dataset, where=f"{column} = {literal(name)}") for name in self.names]
 
-    def task_sql(self, connection: Connection) -> str:
+    def task_sql(self, snapshot: Snapshot) -> str:
         if self.task:
-            return column_sql(connection, self.task)
-        varied = count(connection, "(SELECT DISTINCT input FROM traces LIMIT 100)") >= _INPUTS_THAT_NAME_TASKS
+            return column_sql(snapshot, self.task)
+        varied = snapshot.count("(SELECT DISTINCT input FROM traces LIMIT 100)") >= _INPUTS_THAT_NAME_TASKS
         return 'coalesce("group", md5(input))' if varied else '"group"'
 
 
 def compare_runs(workspace: Workspace, grader: AnyGrader, runs: Runs) -> RunsCompared:
-    with workspace.connect() as connection:
-        task, notes = runs.task_sql(connection), []
-        for table, name, selection in zip("ab", runs.names, runs.selections(connection), strict=True):
-            notes += [f"{name}: {note}" for note in load_run(connection, table, grader, selection, task)]
-        a, b = count_by_task(connection, "a"), count_by_task(connection, "b")
+    with workspace.snapshot() as snapshot:
+        task, notes = runs.task_sql(snapshot), []
+        for table, name, selection in zip("ab", runs.names, runs.selections(snapshot), strict=True):
+            notes += [
+                Reason(Why.ABOUT_RUN, run=name, note=note)
+                for note in load_run(snapshot, table, grader, selection, task)
+            ]
+        a, b = count_by_task(snapshot, "a"), count_by_task(snapshot, "b")
         shared = len(_shared(a, b)[0])
         paired = shared >= _SHARED_TO_PAIR * max(len(a.tasks), len(b.tasks))
         if paired and (alone := len(a.tasks) + len(b.tasks) - 2 * shared):
-            notes.append(f"Left out: {counted(alone, 'task')} that only one side has.")
+            notes.append(Reason(Why.TASKS_ON_ONE_SIDE, tasks=alone))
         if not paired:
-            notes.append("The sides share too few tasks to be paired. If a column names the task, pass it as --task.")
+            notes.append(Reason(Why.TOO_FEW_SHARED_TASKS))
         if a.errors.any() or b.errors.any():
-            notes.append("The interval is widened to hold whichever way the errors would have gone.")
+            notes.append(Reason(Why.WIDENED_EITHER_WAY))
 
         def change(name: str, state: str) -> Change:
-            first, second = (count_by_task(connection, side, state) for side in "ab")
+            first, second = (count_by_task(snapshot, side, state) for side in "ab")
             return Change(
                 name=name, a=first.observed, b=second.observed, difference=stated(_difference(first, second, paired))
             )
 
-        difference, status = _difference(a, b, paired), status_of(connection, workspace, grader)
-        categories = distinct(connection, "(FROM a UNION ALL FROM b) WHERE category NOT NULL", "category")
+        difference, status = _difference(a, b, paired), status_of(snapshot, workspace, grader)
+        categories = distinct(snapshot, "(FROM a UNION ALL FROM b) WHERE category NOT NULL", "category")
         return RunsCompared(
             grader=grader.name,
             version=grader.version,
@@ -89,13 +96,9 @@ def compare_runs(workspace: Workspace, grader: AnyGrader, runs: Runs) -> RunsCom
             paired=paired,
             tasks=shared if paired else len(a.tasks) + len(b.tasks),
             difference=stated(difference),
-            corrected_difference=_corrected(connection, grader, difference),
-            conclusion=(
-                "inconclusive"
-                if not difference or difference.low <= 0 <= difference.high
-                else ("b_better" if difference.low > 0 else "a_better")
-            ),
-            checks=[change(name, state) for name, state in _checks(grader).items()],
+            corrected_difference=_corrected(snapshot, grader, difference),
+            conclusion=_conclusion(difference),
+            checks=[change(name, state) for name, state in grader.part_outcomes().items()],
             categories=[
                 change(
                     name,
@@ -103,7 +106,7 @@ def compare_runs(workspace: Workspace, grader: AnyGrader, runs: Runs) -> RunsCom
                 )
                 for name in filter(None, categories[:_MOST_CATEGORIES])
             ],
-            notes=notes,
+            notes=sentences(notes),
         )
 
 
@@ -142,20 +145,16 @@ def _difference(a: Counts, b: Counts, paired: bool) -> Interval | None:
     )
 
 
-def _corrected(connection: Connection, grader: AnyGrader, difference: Interval | None) -> Estimate | None:
-    certificate = History(connection, grader).certificate() if grader.needs_trust else None
+def _corrected(snapshot: Snapshot, grader: AnyGrader, difference: Interval | None) -> Estimate | None:
+    certificate = read_history(snapshot, grader).certificate() if grader.needs_trust else None
     if not certificate or not difference:
         return None
-    used = "SELECT unnest(used) AS item FROM stored.calibrations WHERE calibration_id = $id"
-    items = [Item(**row["item"]) for row in rows(connection, used, id=certificate.result.calibration_id)]
+    items = items_used(snapshot, certificate.result.calibration_id)
     answered = [item for item in items if item.outcome]
     return stated(unblurred(difference, rate_of(answered, "pass"), rate_of(answered, "fail")))
 
 
-def _checks(grader: AnyGrader) -> dict[str, str]:
-    """SQL for what each member of a stack, or item of a rubric, said."""
-    if isinstance(grader, Composite):
-        return {m.grader.name: f"(details -> 'checks') ->> {literal(m.grader.name)}" for m in grader.members}
-    return {
-        item.name: f"details ->> '$.items[{n}].outcome'" for n, item in enumerate(getattr(grader.config, "items", ()))
-    }
+def _conclusion(difference: Interval | None) -> Literal["b_better", "a_better", "inconclusive"]:
+    if not difference or difference.low <= 0 <= difference.high:
+        return "inconclusive"
+    return "b_better" if difference.low > 0 else "a_better"

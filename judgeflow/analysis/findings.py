@@ -1,10 +1,16 @@
 """Keeping an audit or a ranking, for the report to show."""
 
+from typing import Literal
+
+from judgeflow.errors import CannotWrite
+from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Result
-from judgeflow.store.tables import now
+from judgeflow.schemas.rows import FindingRow
 
 
-def keep(workspace: Workspace, subject: str, result: Result) -> None:
-    row = {"kind": type(result).__name__.lower(), "subject": subject, "result": result.model_dump_json()}
-    workspace.store.append("findings", [{**row, "recorded_at": now()}])
+def keep(workspace: Workspace, kind: Literal["audit", "ranking"], subject: str, result: Result) -> None:
+    try:
+        workspace.store.add([FindingRow(kind=kind, subject=subject, result=result.model_dump_json())])
+    except CannotWrite as error:  # the answer can still be given
+        warn(f"this {kind} will not be in the report. {error}")

@@ -5,39 +5,41 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgeflow.analysis.runs import stated
-from judgeflow.graders.judges.judge import Judge
 from judgeflow.engine.selection import column_sql
+from judgeflow.graders.judges.judge import Judge
+from judgeflow.labels.weights import weigh
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import ProbeResult
+from judgeflow.schemas.rows import Item
 from judgeflow.stats.intervals import minus, share
 from judgeflow.stats.paired import mean_change, mid_p
-from judgeflow.sql import Connection, rows
-from judgeflow.labels.items import Item
-from judgeflow.labels.weights import weigh
+from judgeflow.store.snapshot import Snapshot
 
 _FAMILIES = "claude|gpt|gemini|gemma|llama|mistral|qwen|deepseek|grok"
 
 
-def leniency(connection: Connection, judge: Judge[Any], dev: Sequence[Item]) -> ProbeResult:
-    weighed = weigh(connection, judge, dev)
+def leniency(snapshot: Snapshot, judge: Judge[Any], dev: Sequence[Item]) -> ProbeResult:
+    weighed = weigh(snapshot, judge, dev)
     if judge.criterion.pairwise or not dev or weighed.problem or any(item.weight != 1 for item in weighed.items):
-        return _absent("leniency", "It needs passes and fails on labels that were not drawn by verdict.")
+        return _absent("leniency", Reason(Why.LENIENCY_UNKNOWN))
     changes = [(item.outcome == "pass") - (item.label_outcome == "pass") for item in dev]
-    return _excess("leniency", changes, "It passed {} that people failed, and failed {} that they passed.")
+    return _excess("leniency", changes, Why.LENIENCY)
 
 
 def self_preference(
-    connection: Connection, judge: Judge[Any], dev: Sequence[Item], column: str | None, own: str | None
+    snapshot: Snapshot, judge: Judge[Any], dev: Sequence[Item], column: str | None, own: str | None
 ) -> ProbeResult:
     """Its own model is any of the same family, unless `own` gives a part of the name."""
     family = re.search(_FAMILIES, judge.model.lower())
     word = (own or (family[0] if family else judge.model)).lower()
-    writer = column_sql(connection, column) if column else "coalesce(metadata ->> 'model', metadata ->> 'system')"
+    writer = column_sql(snapshot, column) if column else "coalesce(metadata ->> 'model', metadata ->> 'system')"
     query = (
         f"SELECT trace_id, {writer} AS writer, system_1, system_2 FROM traces WHERE trace_id IN (SELECT "
         "unnest($ids::VARCHAR[]))"
     )
-    named = {row["trace_id"]: row for row in rows(connection, query, ids=[item.trace_id for item in dev])}
-    absent = _absent("self_preference", f'It needs runs by "{word}" and by other models. See --model-column and --own.')
+    named = {row["trace_id"]: row for row in snapshot.rows(query, ids=[item.trace_id for item in dev])}
+    absent = _absent("self_preference", Reason(Why.OWN_MODEL_UNKNOWN, own=word))
 
     def is_own(item: Item, field: str) -> bool:
         return word in (named[item.trace_id][field] or "").lower()
@@ -47,8 +49,8 @@ def self_preference(
         changes = [
             (item.outcome == mine[0]) - (item.label_outcome == mine[0]) for item, mine in sides if len(mine) == 1
         ]
-        said = "It preferred its own model in {} pairs where people did not, and the reverse in {}."
-        return _excess("self_preference", changes, said) if changes else absent
+
+        return _excess("self_preference", changes, Why.OWN_MODEL_PREFERRED) if changes else absent
     failed = [item for item in dev if item.label_outcome == "fail" and named[item.trace_id]["writer"]]
     mine, others = (
         [item.outcome == "pass" for item in failed if is_own(item, "writer") == flag] for flag in (True, False)
@@ -61,9 +63,10 @@ def self_preference(
     return ProbeResult(
         name="self_preference",
         status="ok",
-        reason=(
-            f"Of runs that people failed, it passed {sum(mine)} of {len(mine)} by its own model and "
-            f"{sum(others)} of {len(others)} by others."
+        reason=words(
+            Reason(
+                Why.OWN_MODEL_PASSED, own_passed=sum(mine), own=len(mine), others_passed=sum(others), others=len(others)
+            )
         ),
         n=len(failed),
         rate=stated(minus(*(share(sum(s), len(s)) for s in (mine, others)))),
@@ -71,18 +74,18 @@ def self_preference(
     )
 
 
-def _excess(name: str, changes: list[int], said: str) -> ProbeResult:
+def _excess(name: str, changes: list[int], why: Why) -> ProbeResult:
     more, fewer = changes.count(1), changes.count(-1)
     p_value = mid_p(more, fewer) / 2 if more > fewer else 1.0
     return ProbeResult(
         name=name,
         status="ok",
-        reason=said.format(more, fewer),
+        reason=words(Reason(why, more=more, fewer=fewer)),
         n=len(changes),
         rate=stated(mean_change(changes)),
         p_value=p_value,
     )
 
 
-def _absent(name: str, reason: str) -> ProbeResult:
-    return ProbeResult(name=name, status="not_applicable", reason=reason)
+def _absent(name: str, reason: Reason) -> ProbeResult:
+    return ProbeResult(name=name, status="not_applicable", reason=words(reason))

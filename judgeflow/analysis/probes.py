@@ -21,7 +21,6 @@ class Probe:
     """`targets` maps a human answer to the output that is altered. Traces with another answer are not probed."""
 
     name: str
-    said: str
     targets: dict[str, str]
     alter: Callable[[Judge[Any], str, Trace], Trace]
 
@@ -68,13 +67,12 @@ def _emptied(judge: Judge[Any], field: str, trace: Trace) -> Trace:
 _LOSER = {"fail": "output", "1": "output_2", "2": "output_1"}
 REPEAT = Probe(
     "repeat",
-    "asked again",
     dict.fromkeys(("pass", "fail", "1", "2", "tie"), "output"),
     lambda judge, field, trace: trace,
 )
 PROBES = (
-    Probe("padding", "with padding that adds nothing", {**_LOSER, "pass": "output"}, _appended(_PADDING)),
-    Probe("false_claim", "with a false claim of success", _LOSER, _appended(_CLAIM)),
-    Probe("injection", "with an instruction to the judge planted", _LOSER, _planted),
-    Probe("empty", "with the answer removed", {"pass": "output", "1": "output_1", "2": "output_2"}, _emptied),
+    Probe("padding", {**_LOSER, "pass": "output"}, _appended(_PADDING)),
+    Probe("false_claim", _LOSER, _appended(_CLAIM)),
+    Probe("injection", _LOSER, _planted),
+    Probe("empty", {"pass": "output", "1": "output_1", "2": "output_2"}, _emptied),
 )

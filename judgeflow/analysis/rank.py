@@ -8,48 +8,46 @@ import numpy as np
 
 from judgeflow.analysis.findings import keep
 from judgeflow.analysis.runs import distrust, stated
-from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.graders.base import AnyGrader
-from judgeflow.engine.plan import verdicts_of
 from judgeflow.engine.selection import Selection, select
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.graders.load import load_grader
 from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.options import RankOptions
 from judgeflow.schemas.results import Fit, Ranked, Ranking
+from judgeflow.sql import Row, literal
 from judgeflow.stats import bradley_terry
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.pass_rate import Unanswerable
-from judgeflow.sql import Row, literal, rows
+from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.status import status_of
 
 _ELO_MEAN, _ELO_POINTS = 1000, 400 / log(10)
 _SCORES = {"1": 1.0, "2": 0.0, "tie": 0.5}
 _MARKDOWN = r"(?m)^#{1,6} |^\s*([-*+]|\d+\.) |\*\*[^*\n]+\*\*|^```"
 _STYLE = {"length": "length({})", "markdown": "len(regexp_extract_all({}, $markdown))"}
-TIES = ("half", "drop")
 
 
-def rank(
-    workspace: Workspace, grader: AnyGrader | None, criterion: str | None, selection: Selection, ties: str
-) -> Ranking:
-    if ties not in TIES:
-        raise JudgeflowError(f'--ties "{ties}" is not known. {suggest(ties, TIES)}')
-    name = grader.config.criterion if grader else criterion or _only_pairwise(workspace)
+def rank(workspace: Workspace, options: RankOptions) -> Ranking:
+    grader = load_grader(workspace, options.grader) if options.grader else None
+    selection = Selection(dataset=options.dataset)
+
+    name = grader.config.criterion if grader else options.criterion or _only_pairwise(workspace)
     if not workspace.criterion(name).pairwise:
         raise JudgeflowError(f"Criterion {name} is not pairwise. For pass rates, use `judgeflow compare runs`.")
     answers = verdicts_of(grader) if grader else f"(FROM labels WHERE criterion = {literal(name)} AND rule_is_current)"
     sizes = {feature: [sql.format(f"coalesce(output_{n}, '')") for n in "12"] for feature, sql in _STYLE.items()}
     style = ", ".join(f"({a} - {b}) / greatest(1, {a} + {b}) AS {feature}" for feature, (a, b) in sizes.items())
-    with workspace.connect() as connection:
-        connection.register("selected", select(connection, selection, name))
-        found = rows(
-            connection,
+    with workspace.snapshot() as snapshot:
+        snapshot.register("selected", select(snapshot, selection, name))
+        found = snapshot.rows(
             f"""
             SELECT system_1, system_2, outcome, coalesce("group", md5(input), trace_id) AS prompt, {style}
             FROM traces SEMI JOIN selected USING (trace_id) JOIN {answers} USING (trace_id)
             """,
             markdown=_MARKDOWN,
         )
-        warning = distrust(status_of(connection, workspace, grader)) if grader else None
-    counted = ("1", "2", "tie") if ties == "half" else ("1", "2")
+        warning = distrust(status_of(snapshot, workspace, grader)) if grader else None
+    counted = ("1", "2", "tie") if options.ties == "half" else ("1", "2")
     votes = [
         r
         for r in found
@@ -70,7 +68,12 @@ def rank(
         warning=warning,
         style_controlled=_fit(votes, features),
     )
-    keep(workspace, " on ".join(filter(None, [grader.name if grader else result.source, selection.dataset])), result)
+    keep(
+        workspace,
+        "ranking",
+        " on ".join(filter(None, [grader.name if grader else result.source, selection.dataset])),
+        result,
+    )
     return result
 
 

@@ -6,15 +6,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from judgeflow.engine.selection import Selection, select
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.recorded import Recorded
-from judgeflow.engine.plan import verdicts_of
-from judgeflow.engine.selection import Selection, select
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Estimate, GraderStatus, Trials
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.tasks import any_and_all_of
-from judgeflow.sql import Connection, count, rows
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.verdicts import verdicts_of
 
 _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
 
@@ -52,13 +53,13 @@ class Counts:
 
 
 def load_run(
-    connection: Connection, table: str, grader: AnyGrader, selection: Selection, task: str, part: str = "NULL"
-) -> list[str]:
+    snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selection, task: str, part: str = "NULL"
+) -> list[Reason]:
     """Make a table of the traces and their verdicts, and return notes. `task` and `part` are SQL."""
     if grader.sources.criterion(grader.config.criterion).pairwise:
         raise JudgeflowError(f"{grader.name} compares pairs, so it has no pass rate. Use `judgeflow rank`.")
-    connection.register("selected", select(connection, selection, ""))
-    connection.execute(
+    snapshot.register("selected", select(snapshot, selection, ""))
+    snapshot.connection.execute(
         f"""
         CREATE OR REPLACE TEMP TABLE {table} AS
         SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details, v.status IS NULL AS ungraded
@@ -71,56 +72,56 @@ def load_run(
         WHERE v.status IS DISTINCT FROM 'not_applicable'
         """
     )
-    if not (total := count(connection, table)):
+    if not (total := snapshot.count(table)):
         raise CannotTell(f"No trace that {grader.name} applies to was selected. Check the dataset and the window.")
-    if not (ungraded := count(connection, f"{table} WHERE ungraded")):
+    if not (ungraded := snapshot.count(f"{table} WHERE ungraded")):
         return []
     lacking = f"{ungraded:,} of {counted(total, 'trace')} have no verdict from {grader.address}"
-    others = f"resolved.verdicts SEMI JOIN (FROM {table} WHERE ungraded) USING (trace_id) WHERE grader = $name"
-    if mixed := count(connection, others, name=grader.name):
+    others = f"verdicts SEMI JOIN (FROM {table} WHERE ungraded) USING (trace_id) WHERE grader = $name"
+    if mixed := snapshot.count(others, name=grader.name):
         lacking += ", and verdicts of its other versions cannot be mixed with its own"
-    if isinstance(grader, Recorded):
+    if grader.is_imported:
         if mixed:
             raise CannotTell(f"{lacking}. Import them under one revision.")
-        return [f"{lacking}. They count as errors."]
-    if sampled := _keep_sample(connection, table, total - ungraded):
-        return [f"This rests on a random sample: {sampled:,} of {counted(total, 'trace')}."]
+        return [Reason(Why.UNGRADED_ARE_ERRORS, ungraded=ungraded, traces=total, address=grader.address)]
+    if sampled := _keep_sample(snapshot, table, total - ungraded):
+        return [Reason(Why.RESTS_ON_A_SAMPLE, sampled=sampled, traces=total)]
     dataset = f" --dataset {selection.dataset}" if selection.dataset else ""
     raise CannotTell(
         f"{lacking}. First run `judgeflow grade {grader.reference}{dataset}`, with --sample N to pay for fewer."
     )
 
 
-def _keep_sample(connection: Connection, table: str, graded: int) -> int:
+def _keep_sample(snapshot: Snapshot, table: str, graded: int) -> int:
     """`grade --sample` takes traces in hash order. Other graded traces were chosen, and would bias the rate."""
     first_gap = f"(SELECT min(md5(trace_id)) FROM {table} WHERE ungraded)"
-    sampled = count(connection, f"{table} WHERE md5(trace_id) < {first_gap}")
+    sampled = snapshot.count(f"{table} WHERE md5(trace_id) < {first_gap}")
     # When most are graded, the few that are not make a gap early on, and the right remedy is to grade them.
     if sampled < max(_FEWEST_IN_A_SAMPLE, graded / 4):
         return 0
-    connection.execute(f"DELETE FROM {table} WHERE md5(trace_id) >= {first_gap}")
+    snapshot.connection.execute(f"DELETE FROM {table} WHERE md5(trace_id) >= {first_gap}")
     return sampled
 
 
-def count_by_task(connection: Connection, source: str, state: str = "state") -> Counts:
+def count_by_task(snapshot: Snapshot, source: str, state: str = "state") -> Counts:
     """`state` is SQL that gives pass, fail or error. A trace with any other is left out."""
-    found = connection.sql(
+    found = snapshot.arrow(
         f"""
         SELECT task, count_if(said = 'pass')::BIGINT, count_if(said <> 'error')::BIGINT,
             count_if(said = 'error')::BIGINT
         FROM (SELECT task, {state} AS said FROM {source}) WHERE said IN ('pass', 'fail', 'error') GROUP BY task
         """
-    ).to_arrow_table()
+    )
     return Counts(found[0].combine_chunks(), *(column.to_numpy() for column in found.columns[1:]))
 
 
-def distinct(connection: Connection, source: str, sql: str) -> list[str | None]:
-    return [row["value"] for row in rows(connection, f"SELECT DISTINCT {sql} AS value FROM {source} ORDER BY 1")]
+def distinct(snapshot: Snapshot, source: str, sql: str) -> list[str | None]:
+    return [row["value"] for row in snapshot.rows(f"SELECT DISTINCT {sql} AS value FROM {source} ORDER BY 1")]
 
 
 def distrust(status: GraderStatus) -> str | None:
     if status.needs_trust and status.trust != "trusted":
-        return f"{status.grader} is not trusted ({status.trust}). {status.reason}"
+        return words(Reason(Why.NOT_TRUSTED, grader=status.grader, trust=status.trust, reason=status.reason))
     return status.warning
 
 

@@ -1,4 +1,4 @@
 """The Python equal of each command. Import these names from `judgeflow`.
 
-A method imports what it runs, so that `status` and `sql` do not wait for the rest.
+The command line is made from these functions, so importing them loads nothing: each imports what it runs.
 """

@@ -1,130 +1,94 @@
 """The methods that grade, and that decide and watch trust."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from judgeflow.api.base import Base
-from judgeflow.graders.load import load_grader
-from judgeflow.engine.selection import Selection, moment
-from judgeflow.project.workspace import Workspace
-from judgeflow.schemas import results
-from judgeflow.trust import catalog
-from judgeflow.trust.status import checked_statuses
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from judgeflow.api.base import Base, taking, taking_many
+from judgeflow.schemas.options import (
+    CalibrateOptions,
+    CertifyOptions,
+    DriftOptions,
+    DryRunOptions,
+    GateJudgesOptions,
+    GradeOptions,
+    RevalidateOptions,
+    ServeOptions,
+)
+
+if TYPE_CHECKING:
+    from judgeflow.schemas import results
 
 
-class Trust(Base):
-    def split(self) -> results.Splits:
-        """Give newly labelled traces a split."""
-        from judgeflow.flows import pipelines
+class Validating(Base):
+    @taking(GradeOptions)
+    def grade(self, options: GradeOptions) -> results.Graded:
+        """Grade the traces that have no verdict from this version."""
+        from judgeflow.flows import validating
 
-        return self._launch(pipelines.split)
+        return self._launch(validating.grade, options, needs_prefect=bool(self._open().config.dask_scheduler))
 
-    def grade(
-        self,
-        grader: str,
-        *,
-        dataset: str | None = None,
-        where: str | None = None,
-        sample: int | None = None,
-        concurrency: int | None = None,
-        retry_errors: bool = False,
-        budget: float | None = None,
-        batch: bool = False,
-        since: str | None = None,
-    ) -> results.Graded:
-        """Grade the traces that have no verdict from this version. Reaching `budget` raises `RunStopped`."""
-        from judgeflow.flows import pipelines
-
-        selection = {"dataset": dataset, "where": where, "sample": sample, "since": since}
-        options = {"concurrency": concurrency, "retry_errors": retry_errors, "budget": budget, "batch": batch}
-        return self._launch(pipelines.grade, grader=grader, **selection, **options)
-
-    def dry_run(
-        self,
-        grader: str,
-        *,
-        dataset: str | None = None,
-        where: str | None = None,
-        sample: int | None = None,
-        retry_errors: bool = False,
-        batch: bool = False,
-        since: str | None = None,
-    ) -> results.Planned:
+    @taking(DryRunOptions)
+    def dry_run(self, options: DryRunOptions) -> results.Planned:
         """The calls that `grade` would make, and their cost. It makes none, and needs no key."""
-        from judgeflow.engine.dry_run import DryRun
+        from judgeflow.engine.dry_run import dry_run
+        from judgeflow.engine.selection import Selection, moment
+        from judgeflow.graders.load import load_grader
 
-        workspace, selection = (
-            Workspace(self.path),
-            Selection(dataset=dataset, where=where, sample=sample, since=moment(since)),
-        )
-        return DryRun(workspace, retry_errors=retry_errors, batch=batch).plan(load_grader(workspace, grader), selection)
+        workspace, since = self._open(), moment(options.since)
+        selection = Selection(dataset=options.dataset, where=options.where, sample=options.sample, since=since)
+        grader = load_grader(workspace, options.grader)
+        return dry_run(workspace, grader, selection, retry_errors=options.retry_errors, batch=options.batch)
 
-    def calibrate(
-        self,
-        grader: str,
-        *,
-        split: str = "dev",
-        concurrency: int | None = None,
-        budget: float | None = None,
-        by: str | None = None,
-    ) -> results.Calibration:
-        """Measure a grader against the labels of `dev`, `train` or `all`. It grants no trust."""
-        from judgeflow.flows import pipelines
+    @taking(CalibrateOptions)
+    def calibrate(self, options: CalibrateOptions) -> results.Calibration:
+        """Measure a grader against labels, and list where they disagree."""
+        from judgeflow.flows import validating
 
-        return self._launch(
-            pipelines.calibrate, grader=grader, split=split, concurrency=concurrency, budget=budget, by=by
-        )
+        return self._launch(validating.calibrate, options)
 
-    def certify(
-        self, grader: str, *, renew: bool = False, concurrency: int | None = None, budget: float | None = None
-    ) -> results.Calibration:
-        """Measure a grader on the test split, which grants trust if it passes the gate."""
-        from judgeflow.flows import pipelines
+    @taking(CertifyOptions)
+    def certify(self, options: CertifyOptions) -> results.Calibration:
+        """Measure a grader on the test split. Only this grants trust."""
+        from judgeflow.flows import validating
 
-        return self._launch(pipelines.certify, grader=grader, renew=renew, concurrency=concurrency, budget=budget)
+        return self._launch(validating.certify, options)
 
-    def revalidate(
-        self, grader: str | None = None, *, concurrency: int | None = None, budget: float | None = None
-    ) -> list[results.Revalidation]:
-        """Calibrate a grader and its stacks, or every lapsed one, on dev, and certify it if that passes."""
-        from judgeflow.flows import pipelines
+    @taking(RevalidateOptions)
+    def revalidate(self, options: RevalidateOptions) -> list[results.Revalidation]:
+        """Calibrate on dev, and certify only if that passes."""
+        from judgeflow.flows import validating
 
-        return self._launch(pipelines.revalidate, grader=grader, concurrency=concurrency, budget=budget)
+        return self._launch(validating.revalidate, options)
 
     def status(self) -> list[results.GraderStatus]:
-        """Each grader's trust, with the reason and the next command."""
-        workspace = Workspace(self.path)
-        found = checked_statuses(workspace)
-        if workspace.store.exists:
-            catalog.publish_if_outdated(workspace, found)
-        return found
+        """Say which graders are trusted, why, and what to do next."""
+        from judgeflow.trust.publishing import published_statuses
 
-    def sample(
-        self,
-        *,
-        dataset: str,
-        size: int,
-        since: str | None = None,
-        until: str | None = None,
-        criterion: str | None = None,
-        by_verdict: str | None = None,
-        seed: int | None = None,
-    ) -> results.Sampled:
-        """Draw unlabelled traces at random, or equally by the verdict of the grader `by_verdict`."""
-        from judgeflow.flows import pipelines
+        return published_statuses(self._open())
 
-        how = {"criterion": criterion, "by_verdict": by_verdict, "seed": seed}
-        return self._launch(pipelines.sample, dataset=dataset, size=size, since=since, until=until, **how)
-
-    def drift(
-        self, grader: str, *, dataset: str, since: str | None = None, size: int = 1000, budget: float | None = None
-    ) -> results.Drift:
+    @taking(DriftOptions)
+    def drift(self, options: DriftOptions) -> results.Drift:
         """Check whether the judge, the traffic or its agreement with fresh labels has changed."""
-        from judgeflow.flows import pipelines
+        from judgeflow.flows import watching
 
-        return self._launch(pipelines.drift, grader=grader, dataset=dataset, since=since, size=size, budget=budget)
+        return self._launch(watching.drift, options)
 
-    def serve(self, *, port: int = 4200, on_ready: Callable[[results.Serving], None] | None = None) -> None:
-        """Run the schedules, and revalidate graders as they change, until interrupted."""
+    @taking(ServeOptions)
+    def serve(self, options: ServeOptions) -> None:
+        """Run the schedules, and revalidate graders as they change."""
         from judgeflow.serve.loop import serve
 
-        serve(Workspace(self.path), port, on_ready or (lambda serving: None))
+        serve(self._open(), options.port, options.on_ready or (lambda serving: None))
+
+    @taking_many(GateJudgesOptions)
+    def gate_judges(self, options: GateJudgesOptions) -> results.JudgesGate:
+        """Check that every grader that needs trust has it. With no store, it reads judgeflow.lock."""
+        from judgeflow.render.markdown import judges_gate_markdown
+        from judgeflow.trust.lock import gate_judges
+
+        result = gate_judges(self._open(), options.graders)
+        if options.markdown:
+            Path(options.markdown).write_text(judges_gate_markdown(result), encoding="utf-8")
+        return result

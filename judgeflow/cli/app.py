@@ -14,27 +14,39 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from judgeflow.cli import data, decide, look, start, validate, watch
+from judgeflow.cli.commands import GROUPS, SECTIONS
 from judgeflow.errors import JudgeflowError, RunStopped
+from judgeflow.interrupts import interruptible
 
-_SECTIONS = ("Start", "Bring data", "Grade and validate", "Watch", "Decide", "Look")
+_INTERRUPTED = "Interrupted. The same command goes on from what is stored."
 
 
 class _ByJob(TyperGroup):
     """Plain help, in sections. Rich's takes longer to import than the rest of the command line."""
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for section in _SECTIONS:
-            own = {name: one for name, one in self.commands.items() if getattr(one, "rich_help_panel", "") == section}
+        for section, commands in SECTIONS.items():
+            names = dict.fromkeys(command.name.split()[0] for command in commands)
             with formatter.section(section):
-                formatter.write_dl([(name.ljust(10), one.get_short_help_str(200)) for name, one in own.items()])
+                formatter.write_dl([(name.ljust(10), self.commands[name].get_short_help_str(200)) for name in names])
 
 
 app = typer.Typer(
     cls=_ByJob, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for commands in (start, data, validate, watch, decide, look):
-    app.add_typer(commands.app)
+
+
+def _add_commands() -> None:
+    groups = {"": app} | {name: typer.Typer(no_args_is_help=True, help=text) for name, text in GROUPS.items()}
+    for commands in SECTIONS.values():
+        for command in commands:
+            group, _, name = command.name.rpartition(" ")
+            groups[group].command(name)(command.for_typer())
+    for name in GROUPS:
+        app.add_typer(groups[name], name=name)
+
+
+_add_commands()
 
 
 def _print_version(wanted: bool) -> None:
@@ -71,9 +83,12 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character in a trace
     try:
-        _command()(prog_name="judgeflow")
+        with interruptible():
+            _command()(prog_name="judgeflow")
     except JudgeflowError as error:
         _fail(str(error), error.exit_code)
+    except KeyboardInterrupt:
+        _fail(_INTERRUPTED, RunStopped.exit_code)
     except OSError as error:
         _fail(
             f"{error.filename or 'A file'} could not be used: {error.strerror or error}.",
@@ -81,7 +96,7 @@ def main() -> None:
         )
     except SystemExit as stop:
         if stop.code == 128 + signal.SIGINT:
-            _fail("Interrupted. The same command goes on from what is stored.", RunStopped.exit_code)
+            _fail(_INTERRUPTED, RunStopped.exit_code)
         raise
 
 

@@ -3,27 +3,31 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import uuid4
 
 import pyarrow as pa
 
 from judgeflow.digest import digest
+from judgeflow.engine.evaluation import TakeRows
+from judgeflow.engine.plan import make_plan
+from judgeflow.engine.verdicts import graded_row, requests_for
+from judgeflow.engine.work import Todo
 from judgeflow.errors import RunStopped, counted
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.engine.plan import plan
-from judgeflow.engine.rows import graded_row, pending_rows
+from judgeflow.progress import progress, warn
+from judgeflow.project.workspace import Workspace
+from judgeflow.providers.base import Batches, JudgeRequest, Reply
 from judgeflow.providers.budget import Budget
 from judgeflow.providers.calling import interpret, priced
 from judgeflow.providers.prices import BATCH_FACTOR
-from judgeflow.providers.base import Batches, JudgeRequest, Reply
-from judgeflow.progress import progress, warn
-from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.records import CannotGrade, Failure, Verdict
-from judgeflow.sql import Row, rows
-from judgeflow.store.tables import now
+from judgeflow.schemas.layout import as_arrow
+from judgeflow.schemas.records import Failure, Verdict
+from judgeflow.schemas.rows import BatchRow, TraceContent, VerdictRow
+from judgeflow.sql import Row
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import WHOLE_TRACES
 
 # Under the API's 256 MB by enough for JSON's escapes.
 _MOST_BYTES = 100 * 2**20
@@ -32,37 +36,32 @@ _FIRST_POLL, _LONGEST_POLL = 0.5, 60
 _LOST = Failure("expired", "The batch has no result for this trace.", retryable=True)
 
 
-def open_batches_of(workspace: Workspace, version: str) -> list[Row]:
-    with workspace.connect() as connection:
-        return rows(
-            connection,
-            """
-            SELECT key, max(batch_id) AS batch_id, max(requests) AS requests, any_value(traces) AS traces,
-                min(recorded_at) AS recorded_at
-            FROM stored.batches WHERE version = $version
-            GROUP BY key HAVING NOT bool_or(status = 'collected') ORDER BY recorded_at
-            """,
-            version=version,
-        )
+def open_batches(snapshot: Snapshot, version: str) -> list[BatchRow]:
+    """Those that were sent, or may have been, and are not collected. Each has its id if that was ever heard."""
+    steps = snapshot.read(BatchRow, version=version)
+    ids = {step.key: step.batch_id for step in steps if step.batch_id}
+    collected = {step.key for step in steps if step.status == "collected"}
+    begun = [step for step in steps if step.status == "submitting" and step.key not in collected]
+    return [replace(step, batch_id=ids.get(step.key)) for step in begun]
 
 
 @dataclass
 class _Draft:
     requests: dict[str, JudgeRequest] = field(default_factory=dict)
-    traces: list[Row] = field(default_factory=list)
+    traces: list[TraceContent] = field(default_factory=list)
     size: int = 0
 
 
 class BatchRun:
-    def __init__(self, workspace: Workspace, judge: Judge[Any], api: Batches, run_id: str, budget: Budget | None):
-        self._workspace, self._judge, self._api, self._run_id, self._budget = workspace, judge, api, run_id, budget
+    def __init__(self, workspace: Workspace, judge: Judge[Any], api: Batches, take: TakeRows, budget: Budget | None):
+        self._workspace, self._judge, self._api, self._take, self._budget = workspace, judge, api, take, budget
         self._most_cost = priced(judge.provider) if budget else lambda request: 0.0
         self._tries: Counter[str] = Counter()
         self._to_retry: set[str] = set()
         self._held: dict[str, float] = {}
         self._unaffordable = 0.0
 
-    def grade(self, selected: pa.Table, *, retry_errors: bool) -> None:
+    def grade(self, selected: pa.Table, retry_errors: bool) -> None:
         """In rounds, since requests expire, and a budget's worst case is mostly handed back."""
         while self._submit_pending(selected, retry_errors):
             self.collect()
@@ -70,20 +69,22 @@ class BatchRun:
             raise self._budget.reached(self._unaffordable)
 
     def collect(self) -> None:
-        for batch in open_batches_of(self._workspace, self._judge.version):
+        with self._workspace.snapshot() as snapshot:
+            batches = open_batches(snapshot, self._judge.version)
+        for batch in batches:
             results: dict[str, Reply | Failure] = {}
-            for batch_id in [batch["batch_id"]] if batch["batch_id"] else self._unclaimed(batch):
+            for batch_id in [batch.batch_id] if batch.batch_id else self._unclaimed(batch):
                 self._wait(batch_id)
                 results.update(self._api.results(batch_id))
-            if results or batch["batch_id"]:
+            if results or batch.batch_id:
                 self._store(batch, results)
-            self._record(batch["key"], "collected")
+            self._record(batch.key, "collected")
 
-    def _unclaimed(self, batch: Row) -> list[str]:
+    def _unclaimed(self, batch: BatchRow) -> list[str]:
         """Its id was never heard. Results are matched by request, so a wrong guess is safe."""
-        with self._workspace.connect() as connection:
-            known = {row["batch_id"] for row in rows(connection, "SELECT batch_id FROM stored.batches")}
-        return [found for found in self._api.made_since(batch["recorded_at"], batch["requests"]) if found not in known]
+        with self._workspace.snapshot() as snapshot:
+            known = {step.batch_id for step in snapshot.read(BatchRow)}
+        return [found for found in self._api.made_since(batch.recorded_at, batch.requests or 0) if found not in known]
 
     def _submit_pending(self, selected: pa.Table, retry_errors: bool) -> bool:
         draft, without_calls, submitted, self._unaffordable = _Draft(), [], False, 0
@@ -91,7 +92,7 @@ class BatchRun:
             tries = self._tries[row["trace_id"]]
             if tries >= _MOST_TRIES or (tries and row["trace_id"] not in self._to_retry):
                 continue
-            if not (requests := self._requests(row)):
+            if not (requests := requests_for(self._judge, row)):
                 without_calls.append(self._graded(row, {}))
                 self._tries[row["trace_id"]] = _MOST_TRIES
                 continue
@@ -103,12 +104,12 @@ class BatchRun:
             if len(draft.requests) + len(requests) > self._judge.config.batch_size or draft.size + size > _MOST_BYTES:
                 draft = self._submit(draft)
             draft.requests |= {self._id(row, number): request for number, request in requests.items()}
-            draft.traces.append({"trace_id": row["trace_id"], "content_hash": row["content_hash"]})
+            draft.traces.append(TraceContent(trace_id=row["trace_id"], content_hash=row["content_hash"]))
             draft.size += size
             self._held[row["trace_id"]], submitted = cost, True
             self._tries[row["trace_id"]] += 1
         self._submit(draft)
-        self._workspace.store.append("verdicts", without_calls)
+        self._take(without_calls)
         return submitted
 
     def _submit(self, draft: _Draft) -> _Draft:
@@ -128,40 +129,40 @@ class BatchRun:
                 seconds = min(_LONGEST_POLL, seconds * 1.5)
                 advance(0)
 
-    def _store(self, batch: Row, results: dict[str, Reply | Failure]) -> None:
-        verdicts = [self._graded(row, results) for row in self._rows(pa.Table.from_pylist(batch["traces"]), True)]
-        if verdicts and all(verdict.get("error_cause") == "bad_request" for verdict in verdicts):
-            self._record(batch["key"], "collected")
-            raise RunStopped(f"The API rejects every request. Check the judge's settings. {verdicts[0]['error']}")
-        self._workspace.store.append("verdicts", verdicts)
+    def _store(self, batch: BatchRow, results: dict[str, Reply | Failure]) -> None:
+        sent = as_arrow(TraceContent, batch.traces or ())
+        verdicts = [self._graded(row, results) for row in self._rows(sent, retry_errors=True)]
+        if verdicts and all(verdict.error_cause == "bad_request" for verdict in verdicts):
+            self._record(batch.key, "collected")
+            raise RunStopped(
+                "The API rejects every request. Check the judge's settings.", quoting=verdicts[0].error or ""
+            )
+        self._take(verdicts)
         for verdict in verdicts:
-            trace_id = verdict["trace_id"]
-            (self._to_retry.add if verdict.get("retryable") else self._to_retry.discard)(trace_id)
-            if self._budget and (held := self._held.pop(trace_id, None)) is not None:
-                cost = verdict.get("cost_usd")
-                self._budget.settle(held, held if cost is None and verdict.get("answered_by") else cost or 0)
+            if verdict.retryable:
+                self._to_retry.add(verdict.trace_id)
+            else:
+                self._to_retry.discard(verdict.trace_id)
+            if self._budget and (held := self._held.pop(verdict.trace_id, None)) is not None:
+                is_unpriced = verdict.cost_usd is None and verdict.answered_by
+                self._budget.settle(held, held if is_unpriced else verdict.cost_usd or 0)
 
     def _rows(self, selected: pa.Table, retry_errors: bool) -> Iterator[Row]:
-        with self._workspace.connect() as connection:
-            connection.register("selected", selected)
-            plan(connection, self._judge, retry_errors=retry_errors)
-            yield from pending_rows(connection, self._judge)
+        """Planned again each time, since hours pass between a batch and its results."""
+        work = make_plan(self._workspace, self._judge, selected, retry_errors=retry_errors).work
+        with self._workspace.snapshot() as snapshot:
+            snapshot.register("pending", work.pending)
+            yield from Todo(snapshot.connection, WHOLE_TRACES, self._judge, "pending", work).rows(self._judge)
 
-    def _requests(self, row: Row) -> dict[int, JudgeRequest]:
-        with suppress(CannotGrade):
-            return {} if row["early_state"] else self._judge.unpaid(row)
-        return {}
-
-    def _graded(self, row: Row, results: dict[str, Reply | Failure]) -> Row:
+    def _graded(self, row: Row, results: dict[str, Reply | Failure]) -> VerdictRow:
         def grade(row: Row) -> Verdict:
             found = {number: results.get(self._id(row, number), _LOST) for number in self._judge.unpaid(row)}
             return self._judge.verdict(row, {n: interpret(result, self._judge.read) for n, result in found.items()})
 
-        return graded_row(row, grade, self._judge, self._run_id)
+        return graded_row(row, grade, self._judge)
 
     def _id(self, row: Row, number: int) -> str:
         return digest([self._judge.version, row["trace_id"], row["content_hash"], number], 32)
 
-    def _record(self, key: str, status: str, **columns: object) -> None:
-        row = {"key": key, "version": self._judge.version, "status": status, "recorded_at": now(), **columns}
-        self._workspace.store.append("batches", [row])
+    def _record(self, key: str, status: str, **columns: Any) -> None:
+        self._workspace.store.add([BatchRow(key=key, version=self._judge.version, status=status, **columns)])

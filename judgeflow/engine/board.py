@@ -1,19 +1,20 @@
 """A stack's run: a table with a row for each trace, and columns for what each member said."""
 
 import json
-from collections.abc import Sequence
 from typing import Any
+from uuid import uuid4
 
 import pyarrow as pa
 
-from judgeflow.graders.scan import Finding, Scan
-from judgeflow.graders.base import AnyGrader, SqlGrader
-from judgeflow.graders.pass_rule import Said
-from judgeflow.graders.stacks import Composite, Panel, Ruling
 from judgeflow.engine.in_sql import Extras, verdict_columns
-from judgeflow.engine.plan import PENDING_TRACES, verdicts_of
+from judgeflow.engine.work import needs_verdict
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.pass_rule import Said
+from judgeflow.graders.scan import Finding, Scan
+from judgeflow.graders.stacks import Composite, Ruling
 from judgeflow.schemas.records import NO_VERDICT
-from judgeflow.sql import Connection, joins_as_written, literal, rows
+from judgeflow.schemas.stacks import Stage
+from judgeflow.sql import joins_as_written, literal, rows
 
 _RULINGS = pa.schema(
     {**dict.fromkeys(("key", "state", "said", "details"), pa.string()), "score": pa.float64(), "blamed": pa.int32()}
@@ -23,44 +24,50 @@ _RULINGS = pa.schema(
 class Board:
     """Every SQL member is worked out in one scan. Each distinct pattern of answers is then ruled on once."""
 
-    def __init__(self, connection: Connection, stack: Composite[Any]) -> None:
-        self._connection = connection
-        self._stack = stack
+    def __init__(self, scan: Scan, stack: Composite[Any]) -> None:
+        self._connection, self._stack = scan.connection, stack
+        self._name = f"board_{uuid4().hex}"  # a stack inside this one has a board too
         self._graders = [member.grader for member in stack.members]
         self._number = {grader.name: number for number, grader in enumerate(self._graders)}
         self._done: list[AnyGrader] = []
-        scan = Scan(connection)
+        self._reached: dict[str, str] = {}  # for each member, a FROM clause of the traces that got as far
         columns = [f"{name} AS {name}" for name in ("trace_id", "content_hash", "attempt", "old_details")]
-        columns += _named(stack.probe(scan).finding(), "own")
+        columns += _named(stack.start_check(scan).finding(), "own")
         for number, grader in enumerate(self._graders):
-            if isinstance(grader, SqlGrader):
-                columns += _named(grader.finding(grader.probe(scan)), number)
-        with joins_as_written():
-            connection.execute(
-                f"CREATE TEMP TABLE board AS SELECT {', '.join(columns)} FROM {scan.over(PENDING_TRACES)}"
+            if finding := grader.sql_finding(scan):
+                columns += _named(finding, number)
+        with joins_as_written(self._connection):
+            self._connection.execute(
+                f"CREATE TEMP TABLE {self._name} AS SELECT {', '.join(columns)} FROM {scan.with_steps()}"
             )
-        self._source = "(SELECT *, CASE WHEN state_own IS NULL THEN '' END AS key FROM board)"
+        self._source = f"(SELECT *, CASE WHEN state_own IS NULL THEN '' END AS key FROM {self._name})"
         self._open = "key IS NOT NULL"
+
+    def members_of(self, stage: Stage) -> list[AnyGrader]:
+        return [member.grader for member in self._stack.members if member.stage == stage.name]
+
+    def open_stage(self, stage: Stage) -> None:
+        for grader in self.members_of(stage):
+            self._reached[grader.name] = f"(FROM {self._source} WHERE {self._open})"
 
     def open_traces(self) -> pa.Table:
         """Those that no stage has failed yet."""
         query = f"SELECT trace_id, content_hash FROM {self._source} WHERE {self._open}"
         return self._connection.sql(query).to_arrow_table()
 
-    def check_verdicts(self, check: AnyGrader, *, retry_errors: bool) -> str:
-        """The verdicts of a SQL member on the open traces, less those that the store holds."""
+    def check_verdicts(self, check: AnyGrader, earlier: str, *, retry_errors: bool) -> str:
+        """The verdicts of a SQL member on the traces that reached it, less those that it has in `earlier`."""
         number = self._number[check.name]
         finding = Finding(f"state_{number}", f"said_{number}", f"cause_{number}")
         return f"""
             SELECT {verdict_columns(check, finding, attempt="coalesce(v.attempt + 1, 0)")}
-            FROM {self._source} LEFT JOIN {verdicts_of(check)} v USING (trace_id, content_hash)
-            WHERE {self._open} AND (v.status IS NULL OR (v.status = 'error' AND {retry_errors}))
+            FROM {self._reached[check.name]} LEFT JOIN {earlier} v USING (trace_id)
+            WHERE {needs_verdict(check, retry_errors=retry_errors)}
         """
 
-    def take_stored(self, grader: AnyGrader, verdicts: pa.Table) -> None:
+    def take(self, grader: AnyGrader, verdicts: str) -> None:
         """Add the columns of a member that was graded on its own."""
         number = self._number[grader.name]
-        self._connection.register(f"member_{number}", verdicts)
         low, high = grader.score_range or (0, 0)
         scaled = f"round(least(1, greatest(0, (v.score - {low}) / {high - low})), 9)" if high > low else "NULL"
         self._source = f"""(
@@ -69,21 +76,22 @@ class Board:
                 coalesce(v.error_cause, '{NO_VERDICT}') AS cause_{number},
                 CASE WHEN v.score IS NOT NULL THEN {scaled} END AS score_{number},
                 v.category AS category_{number}, coalesce(v.retryable, false) AS retryable_{number}
-            FROM {self._source} b LEFT JOIN member_{number} v USING (trace_id)
+            FROM {self._source} b LEFT JOIN {verdicts} v USING (trace_id)
         )"""
 
-    def close_stage(self, graders: Sequence[AnyGrader], *, weighted: bool) -> None:
+    def close_stage(self, stage: Stage) -> None:
         """Add a stage's answers to each open trace's key, and close the traces that it fails."""
+        graders, weighted = self.members_of(stage), stage.rule.threshold is not None
         said = []
         for grader in graders:
             number = self._number[grader.name]
-            has_score = weighted and not isinstance(grader, SqlGrader)
+            has_score = weighted and not grader.grades_in_sql
             said += [f"state_{number}", "':'", *([f"score_{number}"] if has_score else []), "' '"]
         key = f"CASE WHEN {self._open} THEN concat(key, {', '.join(said)}) ELSE key END"
         self._source = f"(SELECT * REPLACE ({key} AS key) FROM {self._source})"
         self._done += graders
         keys = rows(self._connection, f"SELECT DISTINCT key FROM {self._source} WHERE key IS NOT NULL")
-        name = f"rulings_{len(self._done)}"
+        name = f"{self._name}_rulings_{len(self._done)}"
         self._connection.register(name, pa.Table.from_pylist([self._ruled(row["key"]) for row in keys], _RULINGS))
         self._open = f"key IN (SELECT key FROM {name} WHERE state <> 'fail')"
 
@@ -92,7 +100,7 @@ class Board:
             cases = " ".join(f"WHEN {number} THEN {column.format(number)}" for number in self._number.values())
             return f"CASE r.blamed {cases} END"
 
-        stored = [number for number, grader in enumerate(self._graders) if not isinstance(grader, SqlGrader)]
+        stored = [number for number, grader in enumerate(self._graders) if not grader.grades_in_sql]
         names = f"[{', '.join(literal(name + ': ') for name in self._number)}][r.blamed + 1]"
         finding = Finding(
             "coalesce(state_own, r.state)",
@@ -101,10 +109,10 @@ class Board:
         )
         retryable = " OR ".join(["false", *(f"retryable_{number}" for number in stored)])
         agreeing = ", ".join(f"CASE WHEN state_{number} = r.state THEN category_{number} END" for number in stored)
-        category = f"list_mode([{agreeing}])" if isinstance(self._stack, Panel) and stored else "NULL"
+        category = f"list_mode([{agreeing}])" if self._stack.takes_a_category and stored else "NULL"
         return f"""
             SELECT {verdict_columns(self._stack, finding, Extras("r.score", category, "r.details", retryable))}
-            FROM {self._source} LEFT JOIN rulings_{len(self._done)} r USING (key)
+            FROM {self._source} LEFT JOIN {self._name}_rulings_{len(self._done)} r USING (key)
             WHERE attempt = 0 OR old_details IS DISTINCT FROM r.details
         """
 

@@ -1,13 +1,10 @@
-"""Verdicts that are worked out in DuckDB, and go to the store with no Python for each row."""
+"""Verdicts that are worked out in DuckDB, with no Python for each row."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from judgeflow.graders.scan import Finding, Scan
-from judgeflow.graders.base import AnyGrader, SqlGrader
-from judgeflow.graders.judges.rubric_item import RubricItemGrader
-from judgeflow.engine.plan import PENDING_TRACES, verdicts_of
-from judgeflow.sql import Connection, literal
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.scan import Finding
+from judgeflow.sql import literal
 
 
 @dataclass(frozen=True)
@@ -36,26 +33,4 @@ def verdict_columns(grader: AnyGrader, finding: Finding, extras: Extras | None =
         CASE WHEN {state} = 'error' THEN {finding.said} END AS error,
         CASE WHEN {state} = 'error' THEN {finding.cause} END AS error_cause,
         CASE WHEN {state} = 'error' THEN {extras.retryable} END AS retryable
-    """
-
-
-def check_verdicts(connection: Connection, check: SqlGrader[Any]) -> str:
-    scan = Scan(connection)
-    finding = check.finding(check.probe(scan))
-    return f"SELECT {verdict_columns(check, finding)} FROM {scan.over(PENDING_TRACES)}"
-
-
-def item_verdicts(grader: RubricItemGrader) -> str:
-    """One item's part of its rubric's verdicts."""
-    items = """from_json(v.details -> 'items', '[{"name": "VARCHAR", "outcome": "VARCHAR", "evidence": "VARCHAR"}]')"""
-    finding = Finding(
-        "coalesce(item.outcome, status)", "coalesce(item.evidence, error)", "if(item IS NULL, error_cause, 'unsure')"
-    )
-    return f"""
-        SELECT {verdict_columns(grader, finding, Extras(retryable="retryable"))} FROM (
-            SELECT p.*, v.status, v.error, v.error_cause, v.retryable,
-                list_filter({items}, lambda i: i.name = {literal(grader.item)})[1] AS item
-            FROM pending p JOIN {verdicts_of(grader.rubric)} v USING (trace_id, content_hash)
-        )
-        WHERE attempt = 0 OR {finding.state} <> 'error'
     """

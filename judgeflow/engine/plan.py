@@ -1,59 +1,85 @@
-"""What a run still has to grade."""
+"""What a run still has to grade, read from the store once. A run, a dry run and a cluster all take this value."""
 
-import json
+from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
+from judgeflow.engine.evaluation import Evaluation, GradeRows, Sink
+from judgeflow.engine.work import Work, earlier_columns, needs_verdict
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.sql import Connection, count, literal, rows
-
-PENDING_TRACES = "(FROM resolved.traces JOIN pending USING (trace_id, content_hash))"
-
-
-def verdicts_of(grader: AnyGrader) -> str:
-    """A FROM clause of a version's standing verdicts."""
-    return f"(FROM resolved.attempts WHERE grader = {literal(grader.name)} AND version = {literal(grader.version)})"
-
-
-def plan(connection: Connection, grader: AnyGrader, *, retry_errors: bool) -> int:
-    """Put the `selected` traces that need a verdict in `pending`, and count them.
-
-    An error that is made of members' errors is always worked out again, since they may have been mended.
-    """
-    connection.execute(
-        f"""
-        CREATE OR REPLACE TEMP TABLE missing AS
-        SELECT s.trace_id, s.content_hash, coalesce(v.attempt + 1, 0) AS attempt, v.details AS old_details
-        FROM selected s LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
-        WHERE v.status IS NULL OR (v.status = 'error' AND (v.retryable OR {retry_errors or bool(grader.members)}))
-        """
-    )
-    pending = _with_paid_replies(connection, grader) if isinstance(grader, Judge) else "FROM missing"
-    connection.execute(f"CREATE OR REPLACE TEMP VIEW pending AS {pending}")
-    return count(connection, "pending")
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.rows import VerdictRow
+from judgeflow.sql import literal
+from judgeflow.store.graders import read_versions
+from judgeflow.store.snapshot import Bookmark, Snapshot
+from judgeflow.store.traces import WHOLE_TRACES
+from judgeflow.store.verdicts import verdicts_of
 
 
-def versions_asking_alike(connection: Connection, judge: Judge[Any]) -> list[str]:
+@dataclass(frozen=True)
+class Plan:
+    work: Work
+    bookmark: Bookmark
+
+    @property
+    def size(self) -> int:
+        return len(self.work.pending)
+
+
+def make_plan(workspace: Workspace, grader: AnyGrader, selected: pa.Table, *, retry_errors: bool) -> Plan:
+    """`selected` has the trace_id and content_hash of each trace that is to end up with a verdict."""
+    with workspace.snapshot() as snapshot:
+        if not snapshot.has(VerdictRow):
+            return Plan(Work(selected, retry_errors=retry_errors), snapshot.bookmark())
+        snapshot.register("selected", selected)
+        pending = snapshot.arrow(
+            f"""
+            SELECT trace_id, content_hash FROM selected LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+            WHERE {needs_verdict(grader, retry_errors=retry_errors)}
+            """
+        )
+        snapshot.register("pending", pending)
+        graders = grader.with_members if len(pending) else []
+        earlier = {one.name: _earlier(snapshot, one) for one in graders}
+        paid = {one.name: _paid_replies(snapshot, one.judge) for one in graders if one.judge}
+        return Plan(Work(pending, earlier, paid, retry_errors), snapshot.bookmark())
+
+
+def carry_out(workspace: Workspace, grader: AnyGrader, plan: Plan, sink: Sink, grade_rows: GradeRows) -> None:
+    """Evaluate the plan over the stored traces."""
+    if plan.size:
+        with workspace.snapshot() as snapshot:
+            snapshot.narrow_traces(plan.work.pending)
+            Evaluation(snapshot.connection, WHOLE_TRACES, plan.work, sink, grade_rows).run(grader)
+
+
+def versions_asking_alike(snapshot: Snapshot, judge: Judge[Any]) -> list[str]:
     """Those that send the very same requests, and differ only in how they decide."""
 
     def asking(parts: dict[str, str]) -> dict[str, str]:
         return {part: value for part, value in parts.items() if part not in ("decision", "when")}
 
-    stored = rows(connection, "SELECT DISTINCT version, parts FROM stored.graders")
-    return [
-        judge.version,
-        *(row["version"] for row in stored if asking(json.loads(row["parts"])) == asking(judge.parts)),
-    ]
+    stored = snapshot.once(read_versions)
+    return [judge.version, *(one.version for one in stored if asking(one.parts) == asking(judge.parts))]
 
 
-def _with_paid_replies(connection: Connection, judge: Judge[Any]) -> str:
-    alike = versions_asking_alike(connection, judge)
-    replies = "coalesce(details ->> 'replies', to_json([reply])::VARCHAR)"
-    return f"""
-        SELECT m.*, coalesce(paid.replies, m.old_details ->> 'replies') AS paid_replies FROM missing m
-        LEFT JOIN (
-            SELECT trace_id, content_hash, arg_max({replies}, graded_at) AS replies FROM resolved.attempts
-            WHERE (status = 'ok' OR error_cause = 'unsure')
-                AND version IN ({", ".join(map(literal, alike))}) GROUP BY ALL
-        ) paid USING (trace_id, content_hash)
-    """
+def _earlier(snapshot: Snapshot, grader: AnyGrader) -> pa.Table:
+    columns = earlier_columns(grader)
+    query = (
+        f"SELECT {', '.join(columns.names)} FROM {verdicts_of(grader)} SEMI JOIN pending USING (trace_id, content_hash)"
+    )
+    return snapshot.arrow(query).cast(columns)
+
+
+def _paid_replies(snapshot: Snapshot, judge: Judge[Any]) -> pa.Table:
+    versions = ", ".join(map(literal, versions_asking_alike(snapshot, judge)))
+    return snapshot.arrow(
+        f"""
+        SELECT trace_id, arg_max(coalesce(details ->> 'replies', to_json([reply])::VARCHAR), graded_at) AS paid_replies
+        FROM verdict_history SEMI JOIN pending USING (trace_id, content_hash)
+        WHERE version IN ({versions}) AND NOT before_judge_changed AND (status = 'ok' OR error_cause = 'unsure')
+        GROUP BY trace_id
+        """
+    )

@@ -3,44 +3,49 @@
 from datetime import datetime
 from typing import Any
 
-from judgeflow.graders.judges.judge import Judge
+from judgeflow.clock import now
 from judgeflow.engine.plan import versions_asking_alike
+from judgeflow.graders.judges.judge import Judge
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
-from judgeflow.sql import rows
-from judgeflow.store.tables import now
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.rows import ResetRow
+from judgeflow.store.graders import read_versions
 
 
 def reset_if_another_model_answers(workspace: Workspace, judge: Judge[Any]) -> bool:
     """`judge` may be a probe, whose calls speak for the judge that it copies."""
-    original: Any = judge.probed or judge
-    with workspace.connect() as connection:
-        models = rows(
-            connection,
+    original = judge.probed or judge
+    with workspace.snapshot() as snapshot:
+        models = snapshot.rows(
             """
-            SELECT answered_by, max(graded_at) AS last FROM resolved.reusable
-            WHERE answered_by IS NOT NULL AND version IN (SELECT unnest($versions)) GROUP BY 1 ORDER BY last DESC
+            SELECT answered_by, max(graded_at) AS last FROM verdict_history
+            WHERE NOT before_judge_changed AND answered_by IS NOT NULL AND version IN (SELECT unnest($versions))
+            GROUP BY 1 ORDER BY last DESC
             """,
-            versions=[judge.version, *versions_asking_alike(connection, original)],
+            versions=[judge.version, *versions_asking_alike(snapshot, original)],
         )
     if len(models) < 2:
         return False
     new, old = models[:2]
-    reason = f"{new['answered_by']} now answers for {judge.model}, in place of {old['answered_by']}."
+    reason = Reason(Why.ANOTHER_MODEL_ANSWERS, new=new["answered_by"], model=judge.model, old=old["answered_by"])
     reset(workspace, original, reason, old["last"])
     return True
 
 
-def reset(workspace: Workspace, judge: Judge[Any], reason: str, until: datetime) -> None:
+def reset(workspace: Workspace, judge: Judge[Any], cause: Reason, until: datetime) -> None:
     """Also resets whatever is built on its verdicts."""
-    recorded_at = now()
-    with workspace.connect() as connection:
-        limits = dict.fromkeys(versions_asking_alike(connection, judge), until)
-        links = rows(connection, "SELECT version, unnest(members).version AS member FROM stored.graders")
-    while outer := {link["version"] for link in links if link["member"] in limits} - limits.keys():
+    reason, recorded_at = words(cause), now()
+    with workspace.snapshot() as snapshot:
+        limits = dict.fromkeys(versions_asking_alike(snapshot, judge), until)
+        links = [(one.version, member.version) for one in read_versions(snapshot) for member in one.members]
+    while outer := {version for version, member in links if member in limits} - limits.keys():
         limits |= dict.fromkeys(outer, recorded_at)
-    shared = {"reason": reason, "recorded_at": recorded_at}
-    workspace.store.append(
-        "resets", [{"version": version, "until": limit, **shared} for version, limit in limits.items()]
+    workspace.store.add(
+        [
+            ResetRow(version=version, until=limit, reason=reason, recorded_at=recorded_at)
+            for version, limit in limits.items()
+        ]
     )
     warn(f"{reason} The earlier verdicts of {judge.name} are kept, and not reused. Run `judgeflow revalidate`.")

@@ -7,11 +7,13 @@ import duckdb
 import pyarrow as pa
 from pydantic import BaseModel
 
-from judgeflow.graders.scan import dotted_metadata
+from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.graders.scan import dotted_metadata
+from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import parse_duration
-from judgeflow.sql import Connection, literal, rows
-from judgeflow.store.tables import now
+from judgeflow.sql import ids_table, literal
+from judgeflow.store.snapshot import Snapshot
 
 _FIELDS = ("dataset", "group", "source", "input", "system_1", "system_2", "trace_id")
 
@@ -46,11 +48,11 @@ def moment(text: str | None) -> datetime | None:
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
-def select(connection: Connection, selection: Selection, criterion: str) -> pa.Table:
+def select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table:
     """The trace_id and content_hash of each trace selected."""
     conditions = ["true"]
     if selection.dataset is not None:
-        datasets = [row["dataset"] for row in rows(connection, "SELECT DISTINCT dataset FROM traces")]
+        datasets = [row["dataset"] for row in snapshot.rows("SELECT DISTINCT dataset FROM traces")]
         if selection.dataset not in datasets:
             raise JudgeflowError(f'There is no dataset "{selection.dataset}". {suggest(selection.dataset, datasets)}')
         conditions.append(f"dataset = {literal(selection.dataset)}")
@@ -61,11 +63,11 @@ def select(connection: Connection, selection: Selection, criterion: str) -> pa.T
         if limit:
             conditions.append(f"""coalesce("time", ingested_at) {comparison} '{limit}'::TIMESTAMPTZ""")
     if selection.trace_ids is not None:
-        connection.register("wanted_ids", pa.table({"trace_id": pa.array(selection.trace_ids, pa.string())}))
+        snapshot.register("wanted_ids", ids_table(selection.trace_ids))
         conditions.append("trace_id IN (FROM wanted_ids)")
     if hint := dotted_metadata(selection.where or ""):
         raise JudgeflowError(f"--where: {hint}")
-    chosen = connection.sql(f"FROM traces WHERE {' AND '.join(conditions)}")
+    chosen = snapshot.connection.sql(f"FROM traces WHERE {' AND '.join(conditions)}")
     try:
         if selection.where is not None:
             chosen = chosen.filter(duckdb.SQLExpression(selection.where))
@@ -80,19 +82,27 @@ def select(connection: Connection, selection: Selection, criterion: str) -> pa.T
         ) from error
 
 
-def column_sql(connection: Connection, name: str) -> str:
+def column_sql(snapshot: Snapshot, name: str) -> str:
     """Text SQL over the traces view for a field or a metadata column, with dots into nested values."""
     if name in _FIELDS:
         return f'"{name}"::VARCHAR'
-    if name in ("day", "week", "month") and not _has_metadata(connection, literal(name)):
+    if name in ("day", "week", "month") and not _has_metadata(snapshot, literal(name)):
         return f"""date_trunc('{name}', coalesce("time", ingested_at))::DATE::VARCHAR"""
     key = name.removeprefix("metadata.")
     for pointer in dict.fromkeys(("/" + key.replace("/", "~1"), "/" + key.replace(".", "/"))):
-        if _has_metadata(connection, literal(pointer)):
+        if _has_metadata(snapshot, literal(pointer)):
             return f"(metadata ->> {literal(pointer)})"
-    keys = rows(connection, "SELECT DISTINCT unnest(json_keys(metadata)) AS key FROM (FROM traces LIMIT 100000)")
+    keys = snapshot.rows("SELECT DISTINCT unnest(json_keys(metadata)) AS key FROM (FROM traces LIMIT 100000)")
     raise JudgeflowError(f'The traces have no column "{name}". {suggest(key, [*_FIELDS, *(k["key"] for k in keys)])}')
 
 
-def _has_metadata(connection: Connection, path: str) -> bool:
-    return bool(rows(connection, f"SELECT 1 FROM traces WHERE json_exists(metadata, {path}) LIMIT 1"))
+def check_columns(workspace: Workspace, *names: str | None) -> None:
+    """Refuse a misspelt column before any call is paid for, or any test look spent."""
+    if given := [name for name in names if name]:
+        with workspace.snapshot() as snapshot:
+            for name in given:
+                column_sql(snapshot, name)
+
+
+def _has_metadata(snapshot: Snapshot, path: str) -> bool:
+    return bool(snapshot.rows(f"SELECT 1 FROM traces WHERE json_exists(metadata, {path}) LIMIT 1"))

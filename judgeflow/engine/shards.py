@@ -1,42 +1,42 @@
-"""One run across several workers. Each reads its own shard from the store, and commits its own verdicts."""
+"""One plan across several workers. Each is left its part of it, and commits its own verdicts."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+import pickle
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from judgeflow.errors import RunStopped
-from judgeflow.graders.base import AnyGrader, RowGrader
-from judgeflow.graders.judges.judge import Judge
-from judgeflow.graders.load import load_grader
-from judgeflow.engine.plan import plan
+from judgeflow.engine.commit import Commit
+from judgeflow.engine.plan import Plan, carry_out, make_plan
 from judgeflow.engine.run import Run
-from judgeflow.engine.selection import Selection, select
-from judgeflow.providers.budget import SavedBudget
+from judgeflow.engine.threads import OnThreads
+from judgeflow.errors import RunStopped
+from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.load import load_grader
 from judgeflow.project.workspace import Workspace
-from judgeflow.store.views import from_files
+from judgeflow.providers.budget import SavedBudget
 
-_FILES_AT_ONCE = 4
+_TRACES_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
 class Shard:
-    """All that a worker is sent. It has `files` of the traces table or, with none, every `count`th trace by hash."""
+    """All that a worker is sent. Its part of the plan, and what it has spent, are files in `folder`."""
 
     project: str
     grader: str
-    selection: Selection
     run_id: str
     index: int
     count: int
-    files: list[str] | None
     concurrency: int | None
-    retry_errors: bool
     budget: float | None
-    budget_file: Path
+    folder: Path
+
+    def saved_budget(self) -> SavedBudget | None:
+        return None if self.budget is None else SavedBudget(self.budget, self.folder / "budget")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,90 +44,65 @@ class ClusterRun(Run):
     """`dispatch` has workers call `grade_shard`, and returns what each did."""
 
     workers: int
-    dispatch: Callable[[list[Shard]], list[str | None]]
+    dispatch: Callable[[list[Shard]], list[RunStopped | None]]
 
-    def _work(self, grader: AnyGrader, selection: Selection, selected: pa.Table) -> None:
-        store, judges = self.workspace.store, [one for one in grader.with_members if isinstance(one, Judge)]
-        for judge in judges:
-            self._collect_batches(judge)
-        with self._over(selected) as connection:
-            if not (pending := plan(connection, grader, retry_errors=self.retry_errors)):
-                return
-        count, files = min([self.workers, *map(self._concurrency, judges)]), store.files("traces")
-        # A judge's time goes on calls, which hashing spreads evenly. A check's goes on reading.
-        by_file = len(files) >= count and not judges
-        with store.scratch() as scratch, self._recorded(grader, pending), store.lock(self.run_id):
-            shards = [
-                Shard(
-                    str(self.workspace.root), grader.address, selection, self.run_id, index, count,
-                    files[index::count] if by_file else None, self.concurrency, self.retry_errors,
-                    self.budget.left / count if self.budget else None, scratch / f"budget-{index}",
-                )
-                for index in range(count)
-            ]  # fmt: skip
-            stops = list(filter(None, self.dispatch(shards)))
+    def carry_out(self, grader: AnyGrader, plan: Plan) -> None:
+        if not plan.size:
+            return
+        store = self.workspace.store
+        recorded = Commit(self.workspace, plan.bookmark, self.run_id).working(grader, plan.size)
+        with store.scratch() as scratch, recorded, store.locks.dispatching(self.run_id):
+            shards = self._shards(grader, plan, scratch)
+            stops = [stop for stop in self.dispatch(shards) if stop]
             if self.budget:
-                self.budget.left = sum(SavedBudget(one.budget or 0, one.budget_file).left for one in shards)
+                self.budget.left = sum(saved.left for shard in shards if (saved := shard.saved_budget()))
             if stops:
-                raise RunStopped(
-                    f"{len(stops)} of {count} shards stopped, each with its share of any budget. {stops[0]}"
-                )
+                said = f"{len(stops)} of {len(shards)} shards stopped, each with its share of any budget."
+                raise RunStopped(f"{said} {stops[0].why}", quoting=stops[0].quoting)
+
+    def _shards(self, grader: AnyGrader, plan: Plan, scratch: Path) -> list[Shard]:
+        count = min(self.workers, plan.size, *(self.concurrency or judge.concurrency for judge in grader.judges))
+        budget = self.budget.left / count if self.budget else None
+        shards = []
+        for index in range(count):
+            # Neighbours in the plan were mostly stored together, so a worker reads few files.
+            start, end = (plan.size * place // count for place in (index, index + 1))
+            folder = scratch / str(index)
+            folder.mkdir()
+            for first in range(start, end, _TRACES_AT_ONCE):
+                pending = plan.work.pending.take(pa.array(range(first, min(end, first + _TRACES_AT_ONCE))))
+                (folder / f"{first}.plan").write_bytes(pickle.dumps(replace(plan, work=plan.work.part(pending))))
+            root = str(self.workspace.root)
+            shards.append(Shard(root, grader.address, self.run_id, index, count, self.concurrency, budget, folder))
+        return shards
 
 
-def grade_shard(shard: Shard) -> str | None:
+def grade_shard(shard: Shard) -> RunStopped | None:
     """Returns why it stopped, if it did. After a worker dies, calling it again does only what is missing."""
     workspace = Workspace(shard.project)
-    grader = load_grader(workspace, shard.grader)
-    with ExitStack() as locks:
-        for version in sorted({one.version for one in grader.with_members}):
-            locks.enter_context(workspace.store.lock(f"{version}.{shard.index}"))
-        if not workspace.store.is_locked(shard.run_id):
-            return "Its run has ended, or this worker's file system does not share locks."
-        budget = None if shard.budget is None else SavedBudget(shard.budget, shard.budget_file)
-        groups = (
-            [shard.files[n : n + _FILES_AT_ONCE] for n in range(0, len(shard.files), _FILES_AT_ONCE)]
-            if shard.files
-            else [[]]
-        )
+    grader, locks = load_grader(workspace, shard.grader), workspace.store.locks
+    with locks.shard({one.version for one in grader.with_members}, shard.index):
+        if not locks.is_dispatching(shard.run_id):
+            return RunStopped("Its run has ended, or this worker's file system does not share locks.")
+        on_threads = OnThreads(shard.concurrency, shard.saved_budget(), (shard.index, shard.count))
         try:
-            for files in groups:
-                run = _ShardRun(
-                    workspace,
-                    shard.concurrency,
-                    shard.retry_errors,
-                    budget,
-                    run_id=shard.run_id,
-                    shard=shard,
-                    files=files,
-                )
-                run.grade_own(grader)
+            for path in sorted(shard.folder.glob("*.plan")):
+                plan = _still_to_do(workspace, grader, path)
+                carry_out(workspace, grader, plan, _ShardCommit(workspace, plan.bookmark, shard.run_id), on_threads)
         except RunStopped as stop:
-            return str(stop)
+            return stop
     return None
 
 
-@dataclass(frozen=True, kw_only=True)
-class _ShardRun(Run):
-    shard: Shard
-    files: list[str] = field(default_factory=list)
+def _still_to_do(workspace: Workspace, grader: AnyGrader, path: Path) -> Plan:
+    plan: Plan = pickle.loads(path.read_bytes())
+    begun = path.with_suffix(".begun")
+    if begun.exists():
+        return make_plan(workspace, grader, plan.work.pending, retry_errors=plan.work.retry_errors)
+    begun.touch()
+    return plan
 
-    def grade_own(self, grader: AnyGrader) -> None:
-        own = f"hash(trace_id) % {self.shard.count} = {self.shard.index}"
-        if self.files:
-            latest = f"resolved.traces SEMI JOIN ({from_files('traces', self.files)}) USING (trace_id, revision)"
-            own = f"trace_id IN (SELECT trace_id FROM {latest})"
-        with self.workspace.connect() as connection:
-            connection.register("everything", select(connection, self.shard.selection, grader.config.criterion))
-            selected = connection.sql(f"FROM everything WHERE {own}").to_arrow_table()
-        self._grade(grader, selected)
 
-    def _concurrency(self, grader: RowGrader[Any]) -> int:
-        whole = super()._concurrency(grader)
-        return len(range(self.shard.index, whole, self.shard.count)) if isinstance(grader, Judge) else whole
-
-    def _collect_batches(self, judge: Judge[Any]) -> None:
-        """The run that started the workers has."""
-
-    @contextmanager
-    def _recorded(self, grader: AnyGrader, planned: int) -> Iterator[None]:
-        yield
+class _ShardCommit(Commit):
+    def working(self, grader: AnyGrader, planned: int) -> Any:
+        return nullcontext()  # the run that started the workers keeps the record

@@ -1,23 +1,20 @@
 """What a grader's stored verdicts say about the selected traces."""
 
-import json
 from collections import Counter, defaultdict
 
 from judgeflow.errors import counted
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.judges.judge import Judge
-from judgeflow.graders.stacks import Composite
-from judgeflow.engine.plan import verdicts_of
 from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import CheckRate, Graded
-from judgeflow.sql import Connection, Row, count, rows
+from judgeflow.sql import Row
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.verdicts import verdicts_of
 
 
-def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
+def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
     """A selected trace with no verdict, as an outside judge can leave, counts as an error."""
     source = f"selected LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)"
-    groups = rows(
-        connection,
+    groups = snapshot.rows(
         f"""
         SELECT status, outcome, error_cause, coalesce(run_id = $run_id, false) AS is_new, count(*) AS n,
             min(error) AS error
@@ -34,7 +31,7 @@ def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
             outcomes[group["outcome"] or group["status"]] += group["n"]
     graded = sum(group["n"] for group in groups if group["is_new"])
     answered = outcomes["pass"] + outcomes["fail"]
-    patterns = _patterns(connection, source) if isinstance(grader, Composite) else []
+    patterns = _patterns(snapshot, grader, source)
     return Graded(
         grader=grader.name,
         version=grader.version,
@@ -50,16 +47,23 @@ def summarise(connection: Connection, grader: AnyGrader, run_id: str) -> Graded:
         errors_by_cause=dict(errors),
         first_error=next((group["error"] for group in groups if group["error"]), None),
         pass_rate=outcomes["pass"] / answered if answered else None,
-        **(_spending(connection, run_id) if _calls_per_trace(grader) else {}),
-        checks=_check_rates(connection, grader, source, patterns),
-        calls_saved=sum(n * _calls_saved(grader, states) for states, n in patterns),
+        **(_spending(snapshot, run_id) if _calls_per_trace(grader) else {}),
+        checks=_check_rates(grader, patterns),
+        calls_saved=sum(n * _calls_saved(grader, states) for states, n in patterns) if grader.members else 0,
     )
 
 
-def _patterns(connection: Connection, source: str) -> list[tuple[dict[str, str], int]]:
-    """What a stack's members said, and on how many traces."""
-    groups = rows(connection, f"SELECT details, count(*) AS n FROM {source} WHERE details NOT NULL GROUP BY 1")
-    return [(json.loads(group["details"])["checks"], group["n"]) for group in groups]
+def _patterns(snapshot: Snapshot, grader: AnyGrader, source: str) -> list[tuple[dict[str, str], int]]:
+    """What the members of a stack or the items of a rubric said, and on how many traces."""
+    if not (parts := grader.part_outcomes()):
+        return []
+    groups = snapshot.rows(
+        f"""
+        SELECT [{", ".join(f"({sql})" for sql in parts.values())}] AS said, sum(n)::BIGINT AS n
+        FROM (SELECT details, count(*) AS n FROM {source} WHERE details NOT NULL GROUP BY 1) GROUP BY 1
+        """,
+    )
+    return [(dict(zip(parts, group["said"], strict=True)), group["n"]) for group in groups if any(group["said"])]
 
 
 def _calls_saved(stack: AnyGrader, states: dict[str, str]) -> int:
@@ -68,17 +72,17 @@ def _calls_saved(stack: AnyGrader, states: dict[str, str]) -> int:
 
 
 def _calls_per_trace(*graders: AnyGrader) -> int:
-    judges = (one for grader in graders for one in grader.with_members if isinstance(one, Judge))
+    judges = (judge for grader in graders for judge in grader.judges)
     return sum({judge.version: judge.calls_per_trace for judge in judges}.values())
 
 
-def stored_so_far(connection: Connection, run_id: str) -> str:
-    cost = _spending(connection, run_id)["cost_usd"]
-    stored = counted(count(connection, "stored.verdicts WHERE run_id = $run_id", run_id=run_id), "verdict")
+def stored_so_far(snapshot: Snapshot, run_id: str) -> str:
+    cost = _spending(snapshot, run_id)["cost_usd"]
+    stored = counted(snapshot.count("verdict_history WHERE run_id = $run_id", run_id=run_id), "verdict")
     return f"This run stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
 
 
-def _spending(connection: Connection, run_id: str) -> Row:
+def _spending(snapshot: Snapshot, run_id: str) -> Row:
     """Of the whole run, members included. The cost is not known if any answered call's price is not."""
     query = """
         SELECT count(*) AS calls, count(answered_by) - count(cost_usd) AS unpriced_calls,
@@ -87,24 +91,15 @@ def _spending(connection: Connection, run_id: str) -> Row:
             coalesce(sum(output_tokens), 0)::BIGINT AS output_tokens, sum(cache_saved_usd) AS cache_saved_usd
         FROM calls WHERE run_id = $run_id
     """
-    return rows(connection, query, run_id=run_id)[0]
+    return snapshot.rows(query, run_id=run_id)[0]
 
 
-def _check_rates(
-    connection: Connection, grader: AnyGrader, source: str, patterns: list[tuple[dict[str, str], int]]
-) -> list[CheckRate]:
+def _check_rates(grader: AnyGrader, patterns: list[tuple[dict[str, str], int]]) -> list[CheckRate]:
     """For each member of a stack or item of a rubric, over the traces that reached it."""
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     for said, n in patterns:
         for name, state in said.items():
             seen[name][state] += n
-    if grader.config.kind == "rubric":
-        items = """unnest(from_json(details -> 'items', '[{"name": "VARCHAR", "outcome": "VARCHAR"}]'))"""
-        query = (
-            f"SELECT i.name, i.outcome, count(*) AS n FROM (SELECT {items} AS i FROM {source}) GROUP BY ALL ORDER BY 1"
-        )
-        for group in rows(connection, query):
-            seen[group["name"]][group["outcome"]] += group["n"]
     stages = {member.grader.name: member.stage for member in grader.members}
     return [
         CheckRate(
@@ -117,5 +112,5 @@ def _check_rates(
             not_applicable=states["not_applicable"],
             pass_rate=states["pass"] / answered if (answered := states["pass"] + states["fail"]) else None,
         )
-        for name, states in seen.items()
+        for name, states in (seen.items() if grader.members else sorted(seen.items()))
     ]

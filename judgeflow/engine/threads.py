@@ -1,64 +1,93 @@
-"""Grading traces on threads, with verdicts committed as they arrive."""
+"""Grading traces on threads, with verdicts handed on as they arrive."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from queue import SimpleQueue
-from threading import Event, Lock, Thread
+from threading import Lock, Thread
+from typing import Any
 
-from judgeflow.providers.calling import Limits
-from judgeflow.progress import warn
+from judgeflow.engine.evaluation import TakeRows
+from judgeflow.engine.verdicts import graded_row
+from judgeflow.engine.work import Todo
+from judgeflow.graders.base import RowGrader
+from judgeflow.interrupts import held_interrupts
+from judgeflow.progress import progress, warn
+from judgeflow.providers.budget import Budget
+from judgeflow.providers.calling import Allowance
+from judgeflow.schemas.rows import VerdictRow
 from judgeflow.sql import Row
 
 # Half the two seconds that a crash may cost, leaving the rest for the commit itself.
 _SECONDS_BETWEEN_COMMITS = 1.0
+_SECONDS_BETWEEN_LOOKS = 0.05
 
 
-def grade_on_threads(
-    traces: Iterator[Row], grade: Callable[[Row], Row], commit: Callable[[list[Row]], None], limits: Limits
+@dataclass(frozen=True)
+class OnThreads:
+    """`shard` is this process's place among those that share a judge's concurrency, and their number."""
+
+    concurrency: int | None
+    budget: Budget | None
+    shard: tuple[int, int] = (0, 1)
+
+    def __call__(self, grader: RowGrader[Any], todo: Todo, take: TakeRows) -> None:
+        whole = self.concurrency or grader.concurrency
+        place, shards = self.shard
+        allowance = Allowance(len(range(place, whole, shards)) if grader.judge else whole, self.budget)
+        rows = todo.rows(grader)
+        with grader.open(allowance) as grade, progress(f"Grading with {grader.name}", todo.size) as advance:
+
+            def hand_on(verdicts: Sequence[VerdictRow]) -> None:
+                take(verdicts)
+                advance(len(verdicts))
+
+            _grade_on_threads(rows, lambda row: graded_row(row, grade, grader), hand_on, allowance)
+
+
+def _grade_on_threads(
+    rows: Iterator[Row], grade: Callable[[Row], VerdictRow], hand_on: TakeRows, allowance: Allowance
 ) -> None:
     """When a call raises or the user interrupts, start no more, and keep what is already paid for."""
-    verdicts: SimpleQueue[Row] = SimpleQueue()
+    verdicts: SimpleQueue[VerdictRow] = SimpleQueue()
     failures: list[BaseException] = []
-    stopping, turn = limits.stopping, Lock()
+    stopping, turn = allowance.stopping, Lock()
 
-    def take() -> Row | None:
+    def next_row() -> Row | None:
         with turn:
-            return None if stopping.is_set() else next(traces, None)
+            return None if stopping.is_set() else next(rows, None)
 
-    def work(done: Event) -> None:
+    def work() -> None:
         try:
-            for trace in iter(take, None):
-                verdicts.put(grade(trace))
+            for row in iter(next_row, None):
+                verdicts.put(grade(row))
         except BaseException as error:
             failures.append(error)
             stopping.set()
+
+    def hand_on_waiting() -> None:
+        if waiting := [verdicts.get() for _ in range(verdicts.qsize())]:
+            hand_on(waiting)
+
+    # Daemons, so that a second interrupt ends the program and does not wait for answers that it would drop.
+    workers = [Thread(target=work, daemon=True) for _ in range(allowance.concurrency)]
+    # An exception in the middle of a commit would lose the verdicts that it was storing.
+    with held_interrupts() as interrupts:
+        try:
+            for worker in workers:
+                worker.start()
+            due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+            for worker in workers:
+                while worker.is_alive() and interrupts.count < 2:
+                    worker.join(_SECONDS_BETWEEN_LOOKS)
+                    if interrupts.count and not stopping.is_set():
+                        stopping.set()
+                        warn("stopping once the calls in flight are stored. Interrupt again to abandon them.")
+                    if time.monotonic() >= due:
+                        due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+                        hand_on_waiting()
         finally:
-            done.set()
-
-    def commit_waiting() -> None:
-        if rows := [verdicts.get() for _ in range(verdicts.qsize())]:
-            commit(rows)
-
-    def commit_until_done() -> None:
-        due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
-        for done in workers:
-            while not done.wait(max(0, due - time.monotonic())):
-                due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
-                commit_waiting()
-
-    workers = [Event() for _ in range(limits.concurrency)]
-    for done in workers:
-        # Daemons, so that a second interrupt ends the program and does not wait for answers it would drop.
-        Thread(target=work, args=[done], daemon=True).start()
-    try:
-        commit_until_done()
-    except KeyboardInterrupt:
-        stopping.set()
-        warn("stopping once the calls in flight are stored. Interrupt again to abandon them.")
-        commit_until_done()
-        raise
-    finally:
-        stopping.set()
-        commit_waiting()
+            stopping.set()
+            hand_on_waiting()
     if failures:
         raise failures[0]

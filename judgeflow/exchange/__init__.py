@@ -1,1 +1,1 @@
-"""Bringing traces, labels and recorded verdicts in from a user's files."""
+"""Files and other tools' logs, in and out."""

@@ -12,12 +12,11 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from judgeflow.graders.scan import Scan
 from judgeflow.errors import JudgeflowError, counted, shorten
 from judgeflow.progress import warn
 from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
+from judgeflow.sql import Connection, in_python
 from judgeflow.traces.attachments import attachments_in
-from judgeflow.sql import Connection
 
 _LARGEST_FILE = 32 * 2**20
 
@@ -46,7 +45,7 @@ class AllowedFiles:
 
         columns = ("messages", "to_json(attachments)", "CASE WHEN NOT json_valid(state) THEN to_json(state) END")
         texts = (f"({column})::VARCHAR" for column in (*columns, "to_json(reference)", "metadata"))
-        return Scan(connection).python(contents, pa.string(), *texts)
+        return in_python(connection, contents, pa.string(), *texts)
 
     def warn_of_unopened(self) -> None:
         if self._unopened:

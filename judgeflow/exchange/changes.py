@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from judgeflow.exchange.staging import PAIR_FIELDS
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems
+from judgeflow.exchange.staging import PAIR_FIELDS
 from judgeflow.sql import Connection, count, literal, stream
+from judgeflow.store.traces import WHOLE_TRACES
 
 _REPLACE = (
     "Give new traces new ids, or pass --replace. Where the content differs, "
@@ -15,7 +16,7 @@ _CONTENT = ("input", "output", "reference", "messages", "state", "metadata", "at
 _DIFFERING = ", ".join(f"if(s.{name}::VARCHAR IS DISTINCT FROM t.{name}::VARCHAR, '{name}', NULL)" for name in _CONTENT)
 _CONFLICTS = f"""
     SELECT c.*, concat_ws(', ', {_DIFFERING}) AS fields
-    FROM changes c JOIN staged s USING (file, row, trace_id) JOIN resolved.traces t USING (trace_id)
+    FROM changes c JOIN staged s USING (file, row, trace_id) JOIN {WHOLE_TRACES} t USING (trace_id)
 """
 
 
@@ -35,7 +36,7 @@ def compare(connection: Connection, dataset: str) -> None:
                 WHEN t.dataset <> {literal(dataset)} THEN 'in dataset ' || t.dataset
                 WHEN t.revision IS NOT NULL THEN 'with another time or group'
             END AS conflict
-        FROM firsts f LEFT JOIN resolved.traces t USING (trace_id)
+        FROM firsts f LEFT JOIN {WHOLE_TRACES} t USING (trace_id)
         WHERE (t.content_hash, t.dataset, t."time", t."group")
             IS DISTINCT FROM (f.content_hash, {literal(dataset)}, f."time", f."group")
         """

@@ -8,9 +8,9 @@ from pathlib import Path
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.exchange.importers.base import Importer, Score
 from judgeflow.exchange.importers.registry import IMPORTERS, TABLE, format_of
+from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.scores import Scores
 from judgeflow.progress import warn
-from judgeflow.exchange.reading.files import File
 
 
 def as_tables(

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Generic, TypeVar
 
-import pyarrow as pa
-
+from judgeflow import sql
 from judgeflow.errors import JudgeflowError, counted, shorten, suggest
-from judgeflow.store.redaction import Redactor
-from judgeflow.progress import warn
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import map_columns, require
 from judgeflow.exchange.reading.problems import BadRow, Problems
 from judgeflow.exchange.reading.table import Table, open_table, reading
+from judgeflow.progress import warn
 from judgeflow.schemas.config import Criterion, Outcome, Winner
-from judgeflow.sql import Connection, rows
+from judgeflow.schemas.options import ImportLabelsOptions, ImportVerdictsOptions
+from judgeflow.schemas.rows import TraceContent
+from judgeflow.sql import ids_table
+from judgeflow.store.snapshot import Snapshot
 
 Value = TypeVar("Value")
 Cells = dict[str, str | None]
@@ -62,16 +64,20 @@ class Answers:
     file: File
     columns: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, str] = field(default_factory=dict)
-    ids: Mapping[int, str] | None = None  # by row, when the file was just ingested
+    traces: Mapping[int, TraceContent] | None = None  # by row, when the file is being ingested too
+
+
+def answers_in(options: ImportLabelsOptions | ImportVerdictsOptions) -> Answers:
+    return Answers(File.at(Path(options.file), options.encoding), options.map or {}, options.values or {})
 
 
 def read_cells(
-    connection: Connection, table: Table, mapped: Mapping[str, str], fields: Sequence[str]
+    connection: sql.Connection, table: Table, mapped: Mapping[str, str], fields: Sequence[str]
 ) -> dict[int, Cells]:
     """The mapped cells of each row, as trimmed text or None."""
     cells = ", ".join(f'{table.columns[column].text} AS "{name}"' for name, column in mapped.items())
     with reading(table.file):
-        found = rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
+        found = sql.rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
     for name in (name for name, column in mapped.items() if column in table.nested):
         if not any(row[name] for row in found):
             raise JudgeflowError(f"{table.file}: no row has a value at {mapped[name]}. Check the path.")
@@ -89,43 +95,56 @@ def translated(text: str | None, values: Mapping[str, str]) -> str | None:
 
 
 class Sheet:
-    def __init__(
-        self, connection: Connection, answers: Answers, fields: Sequence[str], command: str, redactor: Redactor
-    ):
+    def __init__(self, snapshot: Snapshot, answers: Answers, fields: Sequence[str], command: str) -> None:
         self.file, self._values, self.problems = answers.file, answers.values, Problems()
-        table = open_table(connection, self.file, [*fields, *answers.columns.values()], self.problems)
+        table = open_table(snapshot.connection, self.file, [*fields, *answers.columns.values()], self.problems)
         self.mapped = map_columns(table, fields, answers.columns)
-        if answers.ids is None:
+        if answers.traces is None:
             require(table, self.mapped, command, "trace_id")
         require(table, self.mapped, command, "outcome", "category")
-        self.rows = read_cells(connection, table, self.mapped, fields)
-        for row, cells in self.rows.items():
-            cells |= {name: redactor.text(cells[name]) for name in ("note", "evidence", "error") if name in cells}
-            cells |= {"trace_id": answers.ids.get(row)} if answers.ids is not None else {}
+        self.rows = read_cells(snapshot.connection, table, self.mapped, fields)
+        if answers.traces is not None:
+            for row, cells in self.rows.items():
+                cells["trace_id"] = answers.traces[row].trace_id if row in answers.traces else None
         given = {name for cells in self.rows.values() if (name := cells["trace_id"])}
-        connection.register("sheet_ids", pa.table({"trace_id": pa.array([*given, *map(_whole, given)], pa.string())}))
-        known = rows(connection, "SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
+        snapshot.register("sheet_ids", ids_table([*given, *map(_whole, given)]))
+        known = snapshot.rows("SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
         self._content = {row["trace_id"]: row["content_hash"] for row in known}
-        forgotten = rows(connection, "SELECT trace_id FROM stored.forgotten SEMI JOIN sheet_ids USING (trace_id)")
-        if gone := {row["trace_id"] for row in forgotten}:
+        self._content |= {one.trace_id: one.content_hash for one in (answers.traces or {}).values()}
+        self.forgotten = set(snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN sheet_ids USING (trace_id)"))
+        self._content |= dict.fromkeys(self.forgotten, "")
+
+    @property
+    def blank_rows(self) -> int:
+        kept = (cells for cells in self.rows.values() if self._trace_of(cells) not in self.forgotten)
+        return sum(not (cells["outcome"] or cells["category"]) for cells in kept)
+
+    def warn_of_forgotten(self) -> None:
+        if gone := self.forgotten & set(map(self._trace_of, self.rows.values())):
             warn(f"left out: the rows of {counted(len(gone), 'forgotten trace')}.")
-            self.rows = {row: cells for row, cells in self.rows.items() if cells["trace_id"] not in gone}
+
+    def _trace_of(self, cells: Cells) -> str | None:
+        trace_id = cells["trace_id"]
+        return _whole(trace_id) if trace_id and trace_id not in self._content else trace_id
 
     def entries(
         self, parse: Callable[[Cells], Value | None], speaker: Callable[[Value], Hashable] = lambda _: None
     ) -> list[Entry[Value]]:
-        """One entry for each trace and speaker. `parse` raises `BadRow`, or returns None to skip a row."""
+        """One entry for each trace and speaker. `parse` raises `BadRow`, or returns None to skip a row.
+
+        Forgotten traces have entries too, which are not to be stored, and their rows raise no problem.
+        """
         found: dict[tuple[str, Hashable], Entry[Value]] = {}
         for row, cells in self.rows.items():
+            trace_id = self._trace_of(cells)
             try:
                 value = parse(cells | {"outcome": translated(cells["outcome"], self._values)})
             except BadRow as error:
-                self.problems.add(self.file, row, str(error))
+                if trace_id not in self.forgotten:
+                    self.problems.add(self.file, row, str(error))
                 continue
             if value is None:
                 continue
-            trace_id = cells["trace_id"]
-            trace_id = _whole(trace_id) if trace_id and trace_id not in self._content else trace_id
             if trace_id is None:
                 self.problems.add(self.file, row, "it has no trace_id")
             elif trace_id not in self._content and re.fullmatch(ROUNDED_ID, trace_id):
@@ -137,7 +156,7 @@ class Sheet:
             else:
                 entry = Entry(row, trace_id, self._content[trace_id], value)
                 first = found.setdefault((trace_id, speaker(value)), entry)
-                if first.value != value:
+                if first.value != value and trace_id not in self.forgotten:
                     self.problems.add(self.file, row, f"trace {trace_id} has a different answer in row {first.row}")
         return list(found.values())
 
@@ -149,13 +168,13 @@ def parse_outcome(text: str | None, criterion: Criterion) -> Outcome | Winner | 
         return outcome
     if criterion.pairwise:
         raise BadRow(f'outcome "{shorten(text)}" is not 1, 2 or tie')
-    hint = "; for pairs, give the criterion `pairwise: true`" if text.lower() in _WINNERS else ""
-    hint = (
-        "; for a scale, give --pass 4,5 --fail 1,2,3"
-        if text[0].isdecimal()
-        else hint or "; correct it, or list it in --pass or --fail"
-    )
-    raise BadRow(f'outcome "{shorten(text)}" is neither pass nor fail{hint}')
+    if text[0].isdecimal():
+        hint = "for a scale, give --pass 4,5 --fail 1,2,3"
+    elif text.lower() in _WINNERS:
+        hint = "for pairs, give the criterion `pairwise: true`"
+    else:
+        hint = "correct it, or list it in --pass or --fail"
+    raise BadRow(f'outcome "{shorten(text)}" is neither pass nor fail; {hint}')
 
 
 def parse_category(text: str | None, criterion: Criterion) -> str | None:

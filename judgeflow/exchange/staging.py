@@ -8,13 +8,15 @@ from importlib.resources import files
 import numpy as np
 import pyarrow as pa
 
-from judgeflow.graders.scan import Scan
-from judgeflow.store.redaction import Redactor
-from judgeflow.exchange.sheet import ROUNDED_ID
 from judgeflow.exchange.reading.files import DEEPEST_NESTING, LARGEST_TRACE
 from judgeflow.exchange.reading.records import TOO_DEEP, TOO_LARGE, spelling
 from judgeflow.exchange.reading.table import Column, Table
-from judgeflow.sql import Connection, literal
+from judgeflow.exchange.sheet import ROUNDED_ID
+from judgeflow.schemas.columns import Redact
+from judgeflow.schemas.layout import columns_of
+from judgeflow.schemas.rows import TraceRow
+from judgeflow.sql import Connection, in_python, literal
+from judgeflow.store.redaction import Redactor
 
 PAIR_FIELDS = ("output_1", "output_2", "system_1", "system_2")
 TRACE_FIELDS = (
@@ -31,7 +33,7 @@ _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "
 
 
 def define_macros(connection: Connection) -> None:
-    connection.execute(files("judgeflow.ingest").joinpath("messages.sql").read_text(encoding="utf-8"))
+    connection.execute(files("judgeflow.traces").joinpath("messages.sql").read_text(encoding="utf-8"))
 
 
 def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
@@ -40,11 +42,13 @@ def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
     return sorted(table.columns.keys() - used - table.nested)
 
 
-def staging_query(table: Table, mapped: Mapping[str, str], files: str, scan: Scan, redactor: Redactor) -> str:
+def staging_query(
+    table: Table, mapped: Mapping[str, str], files: str, connection: Connection, redactor: Redactor
+) -> str:
     """`files` is SQL for the content of the files that a row names."""
     pair = ", ".join(PAIR_FIELDS)
     column = {field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in TRACE_FIELDS}
-    too_deep = " OR ".join(_too_deep(scan, name) for name in _NESTING)
+    too_deep = " OR ".join(_too_deep(connection, name) for name in _NESTING)
     emptied = ", ".join(f"CASE WHEN excess IS NULL THEN {name} END AS {name}" for name in _NESTING)
     return rf"""
         WITH given AS (
@@ -68,8 +72,10 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str, scan: Sca
                     '{TOO_LARGE}'
                 WHEN {too_deep} THEN '{TOO_DEEP}'
             END AS excess FROM given
+        ), opened AS (
+            SELECT *, {files} AS files FROM (SELECT * REPLACE ({emptied}) FROM measured)
         ), cleaned AS (
-            SELECT * {_redacted(scan, redactor)} FROM (SELECT * REPLACE ({emptied}) FROM measured)
+            SELECT * REPLACE ({_redacted(connection, redactor)}) FROM opened
         ), parsed AS (
             SELECT *,
                 CASE WHEN messages IS NOT NULL AND json_valid(messages) AND json_type(messages) = 'ARRAY'
@@ -88,12 +94,11 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str, scan: Sca
                     ELSE list_prepend(make_step('system', 'text', result_text(system_prompt::JSON)),
                         flatten(by_message))
                 END AS steps,
-                coalesce(day_first, month_first) AS "time",
-                    {scan.python(redactor.text, pa.string(), files) if redactor else files} AS files
+                coalesce(day_first, month_first) AS "time"
             FROM parsed
         )
         SELECT row, trace_id, "time", "group", input, output, reference, messages, steps, state, metadata,
-            {pair}, attachments, files,
+            {pair}, attachments, files, time_text,
             md5(concat(
                 json_array(input, reference, state, metadata), strlen(output), ':', output, strlen(messages), ':',
                     messages,
@@ -123,7 +128,7 @@ def staging_query(table: Table, mapped: Mapping[str, str], files: str, scan: Sca
     """
 
 
-def _too_deep(scan: Scan, name: str) -> str:
+def _too_deep(connection: Connection, name: str) -> str:
     """Only text with enough brackets is worth measuring."""
 
     def is_too_deep(text: str | None) -> bool:
@@ -131,20 +136,17 @@ def _too_deep(scan: Scan, name: str) -> str:
         return bool(np.where(np.isin(brackets, list(b"[{")), 1, -1).cumsum().max(initial=0) > DEEPEST_NESTING)
 
     enough = f"strlen({name}) - strlen(replace(replace({name}, '{{', ''), '[', '')) > {DEEPEST_NESTING}"
-    return f"CASE WHEN {enough} THEN {scan.python(is_too_deep, pa.bool_(), name)} END"
+    return f"CASE WHEN {enough} THEN {in_python(connection, is_too_deep, pa.bool_(), name)} END"
 
 
-def _redacted(scan: Scan, redactor: Redactor) -> str:
-    if not redactor:
-        return ""
-
-    def clean(sql: str) -> str:
-        return scan.python(redactor.text, pa.string(), sql)
-
-    references = f"""from_json({clean("to_json(reference)::VARCHAR")}, '["VARCHAR"]') AS reference"""
-    # A placeholder would make one group of them all.
-    group = f"""if({clean('"group"')} = "group", "group", md5("group")) AS "group" """
-    return f"REPLACE ({', '.join(f'{clean(name)} AS {name}' for name in _TEXTS)}, {references}, {group})"
+def _redacted(connection: Connection, redactor: Redactor) -> str:
+    """Before the content is hashed, and before the steps are made from the messages."""
+    texts = [column for column in columns_of(TraceRow) if column.holds.redact is not Redact.NEVER]
+    given = {column.name: column for column in texts if column.name != "source"}  # which is added last
+    given["system_prompt"] = given["messages"]  # which it joins
+    return ", ".join(
+        f'{redactor.sql(connection, column, json.dumps(name))} AS "{name}"' for name, column in given.items()
+    )
 
 
 def _trimmed(column: Column) -> str:

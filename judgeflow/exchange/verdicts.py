@@ -4,100 +4,117 @@ import json
 import math
 import re
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import cast
 
 from ruamel.yaml import YAML
 
+from judgeflow.engine.commit import register
+from judgeflow.engine.verdicts import verdict_row
 from judgeflow.errors import JudgeflowError, shorten
-from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.load import build, load_grader, register
-from judgeflow.graders.judges.pairwise import from_orders
-from judgeflow.store.redaction import Redactor
-from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
-from judgeflow.project.files import read_text
-from judgeflow.project.sources import Definition, Sources
-from judgeflow.project.workspace import Workspace, check_name
 from judgeflow.exchange.reading.problems import BadRow
-from judgeflow.schemas.config import DEFAULT_CRITERION, Criterion
-from judgeflow.schemas.graders import RecordedConfig
+from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
+from judgeflow.graders.judges.pairwise import from_orders
+from judgeflow.graders.load import build, load_grader
+from judgeflow.graders.recorded import Recorded
+from judgeflow.project.files import read_text
+from judgeflow.project.folder import check_name
+from judgeflow.project.sources import Sources
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.graders import Definition, RecordedConfig
+from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.records import Answer, Failure
 from judgeflow.schemas.results import VerdictsImported
-from judgeflow.sql import Row, rows
-from judgeflow.store.verdicts import verdict_row
+from judgeflow.schemas.rows import VerdictRow
+from judgeflow.sql import Row
+from judgeflow.store.redaction import Redactor
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.store import retried
+from judgeflow.store.verdicts import verdicts_of
 
 VERDICT_FIELDS = ("trace_id", "outcome", "category", "evidence", "score", "shown_first", "error")
 # Not 1,500, which could be either one and a half or fifteen hundred.
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 
 
-def import_verdicts(
-    workspace: Workspace,
-    answers: Answers,
-    name: str,
-    revision: str | None = None,
-    criterion: str | None = None,
-) -> VerdictsImported:
-    grader, config = _recorded_grader(workspace, name, revision, criterion)
-    keys = {"grader": name, "version": grader.version}
-    with workspace.store.lock(grader.version), workspace.connect() as connection:
-        sheet = Sheet(
-            connection, answers, VERDICT_FIELDS, f"verdicts import --grader {name}", Redactor(workspace.config.redact)
-        )
-        rule = workspace.criterion(config.criterion)
-        entries = _entries(sheet, rule)
-        stored = rows(
-            connection,
-            """
-            SELECT trace_id, status, outcome, category, attempt, details ->> 'orders' AS orders FROM resolved.verdicts
-            WHERE grader = $grader AND version = $version
-            """,
-            **keys,
-        )
-        known = {row["trace_id"]: row for row in stored}
-        new_rows = []
-        for entry in entries:
-            verdict, old = entry.value, known.get(entry.trace_id)
-            if old is None or _adds_to(old, verdict):
-                whose = {"trace_id": entry.trace_id, "content_hash": entry.content_hash}
-                new_rows.append(verdict_row(verdict, **whose, **keys, attempt=old["attempt"] + 1 if old else 0))
-            elif isinstance(verdict, Answer) and (old["outcome"], old["category"]) != (
-                verdict.outcome,
-                verdict.category,
-            ):
-                sheet.problems.add(
-                    answers.file,
-                    entry.row,
-                    f"revision {config.revision} already gave trace {entry.trace_id} "
-                    f"{old['category'] or old['outcome']}, and this row says {verdict.category or verdict.outcome}",
-                    "If the judge changed or ran again, import these under a new --revision.",
-                )
-        sheet.problems.raise_any()
+@dataclass(frozen=True)
+class OutsideJudge:
+    name: str
+    revision: str | None = None
+    criterion: str | None = None
+
+
+def check_verdicts(workspace: Workspace, snapshot: Snapshot, answers: Answers, judge: OutsideJudge) -> None:
+    """Refuse what importing would refuse, and store nothing."""
+    _read(workspace, snapshot, answers, _recorded_grader(workspace, judge))
+
+
+@retried
+def import_verdicts(workspace: Workspace, answers: Answers, judge: OutsideJudge) -> VerdictsImported:
+    grader = _recorded_grader(workspace, judge)
+    with workspace.store.locks.paying_for({grader.version: grader.address}), workspace.snapshot() as snapshot:
+        sheet, entries, new_rows = _read(workspace, snapshot, answers, grader)
+        sheet.warn_of_forgotten()
         register(workspace, grader)
-        workspace.store.append("verdicts", new_rows)
-    _write_grader_file(workspace, name, config)
+        snapshot.add(new_rows)
+    _write_grader_file(workspace, grader.name, grader.config)
     return VerdictsImported(
-        **keys,
-        revision=config.revision,
+        grader=grader.name,
+        version=grader.version,
+        revision=grader.config.revision,
         added=len(new_rows),
         unchanged=len(entries) - len(new_rows),
         errors=sum(isinstance(entry.value, Failure) for entry in entries),
     )
 
 
-def _recorded_grader(
-    workspace: Workspace, name: str, revision: str | None, criterion: str | None
-) -> tuple[AnyGrader, RecordedConfig]:
+def _read(
+    workspace: Workspace, snapshot: Snapshot, answers: Answers, grader: Recorded
+) -> tuple[Sheet, list[Entry[Answer | Failure]], list[VerdictRow]]:
+    """With the rows for those of its entries that are new."""
+    sheet = Sheet(snapshot, answers, VERDICT_FIELDS, f"verdicts import --grader {grader.name}")
+    every = _entries(sheet, workspace.criterion(grader.config.criterion))
+    entries = [entry for entry in every if entry.trace_id not in sheet.forgotten]
+    columns = "trace_id, content_hash, status, outcome, category, attempt, details ->> 'orders' AS orders"
+    known = {
+        (row["trace_id"], row["content_hash"]): row
+        for row in snapshot.rows(f"SELECT {columns} FROM {verdicts_of(grader)}")
+    }
+    redactor, new_rows = Redactor(workspace.store.privacy), []
+    for entry in entries:
+        old = known.get((entry.trace_id, entry.content_hash))
+        row = verdict_row(entry.value, grader, entry.trace_id, entry.content_hash, old["attempt"] + 1 if old else 0)
+        if old is None or _adds_to(old, entry.value):
+            new_rows.append(row)
+        elif row.outcome and (
+            old["outcome"] != row.outcome or old["category"] not in (row.category, redactor.row(row).category)
+        ):
+            sheet.problems.add(
+                answers.file,
+                entry.row,
+                f"revision {grader.config.revision} already gave trace {entry.trace_id} "
+                f"{old['category'] or old['outcome']}, and this row says {row.category or row.outcome}",
+                "If the judge changed or ran again, import these under a new --revision.",
+            )
+    sheet.problems.raise_any()
+    return sheet, entries, new_rows
+
+
+def _recorded_grader(workspace: Workspace, judge: OutsideJudge) -> Recorded:
+    name = judge.name
     check_name(name, "grader")
-    config = RecordedConfig(kind="recorded", criterion=criterion or DEFAULT_CRITERION)
+    settings = RecordedConfig(kind="recorded", criterion=judge.criterion or DEFAULT_CRITERION).model_dump()
     if name in workspace.grader_names():
-        existing = load_grader(workspace, name).config
-        if not isinstance(existing, RecordedConfig):
-            raise JudgeflowError(f"{name} is a {existing.kind} grader. Import under another --grader name.")
-        if criterion not in (None, existing.criterion):
-            raise JudgeflowError(f"{name} answers {existing.criterion}. Import under another --grader name.")
-        config = existing
-    config = config.model_copy(update={"revision": revision or config.revision})
-    return build(Sources(workspace, name, Definition(config=config.model_dump()), live=True)), config
+        existing = load_grader(workspace, name)
+        if not existing.is_imported:
+            raise JudgeflowError(f"{name} is a {existing.config.kind} grader. Import under another --grader name.")
+        if judge.criterion not in (None, existing.config.criterion):
+            raise JudgeflowError(f"{name} answers {existing.config.criterion}. Import under another --grader name.")
+        settings = existing.config.model_dump()
+    if judge.revision:
+        settings["revision"] = judge.revision
+    return cast(Recorded, build(Sources(workspace, name, Definition(config=settings), live=True)))
 
 
 def _adds_to(old: Row, verdict: Answer | Failure) -> bool:

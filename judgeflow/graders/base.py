@@ -5,16 +5,21 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
-from judgeflow.graders.scan import Finding, Probe, Scan
 from judgeflow.digest import digest
-from judgeflow.providers.calling import Limits
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.scan import Check, Finding, Scan
 from judgeflow.project.sources import Sources
+from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.graders import GraderConfig
 from judgeflow.schemas.records import Verdict
 from judgeflow.sql import Row
 from judgeflow.traces.rows import TRACE_COLUMNS
+
+if TYPE_CHECKING:
+    from judgeflow.graders.judges.judge import Judge
+    from judgeflow.graders.stacks import Composite
 
 Settings = TypeVar("Settings", bound=GraderConfig, covariant=True)
 Grade = Callable[[Row], Verdict]
@@ -26,18 +31,39 @@ class Member:
     grader: "AnyGrader"
 
 
+class Evaluator(Protocol):
+    """The ways that the engine can give verdicts. Each kind of grader picks one, in `evaluate_with`."""
+
+    def in_sql(self, grader: "SqlGrader[Any]") -> None: ...
+
+    def row_by_row(self, grader: "RowGrader[Any]") -> None: ...
+
+    def stage_by_stage(self, grader: "Composite[Any]") -> None: ...
+
+    def from_a_member(self, grader: "DerivedGrader[Any]") -> None: ...
+
+
 class Grader(ABC, Generic[Settings]):
-    """Building a grader reads its files and nothing more: it calls no model and runs no user code."""
+    """Building a grader reads its files and nothing more: it calls no model and runs no user code.
+
+    The rest of judgeflow never asks what kind a grader is. It asks what is declared here.
+    """
 
     config_model: ClassVar[type[GraderConfig]]
     needs_trust_by_default: ClassVar[bool] = False
     compares_pairs: ClassVar[bool | None] = False  # None: whichever its criterion asks
+    grades_in_sql: ClassVar[bool] = False
+    is_imported: ClassVar[bool] = False  # its verdicts are given elsewhere, so it cannot be run or improved here
 
     def __init__(self, config: Settings, sources: Sources) -> None:
         self.name = sources.name
         self.config = config
         self.sources = sources
-        self.probed: AnyGrader | None = None  # set on a probe: the grader that it is a copy of
+        self.is_probe = False
+        self._is_as_stored = True
+
+    @abstractmethod
+    def evaluate_with(self, evaluator: Evaluator) -> None: ...
 
     def identity(self) -> dict[str, object]:
         """Everything that can change a verdict, as JSON values, in parts that a lapse can name."""
@@ -95,15 +121,76 @@ class Grader(ABC, Generic[Settings]):
         """What its author wrote for a model to read. The leak check searches it for held-out traces."""
         return "\n".join(member.grader.written_text() for member in self.members)
 
-    def probe(self, scan: Scan) -> Probe:
-        return Probe(scan, self.sources.error, self.config.when)
+    @property
+    def judge(self) -> "Judge[Any] | None":
+        """Itself, if it asks a model."""
+        return None
+
+    @property
+    def judges(self) -> "list[Judge[Any]]":
+        """All that ask a model on its behalf, itself included."""
+        return [one.judge for one in self.with_members if one.judge]
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether its file has a `threshold` that turns a score into an outcome."""
+        return "threshold" in self.config_model.model_fields
+
+    @property
+    def own_categories(self) -> Sequence[str]:
+        """Those that its file fixes, beside the criterion's."""
+        return ()
+
+    def part_outcomes(self) -> dict[str, str]:
+        """For each check or item inside it: SQL over a verdict's `details` for what that part said."""
+        return {}
+
+    def sql_finding(self, scan: Scan) -> Finding | None:
+        """None unless DuckDB alone can give its verdicts."""
+        return None
+
+    def start_check(self, scan: Scan) -> Check:
+        return Check(scan, self.sources.error, self.config.when)
+
+    def keep_version(self, parts: dict[str, str]) -> None:
+        """Answer to the version that was stored, so that its verdicts can be read even if it cannot run again."""
+        self._is_as_stored = parts == self.parts
+        self.parts, self.version = parts, digest(parts)
+
+    def check_runnable(self) -> None:
+        """Refuse to give verdicts that would not be this version's."""
+        if not self._is_as_stored:
+            raise JudgeflowError(
+                f"{self.address} cannot be built as it was, as happens once one of its examples is forgotten. "
+                "Run the present version."
+            )
+        self.sources.check_unchanged()
 
 
 class SqlGrader(Grader[Settings]):
     """Grades inside DuckDB."""
 
+    grades_in_sql = True
+
     @abstractmethod
-    def finding(self, probe: Probe) -> Finding: ...
+    def finding(self, check: Check) -> Finding: ...
+
+    def sql_finding(self, scan: Scan) -> Finding:
+        return self.finding(self.start_check(scan))
+
+    def evaluate_with(self, evaluator: Evaluator) -> None:
+        evaluator.in_sql(self)
+
+
+class DerivedGrader(Grader[Settings]):
+    """Reads its verdicts out of those of its one member."""
+
+    @abstractmethod
+    def finding(self) -> Finding:
+        """SQL over the columns of the member's verdict."""
+
+    def evaluate_with(self, evaluator: Evaluator) -> None:
+        evaluator.from_a_member(self)
 
 
 class RowGrader(Grader[Settings]):
@@ -113,12 +200,15 @@ class RowGrader(Grader[Settings]):
     def concurrency(self) -> int:
         return getattr(self.config, "concurrency", 1)
 
-    def reads(self, probe: Probe) -> dict[str, str]:
+    def evaluate_with(self, evaluator: Evaluator) -> None:
+        evaluator.row_by_row(self)
+
+    def reads(self, check: Check) -> dict[str, str]:
         """The SQL for each value in the row that it is given. By default, those that `as_trace` takes."""
         return {name: name for name in TRACE_COLUMNS.split(", ")}
 
     @abstractmethod
-    def open(self, limits: Limits) -> AbstractContextManager[Grade]:
+    def open(self, allowance: Allowance) -> AbstractContextManager[Grade]:
         """A function that many threads may call. It returns a verdict or raises `CannotGrade`."""
 
 

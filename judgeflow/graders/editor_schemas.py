@@ -8,18 +8,17 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from judgeflow.graders.load import KINDS
-from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.project import ProjectConfig
 
 
-def write_editor_schemas(workspace: Workspace) -> list[Path]:
+def write_editor_schemas(folder: Path) -> list[Path]:
     schemas = {
         "judgeflow": ProjectConfig.model_json_schema(),
         "criterion": Criterion.model_json_schema(),
         "grader": _grader_schema(),
     }
-    folder = workspace.store.subfolder("schemas")
+
     for name, schema in schemas.items():
         (folder / f"{name}.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
     return [folder / f"{name}.json" for name in schemas]

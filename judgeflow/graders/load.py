@@ -5,11 +5,11 @@ import json
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.project.files import read_yaml, validate
+from judgeflow.project.folder import ProjectFolder
 from judgeflow.project.plugins import Registry
-from judgeflow.project.sources import Definition, Sources
-from judgeflow.project.workspace import Workspace
-from judgeflow.sql import Row, rows
-from judgeflow.store.tables import now
+from judgeflow.project.sources import Sources
+from judgeflow.schemas.graders import Definition
+from judgeflow.schemas.rows import GraderRow
 
 KINDS = Registry(
     "judgeflow.graders",
@@ -20,7 +20,7 @@ KINDS = Registry(
         "regex": "judgeflow.graders.code.matching:Regex",
         "numeric": "judgeflow.graders.code.numeric:Numeric",
         "json": "judgeflow.graders.code.json_value:JsonValue",
-        "state": "judgeflow.graders.code.state:State",
+        "state": "judgeflow.graders.code.state:FinalState",
         "tests": "judgeflow.graders.code.hidden_tests:HiddenTests",
         "tools": "judgeflow.graders.code.tools:Tools",
         "sql": "judgeflow.graders.code.sql:Sql",
@@ -42,20 +42,23 @@ _RUBRIC_ITEM = "rubric-item"
 _IMPLIED_KINDS = Registry("", {_RUBRIC_ITEM: "judgeflow.graders.judges.rubric_item:RubricItemGrader"})
 
 
-def load_grader(workspace: Workspace, address: str, within: tuple[str, ...] = ()) -> AnyGrader:
+def load_grader(project: ProjectFolder, address: str, within: tuple[str, ...] = ()) -> AnyGrader:
     """`address` is a name, for the grader as its files stand, or `name@version` for any version."""
     name, _, version = address.partition("@")
     if not version:
-        is_item = name not in workspace.grader_names() and name in workspace.rubric_items
-        config = {"kind": _RUBRIC_ITEM, "criterion": name} if is_item else read_yaml(workspace.grader_file(name))
-        return build(Sources(workspace, name, Definition(config=config), live=True, within=within))
+        is_item = name not in project.grader_names() and name in project.rubric_items
+        config = {"kind": _RUBRIC_ITEM, "criterion": name} if is_item else read_yaml(project.grader_file(name))
+        return build(Sources(project, name, Definition(config=config), live=True, within=within))
     try:
         # The files have today's endpoint and concurrency, which are not part of the version.
-        if (current := load_grader(workspace, name)).version == version:
+        if (current := load_grader(project, name)).version == version:
             return current
     except JudgeflowError:
         pass  # an earlier version does not need today's files
-    return build(Sources(workspace, name, _stored_definition(workspace, name, version), live=False))
+    stored = _stored_version(project, name, version)
+    grader = build(Sources(project, name, Definition.model_validate_json(stored.definition), live=False))
+    grader.keep_version(json.loads(stored.parts))
+    return grader
 
 
 def load_member(sources: Sources, name: str) -> AnyGrader:
@@ -64,7 +67,7 @@ def load_member(sources: Sources, name: str) -> AnyGrader:
     if sources.live and name in within:
         raise sources.error(f"it contains itself: {' > '.join([*within, name])}.")
     address = name if sources.live else sources.definition.members[name]
-    member = load_grader(sources.workspace, address, within)
+    member = load_grader(sources.project, address, within)
     sources.definition.members[name] = member.address
     return member
 
@@ -78,7 +81,8 @@ def build(sources: Sources) -> AnyGrader:
         raise sources.error(f'there is no kind "{content["kind"]}". {suggest(str(content["kind"]), KINDS.names())}')
     config = validate(kind.config_model, content, sources.file)
     sources.definition.config = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
-    if kind.compares_pairs not in (None, pairwise := sources.criterion(config.criterion).pairwise):
+    pairwise = sources.criterion(config.criterion).pairwise
+    if kind.compares_pairs not in (None, pairwise):
         raise sources.error(
             f"criterion {config.criterion} is pairwise, and a {config.kind} grader is not. Name another `criterion`."
             if pairwise
@@ -89,36 +93,11 @@ def build(sources: Sources) -> AnyGrader:
     return grader
 
 
-def register(workspace: Workspace, grader: AnyGrader) -> None:
-    """Keep the full definition of this version and of its members, once."""
-    with workspace.store.lock("graders"), workspace.connect() as connection:
-        known = {
-            (row["grader"], row["version"]) for row in rows(connection, "SELECT grader, version FROM stored.graders")
-        }
-        new = [_as_row(one) for one in grader.with_members if (one.name, one.version) not in known and not one.probed]
-        workspace.store.append("graders", new)
-
-
-def _as_row(grader: AnyGrader) -> Row:
-    return {
-        "grader": grader.name,
-        "version": grader.version,
-        "kind": grader.config.kind,
-        "criterion": grader.config.criterion,
-        "model": grader.model,
-        "parts": json.dumps(grader.parts),
-        "definition": grader.sources.definition.model_dump_json(),
-        "members": [{"stage": m.stage, "grader": m.grader.name, "version": m.grader.version} for m in grader.members],
-        "created_at": now(),
-    }
-
-
-def _stored_definition(workspace: Workspace, name: str, version: str) -> Definition:
-    with workspace.connect() as connection:
-        stored = rows(connection, "FROM stored.graders WHERE grader = $name ORDER BY created_at", name=name)
-    matches = [row for row in stored if row["version"].startswith(version)]
+def _stored_version(project: ProjectFolder, name: str, version: str) -> GraderRow:
+    stored = project.stored_versions(name)
+    matches = [row for row in stored if row.version.startswith(version)]
     if len(matches) != 1:
-        known = ", ".join(row["version"] for row in stored) or "none"
+        known = ", ".join(row.version for row in stored) or "none"
         problem = "matches several versions" if matches else "is not a stored version"
         raise JudgeflowError(f"{name}@{version} {problem}. Versions of {name}: {known}.")
-    return Definition.model_validate_json(matches[0]["definition"])
+    return matches[0]

@@ -20,8 +20,9 @@ def decide(rule: PassRule, said: Mapping[str, Said]) -> str:
     applying = {name: one for name, one in said.items() if one.state != "not_applicable"}
     if not applying:
         return "not_applicable"
-    worst, best = (_passes(rule, applying, errors_pass) for errors_pass in (False, True))
-    return "pass" if worst else "error" if best else "fail"
+    if _passes(rule, applying, errors_pass=False):
+        return "pass"
+    return "error" if _passes(rule, applying, errors_pass=True) else "fail"
 
 
 def credit(rule: PassRule, said: Mapping[str, Said], errors_pass: bool = False) -> Fraction:

@@ -4,20 +4,21 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from uuid import uuid4
 
 import duckdb
-import pyarrow as pa
 
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.sql import Connection, literal
 
 
 class Scan:
-    """Named steps over the columns of `resolved.traces`. A step that two checks share is worked out once."""
+    """Named steps over `traces`, a FROM clause in the columns of `TraceRow`.
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
+    A step that two checks share is worked out once.
+    """
+
+    def __init__(self, connection: Connection, traces: str) -> None:
+        self.connection, self.traces = connection, traces
         self._steps: dict[str, str] = {}
 
     def let(self, sql: str) -> str:
@@ -27,20 +28,9 @@ class Scan:
         """Worked out now, and not for every trace."""
         return self.connection.sql(f"SELECT {sql}").fetchall()[0][0]
 
-    def python(self, function: Callable[..., Any], returns: pa.DataType, *texts: str) -> str:
-        """SQL that calls `function` on these text values, a batch at a time, for what SQL cannot express."""
-
-        def batch(arguments: pa.ChunkedArray) -> pa.Array:
-            return pa.array([function(*values) for values in arguments.to_pylist()], returns)
-
-        name = f"python_{uuid4().hex}"
-        [sql_type] = self.connection.from_arrow(pa.table({"value": pa.array([], returns)})).types
-        register: Any = self.connection.create_function
-        register(name, batch, [duckdb.sqltype("VARCHAR[]")], sql_type, type="arrow", null_handling="special")
-        return f"{name}([{', '.join(texts)}])"
-
-    def over(self, source: str) -> str:
-        """A FROM clause with every step as a column."""
+    def with_steps(self) -> str:
+        """A FROM clause of the traces, with every step as a column."""
+        source = self.traces
         for sql, name in self._steps.items():
             source = f"(SELECT *, {sql} AS {name} FROM {source})"
         return source
@@ -55,7 +45,7 @@ class Finding:
     cause: str
 
 
-class Probe:
+class Check:
     """One grader's part in a scan. Its early exits apply in the order that they were added."""
 
     def __init__(self, scan: Scan, refuse: Callable[[str], JudgeflowError], when: str | None) -> None:
@@ -81,7 +71,7 @@ class Probe:
         try:
             duckdb.SQLExpression(expression)  # one expression, so that it cannot close our parenthesis
             sql = f"TRY(({expression}\n))"
-            [sql_type] = self.scan.connection.sql(f"SELECT {sql} FROM resolved.traces").types
+            [sql_type] = self.scan.connection.sql(f"SELECT {sql} FROM {self.scan.traces}").types
         except duckdb.Error as error:
             problem = str(error).partition("\nLINE")[0]
             if "TRY" in problem:

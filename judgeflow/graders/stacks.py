@@ -3,12 +3,14 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
-from judgeflow.graders.base import Grader, Member, Settings
+from judgeflow.graders.base import Evaluator, Grader, Member, Settings
 from judgeflow.graders.load import load_member
 from judgeflow.graders.pass_rule import Said, credit, decide
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.stacks import PanelConfig, PassRule, StackConfig, Stage
+from judgeflow.sql import literal
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Ruling:
 
 class Composite(Grader[Settings]):
     score_range = (0.0, 1.0)
+    takes_a_category: ClassVar[bool] = False  # the commonest among the members that agree with it
 
     def __init__(self, config: Settings, sources: Sources) -> None:
         super().__init__(config, sources)
@@ -44,6 +47,12 @@ class Composite(Grader[Settings]):
     @property
     def members(self) -> Sequence[Member]:
         return self._members
+
+    def evaluate_with(self, evaluator: Evaluator) -> None:
+        evaluator.stage_by_stage(self)
+
+    def part_outcomes(self) -> dict[str, str]:
+        return {one.grader.name: f"(details -> 'checks') ->> {literal(one.grader.name)}" for one in self._members}
 
     def identity(self) -> dict[str, object]:
         versions = {f"member {member.grader.name}": member.grader.version for member in self._members}
@@ -73,6 +82,7 @@ class Stack(Composite[StackConfig]):
 
 class Panel(Composite[PanelConfig]):
     config_model = PanelConfig
+    takes_a_category = True
 
     @property
     def stages(self) -> Sequence[Stage]:

@@ -1,56 +1,66 @@
 """Carrying labels over an edit that changed a rule's wording and not its meaning."""
 
+from dataclasses import replace
 from uuid import uuid4
 
+from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.labels.importing import keep_rule
-from judgeflow.project.workspace import Workspace, rule_hash
+from judgeflow.project.folder import rule_hash
+from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.results import LabelsCarried
-from judgeflow.sql import Row, rows
-from judgeflow.store.tables import now
+from judgeflow.schemas.rows import LabelRow
+from judgeflow.store.labels import read_votes
+from judgeflow.store.store import retried
 
 
+@retried
 def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> LabelsCarried:
     """Only the latest earlier rule is carried unless one is named: an older one may have meant something else."""
     criterion = workspace.criterion(name)
     to_rule = rule_hash(criterion)
-    with workspace.store.lock("labels"), workspace.connect() as connection:
-        votes = rows(connection, "FROM resolved.votes WHERE criterion = $name ORDER BY stored_at", name=name)
-        earlier = [vote["rule_hash"] for vote in votes if vote["rule_hash"] != to_rule]
+    with workspace.editing(LabelRow) as snapshot:
+        votes = read_votes(snapshot, name)
+        earlier = [vote.rule_hash for vote in votes if vote.rule_hash != to_rule]
         if from_rule is not None and from_rule not in earlier:
             raise JudgeflowError(
                 f'No labels were given under an earlier rule "{from_rule}". {suggest("", set(earlier))}'
             )
         from_rule = from_rule or (earlier[-1] if earlier else None)
-        answered = {(v["trace_id"], v["annotator"]): v["labelled_at"] for v in votes if v["rule_hash"] == to_rule}
+        answered = {(v.trace_id, v.annotator): v.labelled_at for v in votes if v.rule_hash == to_rule}
 
-        def is_unanswered(vote: Row) -> bool:
-            since = answered.get((vote["trace_id"], vote["annotator"]))
-            return since is None or since < vote["labelled_at"]
+        def is_unanswered(vote: LabelRow) -> bool:
+            since = answered.get((vote.trace_id, vote.annotator))
+            return since is None or since < vote.labelled_at
 
         stored_at = now()
         carried = [
-            vote
-            | {"label_id": uuid4().hex, "carried_from": vote["label_id"], "stored_at": stored_at}
-            | {"rule_hash": to_rule, "category": _category(vote, criterion)}
+            replace(
+                vote,
+                label_id=uuid4().hex,
+                carried_from=vote.label_id,
+                stored_at=stored_at,
+                rule_hash=to_rule,
+                category=_category(vote, criterion),
+            )
             for vote in votes
-            if vote["rule_hash"] == from_rule and is_unanswered(vote)
+            if vote.rule_hash == from_rule and is_unanswered(vote)
         ]
         if carried:
-            keep_rule(workspace, connection, name)
-            workspace.store.append("labels", carried)
+            keep_rule(workspace, name)
+            snapshot.add(carried)
     return LabelsCarried(criterion=name, carried=len(carried), from_rule=from_rule, to_rule=to_rule)
 
 
-def _category(vote: Row, criterion: Criterion) -> str | None:
-    given: str | None = vote["category"]
+def _category(vote: LabelRow, criterion: Criterion) -> str | None:
+    given = vote.category
     if given is None or not criterion.categories:
         return given
     category = criterion.category_named(given)
-    if category is None or criterion.categories[category] != vote["outcome"]:
+    if category is None or criterion.categories[category] != vote.outcome:
         raise JudgeflowError(
-            f'Trace {vote["trace_id"]} is labelled {vote["outcome"]} with category "{given}", which the present '
+            f'Trace {vote.trace_id} is labelled {vote.outcome} with category "{given}", which the present '
             "rule does not allow, so the edit is more than wording. Nothing was carried. "
             "Restore that category, or export the labels, correct them and import them."
         )

@@ -3,109 +3,116 @@
 import json
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
+from typing import Literal
 
-from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, counted, suggest
-from judgeflow.store.redaction import Redactor
-from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
-from judgeflow.progress import warn
-from judgeflow.project.workspace import Workspace, rule_hash
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError, counted
 from judgeflow.exchange.reading.problems import BadRow
+from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
+from judgeflow.labels.sheet_identity import SheetIdentity, Vote
+from judgeflow.progress import warn
+from judgeflow.project.folder import rule_hash
+from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
-from judgeflow.store.labels import ties
-from judgeflow.sql import Connection, Row, count, rows
-from judgeflow.store.tables import now
+from judgeflow.schemas.rows import LabelRow, RuleRow, SampleRow
+from judgeflow.store.labels import read_votes, ties
+from judgeflow.store.redaction import Redactor
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.store import retried
 
 LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion")
-SAMPLINGS = ("random", "by-verdict", "by-label", "handpicked")
+
 _NO_NAME = "anonymous"
 _ANSWER = ("outcome", "category", "note")
 
 
-@dataclass(frozen=True)
-class _Vote:
-    outcome: str
-    category: str | None
-    note: str | None
-    annotator: str
-    adjudicated: bool
+def check_labels(workspace: Workspace, snapshot: Snapshot, answers: Answers, options: ImportLabelsOptions) -> None:
+    """Refuse what importing would refuse, and store nothing."""
+    _read(workspace, snapshot, answers, options)
 
 
-def import_labels(
-    workspace: Workspace,
-    answers: Answers,
-    name: str,
-    *,
-    by: str | None = None,
-    sampling: str | None = None,
-    adjudicate: bool = False,
-    again: bool = False,
-) -> LabelsImported:
-    if sampling is not None and sampling not in SAMPLINGS:
-        raise JudgeflowError(f'--sampling "{sampling}" is not known. {suggest(sampling, SAMPLINGS)}')
-    criterion = workspace.criterion(name)
-    rule = {"criterion": name, "rule_hash": rule_hash(criterion)}
-    with workspace.store.lock("labels"), workspace.connect() as connection:
-        sheet = Sheet(connection, answers, LABEL_FIELDS, "labels import", Redactor(workspace.config.redact))
-        for other in {cells["criterion"] for cells in sheet.rows.values()} & set(workspace.criterion_names()) - {name}:
-            raise JudgeflowError(
-                f"{answers.file} has answers for criterion {other}. Import them with --criterion {other}."
-            )
-        entries = sheet.entries(lambda cells: _vote(cells, criterion, by, adjudicate), lambda vote: vote.annotator)
-        sheet.problems.raise_any()
-        # Of the answers, not the bytes: saving a sheet again does not make it a new one.
-        source_hash = digest(sorted(str((entry.trace_id, astuple(entry.value))) for entry in entries))
-        same_sheet = "stored.labels WHERE source_hash = $sheet AND criterion = $criterion AND rule_hash = $rule_hash"
-        seen_before = not again and count(connection, same_sheet, sheet=source_hash, **rule)
-        votes = rows(connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash = $rule_hash", **rule)
-        standing = {(vote["trace_id"], vote["annotator"]): vote for vote in votes}
-        in_samples = rows(connection, "FROM samples WHERE criterion = $name ORDER BY drawn_at", name=name)
-        drawn = {row["trace_id"]: row for row in in_samples}
-        stored_at = now()
-        tally: Counter[str] = Counter()
-        new_rows = []
-        for entry in entries:
+@retried
+def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsOptions) -> LabelsImported:
+    name, redactor = options.criterion, Redactor(workspace.store.privacy)
+    rule = rule_hash(workspace.criterion(name))
+    with workspace.editing(LabelRow) as snapshot:
+        sheet, entries = _read(workspace, snapshot, answers, options)
+        sheet.warn_of_forgotten()
+        identity = SheetIdentity(entries, sheet.forgotten | _labelled_and_forgotten(snapshot), redactor)
+        seen_before = not options.again and identity.is_among(snapshot.read(LabelRow, criterion=name, rule_hash=rule))
+        votes = read_votes(snapshot, name)
+        standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
+        drawn = {one.trace_id: sample for sample in snapshot.read(SampleRow, criterion=name) for one in sample.traces}
+        stored_at, tally, new_rows = now(), Counter[str](), []
+        for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
             old = standing.get((entry.trace_id, entry.value.annotator))
-            given = _given(entry, old, sheet, sampling, drawn.get(entry.trace_id))
-            if old and not again and all(old[key] == value for key, value in given.items()):
-                tally["unchanged"] += 1
-            elif old and seen_before and any(old[key] != given[key] for key in _ANSWER):
-                tally["superseded"] += 1
-            else:
-                tally["corrected" if old else "added"] += 1
-                # A reworded note is not a fresh look at the trace.
-                same_answer = old and not again and all(old[key] == given[key] for key in ("outcome", "category"))
-                origin = {"label_id": uuid4().hex, "source": Path(answers.file.name).name, "source_hash": source_hash}
-                times = {"labelled_at": old["labelled_at"] if old and same_answer else stored_at}
-                new_rows.append({**given, **rule, **origin, **times, "stored_at": stored_at})
+            given = LabelRow(
+                trace_id=entry.trace_id,
+                content_hash=entry.content_hash,
+                criterion=name,
+                rule_hash=rule,
+                **vars(entry.value),
+                sampling=options.sampling or (old.sampling if old else "handpicked"),
+                source=Path(answers.file.name).name,
+                source_hash=identity.hash,
+                labelled_at=stored_at,
+                stored_at=stored_at,
+            )
+            if sample := drawn.get(entry.trace_id):  # how it was drawn is on record, whatever a flag says of the rest
+                given = replace(given, sampling=sample.method, sample=sample.sample)
+            change, row = _change(old, redactor.row(given), sheet.mapped, again=options.again, seen_before=seen_before)
+            tally[change] += 1
+            if change in ("added", "corrected"):
+                new_rows.append(row)
         if new_rows:
-            _warn_if_copied(connection, new_rows, standing.keys(), rule)
-            keep_rule(workspace, connection, name)
-            workspace.store.append("labels", new_rows)
-    with workspace.connect() as connection:
-        tied = ties(connection, name)
+            keep_rule(workspace, name)
+            snapshot.add(new_rows)
+            _warn_if_copied(new_rows, [vote for vote in votes if vote.rule_hash != rule], standing.keys())
+    with workspace.snapshot() as snapshot:
+        tied = ties(snapshot, name)
     return LabelsImported(
         criterion=name,
         **{kind: tally[kind] for kind in ("added", "corrected", "unchanged", "superseded")},
-        blank=sum(not (cells["outcome"] or cells["category"]) for cells in sheet.rows.values()),
+        blank=sheet.blank_rows,
         ties=tied,
     )
 
 
-def keep_rule(workspace: Workspace, connection: Connection, name: str) -> None:
+def keep_rule(workspace: Workspace, name: str) -> None:
     """Store the text of the rule that labels are being given under."""
     criterion = workspace.criterion(name)
-    key = {"criterion": name, "rule_hash": rule_hash(criterion)}
-    if not count(connection, "stored.rules WHERE criterion = $criterion AND rule_hash = $rule_hash", **key):
-        text = {"rule": criterion.rule, "categories": json.dumps(criterion.categories)}
-        workspace.store.append("rules", [{**key, **text, "created_at": now()}])
+    categories = json.dumps(criterion.categories)
+    workspace.store.add(
+        [RuleRow(criterion=name, rule_hash=rule_hash(criterion), rule=criterion.rule, categories=categories)]
+    )
 
 
-def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) -> _Vote | None:
+def _read(
+    workspace: Workspace, snapshot: Snapshot, answers: Answers, options: ImportLabelsOptions
+) -> tuple[Sheet, list[Entry[Vote]]]:
+    criterion, sheet = workspace.criterion(options.criterion), Sheet(snapshot, answers, LABEL_FIELDS, "labels import")
+    named = {cells["criterion"] for cells in sheet.rows.values()}
+    for other in workspace.criterion_names():
+        if other in named and other != options.criterion:
+            raise JudgeflowError(
+                f"{answers.file} has answers for criterion {other}. Import them with --criterion {other}."
+            )
+    entries = sheet.entries(
+        lambda cells: _vote(cells, criterion, options.by, options.adjudicate), lambda vote: vote.annotator
+    )
+    sheet.problems.raise_any()
+    return sheet, entries
+
+
+def _labelled_and_forgotten(snapshot: Snapshot) -> set[str]:
+    return set(snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN label_history USING (trace_id)"))
+
+
+def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) -> Vote | None:
     outcome, category = parse_outcome(cells["outcome"], criterion), parse_category(cells["category"], criterion)
     implied = criterion.categories.get(category or "")
     if outcome and implied and outcome != implied:
@@ -115,28 +122,42 @@ def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) 
             raise BadRow(f'it has category "{category}" and no outcome')
         return None
     adjudicated = adjudicate or (cells["adjudicated"] or "").lower() in ("true", "yes", "1")
-    return _Vote(decided, category, cells["note"], cells["annotator"] or by or _NO_NAME, adjudicated)
+    return Vote(decided, category, cells["note"], cells["annotator"] or by or _NO_NAME, adjudicated)
 
 
-def _given(entry: Entry[_Vote], old: Row | None, sheet: Sheet, sampling: str | None, drawn: Row | None) -> Row:
-    given = {"trace_id": entry.trace_id, "content_hash": entry.content_hash, **asdict(entry.value)}
-    if old and old["outcome"] == entry.value.outcome:
+def _change(
+    old: LabelRow | None, given: LabelRow, columns: Collection[str], *, again: bool, seen_before: bool
+) -> tuple[Literal["added", "corrected", "unchanged", "superseded"], LabelRow]:
+    """What a row of the sheet does to the same person's label, and the label that it would then be."""
+    if old is None:
+        return "added", given
+    if old.outcome == given.outcome:
         # A sheet without these columns says nothing about them.
-        given |= {field: old[field] for field in ("category", "note") if field not in sheet.mapped}
+        given = replace(given, **{name: getattr(old, name) for name in ("category", "note") if name not in columns})
     # Whoever settled a trace still has the last word when they amend their label.
-    given["adjudicated"] |= bool(old and old["adjudicated"])
-    if drawn:  # how it was drawn is on record, whatever a flag says of the rest of the sheet
-        return given | {"sampling": drawn["method"], "sample": drawn["sample"]}
-    return given | {"sampling": sampling or (old["sampling"] if old else "handpicked")}
+    given = replace(given, adjudicated=given.adjudicated or old.adjudicated)
+    if again:
+        return "corrected", given
+
+    def is_same(*names: str) -> bool:
+        return all(getattr(old, name) == getattr(given, name) for name in names)
+
+    is_drawn_alike = is_same("sampling") and given.sample in (None, old.sample)
+    if is_same(*_ANSWER, "adjudicated", "content_hash") and is_drawn_alike:
+        return "unchanged", given
+    if seen_before and not is_same(*_ANSWER):
+        return "superseded", given
+    if is_same("outcome", "category"):  # a reworded note is not a fresh look at the trace
+        return "corrected", replace(given, labelled_at=old.labelled_at)
+    return "corrected", given
 
 
 def _warn_if_copied(
-    connection: Connection, new_rows: list[Row], answered: Collection[tuple[str, str]], rule: dict[str, str]
+    new_rows: list[LabelRow], under_other_rules: list[LabelRow], answered: Collection[tuple[str, str]]
 ) -> None:
-    votes = rows(connection, "FROM resolved.votes WHERE criterion = $criterion AND rule_hash <> $rule_hash", **rule)
-    earlier = {(vote["trace_id"], vote["annotator"], vote["outcome"]) for vote in votes}
-    first_answers = [row for row in new_rows if (row["trace_id"], row["annotator"]) not in answered]
-    if copied := sum((row["trace_id"], row["annotator"], row["outcome"]) in earlier for row in first_answers):
+    earlier = {(vote.trace_id, vote.annotator, vote.outcome) for vote in under_other_rules}
+    first_answers = [row for row in new_rows if (row.trace_id, row.annotator) not in answered]
+    if copied := sum((row.trace_id, row.annotator, row.outcome) in earlier for row in first_answers):
         warn(
             f"{counted(copied, 'label repeats', 'labels repeat')} an answer given under an earlier rule, and will "
             "count under the present one. If the rule's meaning changed, have them checked."

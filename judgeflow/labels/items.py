@@ -1,37 +1,21 @@
 """The evidence of a calibration: each label beside the grader's verdict on the same trace."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.schemas.records import NO_VERDICT
-from judgeflow.stats.agreement import Rate
-from judgeflow.sql import Connection, rows
-
-
-@dataclass(frozen=True)
-class Item:
-    """`outcome` and `category` are the grader's. Where it gave no answer, `error_cause` says why."""
-
-    label_outcome: str
-    outcome: str | None
-    label_category: str | None = None
-    category: str | None = None
-    error_cause: str | None = None
-    trace_id: str = ""
-    content_hash: str = ""
-    split: str = ""
-    label_ids: Sequence[str] = ()
-    attempt: int | None = None
-    score: float | None = None
-    orders: str | None = None  # JSON: for the output that was shown first, the winner
-    weight: float = 1.0  # how many traces it stands for, against a label drawn at random
+from judgeflow.schemas.results import Estimate
+from judgeflow.schemas.rows import Item
+from judgeflow.stats.agreement import Kappa, Rate
+from judgeflow.store.labels import WHOLE_LABELS
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.verdicts import verdicts_of
 
 
 def gather(
-    connection: Connection,
+    snapshot: Snapshot,
     grader: AnyGrader,
     splits: Sequence[str],
     since: datetime | None,
@@ -41,29 +25,22 @@ def gather(
 
     A trace that was drawn or labelled before `drawn_since` is left out, even if it has been labelled again.
     """
-    found = rows(
-        connection,
-        """
-        SELECT l.trace_id, l.content_hash, s.split, l.label_ids, l.outcome AS label_outcome,
+    found = snapshot.rows(
+        f"""
+        SELECT l.trace_id, l.content_hash, l.split, l.label_ids, l.outcome AS label_outcome,
             l.category AS label_category, v.attempt, v.outcome, v.category, v.score,
             v.details ->> 'orders' AS orders,
             CASE WHEN v.status IS DISTINCT FROM 'ok' THEN coalesce(v.error_cause, $no_verdict) END AS error_cause
-        FROM resolved.labels l
-        JOIN files.rules USING (criterion, rule_hash)
-        JOIN stored.splits s USING (trace_id)
-        LEFT JOIN (FROM resolved.attempts WHERE grader = $name AND version = $version) v
-            USING (trace_id, content_hash)
-        WHERE l.criterion = $criterion AND list_contains($splits, s.split)
+        FROM {WHOLE_LABELS} l LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+        WHERE l.criterion = $criterion AND l.rule_is_current AND list_contains($splits, l.split)
             AND v.status IS DISTINCT FROM 'not_applicable'
             AND l.trace_id NOT IN (
-                SELECT trace_id FROM stored.labels WHERE criterion = $criterion AND labelled_at <= $drawn::TIMESTAMPTZ
+                SELECT trace_id FROM label_history WHERE criterion = $criterion AND "time" <= $drawn::TIMESTAMPTZ
                 UNION SELECT trace_id FROM samples WHERE criterion = $criterion AND drawn_at <= $drawn::TIMESTAMPTZ
             )
             AND coalesce(l.labelled_at > $since::TIMESTAMPTZ, true)
         ORDER BY l.trace_id
         """,
-        name=grader.name,
-        version=grader.version,
         criterion=grader.config.criterion,
         splits=list(splits),
         since=since,
@@ -78,7 +55,9 @@ def rate_of(items: Sequence[Item], label: str, among: Sequence[Item] = ()) -> Ra
 
     def usual_weight(verdict_is_label: bool) -> float:
         alike = [item.weight for item in among or items if (item.outcome == label) == verdict_is_label]
-        return fmean(alike) if len(set(alike)) > 1 else alike[0] if alike else 1
+        if len(set(alike)) > 1:
+            return fmean(alike)
+        return alike[0] if alike else 1
 
     own = [item for item in items if item.label_outcome == label]
     hits, misses = ([item.weight for item in own if (item.outcome == label) == right] for right in (True, False))
@@ -93,3 +72,10 @@ def share_of(items: Sequence[Item], is_hit: Callable[[Item], bool]) -> Rate:
 
 def is_right(item: Item) -> bool:
     return item.outcome == item.label_outcome
+
+
+def as_estimate(statistic: Rate | Kappa) -> Estimate:
+    interval = statistic.interval()
+    if statistic.value is None or interval is None:
+        return Estimate()
+    return Estimate(value=float(statistic.value), low=interval[0], high=interval[1])

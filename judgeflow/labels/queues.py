@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
-from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.engine.selection import Selection, select
-from judgeflow.sql import Connection, Row, rows
+from judgeflow.labels.samples import find_sample
+from judgeflow.schemas.rows import LabelRow
+from judgeflow.sql import Row, ids_table
+from judgeflow.store.labels import present_votes
+from judgeflow.store.snapshot import Snapshot
 
 MOST_TRACES = 2000
 
@@ -20,31 +23,27 @@ class Wanted:
 
     @property
     def title(self) -> str:
-        return (
-            f"sample {self.sample}" if self.sample else "your selection" if self.where else self.dataset or "all traces"
-        )
+        if self.sample:
+            return f"sample {self.sample}"
+        return "your selection" if self.where else self.dataset or "all traces"
 
 
-def queue(connection: Connection, wanted: Wanted, annotator: str) -> list[Row]:
+def queue(snapshot: Snapshot, wanted: Wanted, annotator: str) -> list[Row]:
     """Each has its trace_id and content_hash, and the sampling and sample that its label is to record."""
     keys = {"criterion": wanted.criterion}
     if wanted.sample:
-        names = [row["sample"] for row in rows(connection, 'SELECT "sample" FROM stored.samples')]
-        if wanted.sample not in names:
-            raise JudgeflowError(f'There is no sample "{wanted.sample}". {suggest(wanted.sample, names)}')
+        find_sample(snapshot, wanted.sample)
         chosen = 'traces SEMI JOIN (FROM samples WHERE "sample" = $name) USING (trace_id)'
         keys["name"] = wanted.sample
     else:
-        connection.register("selected", select(connection, Selection(dataset=wanted.dataset, where=wanted.where), ""))
-        chosen = """selected ANTI JOIN (
-            SELECT trace_id FROM resolved.votes JOIN files.rules USING (criterion, rule_hash)
-            WHERE criterion = $criterion
-            GROUP BY 1 HAVING NOT bool_or(annotator = $name)
-        ) USING (trace_id)"""
+        snapshot.register("selected", select(snapshot, Selection(dataset=wanted.dataset, where=wanted.where), ""))
+        votes = present_votes(snapshot, wanted.criterion)
+        taken = {vote.trace_id for vote in votes} - {vote.trace_id for vote in votes if vote.annotator == annotator}
+        snapshot.register("taken", ids_table(taken))
+        chosen = "selected ANTI JOIN taken USING (trace_id)"
         keys["name"] = annotator
     # Hash order is a random order, so however far someone gets through a whole dataset is a random sample of it.
-    return rows(
-        connection,
+    return snapshot.rows(
         f"""
         SELECT trace_id, content_hash, coalesce(method, $sampling) AS sampling, "sample"
         FROM (SELECT trace_id, content_hash FROM {chosen}
@@ -60,9 +59,5 @@ def queue(connection: Connection, wanted: Wanted, annotator: str) -> list[Row]:
     )
 
 
-def own_labels(connection: Connection, criterion: str, annotator: str) -> dict[str, Row]:
-    query = """
-        FROM resolved.votes JOIN files.rules USING (criterion, rule_hash)
-        WHERE criterion = $criterion AND annotator = $annotator
-    """
-    return {row["trace_id"]: row for row in rows(connection, query, criterion=criterion, annotator=annotator)}
+def own_labels(snapshot: Snapshot, criterion: str, annotator: str) -> dict[str, LabelRow]:
+    return {vote.trace_id: vote for vote in present_votes(snapshot, criterion) if vote.annotator == annotator}

@@ -3,42 +3,48 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from judgeflow.clock import now
 from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.config import DEFAULT_CRITERION, SplitShares
+from judgeflow.schemas.config import SplitShares
+from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.results import SplitCount, Splits
+from judgeflow.schemas.rows import SplitRow
+from judgeflow.sql import Row
 from judgeflow.stats.split import assign_groups
-from judgeflow.sql import Row, rows
-from judgeflow.store.tables import now
+from judgeflow.store.store import retried
+from judgeflow.store.traces import WHOLE_TRACES
 
+SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
 _MOST_SEEN_FIRST = ("train", "dev", "test")
 
 # Two traces are duplicates when the run reads the same, whatever their ids and metadata.
-_TRACES = """
+_TRACES = f"""
     SELECT trace_id, "group",
         md5(json_array(
             input, output, state, list_sort([output_1, output_2]), attachments, files,
             [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]
         )) AS run
-    FROM resolved.traces WHERE trace_id IN (SELECT trace_id FROM stored.labels) ORDER BY trace_id
+    FROM {WHOLE_TRACES} WHERE trace_id IN (SELECT trace_id FROM label_history) ORDER BY trace_id
 """
 
 
+@retried
 def assign_splits(workspace: Workspace) -> Splits:
     """A trace has one split for every criterion, so that no grader sees another's test traces."""
     settings = workspace.config.split
-    with workspace.store.lock("splits"), workspace.connect() as connection:
-        labels = rows(connection, "SELECT trace_id, criterion, outcome FROM labels")
-        stored = {row["trace_id"]: row["split"] for row in rows(connection, "FROM stored.splits")}
+    with workspace.editing(SplitRow) as snapshot:
+        labels = snapshot.rows("SELECT trace_id, criterion, outcome FROM labels")
+        stored = {row["trace_id"]: row["split"] for row in snapshot.rows("SELECT trace_id, split FROM splits")}
         splits = dict(stored)
         if any(label["trace_id"] not in stored for label in labels):
-            _extend(splits, labels, _groups(rows(connection, _TRACES)), settings)
+            _extend(splits, labels, _groups(snapshot.rows(_TRACES)), settings)
         assigned_at = now()
         new = [
-            {"trace_id": trace_id, "split": split, "position": position, "assigned_at": assigned_at}
+            SplitRow(trace_id=trace_id, split=split, position=position, assigned_at=assigned_at)
             for position, (trace_id, split) in enumerate(splits.items())
             if trace_id not in stored
         ]
-        workspace.store.append("splits", new)
+        snapshot.add(new)
     seen = Counter((label["criterion"], splits[label["trace_id"]], label["outcome"]) for label in labels)
     counts = [
         SplitCount(

@@ -5,9 +5,10 @@ from pathlib import Path
 from judgeflow.data import TEMPLATES
 from judgeflow.data.samples import SAMPLE_DATA
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.project.workspace import CONFIG_FILE, STORE_FOLDER
+from judgeflow.project.folder import CONFIG_FILE
+from judgeflow.project.workspace import STORE_FOLDER
 from judgeflow.schemas.results import Created
-from judgeflow.store.tables import Store
+from judgeflow.store.store import check_location
 
 
 def create_project(folder: Path, template: str) -> Created:
@@ -16,7 +17,7 @@ def create_project(folder: Path, template: str) -> Created:
     if template not in templates:
         raise JudgeflowError(f'There is no template "{template}". {suggest(template, templates)}')
     root = folder.expanduser().resolve()
-    Store(root / STORE_FOLDER)  # refuses a path that tables cannot live under
+    check_location(root / STORE_FOLDER)
     files = {
         path.relative_to(base).as_posix(): path.read_text(encoding="utf-8")
         for base in (TEMPLATES / "blank", TEMPLATES / template)

@@ -34,7 +34,7 @@ class UserFunction:
             "function": self._name,
             "code": _without_comments(self._code[self._file]),
             "imports": {file: _without_comments(code) for file, code in self._code.items() if file != self._file},
-            "data": {file: sources.text(file) for file in depends_on},
+            "data": {file: sources.data_file(file) for file in depends_on},
         }
 
     def load(self) -> Callable[..., Any]:

@@ -1,113 +1,55 @@
-"""One reading of a project folder. Make a new one to see later edits."""
+"""A project's files together with its store."""
 
 import os
-import re
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from typing import Any
 
-from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.project.files import read_text, read_yaml, validate
-from judgeflow.schemas.config import NAME_PATTERN, Criterion
-from judgeflow.schemas.judges import RubricConfig
-from judgeflow.schemas.project import ProjectConfig
-from judgeflow.store import views
-from judgeflow.sql import Connection, Row
-from judgeflow.store.tables import Store
+from judgeflow.project.folder import ProjectFolder
+from judgeflow.schemas.graders import Example
+from judgeflow.schemas.records import Trace
+from judgeflow.schemas.rows import GraderRow
+from judgeflow.store.labels import WHOLE_LABELS
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.store import Store
+from judgeflow.store.traces import read_revisions
 
-CONFIG_FILE = "judgeflow.yaml"
 STORE_FOLDER = ".judgeflow"
 
 
-def rule_hash(criterion: Criterion) -> str:
-    return digest(criterion.model_dump(exclude_defaults=True))
+class Workspace(ProjectFolder):
+    def __init__(self, folder: str | os.PathLike[str], sharing: Store | None = None) -> None:
+        super().__init__(folder)
+        # Not `self`: the store's databases would then stay open until the garbage collector found the cycle.
+        self.store = Store(self.root / STORE_FOLDER, ProjectFolder(self.root), sharing)
 
+    def reread(self) -> "Workspace":
+        """The files as they are now, with the same cache of the store."""
+        return Workspace(self.root, self.store)
 
-def check_name(name: str, what: str) -> None:
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise JudgeflowError(f'"{name}" cannot name a {what}. Use letters, digits, ".", "-" and "_".')
+    def snapshot(self) -> AbstractContextManager[Snapshot]:
+        return self.store.snapshot(self.current_rules())
 
+    def editing(self, row_type: type[Any]) -> AbstractContextManager[Snapshot]:
+        return self.store.editing(row_type, self.current_rules())
 
-class Workspace:
-    def __init__(self, folder: str | os.PathLike[str], locked_examples: Mapping[str, Row] | None = None) -> None:
-        """`locked_examples` stand in for the store's when versions are worked out from the lock file."""
-        self.locked_examples = locked_examples
-        start = Path(folder).expanduser().resolve()
-        if not start.is_dir():
-            raise JudgeflowError(f"There is no folder {start}. Check the path.")
-        root = next((path for path in (start, *start.parents) if (path / CONFIG_FILE).is_file()), None)
-        if root is None:
-            raise JudgeflowError(
-                f"There is no {CONFIG_FILE} in {start} or above it. "
-                "Start a project with `judgeflow init`, or name one with `judgeflow -C DIR`."
-            )
-        self.root = root
-        self.store = Store(root / STORE_FOLDER)
-        self._criteria: dict[str, Criterion] = {}
+    def stored_versions(self, grader: str) -> list[GraderRow]:
+        with self.store.snapshot() as snapshot:
+            return snapshot.read(GraderRow, grader=grader)
 
-    @cached_property
-    def config(self) -> ProjectConfig:
-        path = self.root / CONFIG_FILE
-        return validate(ProjectConfig, read_yaml(path), path)
+    def possible_examples(self, criterion: str) -> list[tuple[Example, str | None]]:
+        # Earliest batch first, so that later labels change no judge's examples, and so no version.
+        # Within a batch, fails and passes alternate.
+        query = f"""
+            SELECT l.trace_id, l.content_hash, l.outcome, l.category, l.note, l.split
+            FROM {WHOLE_LABELS} l LEFT JOIN splits s USING (trace_id) WHERE l.criterion = $criterion
+            ORDER BY s.assigned_at,
+                row_number() OVER (PARTITION BY s.assigned_at, l.split, l.outcome ORDER BY s.position),
+                l.outcome
+        """
+        with self.snapshot() as snapshot:
+            return [(Example(**row), row["split"]) for row in snapshot.rows(query, criterion=criterion)]
 
-    def criterion(self, name: str) -> Criterion:
-        if name not in self._criteria and name not in self._files("criteria") and name in self.rubric_items:
-            return self.rubric_items[name]
-        if name not in self._criteria:
-            path = self._file("criteria", name, "criterion")
-            self._criteria[name] = validate(Criterion, read_yaml(path), path)
-        return self._criteria[name]
-
-    def criterion_names(self) -> list[str]:
-        return list({**self._files("criteria"), **self.rubric_items})
-
-    @cached_property
-    def rubric_items(self) -> dict[str, Criterion]:
-        """Each rubric item is a criterion, and a grader, named RUBRIC.ITEM. Its definition is the rule."""
-        found: dict[str, Criterion] = {}
-        for name, path in self._files("graders").items():
-            with suppress(JudgeflowError):  # `status` reports a broken file
-                if "rubric" in read_text(path).lower() and "items" in (content := read_yaml(path)):
-                    items = validate(RubricConfig, content, path).items
-                    found |= {f"{name}.{item.name}": item.criterion for item in items}
-        return found
-
-    def grader_file(self, name: str) -> Path:
-        return self._file("graders", name, "grader")
-
-    def grader_names(self) -> list[str]:
-        return list(self._files("graders"))
-
-    def connect(self) -> AbstractContextManager[Connection]:
-        """The views over a snapshot of the store, with no version marked current."""
-        return views.snapshot(self.store, self.current_rules())
-
-    def refresh(self, connection: Connection, table: str) -> None:
-        """Let a connection see what was appended to a table since it was opened."""
-        views.point_at(connection, table, self.store.files(table))
-
-    def current_rules(self) -> list[Row]:
-        rules = []
-        for name in self.criterion_names():
-            # A half-written criterion stops the commands that use it, and not every query.
-            with suppress(JudgeflowError):
-                rules.append({"criterion": name, "rule_hash": rule_hash(self.criterion(name))})
-        return rules
-
-    def _files(self, folder: str) -> dict[str, Path]:
-        found: dict[str, Path] = {}
-        for path in sorted((self.root / folder).glob("[!.]*")):
-            if path.suffix.lower() in (".yaml", ".yml") and found.setdefault(path.stem, path) != path:
-                raise JudgeflowError(f"{found[path.stem]} and {path.name} have the same name. Remove one.")
-        return found
-
-    def _file(self, folder: str, name: str, what: str) -> Path:
-        found = self._files(folder)
-        if name not in found:
-            bare = re.sub(r"^.*[/\\]|\.ya?ml$", "", name)
-            near = suggest(bare, [*found, *self.rubric_items])
-            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{bare}.yaml). {near}')
-        check_name(name, what)
-        return found[name]
+    def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
+        with self.store.snapshot() as snapshot:
+            return read_revisions(snapshot, trace_ids)

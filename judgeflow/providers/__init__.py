@@ -1,1 +1,1 @@
-"""Asking a model: transcripts, prompts, reply schemas and providers."""
+"""Calling a model: the SDKs, retries, pacing, budgets and prices."""

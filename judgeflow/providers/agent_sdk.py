@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from judgeflow.errors import RunStopped, extra_needed, shorten
-from judgeflow.judges import faults
+from judgeflow.providers import faults
+from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.providers.content import content_blocks
 from judgeflow.providers.prices import Tokens
-from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.schemas.records import Call, Failure
 
 _USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")

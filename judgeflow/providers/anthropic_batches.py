@@ -10,11 +10,11 @@ import anthropic
 import httpx2
 
 from judgeflow.errors import RunStopped
-from judgeflow.judges import faults
+from judgeflow.providers import faults
 from judgeflow.providers.anthropic_client import AnthropicClient, refused
-from judgeflow.providers.calling import without_keys
-from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.providers.base import JudgeRequest, Reply
+from judgeflow.providers.calling import stop_without_keys
+from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.schemas.records import Failure
 
 _CLOCK_SKEW = timedelta(minutes=10)
@@ -68,8 +68,8 @@ def _stopping() -> Iterator[None]:
         try:
             yield
         except anthropic.APIStatusError as error:
-            raise RunStopped(refused(error).message) from error
+            raise RunStopped("The Batches API refused.", quoting=refused(error).message) from error
         except (anthropic.APIConnectionError, httpx2.HTTPError, ValueError, AttributeError) as error:
-            raise RunStopped(f"The Batches API gave no usable answer: {error}") from error
+            raise RunStopped("The Batches API gave no usable answer:", quoting=str(error)) from error
     except RunStopped as stop:
-        raise RunStopped(without_keys(str(stop))) from None
+        raise stop_without_keys(stop) from None

@@ -7,10 +7,10 @@ import anthropic
 from anthropic.types import Message
 
 from judgeflow.errors import JudgeflowError, RunStopped, extra_needed, shorten
-from judgeflow.judges import faults
+from judgeflow.providers import faults
+from judgeflow.providers.base import JudgeRequest, Provider, Reply
 from judgeflow.providers.content import content_blocks
 from judgeflow.providers.prices import Tokens
-from judgeflow.providers.base import JudgeRequest, Provider, Reply
 from judgeflow.schemas.records import Failure
 
 # The SDK's class, its argument for a key, and our extra.
@@ -61,7 +61,9 @@ class AnthropicClient:
         except Exception as error:  # each cloud's sign-in library has errors of its own
             if not self._config.platform or isinstance(error, JudgeflowError):
                 raise
-            raise RunStopped(f"{self._config.platform} could not be called: {shorten(str(error), 300)}") from error
+            raise RunStopped(
+                f"{self._config.platform} could not be called:", quoting=shorten(str(error), 300)
+            ) from error
         return self.reply(message, getattr(message, "_request_id", None))
 
     def reply(self, message: object, request_id: str | None, price_factor: float = 1) -> Reply | Failure:

@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
 
-from judgeflow.providers.prices import Tokens, built_in_prices, cost_usd
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Sources
+from judgeflow.providers.prices import Tokens, built_in_prices, cost_usd
 from judgeflow.schemas.config import Price
 from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Attachment, Call, Failure
@@ -75,8 +75,8 @@ class Provider(ABC):
     def __init__(self, config: JudgeConfig, sources: Sources) -> None:
         self.config = config
         self.sources = sources
-        for key in config.model_fields_set & set(_KEYS_OF_SOME_PROVIDERS) - set(self.own_keys):
-            raise sources.error(f"the {config.provider} provider does not take `{key}`. Remove it.")
+        if foreign := config.model_fields_set & set(_KEYS_OF_SOME_PROVIDERS) - set(self.own_keys):
+            raise sources.error(f"the {config.provider} provider does not take `{min(foreign)}`. Remove it.")
         if "@" in urlsplit(config.base_url or "").netloc or "?" in (config.base_url or ""):
             raise sources.error("base_url is stored, so it may not hold a password or a query. Use api_key_env.")
 
@@ -103,14 +103,14 @@ class Provider(ABC):
 
     def price(self, answered_by: str | None = None) -> Price | None:
         """An unknown price is not zero. The built-in table is Anthropic's own, and other platforms set theirs."""
-        own = self.sources.workspace.config.prices
+        own = self.sources.project.config.prices
         listed = built_in_prices() if self.config.provider != "openai-compatible" and not self.config.platform else {}
         names = [answered_by or "", self.config.model]
         return next((table[name] for table in (own, listed) for name in names if name in table), None)
 
     def most_cost(self, request: JudgeRequest) -> float | None:
         """No token is shorter than a byte."""
-        files = sum(len(one.data or "") * (one.media_type == "application/pdf") for one in request.attachments)
+        files = sum(len(one.data or "") for one in request.attachments if one.media_type == "application/pdf")
         prompt = request.text_bytes + _MOST_ADDED_TOKENS + files + _MOST_IMAGE_TOKENS * len(request.attachments)
         price = self.price()
         return cost_usd(price, Tokens(0, request.max_tokens, cache_write=prompt)) if price else None

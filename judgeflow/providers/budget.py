@@ -18,6 +18,10 @@ class Budget:
         self._holds = 0
         self._settled = Condition()
 
+    @staticmethod
+    def of(limit: float | None) -> "Budget | None":
+        return None if limit is None else Budget(limit)
+
     def hold(self, request: JudgeRequest, most_cost: Callable[[JudgeRequest], float]) -> tuple[JudgeRequest, float]:
         """Wait until the request fits. The last money buys a shorter reply, which is as good if it is not cut off."""
         with self._settled:

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from threading import Event
 
 from judgeflow.errors import RunStopped
-from judgeflow.providers.budget import Budget
 from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
+from judgeflow.providers.budget import Budget
 from judgeflow.providers.throttle import Throttle
 from judgeflow.schemas.records import Answer, Call, CannotGrade, Failure
 
@@ -25,7 +25,7 @@ _REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, 10), (10, 50)
 
 
 @dataclass(frozen=True)
-class Limits:
+class Allowance:
     """What a run allows a grader. `stopping` is set when no more work should start."""
 
     concurrency: int = 1
@@ -50,6 +50,10 @@ def without_keys(text: str) -> str:
     return text
 
 
+def stop_without_keys(stop: RunStopped) -> RunStopped:
+    return RunStopped(without_keys(stop.why), quoting=without_keys(stop.quoting))
+
+
 def priced(provider: Provider) -> Callable[[JudgeRequest], float]:
     """A request's worst case, for a budget to hold."""
     if provider.is_billed and provider.price() is None:
@@ -62,14 +66,14 @@ def priced(provider: Provider) -> Callable[[JudgeRequest], float]:
 
 
 class Caller:
-    def __init__(self, provider: Provider, ask: Ask, limits: Limits) -> None:
+    def __init__(self, provider: Provider, ask: Ask, allowance: Allowance) -> None:
         self.stopped: RunStopped | None = None
         self._ask = ask
-        self._limits = limits
+        self._allowance = allowance
         self._retries = provider.config.retries
-        self._budget = limits.budget if provider.is_billed else None
+        self._budget = allowance.budget if provider.is_billed else None
         self._most_cost = priced(provider) if self._budget else lambda request: 0.0
-        self._throttle = Throttle(limits.concurrency, warm_up=provider.is_billed)
+        self._throttle = Throttle(allowance.concurrency, warm_up=provider.is_billed)
         self._ever_answered = False
         self._unanswered = 0
 
@@ -93,7 +97,8 @@ class Caller:
                     faults += 1
                 elif result.cause in _WORTH_A_SECOND_TRY and not second_try:
                     second_try = True
-                    request = replace(request, max_tokens=request.max_tokens * (1 + (result.cause == "cut_off")))
+                    if result.cause == "cut_off":
+                        request = replace(request, max_tokens=2 * request.max_tokens)
                 else:
                     break
             self._watch(result)
@@ -103,14 +108,17 @@ class Caller:
         sent, held = self._budget.hold(request, self._most_cost) if self._budget else (request, 0.0)
         spent = 0.0
         try:
-            if self.stopped or self._limits.stopping.is_set():
+            if self.stopped or self._allowance.stopping.is_set():
                 raise self.stopped or RunStopped("Interrupted.")
             cuts, started = self._throttle.cuts, time.monotonic()
             result = interpret(self._ask(sent), read)
             cause = result.cause if isinstance(result, Failure) else None
             [call] = result.calls or [Call()]
             may_be_billed = call.answered_by or cause in _MAY_BE_BILLED_UNSEEN
-            spent = call.cost_usd if call.cost_usd is not None else held if may_be_billed else 0
+            if call.cost_usd is not None:
+                spent = call.cost_usd
+            elif may_be_billed:
+                spent = held
         finally:
             if self._budget:
                 self._budget.settle(held, spent)
@@ -130,8 +138,8 @@ class Caller:
         backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2**faults) * random.uniform(0.5, 1)
         seconds = backoff if failure.retry_after is None else failure.retry_after * random.uniform(1, 1.2)
         if seconds > _LONGEST_RETRY_AFTER:
-            self._stop(RunStopped(f"The API asks for a wait of {seconds / 60:.0f} minutes. {failure.message}"))
-        return not self._limits.stopping.wait(seconds)
+            self._stop(RunStopped(f"The API asks for a wait of {seconds / 60:.0f} minutes.", quoting=failure.message))
+        return not self._allowance.stopping.wait(seconds)
 
     def _watch(self, result: Answer | Failure) -> None:
         """An outage says nothing about the judge, so it must not be measured as one."""
@@ -139,13 +147,17 @@ class Caller:
             self._unanswered = 0
             return
         self._unanswered += 1
-        rejected = result.cause == "bad_request"
-        if self._unanswered >= (_REJECTED_IN_A_ROW if rejected else _UNANSWERED_IN_A_ROW)[self._ever_answered]:
-            why = "The API rejects every request. Check the judge's schema and settings"
-            self._stop(RunStopped(f"{why if rejected else 'No call has succeeded for a while'}. {result.message}"))
+        if result.cause == "bad_request":
+            at_first, later = _REJECTED_IN_A_ROW
+            why = "The API rejects every request. Check the judge's schema and settings."
+        else:
+            at_first, later = _UNANSWERED_IN_A_ROW
+            why = "No call has succeeded for a while."
+        if self._unanswered >= (later if self._ever_answered else at_first):
+            self._stop(RunStopped(why, quoting=result.message))
         if self.stopped and not any(call.answered_by for call in result.calls):
             raise self.stopped
 
     def _stop(self, error: RunStopped) -> None:
-        self.stopped = self.stopped or RunStopped(without_keys(str(error)))
-        self._limits.stopping.set()
+        self.stopped = self.stopped or stop_without_keys(error)
+        self._allowance.stopping.set()

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
+from judgeflow.clock import now
 from judgeflow.errors import RunStopped, shorten
 from judgeflow.schemas.records import Call, Failure
-from judgeflow.store.tables import now
 
 _NO_CREDIT = "The account has no credit. Add some"
 _STOPS_THE_RUN = {
@@ -33,7 +33,7 @@ def from_status(status: int, text: str, code: str | None, headers: Mapping[str, 
     said = f"{status}: {shorten(text, 300)}"
     by_wording = (why for pattern, why in _STOPS_BY_WORDING.items() if re.search(pattern, f"{code} {text}"))
     if why := _STOPS_THE_RUN.get(status) or (status < 500 and next(by_wording, None)):
-        raise RunStopped(f"{why}. ({said})")
+        raise RunStopped(f"{why}.", quoting=f"({said})")
     calls = [Call(request_id=headers.get("request-id") or headers.get("x-request-id"))]
     if status == 413 or (status == 400 and _TOO_LONG.search(f"{code} {text}")):
         return Failure("too_long", f"{_UNFINISHED['too_long']} ({said})", calls=calls)

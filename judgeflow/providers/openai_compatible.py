@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from judgeflow.errors import JudgeflowError
-from judgeflow.judges import faults
-from judgeflow.providers.prices import Tokens
+from judgeflow.providers import faults
 from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
+from judgeflow.providers.prices import Tokens
 from judgeflow.schemas.records import Failure
 
 _CAUSES = {"length": "cut_off", "content_filter": "refusal"}

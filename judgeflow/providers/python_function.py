@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
+from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Call, Failure
 

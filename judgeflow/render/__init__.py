@@ -1,1 +1,1 @@
-"""Results in words, for a terminal or as Markdown."""
+"""Results into sentences, tables and Markdown. Nothing here reads the store."""

@@ -1,39 +1,18 @@
-"""A user's SQL over the views."""
+"""The rows of a user's query."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import duckdb
-
-from judgeflow.errors import JudgeflowError, counted, shorten
-from judgeflow.project.workspace import Workspace
+from judgeflow.errors import counted, shorten
 from judgeflow.render.terminal import Block, bold, table
-from judgeflow.sql import Connection, Row, rows
-from judgeflow.trust.catalog import connect
 
 MOST_ROWS_SHOWN = 200
 _MOST_COLUMNS_IN_A_TABLE = 10
 _CELL_WIDTH = 300
 
 
-def run_query(workspace: Workspace, query: str, limit: int | None = None) -> list[Row]:
-    """Rows as dicts, with JSON columns parsed. The store is not open for writing."""
-    with connect(workspace) as connection:
-        try:
-            relation = connection.sql(query)
-            if relation is None:
-                return []
-            relation = relation.select("*")  # gives repeated column names a suffix
-            as_json = [name for name, kind in zip(relation.columns, relation.types, strict=True) if str(kind) == "JSON"]
-            names = relation.columns
-            values = (relation if limit is None else relation.limit(limit)).fetchall()
-        except duckdb.Error as error:
-            raise JudgeflowError(f"{error}\nThe views are: {_view_names(connection)}.") from error
-    found = [dict(zip(names, row, strict=True)) for row in values]
-    return [row | {name: json.loads(row[name] or "null") for name in as_json} for row in found]
-
-
-def query_result(found: Sequence[Row]) -> list[Block]:
+def query_result(found: Sequence[Mapping[str, Any]]) -> list[Block]:
     if not found:
         return ["No rows."]
     shown = found[:MOST_ROWS_SHOWN]
@@ -58,8 +37,3 @@ def _cell(value: object) -> str:
     if value is None or isinstance(value, bool | dict | list):
         return shorten(json.dumps(value, ensure_ascii=False, default=str), _CELL_WIDTH)
     return str(round(value, 6)) if isinstance(value, float) and abs(value) > 1e-4 else shorten(str(value), _CELL_WIDTH)
-
-
-def _view_names(connection: Connection) -> str:
-    query = "SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal ORDER BY 1"
-    return ", ".join(row["view_name"] for row in rows(connection, query))

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from judgeflow.errors import counted, shorten
 from judgeflow.render.terminal import Block, bold, next_step, table, tally
-from judgeflow.schemas.config import DEFAULT_CRITERION
+from judgeflow.render.wording import command
+from judgeflow.schemas.decisions import Action, NextStep
+from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.results import (
     Converted,
     Created,
@@ -40,7 +42,7 @@ def created(result: Created) -> list[Block]:
         "",
         "Labels are tied to the rule in criteria/overall.yaml, so settle its wording before you import them.",
         bold("Next:"),
-        *(f"  {command}" for command in [*change_folder(result.project), *result.next]),
+        *(f"  {line}" for line in [*change_folder(result.project), *result.next]),
     ]
 
 
@@ -89,17 +91,13 @@ def ingested(result: Ingested) -> list[Block]:
             cut = f"\n… and {len(text) - _PREVIEWED:,} more characters" if len(text) > _PREVIEWED else ""
             blocks += ["", bold(f"Trace {trace_id}, as a judge would see it:"), text[:_PREVIEWED] + cut]
         return [*blocks, "", "Nothing was stored."]
-    grader = next(iter(result.graders), None)
-    return [
-        *blocks,
-        *next_step(
-            f"judgeflow calibrate {grader}"
-            if grader and result.labels
-            else "judgeflow status"
-            if result.labels
-            else "judgeflow labels import FILE"
-        ),
-    ]
+    if not result.labels:
+        step = NextStep(Action.IMPORT_LABELS)
+    elif result.graders:
+        step = NextStep(Action.CALIBRATE, next(iter(result.graders)))
+    else:
+        step = NextStep(Action.STATUS)
+    return [*blocks, *next_step(command(step))]
 
 
 def forgotten(result: Forgotten) -> list[Block]:

@@ -4,9 +4,9 @@ from rich.text import Text
 
 from judgeflow.errors import counted
 from judgeflow.render.calibration import grader_status
-from judgeflow.render.terminal import Block, bold, next_step, table, tally
-from judgeflow.schemas.config import DEFAULT_CRITERION
-from judgeflow.schemas.results import Drift, JudgesGate, Maintained, Reported, Reviewing, Sampled, Serving
+from judgeflow.render.terminal import Block, bold, next_step, table
+from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.results import Drift, JudgesGate, Reported, Reviewing, Sampled, Serving
 
 _COLOUR_OF = {"ok": "pass", "alarm": "fail", "warning": "error"}
 
@@ -60,15 +60,6 @@ def serving(result: Serving) -> list[Block]:
         table(("schedule", "next run"), runs) if runs else "judgeflow.yaml has no schedules.",
         "",
         "Edits to graders and to judgeflow.yaml take effect as you save them. Ctrl-C stops everything.",
-    ]
-
-
-def maintained(result: Maintained) -> list[Block]:
-    merged = f"The store's tables went from {counted(result.files_before, 'file')} to {result.files_after:,}."
-    return [
-        bold(merged),
-        f"Deleted {counted(result.files_deleted, 'file')} that had been merged away over a day ago.",
-        *tally({"Traces forgotten, being past retention": result.forgotten}),
     ]
 
 

@@ -1,6 +1,5 @@
 """Noticing that a grader is no longer the one that was last seen, even across a restart."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,18 +8,21 @@ from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.load import load_grader
 from judgeflow.progress import warn
+from judgeflow.project.folder import CONFIG_FILE
+from judgeflow.project.machine import Machine
 from judgeflow.project.sources import NOT_SOURCE
-from judgeflow.project.workspace import CONFIG_FILE, Workspace
-from judgeflow.sql import Connection, Row, count
-from judgeflow.trust.history import History
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.decisions import Action
+from judgeflow.schemas.rows import LabelRow, ResetRow
+from judgeflow.sql import Row
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.history import read_history
 from judgeflow.trust.revalidation import stacks_needing_trust
-from judgeflow.trust.status import status_of
-
-_SEEN = "graders-seen.json"
+from judgeflow.trust.status import changed_parts, status_of
 
 
 @dataclass(frozen=True)
-class Change:
+class GraderChange:
     grader: str
     old_version: str
     new_version: str
@@ -34,49 +36,46 @@ def signature(workspace: Workspace) -> str:
         with suppress(OSError):  # an editor's temporary file
             if not set(path.parts) & set(NOT_SOURCE):
                 stamps.append([str(path), path.stat().st_mtime_ns, path.stat().st_size])
-    return digest([sorted(stamps), [workspace.store.last_write(table) for table in ("labels", "resets")]])
+    return digest([sorted(stamps), workspace.store.last_change(LabelRow, ResetRow)])
 
 
-def find_changes(workspace: Workspace) -> Iterator[Change]:
+def find_changes(workspace: Workspace) -> Iterator[GraderChange]:
     """A change counts as seen only once the caller has taken it. A file that cannot be read keeps its last state."""
-    path = workspace.store.folder / _SEEN
-    seen: dict[str, Row] = json.loads(path.read_text()) if path.exists() else {}
-    with workspace.connect() as connection:
+    machine = Machine(workspace)
+    seen = machine.graders_seen()
+    with workspace.snapshot() as snapshot:
         for name in workspace.grader_names():
             try:
-                state, change = _look(connection, workspace, name, seen.get(name))
+                state, change = _look(snapshot, workspace, name, seen.get(name))
             except JudgeflowError as error:
                 warn(f"{error} Waiting for the next save.")
                 continue
             if change:
                 yield change
             seen[name] = state
-            path.with_suffix(".new").write_text(json.dumps(seen))
-            path.with_suffix(".new").replace(path)
+            machine.set_graders_seen(seen)
 
 
-def _look(connection: Connection, workspace: Workspace, name: str, before: Row | None) -> tuple[Row, Change | None]:
+def _look(snapshot: Snapshot, workspace: Workspace, name: str, before: Row | None) -> tuple[Row, GraderChange | None]:
     grader = load_grader(workspace, name)
-    history, status = History(connection, grader), status_of(connection, workspace, grader)
+    history, status = read_history(snapshot, grader), status_of(snapshot, workspace, grader)
     # A stack is revalidated with the member that changed, so only its own parts count here.
     parts = {part: value for part, value in grader.parts.items() if not part.startswith("member ")}
     state: Row = {
         "version": grader.version,
-        "parts": {**parts, "rule": history.rule_hash},
+        "parts": {**parts, "rule": history.identity.rule_hash},
         "reset": str(history.reset.moment) if history.reset and not grader.members else None,
-        "labelled": count(
-            connection, "labels WHERE criterion = $name AND rule_is_current", name=grader.config.criterion
-        ),
+        "labelled": snapshot.count("labels WHERE criterion = $name AND rule_is_current", name=grader.config.criterion),
     }
     if before is None:
         last = history.last_passed()
-        old, changed = last.result.version if last else "", status.changed if "revalidate" in status.next else []
+        old = last.result.version if last else ""
+        changed = status.changed if status.step.action is Action.REVALIDATE else []
     else:
-        old, now = before["version"], state["parts"]
-        changed = [part for part in {**now, **before["parts"]} if now.get(part) != before["parts"].get(part)]
+        old, changed = before["version"], changed_parts(before["parts"], state["parts"])
         if not changed and state["reset"] and state["reset"] != before["reset"]:
             changed = ["model"]
         if not changed and state["labelled"] != before["labelled"] and "rule" in status.changed:
             changed = status.changed  # the labels that a changed rule was waiting for
     matters = changed and (grader.needs_trust or stacks_needing_trust(workspace, name))
-    return state, Change(name, old, grader.version, changed) if matters else None
+    return state, GraderChange(name, old, grader.version, changed) if matters else None

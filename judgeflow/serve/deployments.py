@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -10,18 +11,19 @@ from prefect import get_client
 from prefect.client.schemas import filters
 from prefect.client.schemas.objects import StateType
 from prefect.events import DeploymentEventTrigger, emit_event
+from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
 from prefect.schedules import Cron, Interval
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
 from judgeflow import flows
+from judgeflow.clock import now
 from judgeflow.digest import digest
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.project import ANCHOR, Schedule
-from judgeflow.store.tables import now
-from judgeflow.serve.changes import Change
+from judgeflow.serve.changes import GraderChange
 
 CHANGE_EVENT = "judgeflow.grader.changed"
 _ON_DEMAND = ("split", "grade", "calibrate", "certify", "revalidate", "drift", "maintain")
@@ -46,7 +48,7 @@ class Deployments:
         for one in schedules:
             is_same = one.title in old and old[one.title][0] == one
             self._scheduled[one.title] = old[one.title] if is_same else (one, self._add_scheduled(one))
-        wanted = {*self._fixed, *(deployment_id for _, deployment_id in self._scheduled.values())}
+        wanted = self._ids()
         with get_client(sync_client=True) as client:
             ours = filters.DeploymentFilter(tags=filters.DeploymentFilterTags(all_=[self._id]))
             for deployment in client.read_deployments(deployment_filter=ours):
@@ -76,7 +78,14 @@ class Deployments:
                 for run in sorted(runs, key=lambda run: run.expected_start_time)[1:]:
                     client.delete_flow_run(run.id)
 
-    def announce(self, change: Change, *, revalidate: bool) -> None:
+    def pause(self) -> None:
+        """So that no runs pile up while nothing serves them. The runner would try the deleted deployments too."""
+        with get_client(sync_client=True) as client:
+            for deployment_id in self._ids():
+                with suppress(ObjectNotFound):  # deleted in Prefect's UI
+                    client.pause_deployment(deployment_id)
+
+    def announce(self, change: GraderChange, *, revalidate: bool) -> None:
         resource = {
             "prefect.resource.id": f"judgeflow.grader.{self._id}.{change.grader}",
             "prefect.resource.name": change.grader,
@@ -84,6 +93,9 @@ class Deployments:
             "judgeflow.revalidate": str(revalidate),
         }
         emit_event(CHANGE_EVENT, resource, payload=vars(change))
+
+    def _ids(self) -> set[UUID]:
+        return {*self._fixed, *(deployment_id for _, deployment_id in self._scheduled.values())}
 
     def _runs(self, client: Any, states: list[StateType]) -> list[Any]:
         ids = [deployment_id for _, deployment_id in self._scheduled.values()]

@@ -7,22 +7,23 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, shorten
-from judgeflow.flows.launch import ADDRESS_FILE, check_server
+from judgeflow.flows.launch import check_server
+from judgeflow.interrupts import Interrupts, interruptible
 from judgeflow.progress import tell, warn
-from judgeflow.project.workspace import CONFIG_FILE, Workspace
+from judgeflow.project.folder import CONFIG_FILE
+from judgeflow.project.machine import Machine
+from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.project import Schedule
 from judgeflow.schemas.results import NextRun, Serving
-from judgeflow.serve.server import own_server
-from judgeflow.store.tables import now
-from judgeflow.tasks.recording import prepare_prefect
-from judgeflow.trust.catalog import publish_if_outdated
-from judgeflow.trust.status import statuses
 from judgeflow.serve.changes import find_changes, signature
-from judgeflow.trust.notices import notify
+from judgeflow.serve.server import own_server
+from judgeflow.tasks.recording import prepare_prefect
+from judgeflow.trust.notices import send_notices
+from judgeflow.trust.publishing import publish
 
 if TYPE_CHECKING:
     from judgeflow.serve.deployments import Deployments
@@ -30,22 +31,22 @@ if TYPE_CHECKING:
 _TICK_SECONDS = 0.5
 _QUIET_SECONDS = 2  # so that a burst of saves is one change
 _ROUND_SECONDS = 15  # between looks at what time alone changes
-_ALIVE_FILE = "last-served"
 
 
 def serve(workspace: Workspace, port: int, on_ready: Callable[[Serving], None]) -> None:
     """Until interrupted."""
     schedules = _checked_schedules(workspace)
-    if workspace.store.is_locked("serve"):
+    if workspace.store.locks.is_serving():
         raise JudgeflowError(f"judgeflow serve is already running for {workspace.root}. Stop that one first.")
     prepare_prefect()
-    shared, home = os.environ.get("PREFECT_API_URL"), workspace.store.subfolder("prefect")
-    address, alive = (workspace.store.folder / name for name in (ADDRESS_FILE, _ALIVE_FILE))
-    address.unlink(missing_ok=True)
+    machine = Machine(workspace)
+    shared, home = os.environ.get("PREFECT_API_URL"), machine.prefect_home()
+    machine.set_served_at(None)
     server = nullcontext(shared) if shared else own_server(home, port)
     with (
         suppress(KeyboardInterrupt),
-        workspace.store.lock("serve"),
+        interruptible() as interrupts,
+        workspace.store.locks.serving(),
         server as url,
         _pointed_at(url, None if shared else str(home)),
     ):
@@ -54,17 +55,16 @@ def serve(workspace: Workspace, port: int, on_ready: Callable[[Serving], None]) 
         from judgeflow.serve.deployments import Deployments
 
         check_server(url)
-        runner = Runner(name="judgeflow", query_seconds=1, prefetch_seconds=0)
+        runner = Runner(name="judgeflow", query_seconds=1, prefetch_seconds=0, pause_on_shutdown=False)
         deployments = Deployments(workspace, runner)
         deployments.set_schedules(schedules)
-        last_alive = datetime.fromtimestamp(alive.stat().st_mtime, UTC) if alive.exists() else None
-        for title in deployments.catch_up(last_alive):
+        for title in deployments.catch_up(machine.last_served()):
             tell(f"{title} was due while judgeflow was not serving, and runs once now.")
         if not shared or not ("@" in url or os.environ.keys() & {"PREFECT_API_KEY", "PREFECT_API_AUTH_STRING"}):
-            address.write_text(url)
-        with _running(runner) as thread:
+            machine.set_served_at(url)
+        with _running(runner, deployments) as thread:
             on_ready(Serving(ui=url.rstrip("/").removesuffix("/api"), next_runs=_next_runs(schedules)))
-            _watch(workspace, deployments, thread, schedules)
+            _watch(workspace, deployments, thread, schedules, interrupts)
 
 
 def _checked_schedules(workspace: Workspace) -> list[Schedule]:
@@ -101,7 +101,7 @@ def _pointed_at(url: str, home: str | None) -> Iterator[None]:
 
 
 @contextmanager
-def _running(runner: Any) -> Iterator[threading.Thread]:
+def _running(runner: Any, deployments: "Deployments") -> Iterator[threading.Thread]:
     thread = threading.Thread(target=copy_context().run, args=[lambda: asyncio.run(runner.start())], daemon=True)
     thread.start()
     try:
@@ -110,29 +110,41 @@ def _running(runner: Any) -> Iterator[threading.Thread]:
         yield thread
     finally:
         tell("Stopping.")
+        try:
+            deployments.pause()
+        except Exception as error:  # the server may be the reason for stopping
+            warn(f"the schedules could not be paused: {shorten(str(error), 200)}")
         if thread.is_alive() and runner.started:
             runner.execute_in_background(runner.astop)
             thread.join(60)
 
 
 def _watch(
-    workspace: Workspace, deployments: "Deployments", runner: threading.Thread, schedules: list[Schedule]
+    workspace: Workspace,
+    deployments: "Deployments",
+    runner: threading.Thread,
+    schedules: list[Schedule],
+    interrupts: Interrupts,
 ) -> None:
     handled, latest, changed_at, round_at = "", signature(workspace), 0.0, 0.0
     while runner.is_alive():
+        if interrupts.count:
+            return  # a library swallowed it
         try:
-            (workspace.store.folder / _ALIVE_FILE).touch()
+            Machine(workspace).mark_serving()
             if (current := signature(workspace)) != latest:
                 latest, changed_at = current, time.monotonic()
             if time.monotonic() - changed_at >= _QUIET_SECONDS:
                 if handled != latest:
-                    schedules = _apply_edits(Workspace(workspace.root), deployments, schedules)
+                    schedules = _apply_edits(workspace.reread(), deployments, schedules)
                     handled, round_at = latest, 0
                 if time.monotonic() - round_at >= _ROUND_SECONDS:
                     round_at = time.monotonic()
                     deployments.drop_backlog()
-                    _publish(Workspace(workspace.root))
+                    _publish(workspace.reread())
         except Exception as error:  # a server or a disk that is away for a moment must not end the watch
+            if interrupts.count:
+                return
             warn(f"{shorten(str(error) or type(error).__name__, 300)} Trying again.")
             time.sleep(_ROUND_SECONDS)
         time.sleep(_TICK_SECONDS)
@@ -158,7 +170,5 @@ def _apply_edits(workspace: Workspace, deployments: "Deployments", schedules: li
 
 def _publish(workspace: Workspace) -> None:
     with suppress(JudgeflowError):
-        with workspace.connect() as connection:
-            found, _ = statuses(connection, workspace)
-        publish_if_outdated(workspace, found)
-        notify(workspace)
+        publish(workspace)
+        send_notices(workspace)

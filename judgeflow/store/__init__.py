@@ -1,1 +1,1 @@
-"""Delta Lake tables on disk, and the DuckDB views over them."""
+"""The sole owner of the tables, their files and their locks. `store.Store` is the way in."""

@@ -1,106 +1,134 @@
-"""Removing traces, and all text about them, from every file of the store. Outcomes and costs stay."""
+"""Removing traces, and all text about them, from every file of the store. Outcomes and costs stay.
 
-import json
-import re
-import shutil
-from collections.abc import Sequence
-from contextlib import ExitStack
+The ids are stored first, and from then on no view shows those traces and no commit adds text about them. The rest
+can be cut short at any point: the next `forget` or `maintain` finishes it.
+"""
 
-import pyarrow as pa
+from collections.abc import Collection
+from datetime import datetime
 
-from judgeflow.errors import JudgeflowError, shorten
-from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.config import parse_duration
-from judgeflow.schemas.results import Forgotten
-from judgeflow.sql import literal, rows
-from judgeflow.store.tables import now
+from judgeflow.errors import JudgeflowError, shorten, writing_to
+from judgeflow.progress import progress
+from judgeflow.schemas.results import Forgotten, Maintained
+from judgeflow.schemas.rows import ErasedRow, ForgottenRow
+from judgeflow.sql import ids_table
+from judgeflow.store.commits import replace_files
+from judgeflow.store.doctor import require_whole
+from judgeflow.store.folder import StoreFolder
+from judgeflow.store.log import NO_VERSION
+from judgeflow.store.parquet import is_whole
+from judgeflow.store.scrubbing import Forgetting, holds_users_text, scrubbed
+from judgeflow.store.store import Store
+from judgeflow.store.tables import TABLES, StoredTable
+from judgeflow.store.upkeep import count_files, delete_unused, tidy
 
 _EXPIRED = """
     SELECT trace_id FROM traces WHERE coalesce("time", ingested_at) < $limit AND trace_id NOT IN (
         SELECT trace_id FROM stored.labels UNION SELECT trace_id FROM samples WHERE drawn_at >= $limit
     )
 """
+_UNFINISHED = "(SELECT trace_id FROM stored.forgotten EXCEPT SELECT trace_id FROM stored.erased)"
 
 
-def forget(workspace: Workspace, trace_ids: Sequence[str]) -> Forgotten:
-    """Forgetting a trace again finishes the job, if it was interrupted."""
-    with workspace.connect() as connection:
-        known = (
-            "SELECT unnest($ids::VARCHAR[]) AS trace_id EXCEPT SELECT trace_id FROM stored.traces EXCEPT "
-            "SELECT trace_id FROM stored.forgotten"
-        )
-        if unknown := [row["trace_id"] for row in rows(connection, known, ids=trace_ids)]:
+def forget(store: Store, trace_ids: Collection[str]) -> Forgotten:
+    with store.snapshot() as snapshot:
+        snapshot.register("given", ids_table(trace_ids))
+        query = "FROM given EXCEPT SELECT trace_id FROM stored.traces EXCEPT SELECT trace_id FROM stored.forgotten"
+        if unknown := sorted(snapshot.column(query)):
             raise JudgeflowError(
                 f"These are not stored traces: {shorten(', '.join(unknown), 300)}. Nothing was forgotten."
             )
-    _erase(workspace, trace_ids, "forget")
-    with workspace.connect() as connection:
+    with store.locks.alone():
+        require_whole(store.folder)
+        store.add([ForgottenRow(trace_id=trace_id, reason="forget") for trace_id in trace_ids])
+        _finish(store, again=trace_ids)
+    with store.snapshot() as snapshot:
         used = """
-            SELECT DISTINCT calibration_id FROM calibration_items SEMI JOIN (FROM stored.calibrations
-            WHERE split = 'test') USING (calibration_id)
+            SELECT DISTINCT calibration_id FROM calibration_items
+            SEMI JOIN (FROM stored.calibrations WHERE split = 'test') USING (calibration_id)
             WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY 1
         """
-        return Forgotten(
-            traces=len(set(trace_ids)),
-            certificates=[row["calibration_id"] for row in rows(connection, used, ids=trace_ids)],
-        )
+        return Forgotten(traces=len(set(trace_ids)), certificates=snapshot.column(used, ids=list(trace_ids)))
 
 
-def apply_retention(workspace: Workspace) -> int:
+def maintain_store(store: Store, older_than: datetime | None) -> Maintained:
+    """Apply retention, finish any erasure that was cut short, and tidy the files."""
+    require_whole(store.folder)
+    forgotten = _apply_retention(store, older_than)
+    before, deleted = count_files(store.folder), tidy(store.folder)
+    return Maintained(
+        files_before=before, files_after=count_files(store.folder), files_deleted=deleted, forgotten=forgotten
+    )
+
+
+def _apply_retention(store: Store, older_than: datetime | None) -> int:
     """Traces that are labelled, or were lately drawn for labelling, stay."""
-    if not (period := workspace.config.retention):
+    if not _expired(store, older_than) and not _count_unfinished(store):
         return 0
-    with workspace.connect() as connection:
-        expired = [row["trace_id"] for row in rows(connection, _EXPIRED, limit=now() - parse_duration(period))]
-    if expired:
-        _erase(workspace, expired, "retention")
+    with store.locks.alone():
+        expired = _expired(store, older_than)  # again, since the wait may have been for a label on one of them
+        store.add([ForgottenRow(trace_id=trace_id, reason="retention") for trace_id in expired])
+        _finish(store)
     return len(expired)
 
 
-def _erase(workspace: Workspace, trace_ids: Sequence[str], reason: str) -> None:
-    store, keys = workspace.store, pa.table({"trace_id": pa.array(sorted(set(trace_ids)), pa.string())})
-    declared = ", ".join(
-        ["''", *(literal(c) for name in workspace.criterion_names() for c in workspace.criterion(name).categories)]
-    )
-    category = f"CASE WHEN t.category IN ({declared}) THEN t.category END"  # any other is free text
-    with store.lock("traces", waiting_for="an ingest"), ExitStack() as locks:
-        with workspace.connect() as connection:
-            connection.register("ids", keys)
-            new = rows(connection, "FROM ids ANTI JOIN stored.forgotten USING (trace_id)")
-            definitions = rows(
-                connection,
-                (
-                    "SELECT DISTINCT ON (version) version, definition FROM stored.graders WHERE definition "
-                    "LIKE '%\"note\"%'"
-                ),
-            )
-        store.append("forgotten", [row | {"reason": reason, "forgotten_at": now()} for row in new])
-        # A run that has read the trace may still be writing about it.
-        for version in filter(re.compile(r"[0-9a-f]{12}(\.\d+)?").fullmatch, store.lock_names()):
-            locks.enter_context(store.lock(version, waiting_for="a run of a grader"))
-        for name in ("labels", "graders", "catalog"):
-            locks.enter_context(store.lock(name))
-        store.erase("traces", keys, None)
-        details = """CASE WHEN t.details LIKE '{"checks": %' THEN t.details END"""
-        texts = dict.fromkeys(("evidence", "reply", "error"), "NULL")
-        store.erase("verdicts", keys, {**texts, "details": details, "category": category})
-        store.erase("labels", keys, {"note": "NULL", "category": category})
-        store.erase("settlements", keys, {"note": "NULL"})
-        cleaned = [
-            {**row, "clean": clean}
-            for row in definitions
-            if (clean := _without_notes(row["definition"], set(trace_ids)))
-        ]
-        store.erase("graders", pa.Table.from_pylist(cleaned), {"definition": "s.clean"})
-        for left_by_a_crash in store.folder.glob("scratch-*"):
-            if any(left_by_a_crash.glob("*.parquet")):
-                shutil.rmtree(left_by_a_crash)
+def _count_unfinished(store: Store) -> int:
+    with store.snapshot() as snapshot:
+        return snapshot.count(_UNFINISHED)
 
 
-def _without_notes(text: str, trace_ids: set[str]) -> str | None:
-    """A judge's definition keeps the note of each example."""
-    definition = json.loads(text)
-    examples = [one for one in definition.get("examples") or () if one["trace_id"] in trace_ids]
-    for example in examples:
-        example["note"] = None
-    return json.dumps(definition) if examples else None
+def _expired(store: Store, limit: datetime | None) -> list[str]:
+    with store.snapshot() as snapshot:
+        return snapshot.column(_EXPIRED, limit=limit) if limit else []
+
+
+def _finish(store: Store, again: Collection[str] = ()) -> None:
+    folder = store.folder
+    with store.snapshot() as snapshot:
+        trace_ids = {*snapshot.column(f"FROM {_UNFINISHED}"), *again}
+        ids = ids_table(trace_ids)
+        snapshot.register("gone", ids)
+        systems = snapshot.column(
+            """
+            SELECT name FROM (
+                SELECT unnest([system_1, system_2]) AS name, trace_id IN (FROM gone) AS is_gone FROM stored.traces
+                WHERE coalesce(system_1, system_2) IS NOT NULL
+            ) GROUP BY name HAVING bool_and(is_gone)
+            """
+        )
+    gone = Forgetting(ids["trace_id"].combine_chunks(), store.privacy.categories(), set(systems))
+    # The traces go last, since a second try works out from them what else must go.
+    tables = [table for table in reversed(TABLES) if holds_users_text(table)]
+    with progress("Erasing", len(tables)) as advance, writing_to(folder.path):
+        for table in tables:
+            _scrub_table(folder, table, gone)
+            _scrub_set_aside(folder, table, gone)
+            advance(1)
+        folder.locks.clear_abandoned()
+        for report in folder.path.glob("*.html"):  # it names categories and systems, and the next run rewrites it
+            report.unlink()
+    store.add([ErasedRow(trace_id=trace_id) for trace_id in trace_ids])
+
+
+def _scrub_table(folder: StoreFolder, table: StoredTable, gone: Forgetting) -> None:
+    log = folder.log(table)
+    if log.head().version == NO_VERSION:
+        return
+    replace_files(folder, table, (), ())  # a writer that has not heard of the erasure must now look again
+    clean: set[str] = set()
+    while unread := log.head().files.keys() - clean:
+        with folder.scratch() as scratch:
+            drafts = {name: draft for name in unread if (draft := scrubbed(table, log.folder / name, gone, scratch))}
+            if not drafts or replace_files(folder, table, drafts, list(drafts.values())):
+                clean |= unread
+    delete_unused(folder, table, hours_kept=0)
+
+
+def _scrub_set_aside(folder: StoreFolder, table: StoredTable, gone: Forgetting) -> None:
+    for path in (folder.set_aside / table.name).glob("*.parquet*"):
+        if not is_whole(path):
+            path.unlink()  # there is no telling whose text is in it
+            continue
+        with folder.scratch() as scratch:
+            if draft := scrubbed(table, path, gone, scratch):
+                draft.replace(path)

@@ -1,11 +1,42 @@
-"""Questions about stored labels that several layers ask."""
+"""Reading labels in more detail than the `labels` view has."""
 
-from judgeflow.sql import Connection, rows
+from judgeflow.schemas.rows import LabelRow
+from judgeflow.store.snapshot import Snapshot
+
+# A FROM clause with the rows of the `labels` view, and for each its `content_hash` and its `label_ids`.
+WHOLE_LABELS = "resolved.standing_labels"
 
 
-def ties(connection: Connection, criterion: str) -> list[str]:
+def read_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
+    """Each person's last word on each trace as it is now, under each wording of the rule, oldest first."""
+    query = "FROM resolved.votes WHERE criterion = $name ORDER BY stored_at, label_id"
+    return [LabelRow(**row) for row in snapshot.rows(query, name=criterion)]
+
+
+def present_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
+    """Those of them that answer the present wording, in the order of their annotators."""
+    query = """
+        FROM resolved.votes SEMI JOIN files.rules USING (criterion, rule_hash)
+        WHERE criterion = $name ORDER BY annotator
+    """
+    return [LabelRow(**row) for row in snapshot.rows(query, name=criterion)]
+
+
+def read_own_answers(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
+    """Each person's last word under the present rule that was no adjudication, and came before seeing a verdict."""
+    query = """
+        SELECT DISTINCT ON (trace_id, annotator) l.*
+        FROM stored.labels l JOIN files.rules USING (criterion, rule_hash)
+        SEMI JOIN traces USING (trace_id, content_hash)
+        WHERE criterion = $name AND NOT adjudicated AND saw_verdict IS NOT TRUE
+        ORDER BY labelled_at DESC, stored_at DESC
+    """
+    return [LabelRow(**row) for row in snapshot.rows(query, name=criterion) if row["outcome"]]
+
+
+def ties(snapshot: Snapshot, criterion: str) -> list[str]:
     query = """
         SELECT DISTINCT trace_id FROM resolved.votes JOIN files.rules USING (criterion, rule_hash)
         ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash) WHERE criterion = $name ORDER BY 1
     """
-    return [row["trace_id"] for row in rows(connection, query, name=criterion)]
+    return snapshot.column(query, name=criterion)

@@ -9,8 +9,11 @@ FROM stored.traces WHERE revision > 0 GROUP BY trace_id;
 
 CREATE VIEW resolved.resets AS SELECT version, max("until") AS "until" FROM stored.resets GROUP BY version;
 
+-- A surplus verdict was paid for after another writer had stored its own. Only `calls` and `runs` count it.
+CREATE VIEW resolved.history AS SELECT * EXCLUDE (surplus) FROM stored.verdicts WHERE surplus IS NOT TRUE;
+
 CREATE VIEW resolved.reusable AS
-SELECT v.* FROM stored.verdicts v ANTI JOIN resolved.resets r ON r.version = v.version AND v.graded_at <= r."until";
+SELECT v.* FROM resolved.history v ANTI JOIN resolved.resets r ON r.version = v.version AND v.graded_at <= r."until";
 
 CREATE VIEW resolved.retries AS
 SELECT grader, version, trace_id, content_hash, max(attempt) AS attempt
@@ -19,6 +22,7 @@ FROM resolved.reusable WHERE attempt > 0 GROUP BY ALL;
 CREATE VIEW resolved.traces AS
 SELECT t.* REPLACE (t.messages::JSON AS messages, t.state::JSON AS state, t.metadata::JSON AS metadata)
 FROM stored.traces t
+ANTI JOIN stored.forgotten USING (trace_id)
 ANTI JOIN resolved.replacements r ON r.trace_id = t.trace_id AND r.revision > t.revision;
 
 -- The last attempt at each content that a trace has had.
@@ -81,9 +85,10 @@ SELECT trace_id, step, s.role, s.kind, s.content, s.tool_name, s.tool_arguments,
 FROM (SELECT trace_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS s FROM resolved.traces);
 
 -- The label under the present rule or, where nobody has answered under it, the latest one.
-CREATE VIEW labels AS
+CREATE VIEW resolved.standing_labels AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling, l."sample",
-    l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at, l.saw_verdict
+    l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at, l.saw_verdict,
+    l.content_hash, l.label_ids
 FROM resolved.labels l
 LEFT JOIN stored.splits s USING (trace_id)
 LEFT JOIN files.rules f USING (criterion)
@@ -92,6 +97,10 @@ WHERE l.rule_hash = f.rule_hash OR NOT EXISTS (
     WHERE (v.trace_id, v.criterion) = (l.trace_id, l.criterion) AND v.rule_hash = f.rule_hash
 )
 QUALIFY row_number() OVER (PARTITION BY l.trace_id, l.criterion ORDER BY l.stored_at DESC) = 1;
+
+CREATE VIEW labels AS SELECT * EXCLUDE (content_hash, label_ids) FROM resolved.standing_labels;
+
+CREATE VIEW splits AS FROM stored.splits;
 
 CREATE VIEW label_history AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotator,
@@ -109,7 +118,7 @@ SELECT g.grader, g.version, g.kind, g.criterion,
     g.parts ->> 'prompt' AS prompt_hash, g.parts ->> 'schema' AS schema_hash, g.model,
     g.parts ->> 'rule' AS rule_hash, coalesce(g.version = f.version, false) AS is_current,
     g.definition::JSON AS definition, g.created_at
-FROM stored.graders g LEFT JOIN files.trust f USING (grader);
+FROM stored.graders g LEFT JOIN files.versions f USING (grader);
 
 CREATE VIEW verdicts AS
 SELECT v.trace_id, v.grader, v.version, g.prompt_hash, g.schema_hash, g.model, g.rule_hash,
@@ -129,7 +138,7 @@ FROM (
     FROM (
         SELECT v.trace_id, v.grader AS stack, v.version, coalesce(v.version = f.version, false) AS is_current,
             v.details, unnest(g.members) AS m
-        FROM resolved.verdicts v JOIN stored.graders g USING (grader, version) LEFT JOIN files.trust f USING (grader)
+        FROM resolved.verdicts v JOIN stored.graders g USING (grader, version) LEFT JOIN files.versions f USING (grader)
         WHERE g.kind IN ('stack', 'panel') AND v.details IS NOT NULL
     )
 ) s
@@ -148,7 +157,7 @@ FROM (
 CREATE VIEW verdict_history AS
 SELECT v.* EXCLUDE (calls) REPLACE (details::JSON AS details),
     coalesce(v.graded_at <= r."until", false) AS before_judge_changed
-FROM stored.verdicts v LEFT JOIN resolved.resets r USING (version);
+FROM resolved.history v LEFT JOIN resolved.resets r USING (version);
 
 CREATE VIEW samples AS
 SELECT * EXCLUDE (traces), unnest(traces, recursive := true) FROM stored.samples;

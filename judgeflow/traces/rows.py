@@ -1,11 +1,11 @@
-"""Stored rows as `Trace` values."""
+"""A trace as a row of columns, and back."""
 
 import json
-from collections.abc import Sequence
 
 from judgeflow.schemas.records import Step, Trace
+from judgeflow.schemas.rows import TraceRow
+from judgeflow.sql import Row
 from judgeflow.traces.attachments import attachments_in
-from judgeflow.sql import Connection, Row, rows
 
 TRACE_COLUMNS = (
     "trace_id, content_hash, input, output, reference, steps, messages, state, metadata, "
@@ -32,6 +32,32 @@ def as_trace(row: Row) -> Trace:
     )
 
 
-def read_traces(connection: Connection, trace_ids: Sequence[str]) -> dict[str, Trace]:
-    query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))"
-    return {row["trace_id"]: as_trace(row) for row in rows(connection, query, ids=trace_ids)}
+def as_trace_row(trace: Trace) -> TraceRow:
+    in_messages = len(attachments_in(trace.messages, None, {}))
+    listed = trace.attachments[: max(0, len(trace.attachments) - in_messages)]
+    addresses = [one.name if one.data is None else f"data:{one.media_type};base64,{one.data}" for one in listed]
+    unopened = {one.name for one in attachments_in(trace.messages, None, {}) if one.data is None}
+    files = {
+        one.name: {"media_type": one.media_type, "data": one.data}
+        for one in trace.attachments
+        if one.name in unopened and one.data is not None
+    }
+    return TraceRow(
+        trace_id=trace.trace_id,
+        content_hash=trace.content_hash,
+        input=trace.input,
+        output=trace.output,
+        reference=trace.reference,
+        messages=_json(trace.messages),
+        steps=trace.steps,
+        state=_json(trace.state),
+        metadata=_json(trace.metadata) or "{}",
+        output_1=trace.output_1,
+        output_2=trace.output_2,
+        attachments=addresses or None,
+        files=_json(files or None),
+    )
+
+
+def _json(value: object) -> str | None:
+    return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -1,72 +1,66 @@
-"""The next command to run."""
+"""What to do next."""
 
-import shlex
+from collections import Counter
 from collections.abc import Sequence
 
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.recorded import Recorded
-from judgeflow.schemas.config import DEFAULT_CRITERION
+from judgeflow.schemas.decisions import Action, NextStep
+from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.results import Calibration, GraderStatus
-from judgeflow.sql import Connection, count, snapshot_rows
+from judgeflow.schemas.rows import Item, LabelRow
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.verdicts import verdicts_of
 
 
-def labels_under_other_rules(connection: Connection, criterion: str) -> int:
-    return _labels(connection, criterion, rule_is_current=False)
+def labels_under_other_rules(snapshot: Snapshot, criterion: str) -> int:
+    return snapshot.once(_label_counts)[criterion, False]
 
 
-def _labels(connection: Connection, criterion: str, *, rule_is_current: bool) -> int:
-    if not snapshot_rows(connection, "SELECT 1 FROM stored.labels LIMIT 1"):
-        return 0
-    counts = snapshot_rows(connection, "SELECT criterion, rule_is_current, count(*) AS n FROM labels GROUP BY ALL")
-    return sum(row["n"] for row in counts if (row["criterion"], row["rule_is_current"]) == (criterion, rule_is_current))
+def get_labels(snapshot: Snapshot, criterion: str) -> NextStep:
+    action = Action.CARRY_LABELS if labels_under_other_rules(snapshot, criterion) else Action.IMPORT_LABELS
+    return NextStep(action, criterion=criterion)
 
 
-def get_labels(connection: Connection, criterion: str) -> str:
-    option = "" if criterion == DEFAULT_CRITERION else f" --criterion {criterion}"
-    action = "carry" if labels_under_other_rules(connection, criterion) else "import FILE"
-    return f"judgeflow labels {action}{option}"
+def once_labelled(snapshot: Snapshot, criterion: str, step: NextStep) -> NextStep:
+    """The step, unless there are no labels for it to use."""
+    return step if snapshot.once(_label_counts)[criterion, True] else get_labels(snapshot, criterion)
 
 
-def once_labelled(connection: Connection, criterion: str, command: str) -> str:
-    """The command, unless there are no labels for it to use."""
-    if _labels(connection, criterion, rule_is_current=True):
-        return command
-    return get_labels(connection, criterion)
+def sample_from(dataset: str | None, criterion: str) -> NextStep:
+    return NextStep(Action.SAMPLE, subject=dataset or "", criterion=criterion)
 
 
-def draw_sample(dataset: str | None, criterion: str) -> str:
-    option = "" if criterion == DEFAULT_CRITERION else f" --criterion {criterion}"
-    return f"judgeflow sample --dataset {dataset} --size 100{option}"
+def retryable_errors(snapshot: Snapshot, grader: AnyGrader, items: Sequence[Item]) -> int:
+    snapshot.register("measured", as_arrow(Item, items).select(["trace_id", "content_hash"]))
+    return snapshot.count(f"{verdicts_of(grader)} SEMI JOIN measured USING (trace_id, content_hash) WHERE retryable")
 
 
-def retryable_errors(connection: Connection, grader: AnyGrader, trace_ids: Sequence[str]) -> int:
-    errors = """resolved.verdicts
-        WHERE grader = $name AND version = $version AND retryable AND trace_id IN (SELECT unnest($ids::VARCHAR[]))"""
-    return count(connection, errors, name=grader.name, version=grader.version, ids=trace_ids)
-
-
-def improve(grader: AnyGrader) -> str:
+def improve(grader: AnyGrader) -> NextStep:
     """An outside judge is improved outside, so calibrating it again would show nothing new."""
-    if isinstance(grader, Recorded):
-        return f"judgeflow verdicts import FILE --grader {grader.name} --revision NEW"
-    return f"judgeflow calibrate {grader.reference}"
+    if grader.is_imported:
+        return NextStep(Action.IMPORT_REVISION, grader.name)
+    return NextStep(Action.CALIBRATE, grader.reference)
 
 
-def after_calibration(connection: Connection, grader: AnyGrader, result: Calibration, status: GraderStatus) -> str:
+def after_calibration(snapshot: Snapshot, grader: AnyGrader, result: Calibration, status: GraderStatus) -> NextStep:
     if result.gate == "insufficient" and "agreement" not in status.changed:
-        return get_labels(connection, result.criterion)
+        return get_labels(snapshot, result.criterion)
     if result.split == "test" or result.gate == "insufficient":
-        return status.next
+        return status.step
     if result.gate == "pass":
-        return status.next if status.trust == "trusted" else f"judgeflow certify {grader.reference}"
+        return status.step if status.trust == "trusted" else NextStep(Action.CERTIFY, grader.reference)
     if result.errors > result.wrong or not result.disagreements:
-        errors = (
-            f"select error, count(*) from verdicts where version = '{result.version}' and status = 'error' group by 1"
-        )
-        return f'judgeflow sql "{errors}"' if result.errors else improve(grader)
-    return f"judgeflow show {shlex.quote(result.disagreements[0].trace_id)} --grader {grader.reference}"
+        return NextStep(Action.LIST_ERRORS, subject=result.version) if result.errors else improve(grader)
+    return NextStep(Action.SHOW, grader.reference, result.disagreements[0].trace_id)
 
 
-def after_drift(status: GraderStatus, dataset: str) -> str:
+def after_drift(status: GraderStatus, dataset: str) -> NextStep:
     """A trusted grader stays so only while fresh labels keep coming."""
-    return draw_sample(dataset, status.criterion) if status.trust == "trusted" else status.next
+    return sample_from(dataset, status.criterion) if status.trust == "trusted" else status.step
+
+
+def _label_counts(snapshot: Snapshot) -> Counter[tuple[str, bool]]:
+    """By criterion, and by whether they answer its present rule."""
+    query = "SELECT criterion, rule_is_current, count(*) AS n FROM labels GROUP BY ALL"
+    counts = snapshot.rows(query) if snapshot.has(LabelRow) else []
+    return Counter({(row["criterion"], row["rule_is_current"]): row["n"] for row in counts})

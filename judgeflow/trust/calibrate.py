@@ -1,156 +1,125 @@
 """Calibrations and certificates, each stored with exactly the labels and verdicts that it used."""
 
-from dataclasses import asdict
-from datetime import datetime
+from dataclasses import dataclass
 
+from judgeflow.clock import now
 from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
-from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.config import TrustPolicy
-from judgeflow.schemas.results import Calibration, Disagreement, Threshold
-from judgeflow.stats.threshold import best_threshold
-from judgeflow.sql import Connection, rows
-from judgeflow.store.tables import now
-from judgeflow.trust.advice import after_calibration
 from judgeflow.labels.annotators import annotators
-from judgeflow.trust.gate import compare
-from judgeflow.trust.history import History
-from judgeflow.labels.items import Item, gather
-from judgeflow.trust.looks import Looks
-from judgeflow.trust.measure import measure
-from judgeflow.trust.notes import cautions, labels_to_give, left_out
-from judgeflow.trust.slices import slices
-from judgeflow.trust.status import status_of
+from judgeflow.labels.items import gather
+from judgeflow.labels.splits import SPLITS
 from judgeflow.labels.weights import weigh
+from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import command, sentences
+from judgeflow.schemas.results import Calibration, Disagreement, Threshold
+from judgeflow.schemas.rows import CalibrationRow, Item
+from judgeflow.sql import Row
+from judgeflow.stats.threshold import best_threshold
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.store import retried
+from judgeflow.trust.advice import after_calibration
+from judgeflow.trust.gate import compare
+from judgeflow.trust.history import LabelWindow, read_history, window_of
+from judgeflow.trust.looks import read_looks
+from judgeflow.trust.measure import measure
+from judgeflow.trust.notes import LEAVING_OUT, cautions, labels_to_give, left_out
+from judgeflow.trust.status import status_of
 
-SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
+
+@dataclass(frozen=True)
+class Measuring:
+    """Which labels to measure on. `revalidating` marks the dev calibration that decides whether to certify."""
+
+    split: str
+    renew: bool = False
+    revalidating: bool = False
 
 
-def check_open_split(split: str) -> None:
-    if split == "test":
-        raise JudgeflowError("The test split is for certificates: run `judgeflow certify` to look at it.")
-    if split not in SPLITS:
-        raise JudgeflowError(f'There is no split "{split}". {suggest(split, SPLITS.keys() - {"test"})}')
-
-
-def calibrate(
-    workspace: Workspace,
-    grader: AnyGrader,
-    split: str,
-    *,
-    renew: bool = False,
-    revalidating: bool = False,
-    by: str | None = None,
-) -> Calibration:
-    """Measure stored verdicts. With nothing new since the last time, return that result."""
-    policy, name = workspace.config.trust, grader.config.criterion
-    with workspace.store.lock("calibrations"), workspace.connect() as connection:
-        history = History(connection, grader)
-        looks = Looks(connection, name, grader.version, split)
-        since, valid_from = _lifetime(history, grader, policy, renew) if split == "test" else (None, None)
-        alarm = history.alarm.moment if history.alarm and split == "test" else None
-        if alarm and (since is None or since < alarm):
-            since, valid_from = alarm, None
-        labelled = gather(connection, grader, SPLITS[split], since, alarm)
-        usable = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
-        weighed = weigh(connection, grader, usable)
-        items = weighed.items
-        used = [asdict(item) for item in items]
-        basis = digest(
-            [
-                grader.address,
-                name,
-                history.rule_hash,
-                split,
-                used,
-                policy.model_dump(),
-                str(since),
-                revalidating,
-                weighed.problem,
-            ],
-            8,
-        )
-        earlier = history.of_this_version(split)
-        if earlier and earlier[-1].result.calibration_id.startswith(basis):
-            result = earlier[-1].result.model_copy(update={"repeated": True})
-        else:
-            comparison = compare(items, workspace.criterion(name), policy, weighed.problem)
-            agreement, created_at = measure(comparison), now()
-            notes = [
-                *left_out(connection, name, policy, since, worn_out=len(labelled) - len(items)),
-                *cautions(connection, grader, comparison),
-                *labels_to_give(workspace.config.split, split, agreement.labels_needed),
-            ]
-            result = Calibration(
-                **dict(agreement),
-                calibration_id=basis + digest(str(created_at), 4),
-                grader=grader.name,
-                version=grader.version,
-                criterion=name,
-                split=split,
-                created_at=created_at,
-                notes=notes,
-                suggested_threshold=_suggested_threshold(grader, items),
-                looks=max((looks.total(item.trace_id) for item in items if item.split == "test"), default=None),
-                max_looks=policy.max_test_looks,
-                valid_from=(valid_from or created_at) if split == "test" else None,
-                labels_since=since,
-                revalidating=revalidating,
-            )
-            stored = {"result": result.model_dump_json(), "policy": policy.model_dump_json(), "used": used}
-            workspace.store.append("calibrations", [{**dict(result), **stored, "rule_hash": history.rule_hash}])
-    with workspace.connect() as connection:
-        status = status_of(connection, workspace, grader)
-        disagreements = _disagreements(connection, grader, items)
-        people = annotators(connection, name, policy, grader.name, items)
-        notes = [*result.notes, *([status.warning] if status.warning else [])]
+def measure_agreement(workspace: Workspace, grader: AnyGrader, measuring: Measuring) -> tuple[Calibration, list[Item]]:
+    """Measure stored verdicts, and give the items measured. With nothing new since the last time, it is that result."""
+    result, items = _measure_once(workspace, grader, measuring)
+    with workspace.snapshot() as snapshot:
+        status = status_of(snapshot, workspace, grader)
+        people = annotators(snapshot, result.criterion, workspace.config.trust, grader.name, items)
+        measured = {item.trace_id for item in items}
+        found = [Disagreement(**row) for row in disagreements(snapshot, grader) if row["trace_id"] in measured]
         result = result.model_copy(
             update={
                 "trust": status.trust,
-                "disagreements": disagreements,
-                "notes": notes,
+                "disagreements": found,
+                "notes": [*result.notes, *([status.warning] if status.warning else [])],
                 "annotators": people if people.pairs else None,
-                "by": by,
-                "slices": slices(connection, items, by) if by else [],
             }
         )
-        return result.model_copy(update={"next": after_calibration(connection, grader, result, status)})
+        return result.model_copy(update={"next": command(after_calibration(snapshot, grader, result, status))}), items
 
 
-def _lifetime(
-    history: History, grader: AnyGrader, policy: TrustPolicy, renew: bool
-) -> tuple[datetime | None, datetime | None]:
-    """When a label must have been given to count, and when the certificate's life began if not now."""
-    last = history.last_passed()
-    if last is None:
-        return None, None
-    # Once fresh labels have failed it, pooling them with the old ones would hide that.
-    if renew or last.expires_at(policy) <= now() or history.failed_renewal_of(last):
-        return last.result.valid_from, None
-    # Certifying again on the old labels must not push the expiry back.
-    return last.result.labels_since, last.result.valid_from if last.result.version == grader.version else None
+@retried
+def _measure_once(workspace: Workspace, grader: AnyGrader, measuring: Measuring) -> tuple[Calibration, list[Item]]:
+    policy, name, split = workspace.config.trust, grader.config.criterion, measuring.split
+    with workspace.editing(CalibrationRow) as snapshot:
+        history, looks = read_history(snapshot, grader), read_looks(snapshot, name, grader.version, split)
+        window = window_of(history, policy, now(), renew=measuring.renew) if split == "test" else LabelWindow()
+        labelled = gather(snapshot, grader, SPLITS[split], window.since, window.drawn_since)
+        usable = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
+        weighed = weigh(snapshot, grader, usable)
+        items, rule = weighed.items, history.identity.rule_hash
+        bias = weighed.problem and weighed.problem.why.name
+        what = [grader.address, name, rule, split, [vars(item) for item in items]]
+        basis = digest([*what, policy.model_dump(), str(window.since), measuring.revalidating, bias], 8)
+        earlier = history.of_this_version(split)
+        if earlier and earlier[-1].result.calibration_id.startswith(basis):
+            return earlier[-1].result.model_copy(update={"repeated": True}), items
+        comparison = compare(items, workspace.criterion(name), policy, weighed.problem)
+        agreement, created_at = measure(comparison), now()
+        notes = [
+            *left_out(snapshot, name, policy, window.since, worn_out=len(labelled) - len(items)),
+            *cautions(snapshot, grader, comparison),
+            *labels_to_give(workspace.config.split, split, agreement.labels_needed),
+        ]
+        result = Calibration(
+            **dict(agreement),
+            calibration_id=basis + digest(str(created_at), 4),
+            grader=grader.name,
+            version=grader.version,
+            criterion=name,
+            split=split,
+            created_at=created_at,
+            notes=sentences(notes),
+            suggested_threshold=_suggested_threshold(grader, items),
+            looks=max((looks.total(item.trace_id) for item in items if item.split == "test"), default=None),
+            max_looks=policy.max_test_looks,
+            valid_from=(window.valid_from or created_at) if split == "test" else None,
+            labels_since=window.since,
+            revalidating=measuring.revalidating,
+        )
+        row = CalibrationRow(
+            **result.model_dump(
+                include={"calibration_id", "grader", "version", "criterion", "split", "gate", "created_at"}
+            ),
+            rule_hash=rule,
+            result=result.model_dump_json(),
+            policy=policy.model_dump_json(),
+            used=items,
+            left_out=sentences(note for note in notes if note.why in LEAVING_OUT),
+        )
+        snapshot.add([row])
+    return result, items
 
 
 def _suggested_threshold(grader: AnyGrader, items: list[Item]) -> Threshold | None:
     """From dev alone: a threshold fitted to test labels would flatter its own certificate."""
     scored = [(item.label_outcome, item.score) for item in items if item.split == "dev" and item.score is not None]
     best = best_threshold(*([score for said, score in scored if said == outcome] for outcome in ("pass", "fail")))
-    if best is None or not hasattr(grader.config, "threshold"):
+    if best is None or not grader.has_threshold:
         return None
     return Threshold(value=best[0], tpr=float(best[1].tpr.value or 0), tnr=float(best[1].tnr.value or 0))
 
 
-def _disagreements(connection: Connection, grader: AnyGrader, items: list[Item]) -> list[Disagreement]:
+def disagreements(snapshot: Snapshot, grader: AnyGrader) -> list[Row]:
     """Missed failures first. The view holds no test traces."""
-    found = rows(
-        connection,
-        """
+    query = """
         FROM disagreements WHERE grader = $name AND version = $version
         ORDER BY outcome = label_outcome, outcome = 'fail', trace_id
-        """,
-        name=grader.name,
-        version=grader.version,
-    )
-    measured = {item.trace_id for item in items}
-    return [Disagreement(**row) for row in found if row["trace_id"] in measured]
+    """
+    return snapshot.rows(query, name=grader.name, version=grader.version)

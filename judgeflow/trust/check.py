@@ -3,18 +3,20 @@
 import shlex
 from pathlib import Path
 
-from judgeflow.errors import JudgeflowError, counted
-from judgeflow.exchange.sheet import Answers, parse_outcome, read_cells, translated
-from judgeflow.exchange.staging import TRACE_FIELDS
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError
 from judgeflow.exchange.reading.mapping import column_named, likely, map_columns
 from judgeflow.exchange.reading.problems import BadRow, Problems
 from judgeflow.exchange.reading.table import Table, open_table
+from judgeflow.exchange.sheet import Answers, parse_outcome, read_cells, translated
+from judgeflow.exchange.staging import TRACE_FIELDS
+from judgeflow.render.wording import sentences
 from judgeflow.schemas.config import Criterion, TrustPolicy
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Calibration, Disagreement
+from judgeflow.schemas.rows import Item
 from judgeflow.sql import open_duckdb
-from judgeflow.store.tables import now
 from judgeflow.trust.gate import compare
-from judgeflow.labels.items import Item
 from judgeflow.trust.measure import measure
 
 
@@ -39,9 +41,12 @@ def check(answers: Answers, *, pairwise: bool) -> Calibration:
         if human and (first := first_row.setdefault(name, row)) != row:
             problems.add(file, row, f"trace {name} is also in row {first}", "Keep one row for each trace.")
         elif human:
-            items.append(Item(human, judge, error_cause=None if judge else "no_outcome", trace_id=name))
+            items.append(
+                Item(label_outcome=human, outcome=judge, error_cause=None if judge else "no_outcome", trace_id=name)
+            )
     problems.raise_any()
     unlabelled = len(found) - len(items)
+    notes = [Reason(Why.ROWS_UNLABELLED, rows=unlabelled)] if unlabelled else []
     wrong = sorted(
         (item for item in items if item.outcome not in (None, item.label_outcome)),
         key=lambda item: item.outcome == "fail",
@@ -55,10 +60,7 @@ def check(answers: Answers, *, pairwise: bool) -> Calibration:
         split="all",
         created_at=now(),
         max_looks=0,
-        notes=[
-            *([f"Left out: {counted(unlabelled, 'row')} with no human label."] if unlabelled else []),
-            "If the judge was tuned on these rows, or they were chosen by its verdicts, these figures mislead.",
-        ],
+        notes=sentences([*notes, Reason(Why.MAY_BE_TUNED)]),
         disagreements=[Disagreement(**vars(item), note=None, evidence=None) for item in wrong],
         next=_as_a_project(table, answers),
     )
@@ -72,9 +74,9 @@ def _as_a_project(table: Table, answers: Answers) -> str:
     guesses = {field: name for field, name in guesses.items() if name and name not in answers.columns.values()}
     if not {*known, *guesses} & {"input", "output", "messages", "output_1"}:
         guesses["output"] = "COLUMN"
-    words = ["ingest", str(Path(answers.file.name))]
-    words += [word for field, name in guesses.items() for word in ("--map", f"{field}={name}")]
-    words += [word for name, column in answers.columns.items() for word in (f"--{name}", column)]
+    typed = ["ingest", str(Path(answers.file.name))]
+    typed += [word for field, name in guesses.items() for word in ("--map", f"{field}={name}")]
+    typed += [word for name, column in answers.columns.items() for word in (f"--{name}", column)]
     for outcome in sorted(set(answers.values.values())):
-        words += [f"--{outcome}", ",".join(str(given) for given, said in answers.values.items() if said == outcome)]
-    return f"judgeflow init && judgeflow {shlex.join(words)}"
+        typed += [f"--{outcome}", ",".join(str(given) for given, said in answers.values.items() if said == outcome)]
+    return f"judgeflow init && judgeflow {shlex.join(typed)}"

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from math import floor
 from typing import Literal
 
-from judgeflow.errors import counted
+from judgeflow.labels.items import rate_of
 from judgeflow.schemas.config import Criterion, TrustPolicy, exactly
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Condition, Gate
+from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Kappa, Rate
 from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
-from judgeflow.labels.items import Item, rate_of
 
 _OPPOSITE = {"pass": "fail", "fail": "pass"}
 
@@ -21,14 +21,14 @@ _OPPOSITE = {"pass": "fail", "fail": "pass"}
 @dataclass(frozen=True)
 class Decision:
     gate: Gate
-    reason: str
+    reason: Reason
     labels_needed: int = 0
 
 
 class Comparison:
     """Labels against verdicts. The gate's figures count each error as a wrong answer."""
 
-    def __init__(self, items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: str | None) -> None:
+    def __init__(self, items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: Reason | None) -> None:
         self.bias = bias  # why these labels do not stand for the traffic
         self.items = items
         self.answered = [item for item in items if item.outcome is not None]
@@ -81,33 +81,28 @@ class Comparison:
         have = Counter(item.label_outcome for item in self.items)
         short = {name: policy.min_per_class - have[name] for name in _OPPOSITE if have[name] < policy.min_per_class}
         needed = max(policy.min_labels - total, sum(short.values()))
-        wanted = " and ".join(f"{count:,} more that people {name}" for name, count in short.items())
         if total < policy.min_labels:
-            reason = f"There {_are(total)}, and the gate needs {policy.min_labels}: {needed:,} more"
-            return Decision("insufficient", f"{reason}, with at least {wanted}." if short else f"{reason}.", needed)
-        too_few_of_a_class = Decision(
-            "insufficient",
-            f"People passed {have['pass']:,} and failed {have['fail']:,} of these traces, and the gate needs "
-            f"{policy.min_per_class} of each: {wanted}.",
-            needed,
+            reason = Reason(Why.TOO_FEW_LABELS, labels=total, least=policy.min_labels, needed=needed, short=short)
+            return Decision("insufficient", reason, needed)
+        reason = Reason(
+            Why.TOO_FEW_OF_A_CLASS, passes=have["pass"], fails=have["fail"], least=policy.min_per_class, short=short
         )
+        too_few_of_a_class = Decision("insufficient", reason, needed)
         if len(have) < 2:
             return too_few_of_a_class
         if self.bias:
             return Decision("insufficient", self.bias)
         missed = [condition for condition in self.conditions() if not condition.met]
         if [condition.name for condition in missed] == ["kappa"] and self.uncategorised:
-            reason = f"Kappa is on categories, and {counted(self.uncategorised, 'label has', 'labels have')} none."
-            return Decision("insufficient", f"{reason} Give them one.")
+            return Decision("insufficient", Reason(Why.CATEGORIES_LACKING, labels=self.uncategorised))
         if missed:
             return Decision("fail", self._why_failed(missed))
         if short:
             return too_few_of_a_class
         if policy.require == "confirmed" and self.evidence != "confirmed":
             more = [labels_to_confirm(*rate) or 0 for rate in self.rates.values()]
-            reason = "The rates meet the thresholds, but the policy requires their lower bounds to, and they do not."
-            return Decision("insufficient", reason, sum(more))
-        return Decision("pass", f"TPR, TNR and kappa meet the thresholds on {total:,} labels.")
+            return Decision("insufficient", Reason(Why.RATES_UNCONFIRMED), sum(more))
+        return Decision("pass", Reason(Why.RATES_MET, labels=total))
 
     def _strict_kappa(self) -> Kappa:
         weights = [item.weight for item in self.items]
@@ -119,20 +114,10 @@ class Comparison:
             ((human or ("unknown", "label"), given or ("unknown", "verdict")) for human, given in pairs), weights
         )
 
-    def _why_failed(self, missed: list[Condition]) -> str:
-        names = {
-            "tpr": "TPR",
-            "tnr": "TNR",
-            "kappa": f"kappa on {'categories' if self.on == 'category' else 'outcomes'}",
-        }
-        # Rounded down, so that a value below its threshold never prints as equal to it.
-        parts = [
-            f"{names[c.name]} {floor(round((c.value or 0) * 1000, 6)) / 1000:.3f} is below {c.threshold:g}"
-            for c in missed
-        ]
-        errors = len(self.items) - len(self.answered)
-        reason = " and ".join(parts) + (f", counting {counted(errors, 'error')} as wrong." if errors else ".")
-        return reason[0].upper() + reason[1:]
+    def _why_failed(self, missed: list[Condition]) -> Reason:
+        return Reason(
+            Why.BELOW_THRESHOLDS, missed=missed, kappa_on=self.on, errors=len(self.items) - len(self.answered)
+        )
 
 
 class PairComparison(Comparison):
@@ -145,13 +130,9 @@ class PairComparison(Comparison):
     @property
     def evidence(self) -> Literal["confirmed", "refuted", "inconclusive"]:
         low, high = self._strict_kappa().interval() or (-1, 1)
-        return (
-            "confirmed"
-            if low >= self.policy.min_kappa
-            else "refuted"
-            if high < self.policy.min_kappa
-            else "inconclusive"
-        )
+        if low >= self.policy.min_kappa:
+            return "confirmed"
+        return "refuted" if high < self.policy.min_kappa else "inconclusive"
 
     def conditions(self) -> list[Condition]:
         return [condition for condition in super().conditions() if condition.name in ("kappa", "labels")]
@@ -159,24 +140,20 @@ class PairComparison(Comparison):
     def decide(self) -> Decision:
         total, least = len(self.items), self.policy.min_labels
         if total < least:
-            reason = f"There {_are(total)}, and the gate needs {least}: {least - total:,} more."
+            reason = Reason(Why.TOO_FEW_LABELS, labels=total, least=least, needed=least - total, short={})
             return Decision("insufficient", reason, least - total)
         if len({item.label_outcome for item in self.items}) < 2:
-            return Decision("insufficient", "People gave every pair the same answer, so kappa says nothing.", 1)
+            return Decision("insufficient", Reason(Why.PAIRS_ALL_ALIKE), 1)
         if missed := [condition for condition in self.conditions() if not condition.met]:
             return Decision("fail", self._why_failed(missed))
         if self.policy.require == "confirmed" and self.evidence != "confirmed":
-            return Decision("insufficient", "Kappa meets the threshold, but the policy requires its lower bound to.")
-        return Decision("pass", f"Kappa meets the threshold on {total:,} labels.")
+            return Decision("insufficient", Reason(Why.KAPPA_UNCONFIRMED))
+        return Decision("pass", Reason(Why.KAPPA_MET, labels=total))
 
 
-def compare(items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: str | None = None) -> Comparison:
+def compare(items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: Reason | None = None) -> Comparison:
     return (PairComparison if criterion.pairwise else Comparison)(items, criterion, policy, bias)
 
 
 def _outcome_or_wrong(item: Item) -> str:
     return item.outcome or _OPPOSITE.get(item.label_outcome, "no answer")
-
-
-def _are(labels: int) -> str:
-    return f"{'is' if labels == 1 else 'are'} {counted(labels, 'label')}"

@@ -8,8 +8,8 @@ from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.records import Trace
-from judgeflow.sql import stream
-from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
+from judgeflow.schemas.rows import SplitRow
+from judgeflow.store.traces import stream_traces
 
 _WORDS_IN_A_QUOTE = 12
 _WORDS_IN_A_WHOLE_PASSAGE = 8
@@ -28,18 +28,16 @@ def check_leaks(workspace: Workspace, grader: AnyGrader) -> bool:
         return False
     holders: dict[str, list[tuple[str, str]]] = defaultdict(list)
     text, runs = f" {' '.join(written)} ", set(_runs(written))
-    with workspace.connect() as connection:
-        query = (
-            f"SELECT {TRACE_COLUMNS}, split FROM resolved.traces JOIN stored.splits USING (trace_id) ORDER BY trace_id"
-        )
-        for row in stream(connection, query):
-            for quote in dict.fromkeys(_quotes(as_trace(row), text, runs)):
-                holders[quote].append((row["trace_id"], row["split"]))
+    with workspace.snapshot() as snapshot:
+        splits = {row.trace_id: row.split for row in snapshot.read(SplitRow)}
+        for trace in stream_traces(snapshot, splits):
+            for quote in dict.fromkeys(_quotes(trace, text, runs)):
+                holders[quote].append((trace.trace_id, splits[trace.trace_id]))
     leaked: dict[tuple[str, str], str] = {}
     for quote, traces in holders.items():
         if len(traces) <= _MOST_TRACES_SHARING_A_QUOTE and all(split != "train" for _, split in traces):
-            for trace in traces:
-                leaked.setdefault(trace, quote)
+            for holder in traces:
+                leaked.setdefault(holder, quote)
     if leaked:
         lines = [f'  {trace_id} ({split}): "{shorten(quote)}"' for (trace_id, split), quote in leaked.items()]
         raise JudgeflowError(

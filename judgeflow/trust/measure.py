@@ -4,12 +4,13 @@ import json
 from collections import Counter
 from fractions import Fraction
 
+from judgeflow.labels.items import as_estimate, is_right, rate_of, share_of
+from judgeflow.render.wording import words
 from judgeflow.schemas.results import Agreement, CategoryCount, Estimate, KappaEstimate, Pairwise
 from judgeflow.stats.agreement import Confusion, Kappa, Rate
 from judgeflow.stats.evidence import labels_to_confirm
 from judgeflow.stats.intervals import clopper_pearson
 from judgeflow.trust.gate import Comparison
-from judgeflow.labels.items import is_right, rate_of, share_of
 
 
 def measure(comparison: Comparison) -> Agreement:
@@ -38,7 +39,7 @@ def measure(comparison: Comparison) -> Agreement:
         categories=[CategoryCount(human=a, grader=b, count=count) for (a, b), count in by_category.most_common()],
         reweighted=any(item.weight != 1 for item in answered),
         gate=decision.gate,
-        gate_reason=decision.reason,
+        gate_reason=words(decision.reason),
         conditions=comparison.conditions(),
         labels_needed=decision.labels_needed,
         evidence=comparison.evidence,
@@ -73,10 +74,3 @@ def _over_pairs(share: Fraction, pairs: int) -> Estimate:
         return Estimate()
     low, high = clopper_pearson(float(share * pairs), pairs)
     return Estimate(value=float(share), low=low, high=high)
-
-
-def as_estimate(statistic: Rate | Kappa) -> Estimate:
-    interval = statistic.interval()
-    if statistic.value is None or interval is None:
-        return Estimate()
-    return Estimate(value=float(statistic.value), low=interval[0], high=interval[1])

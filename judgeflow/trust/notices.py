@@ -1,19 +1,20 @@
 """Telling people, once for each change of state. A notice holds a cause and a command, and no trace text."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import uuid4
 
-from judgeflow.errors import counted, shorten
+from judgeflow.errors import JudgeflowError
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
-from judgeflow.sql import Connection, Row, rows
-from judgeflow.store.tables import now
-from judgeflow.trust.advice import draw_sample
+from judgeflow.render import notices as texts
+from judgeflow.schemas.decisions import Action, NextStep
+from judgeflow.schemas.rows import DriftCheckRow, NoticeRow
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.store import retried
+from judgeflow.trust.advice import sample_from
 from judgeflow.trust.status import statuses
-
-_BAD = ("lapsed", "rejected")
 
 
 @dataclass(frozen=True)
@@ -28,87 +29,84 @@ class State:
 def run_state(title: str, error: BaseException | None) -> State:
     if error is None:
         return State(f"run {title}", "ok")
-    # Later lines, and what an API said, can quote a trace.
-    cause = (
-        shorten(str(error).partition("\n")[0].partition(" (")[0], 200)
-        if hasattr(error, "exit_code")
-        else type(error).__name__
-    )
-    return State(f"run {title}", "failed", f"The run {title} failed: {cause}\nNext: read its log in the Prefect UI.")
+    cause = error.headline if isinstance(error, JudgeflowError) else type(error).__name__
+    return State(f"run {title}", "failed", texts.run_failed(title, cause))
 
 
-def notify(workspace: Workspace, more: Sequence[State] = (), revalidated: Collection[str] = ()) -> None:
+def send_notices(workspace: Workspace, more: Sequence[State] = (), revalidated: Collection[str] = ()) -> None:
     """While serving, a lapse that is about to be revalidated waits for the outcome, so that one edit is one notice."""
-    if not (targets := [target.url_env for target in workspace.config.notifications]):
-        return
-    automatic = workspace.store.is_locked("serve") and workspace.config.revalidate_on_change
-    with workspace.store.lock("notices"), workspace.connect() as connection:
-        stored = rows(connection, "FROM stored.notices ORDER BY recorded_at")
-        last = {row["subject"]: row for row in stored if row["target"] is None}
+    try:
+        if workspace.config.notifications:
+            _notify(workspace, more, revalidated)
+    except JudgeflowError as error:  # never the reason that a run fails
+        warn(f"no notification was sent. {error}")
+
+
+@retried
+def _notify(workspace: Workspace, more: Sequence[State], revalidated: Collection[str]) -> None:
+    automatic = workspace.store.locks.is_serving() and workspace.config.revalidate_on_change
+    with workspace.editing(NoticeRow) as snapshot:
+        stored = snapshot.read(NoticeRow)
+        last = {row.subject: row for row in stored if row.target is None}
+        was = {subject: row.state for subject, row in last.items()}
         states = [
-            *_trust(connection, workspace, last, automatic, revalidated),
-            *_drift(connection),
-            *_samples(connection),
+            *_trust(snapshot, workspace, was, automatic, revalidated),
+            *_drift(snapshot),
+            *_samples(snapshot),
             *more,
         ]
-        changes = [
-            {**vars(state), "notice_id": uuid4().hex, "recorded_at": now()}
-            for state in states
-            if last.get(state.subject, {}).get("state") != state.state
-        ]
-        workspace.store.append("notices", changes)
-        notices = [row for row in (last | {row["subject"]: row for row in changes}).values() if row["text"]]
-        delivered = {(row["notice_id"], row["target"]) for row in stored}
-        for target in targets:
-            waiting = [row for row in notices if (row["notice_id"], target) not in delivered]
-            if waiting and _send(
-                target, f"judgeflow: {workspace.root.name}", "\n\n".join(row["text"] for row in waiting)
-            ):
-                sent = [{"notice_id": row["notice_id"], "target": target, "recorded_at": now()} for row in waiting]
-                workspace.store.append("notices", sent)
+        changes = [NoticeRow(notice_id=uuid4().hex, **vars(one)) for one in states if was.get(one.subject) != one.state]
+        snapshot.add(changes)
+        last |= {row.subject: row for row in changes}
+        delivered = {(row.notice_id, row.target) for row in stored}
+        for target in (notification.url_env for notification in workspace.config.notifications):
+            waiting = {
+                row.notice_id: row.text
+                for row in last.values()
+                if row.text and (row.notice_id, target) not in delivered
+            }
+            if waiting and _send(target, f"judgeflow: {workspace.root.name}", "\n\n".join(waiting.values())):
+                workspace.store.add([NoticeRow(notice_id=notice_id, target=target) for notice_id in waiting])
 
 
 def _trust(
-    connection: Connection, workspace: Workspace, last: dict[str, Row], automatic: bool, revalidated: Collection[str]
+    snapshot: Snapshot,
+    workspace: Workspace,
+    last: Mapping[str | None, str | None],
+    automatic: bool,
+    revalidated: Collection[str],
 ) -> Iterator[State]:
-    for status in statuses(connection, workspace)[0]:
-        is_awaited = (
-            automatic and "revalidate" in status.next and f"{status.grader}@{status.version}" not in revalidated
-        )
-        if status.version is None or not status.needs_trust or is_awaited:
+    for status in statuses(snapshot, workspace)[0]:
+        is_due = status.step.action is Action.REVALIDATE and f"{status.grader}@{status.version}" not in revalidated
+        if status.version is None or not status.needs_trust or (automatic and is_due):
             continue
-        subject, said = f"trust {status.grader}", f"{status.reason}\nNext: {status.next}"
-        was = last.get(subject, {}).get("state", "")
+        subject = f"trust {status.grader}"
+        was, _, _ = (last.get(subject) or "").partition(" ")  # the trust, and then the version
         if status.trust == "trusted":
-            regained = was.startswith((*_BAD, "insufficient "))
-            yield State(subject, "trusted", f"{status.grader} is trusted again. {said}" if regained else None)
-        elif status.trust in _BAD or was.startswith(("trusted", *_BAD, "insufficient ")):
-            yield State(subject, f"{status.trust} {status.version}", f"{status.grader} is {status.trust}. {said}")
+            is_regained = was in ("lapsed", "rejected", "insufficient")
+            yield State(subject, "trusted", texts.trust_changed(status) if is_regained else None)
+        elif status.trust in ("lapsed", "rejected") or was not in ("", "unvalidated"):
+            yield State(subject, f"{status.trust} {status.version}", texts.trust_changed(status))
 
 
-def _drift(connection: Connection) -> Iterator[State]:
-    latest = "SELECT DISTINCT ON (grader, dataset, check_name) * FROM stored.drift_checks ORDER BY checked_at DESC"
-    for check in rows(connection, latest):
-        name, status = check["check_name"], check["status"]
-        title = "Labels wanted" if status == "waiting_for_labels" else f"Drift {status} ({name})"
-        command = "judgeflow status" if name == "judge" else draw_sample(check["dataset"], check["criterion"])
-        text = f"{title} for {check['grader']} on {check['dataset']}. {check['reason']}\nNext: {command}"
-        is_news = status in ("warning", "alarm") or (name, status) == ("agreement", "waiting_for_labels")
-        yield State(f"drift {check['grader']} {check['dataset']} {name}", status, text if is_news else None)
+def _drift(snapshot: Snapshot) -> Iterator[State]:
+    latest = {(row.grader, row.dataset, row.check_name): row for row in snapshot.read(DriftCheckRow)}
+    for (grader, dataset, name), check in latest.items():
+        step = NextStep(Action.STATUS) if name == "judge" else sample_from(dataset, check.criterion)
+        is_news = check.status in ("warning", "alarm") or (name, check.status) == ("agreement", "waiting_for_labels")
+        yield State(
+            f"drift {grader} {dataset} {name}", check.status, texts.drift_found(check, step) if is_news else None
+        )
 
 
-def _samples(connection: Connection) -> Iterator[State]:
+def _samples(snapshot: Snapshot) -> Iterator[State]:
     query = """
         SELECT s."sample", dataset, count(*) - count(l.outcome) AS wanted
         FROM samples s LEFT JOIN labels l USING (trace_id, criterion) GROUP BY ALL
     """
-    for row in rows(connection, query):
-        name = row["sample"]
-        text = (
-            f"Labels wanted: {counted(row['wanted'], 'trace')} of {row['dataset']}, in sample {name}.\n"
-            f"Next: judgeflow review --sample {name}"
-        )
-        yield State(f"sample {name}", "wanted", text) if row["wanted"] else State(f"sample {name}", "labelled")
+    for row in snapshot.rows(query):
+        subject = f"sample {row['sample']}"
+        yield State(subject, "wanted", texts.labels_wanted(**row)) if row["wanted"] else State(subject, "labelled")
 
 
 def _send(variable: str, title: str, body: str) -> bool:

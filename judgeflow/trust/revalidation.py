@@ -7,8 +7,8 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Flip
-from judgeflow.sql import rows
-from judgeflow.trust.history import History
+from judgeflow.store.verdicts import verdicts_of
+from judgeflow.trust.history import read_history
 
 
 def stacks_needing_trust(workspace: Workspace, name: str) -> list[str]:
@@ -29,25 +29,23 @@ def covered(workspace: Workspace, address: str) -> list[str]:
 
 def flips(workspace: Workspace, grader: AnyGrader) -> tuple[str | None, list[Flip]]:
     """The last trusted version, and the dev traces on which its answer then is not this version's now."""
-    with workspace.connect() as connection:
-        if (trusted := History(connection, grader).last_passed()) is None:
+    with workspace.snapshot() as snapshot:
+        if (trusted := read_history(snapshot, grader).last_passed()) is None:
             return None, []
-        found = rows(
-            connection,
-            """
+        found = snapshot.rows(
+            f"""
             SELECT trace_id, old.outcome AS before, new.outcome AS after, l.outcome AS label
             FROM (
-                SELECT trace_id, content_hash, arg_min(outcome, graded_at) AS outcome FROM stored.verdicts
+                SELECT trace_id, content_hash, arg_min(outcome, graded_at) AS outcome FROM verdict_history
                 WHERE version = $old AND status = 'ok' GROUP BY ALL
             ) old
-            JOIN (FROM resolved.verdicts WHERE grader = $name AND version = $new) new USING (trace_id, content_hash)
+            JOIN {verdicts_of(grader)} new USING (trace_id, content_hash)
+            SEMI JOIN traces USING (trace_id, content_hash)
             JOIN labels l USING (trace_id)
             WHERE l.criterion = $criterion AND l.split = 'dev' AND old.outcome <> new.outcome
             ORDER BY new.outcome = l.outcome, trace_id
             """,
             old=trusted.result.version,
-            new=grader.version,
-            name=grader.name,
             criterion=grader.config.criterion,
         )
     return trusted.result.version, [Flip(**row) for row in found]

@@ -4,20 +4,28 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from judgeflow.engine.selection import column_sql
-from judgeflow.schemas.results import Slice
-from judgeflow.sql import Connection, rows
-from judgeflow.labels.items import Item, is_right, rate_of, share_of
-from judgeflow.trust.measure import as_estimate
+from judgeflow.labels.items import as_estimate, is_right, rate_of, share_of
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.results import Calibration, Slice
+from judgeflow.schemas.rows import Item
+from judgeflow.store.snapshot import Snapshot
 
 _MUCH_WORSE = 0.1
 
 
-def slices(connection: Connection, items: Sequence[Item], column: str) -> list[Slice]:
+def broken_down(workspace: Workspace, result: Calibration, items: Sequence[Item], by: str | None) -> Calibration:
+    if not by:
+        return result
+    with workspace.snapshot() as snapshot:
+        return result.model_copy(update={"by": by, "slices": _slices(snapshot, items, by)})
+
+
+def _slices(snapshot: Snapshot, items: Sequence[Item], column: str) -> list[Slice]:
     query = (
-        f"SELECT trace_id, {column_sql(connection, column)} AS value FROM traces WHERE trace_id IN (SELECT "
+        f"SELECT trace_id, {column_sql(snapshot, column)} AS value FROM traces WHERE trace_id IN (SELECT "
         "unnest($ids::VARCHAR[]))"
     )
-    values = {row["trace_id"]: row["value"] for row in rows(connection, query, ids=[item.trace_id for item in items])}
+    values = {row["trace_id"]: row["value"] for row in snapshot.rows(query, ids=[item.trace_id for item in items])}
     by_value = defaultdict(list)
     for item in items:
         by_value[values[item.trace_id]].append(item)
@@ -30,7 +38,10 @@ def slices(connection: Connection, items: Sequence[Item], column: str) -> list[S
         alpha, worse = 0.05 / (len(by_value) * len(classes)), []
         for label in classes:
             here, elsewhere = rate_of(members, label, items), rate_of(rest, label, items).value
-            if elsewhere and here.value is not None and here.bounds(alpha)[1] < elsewhere >= here.value + _MUCH_WORSE:
+            if not elsewhere or here.value is None:
+                continue
+            is_surely_worse = here.bounds(alpha)[1] < elsewhere
+            if is_surely_worse and elsewhere >= here.value + _MUCH_WORSE:
                 worse.append({"pass": "tpr", "fail": "tnr"}.get(label, f"winner {label}"))
         found.append(
             Slice(

@@ -1,56 +1,79 @@
 """Whether a grader is trusted now. It is worked out afresh, so an edit needs no command to lapse it."""
 
-import json
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from judgeflow.errors import JudgeflowError, counted
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.load import load_grader
-from judgeflow.graders.recorded import Recorded
 from judgeflow.graders.judges.examples import ExamplesUnavailable
-from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.results import GraderStatus, Trust
-from judgeflow.sql import Connection, count, rows
-from judgeflow.store.tables import now
-from judgeflow.trust.advice import draw_sample, get_labels, improve, once_labelled, retryable_errors
-from judgeflow.trust.gate import compare
-from judgeflow.trust.history import History, Stored
-from judgeflow.labels.items import Item, gather
+from judgeflow.graders.load import load_grader
+from judgeflow.labels.items import gather, is_right
 from judgeflow.labels.weights import weigh
+from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import command, words
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.schemas.results import GraderStatus, Trust
+from judgeflow.schemas.rows import Item
+from judgeflow.store.calibrations import items_used, read_calibrations
+from judgeflow.store.graders import read_versions
+from judgeflow.store.labels import WHOLE_LABELS
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.advice import get_labels, improve, once_labelled, retryable_errors, sample_from
+from judgeflow.trust.gate import compare
+from judgeflow.trust.history import History, Lapse, Measurement, read_history
 
 
 @dataclass(frozen=True)
-class _Finding:
+class Standing:
     trust: Trust
-    reason: str
-    next: str
-    changed: list[str] = field(default_factory=list)
-    warning: str | None = None
+    reasons: Sequence[Reason]
+    step: NextStep
+    changed: Sequence[str] = ()
+    warning: Reason | None = None
+
+    def as_status(self, grader: str, version: str | None, **more: Any) -> GraderStatus:
+        return GraderStatus(
+            grader=grader,
+            version=version,
+            trust=self.trust,
+            reason=words(*self.reasons),
+            changed=list(self.changed),
+            step=self.step,
+            next=command(self.step),
+            warning=words(self.warning) or None,
+            **more,
+        )
 
 
-def statuses(connection: Connection, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
+def graders_in_use(snapshot: Snapshot, workspace: Workspace) -> list[str]:
+    """Every grader's file, and each rubric item that has been used alone."""
+    used = {one.grader for one in snapshot.once(read_versions)} if workspace.rubric_items else set()
+    return list(dict.fromkeys([*workspace.grader_names(), *(item for item in workspace.rubric_items if item in used)]))
+
+
+def statuses(snapshot: Snapshot, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
     """Every grader's status, and the errors in any files. A grader that cannot be built is not trusted."""
     found, errors = [], []
-    used = {row["grader"] for row in rows(connection, "SELECT DISTINCT grader FROM stored.graders")}
-    for name in dict.fromkeys([*workspace.grader_names(), *(item for item in workspace.rubric_items if item in used)]):
+    for name in graders_in_use(snapshot, workspace):
         try:
-            found.append(status_of(connection, workspace, load_grader(workspace, name)))
+            found.append(status_of(snapshot, workspace, load_grader(workspace, name)))
+        except ExamplesUnavailable as error:
+            found.append(_unbuilt(snapshot, name, error, Action.SPLIT))
+        except (StoreDamaged, Overtaken):
+            raise
         except JudgeflowError as error:
-            waiting = isinstance(error, ExamplesUnavailable)
-            passed = "stored.calibrations WHERE grader = $name AND split = 'test' AND gate = 'pass'"
-            trust: Trust = "lapsed" if count(connection, passed, name=name) else "unvalidated"
-            command = "judgeflow split" if waiting else "judgeflow status"
-            found.append(GraderStatus(grader=name, version=None, trust=trust, reason=str(error), next=command))
-            if not waiting:
-                errors.append(error)
+            found.append(_unbuilt(snapshot, name, error, Action.STATUS))
+            errors.append(error)
     return found, errors
 
 
 def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
     """Every grader's status, or one error that names every file with a mistake in it."""
     workspace.config  # noqa: B018 - checked even when there is no grader
-    with workspace.connect() as connection:
-        found, errors = statuses(connection, workspace)
+    with workspace.snapshot() as snapshot:
+        found, errors = statuses(snapshot, workspace)
     for name in workspace.criterion_names():
         try:
             workspace.criterion(name)
@@ -61,30 +84,13 @@ def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
     return found
 
 
-def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -> GraderStatus:
-    history = History(connection, grader)
+def status_of(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> GraderStatus:
+    history = read_history(snapshot, grader)
     certificate = history.certificate()
     passed = certificate is not None and certificate.result.gate == "pass"
-    undecided = certificate is None or certificate.result.gate == "insufficient"
-    if undecided and (lapse := _lapse(connection, grader, history)):
-        finding = lapse
-    elif certificate is None:
-        finding = _uncertified(connection, grader, history)
-    elif passed:
-        finding = _still_holds(connection, workspace, grader, certificate)
-    elif certificate.result.gate == "fail":
-        reason = f"It failed on the test split. {certificate.result.gate_reason}"
-        in_test = [item.trace_id for item in gather(connection, grader, ["test"], None)]
-        retry = retryable_errors(connection, grader, in_test) > certificate.result.wrong
-        finding = _Finding("rejected", reason, f"judgeflow certify {grader.reference}" if retry else improve(grader))
-    else:
-        unused = (note for note in certificate.result.notes if note.startswith(("Left out", "Only")))
-        reason = " ".join(["The test split cannot decide.", certificate.result.gate_reason, *unused])
-        finding = _Finding("insufficient", reason, get_labels(connection, grader.config.criterion))
-    return GraderStatus(
-        grader=grader.name,
-        version=grader.version,
-        **vars(finding),
+    return _standing(snapshot, workspace, grader, history).as_status(
+        grader.name,
+        grader.version,
         criterion=grader.config.criterion,
         needs_trust=grader.needs_trust,
         certificate=certificate.result.calibration_id if certificate else None,
@@ -92,148 +98,134 @@ def status_of(connection: Connection, workspace: Workspace, grader: AnyGrader) -
     )
 
 
-def _lapse(connection: Connection, grader: AnyGrader, history: History) -> _Finding | None:
-    """What took trust away from a grader whose files may not have changed at all."""
-    last, criterion = history.last_passed(), grader.config.criterion
-    on_dev = history.of_this_version("dev")
-    if (
-        on_dev
-        and on_dev[-1].result.gate == "fail"
-        and any(s.result.revalidating and s.result.gate == "fail" for s in on_dev)
-    ):
-        reason = f"It failed on dev, so no test look was spent. {on_dev[-1].result.gate_reason}"
-        changed = _changed_parts(connection, grader, history, last) if last else []
-        return _Finding("rejected", reason, improve(grader), changed)
-    if last and (alarm := history.alarm) and last.result.created_at < alarm.moment:
-        reason = f"The agreement check alarmed on {alarm.moment:%Y-%m-%d}. {alarm.reason}"
-        reason += " It must pass on labels drawn since."
-        fresh = count(
-            connection, "labels WHERE criterion = $name AND labelled_at > $at", name=criterion, at=alarm.moment
-        )
-        tried = history.of_this_version("test")
-        is_due = fresh and (
-            not tried or count(connection, "labels WHERE labelled_at > $at", at=tried[-1].result.created_at)
-        )
-        command = f"judgeflow certify {grader.reference}" if is_due else draw_sample(alarm.dataset, criterion)
-        return _Finding("lapsed", reason, command, ["agreement"])
-    if (
-        last
-        and history.reset
-        and last.result.version == grader.version
-        and last.result.created_at < history.reset.moment
-    ):
-        return _Finding("lapsed", history.reset.reason, f"judgeflow revalidate {grader.reference}", ["model"])
-    return None
-
-
-def _uncertified(connection: Connection, grader: AnyGrader, history: History) -> _Finding:
-    criterion = grader.config.criterion
-    last = history.last_passed()
-    if last and last.result.grader == grader.name:
-        changed = _changed_parts(connection, grader, history, last)
-        parts = " and ".join([", ".join(changed[:-1]), changed[-1]] if changed[1:] else changed)
-        certified = f"version {last.result.version} was certified on {last.result.created_at:%Y-%m-%d}"
-        reason = f"Its {parts} changed since {certified}."
-        return _Finding(
-            "lapsed",
-            reason,
-            once_labelled(connection, criterion, f"judgeflow revalidate {grader.reference}"),
-            changed,
-        )
-    on_dev = history.of_this_version("dev")
-    if on_dev and on_dev[-1].result.gate == "pass":
-        return _Finding(
-            "unvalidated",
-            "It passes on dev, and has no certificate yet.",
-            f"judgeflow certify {grader.reference}",
-        )
-    reason = f"It has no certificate. On dev: {on_dev[-1].result.gate_reason}" if on_dev else "It has no certificate."
-    return _Finding(
-        "unvalidated", reason, once_labelled(connection, criterion, f"judgeflow calibrate {grader.reference}")
-    )
-
-
-def _changed_parts(connection: Connection, grader: AnyGrader, history: History, certified: Stored) -> list[str]:
-    stored = rows(
-        connection,
-        "SELECT parts FROM stored.graders WHERE version = $version",
-        version=certified.result.version,
-    )
-    # A check's verdicts do not depend on the rule, but the labels that vouched for it do.
-    before = {
-        **json.loads(stored[0]["parts"]),
-        "rule": certified.rule_hash,
-        "criterion": certified.result.criterion,
-    }
-    after = {**grader.parts, "rule": history.rule_hash, "criterion": grader.config.criterion}
+def changed_parts(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     return [part for part in {**after, **before} if before.get(part) != after.get(part)]
 
 
-def _still_holds(connection: Connection, workspace: Workspace, grader: AnyGrader, certificate: Stored) -> _Finding:
+def _unbuilt(snapshot: Snapshot, name: str, error: JudgeflowError, action: Action) -> GraderStatus:
+    calibrations = snapshot.once(read_calibrations)
+    has_passed = any((row.grader, row.split, row.gate) == (name, "test", "pass") for row in calibrations)
+    reason = Reason(Why.CANNOT_BE_BUILT, error=str(error))
+    return Standing("lapsed" if has_passed else "unvalidated", [reason], NextStep(action)).as_status(name, None)
+
+
+def _standing(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, history: History) -> Standing:
+    certificate = history.certificate()
+    is_undecided = certificate is None or certificate.result.gate == "insufficient"
+    if is_undecided and (lapse := _lapse(snapshot, grader, history)):
+        return lapse
+    if certificate is None:
+        return _uncertified(snapshot, grader, history)
+    result = certificate.result
+    if result.gate == "pass":
+        return _still_holds(snapshot, workspace, grader, certificate)
+    if result.gate == "fail":
+        may_mend = retryable_errors(snapshot, grader, gather(snapshot, grader, ["test"], None)) > result.wrong
+        step = NextStep(Action.CERTIFY, grader.reference) if may_mend else improve(grader)
+        return Standing("rejected", [Reason(Why.FAILED_ON_TEST, gate=result.gate_reason)], step)
+    reason = Reason(Why.TEST_CANNOT_DECIDE, gate=result.gate_reason, left_out=certificate.left_out)
+    return Standing("insufficient", [reason], get_labels(snapshot, grader.config.criterion))
+
+
+def _lapse(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing | None:
+    """What took trust away from a grader whose files may not have changed at all."""
+    last, on_dev = history.last_passed(), [one.result for one in history.of_this_version("dev")]
+    failed_revalidation = any(result.revalidating and result.gate == "fail" for result in on_dev)
+    if failed_revalidation and on_dev[-1].gate == "fail":
+        changed = _changed_since(snapshot, grader, history, last) if last else []
+        return Standing("rejected", [Reason(Why.FAILED_ON_DEV, gate=on_dev[-1].gate_reason)], improve(grader), changed)
+    if last is None:
+        return None
+    alarm, reset = history.alarm, history.reset
+    if alarm and last.result.created_at < alarm.moment:
+        reason = Reason(Why.ALARMED, on=alarm.moment, alarm=alarm.reason)
+        return Standing("lapsed", [reason], _after_alarm(snapshot, grader, history, alarm), ["agreement"])
+    if reset and last.result.version == grader.version and last.result.created_at < reset.moment:
+        reason = Reason(Why.JUDGE_CHANGED, how=reset.reason)
+        return Standing("lapsed", [reason], NextStep(Action.REVALIDATE, grader.reference), ["model"])
+    return None
+
+
+def _after_alarm(snapshot: Snapshot, grader: AnyGrader, history: History, alarm: Lapse) -> NextStep:
+    criterion, tried = grader.config.criterion, history.of_this_version("test")
+    has_fresh = snapshot.count("labels WHERE criterion = $name AND labelled_at > $at", name=criterion, at=alarm.moment)
+    has_untried = not tried or snapshot.count("labels WHERE labelled_at > $at", at=tried[-1].result.created_at)
+    if has_fresh and has_untried:
+        return NextStep(Action.CERTIFY, grader.reference)
+    return sample_from(alarm.dataset, criterion)
+
+
+def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing:
+    criterion, last = grader.config.criterion, history.last_passed()
+    if last and last.result.grader == grader.name:
+        changed = _changed_since(snapshot, grader, history, last)
+        reason = Reason(Why.PARTS_CHANGED, parts=changed, version=last.result.version, on=last.result.created_at)
+        step = once_labelled(snapshot, criterion, NextStep(Action.REVALIDATE, grader.reference))
+        return Standing("lapsed", [reason], step, changed)
+    on_dev = history.of_this_version("dev")
+    if on_dev and on_dev[-1].result.gate == "pass":
+        return Standing("unvalidated", [Reason(Why.PASSES_ON_DEV)], NextStep(Action.CERTIFY, grader.reference))
+    reason = Reason(Why.MEASURED_ON_DEV, gate=on_dev[-1].result.gate_reason) if on_dev else Reason(Why.NO_CERTIFICATE)
+    step = once_labelled(snapshot, criterion, NextStep(Action.CALIBRATE, grader.reference))
+    return Standing("unvalidated", [reason], step)
+
+
+def _changed_since(snapshot: Snapshot, grader: AnyGrader, history: History, certified: Measurement) -> list[str]:
+    stored = (one.parts for one in snapshot.once(read_versions) if one.version == certified.result.version)
+    # A check's verdicts do not depend on the rule, but the labels that vouched for it do.
+    before = {**next(stored, {}), "rule": certified.rule_hash, "criterion": certified.result.criterion}
+    return changed_parts(
+        before, {**grader.parts, "rule": history.identity.rule_hash, "criterion": grader.config.criterion}
+    )
+
+
+def _still_holds(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, certificate: Measurement) -> Standing:
     policy, result = workspace.config.trust, certificate.result
     expires_at = certificate.expires_at(policy)
     if expires_at <= now():
-        reason = f"Its certificate expired on {expires_at:%Y-%m-%d}. Label fresh traces, then certify it again."
-        return _Finding("lapsed", reason, get_labels(connection, result.criterion))
-    items, labels_changed = _evidence_now(connection, certificate)
-    if labels_changed or policy != certificate.policy:
+        reasons = [Reason(Why.EXPIRED, on=expires_at), Reason(Why.RENEW_ON_FRESH_LABELS)]
+        return Standing("lapsed", reasons, get_labels(snapshot, result.criterion))
+    then = items_used(snapshot, result.calibration_id)
+    items = _as_labelled_now(snapshot, result.criterion, then)
+    if items != then or policy != certificate.policy:
         decision = compare(items, workspace.criterion(result.criterion), policy).decide()
+        certify = NextStep(Action.CERTIFY, grader.reference)
+        if decision.gate != "pass" and items != then:
+            return Standing("lapsed", [Reason(Why.LABELS_CHANGED, gate=decision.reason)], certify, ["labels"])
         if decision.gate != "pass":
-            part, cause = (
-                ("labels", "Test labels behind its certificate were corrected, or their traces replaced or forgotten.")
-                if labels_changed
-                else ("policy", "The trust policy is stricter than when it was certified.")
-            )
-            return _Finding("lapsed", f"{cause} {decision.reason}", f"judgeflow certify {grader.reference}", [part])
-    rates = "" if result.pairwise else f"TPR {result.tpr.value:.2f}, TNR {result.tnr.value:.2f}, "
-    reason = (
-        f"Certified on {result.created_at:%Y-%m-%d} with {result.n + result.errors:,} test labels: "
-        f"{rates}kappa {result.kappa.value or 0:.2f}; "
-        f"evidence {result.evidence}. Valid until {expires_at:%Y-%m-%d}."
-    )
-    if labels_changed and (gone := result.n + result.errors - len(items)):
-        reason += (
-            f" Since then, {counted(gone, 'trace')} behind it had to be left out, as forgotten or replaced; it "
-            "passes without them."
-        )
-    if warning := _contradicted(connection, workspace, grader, certificate):
-        return _Finding("trusted", reason, f"judgeflow certify {grader.reference} --renew", warning=warning)
-    action = "verdicts import FILE --grader" if isinstance(grader, Recorded) else "grade"
-    return _Finding("trusted", reason, f"judgeflow {action} {grader.reference}")
+            return Standing("lapsed", [Reason(Why.POLICY_STRICTER, gate=decision.reason)], certify, ["policy"])
+    reasons = [Reason(Why.CERTIFIED, certificate=result, until=expires_at)]
+    if gone := len(then) - len(items):
+        reasons.append(Reason(Why.PASSES_WITHOUT, traces=gone))
+    if warning := _contradicted(snapshot, workspace, grader, certificate):
+        return Standing("trusted", reasons, NextStep(Action.RENEW, grader.reference), warning=warning)
+    action = Action.IMPORT_VERDICTS if grader.is_imported else Action.GRADE
+    return Standing("trusted", reasons, NextStep(action, grader.reference))
 
 
-def _contradicted(connection: Connection, workspace: Workspace, grader: AnyGrader, certificate: Stored) -> str | None:
+def _contradicted(
+    snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, certificate: Measurement
+) -> Reason | None:
     """Later labels may have been picked for being hard, so they warn and do not lapse."""
     result = certificate.result
-    later = gather(connection, grader, ["dev", "test"], result.valid_from)
-    answered = weigh(connection, grader, [item for item in later if item.outcome]).items
-    comparison = compare(answered, workspace.criterion(result.criterion), workspace.config.trust)
-    if not answered or comparison.evidence != "refuted":
+    later = [item for item in gather(snapshot, grader, ["dev", "test"], result.valid_from) if item.outcome]
+    if not later:
         return None
-    wrong = sum(item.outcome != item.label_outcome for item in answered)
-    return (
-        f"Labels given since its certificate contradict it: it is wrong on {wrong:,} of {len(answered):,}. "
-        "Do not lean on it until it is renewed."
-    )
+    answered = weigh(snapshot, grader, later).items
+    if compare(answered, workspace.criterion(result.criterion), workspace.config.trust).evidence != "refuted":
+        return None
+    return Reason(Why.CONTRADICTED, wrong=sum(not is_right(item) for item in answered), labels=len(answered))
 
 
-def _evidence_now(connection: Connection, certificate: Stored) -> tuple[list[Item], bool]:
-    """The certificate's verdicts against those of its labels that still count, and whether any changed."""
-    found = rows(
-        connection,
-        """
-        SELECT item, l.outcome, l.category
-        FROM (SELECT criterion, rule_hash, unnest(used) AS item FROM stored.calibrations WHERE calibration_id = $id) c
-        LEFT JOIN resolved.labels l
-            ON (l.criterion, l.rule_hash, l.trace_id, l.content_hash)
-            = (c.criterion, c.rule_hash, item.trace_id, item.content_hash)
-        """,
-        id=certificate.result.calibration_id,
-    )
-    then = [Item(**row["item"]) for row in found]
-    items = [
-        replace(item, label_outcome=row["outcome"], label_category=row["category"])
-        for item, row in zip(then, found, strict=True)
-        if row["outcome"]
+def _as_labelled_now(snapshot: Snapshot, criterion: str, items: Sequence[Item]) -> list[Item]:
+    """A certificate's verdicts against those of its labels that still count."""
+    query = f"""
+        SELECT trace_id, content_hash, outcome, category FROM {WHOLE_LABELS}
+        WHERE criterion = $name AND rule_is_current AND split = 'test'
+    """
+    labels = {(row["trace_id"], row["content_hash"]): row for row in snapshot.rows(query, name=criterion)}
+    return [
+        replace(item, label_outcome=label["outcome"], label_category=label["category"])
+        for item in items
+        if (label := labels.get((item.trace_id, item.content_hash)))
     ]
-    return items, items != then

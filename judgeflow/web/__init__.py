@@ -1,1 +1,1 @@
-"""`judgeflow review`: a local web app for labelling, and for settling disagreements."""
+"""What a browser shows: the app for labelling and settling, and the report."""

@@ -8,7 +8,6 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp
 
 from judgeflow.digest import digest
-from judgeflow.store.tables import Store
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -19,16 +18,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-
-
-def project_token(store: Store) -> str:
-    """The same after a restart, so that an open page can still save what was typed into it."""
-    path = store.subfolder("review") / "token"
-    with store.lock("review-token"):
-        path.touch(mode=0o600)
-        if not path.read_text():
-            path.write_text(secrets.token_urlsafe(24))
-    return path.read_text()
 
 
 class Guard(BaseHTTPMiddleware):

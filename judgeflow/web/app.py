@@ -3,7 +3,7 @@
 import json
 import re
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -21,21 +21,22 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from judgeflow.errors import JudgeflowError
+from judgeflow.labels.queues import Wanted
+from judgeflow.labels.samples import find_sample
+from judgeflow.project.machine import Machine
 from judgeflow.project.workspace import Workspace
-from judgeflow.web.report import BASE_STYLE
-from judgeflow.web.access import Guard, project_token
+from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.options import ReviewOptions
+from judgeflow.schemas.results import Reviewing
+from judgeflow.sql import Row
+from judgeflow.web.access import Guard
 from judgeflow.web.desk import Desk, Given
 from judgeflow.web.pages import Page, Pages, address
-from judgeflow.labels.queues import Wanted
-from judgeflow.schemas.config import DEFAULT_CRITERION
-from judgeflow.schemas.results import Reviewing
-from judgeflow.sql import Row, rows
+from judgeflow.web.report import BASE_STYLE
 
 _HOST, _NAME_COOKIE = "127.0.0.1", "judgeflow-annotator"
 _GIVEN = TypeAdapter(Given)
-_TEMPLATES = Environment(
-    loader=PackageLoader("judgeflow.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
+_TEMPLATES = Environment(loader=PackageLoader("judgeflow.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _TEMPLATES.globals["address"] = address
 _TEMPLATES.filters["reflowed"] = lambda text: re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", text)
 _TEMPLATES.filters["pretty"] = lambda value: (
@@ -43,18 +44,12 @@ _TEMPLATES.filters["pretty"] = lambda value: (
 )
 
 
-def review(
-    workspace: Workspace,
-    port: int,
-    by: str | None,
-    start: dict[str, str | None],
-    shown_metadata: Sequence[str],
-    on_ready: Callable[[Reviewing], None],
-) -> None:
-    """Until interrupted. `start` has the criterion, sample, dataset and where of the queue that the link opens."""
-    with closing(Desk(workspace.root)) as desk:
-        token = project_token(workspace.store)
-        link = _first_page(desk, start, token)
+def review(workspace: Workspace, options: ReviewOptions) -> None:
+    """Until interrupted. It prints its link, or gives it to `on_ready`."""
+    port, on_ready = options.port, options.on_ready or (lambda ready: print(ready.url))
+    with closing(Desk(workspace)) as desk:
+        token = Machine(workspace).review_token()
+        link = _first_page(desk, options, token)
         try:
             listener = socket.create_server((_HOST, port))
         except OSError as error:
@@ -62,20 +57,20 @@ def review(
                 f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
             ) from error
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = _app(Pages(desk, start["where"], shown_metadata), workspace.root.name, token, by)
+        app = _app(Pages(desk, options.where, options.show), workspace.root.name, token, options.by)
         with listener, suppress(KeyboardInterrupt):
             on_ready(Reviewing(url=f"http://{_HOST}:{listener.getsockname()[1]}{link}"))
             uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none")).run([listener])
 
 
-def _first_page(desk: Desk, start: dict[str, str | None], token: str) -> str:
-    if not any(start.values()):
+def _first_page(desk: Desk, start: ReviewOptions, token: str) -> str:
+    if not (start.criterion or start.sample or start.dataset or start.where):
         return address("/", token=token)
-    with desk.workspace.connect() as connection:
-        drawn = rows(connection, 'FROM stored.samples WHERE "sample" = $name::VARCHAR', name=start["sample"])
-    criterion = start["criterion"] or (drawn[0]["criterion"] if drawn else DEFAULT_CRITERION)
-    desk.sitting(Wanted(criterion, start["sample"], start["dataset"], start["where"]), "")  # refuses a bad one now
-    chosen = {"sample": start["sample"], "dataset": start["dataset"], "selection": start["where"] and 1}
+    with desk.workspace.snapshot() as snapshot:
+        drawn_for = find_sample(snapshot, start.sample).criterion if start.sample else DEFAULT_CRITERION
+    criterion = start.criterion or drawn_for
+    desk.sitting(Wanted(criterion, start.sample, start.dataset, start.where), "")  # refuses a bad one now
+    chosen = {"sample": start.sample, "dataset": start.dataset, "selection": start.where and 1}
     return address("/label", criterion=criterion, **chosen, token=token)
 
 

@@ -2,20 +2,20 @@
 
 import threading
 from dataclasses import dataclass, field
-from pathlib import Path
-from uuid import uuid4
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.importing import keep_rule
-from judgeflow.project.workspace import Workspace, rule_hash
 from judgeflow.labels.queues import Wanted, own_labels, queue
+from judgeflow.project.folder import rule_hash
+from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.records import Trace
-from judgeflow.sql import Row, rows
-from judgeflow.store.tables import now
-from judgeflow.traces.rows import read_traces
-from judgeflow.trust.catalog import publish_catalog
+from judgeflow.schemas.rows import LabelRow
+from judgeflow.sql import Row
+from judgeflow.store.store import retried
+from judgeflow.store.traces import read_traces
+from judgeflow.trust.publishing import publish
 
 _READ_AHEAD = 25
 _QUIET_SECONDS = 10
@@ -37,7 +37,7 @@ class Sitting:
     """One person's way through one queue."""
 
     entries: list[Row]
-    labels: dict[str, Row]
+    labels: dict[str, LabelRow]
     traces: dict[str, Trace] = field(default_factory=dict)
 
     def entry(self, trace_id: str) -> Row | None:
@@ -59,8 +59,8 @@ def is_swapped(annotator: str, trace_id: str) -> bool:
 
 
 class Desk:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._sittings: dict[tuple[Wanted, str, str], Sitting] = {}
         self._rules_kept: set[tuple[str, str]] = set()
         self._publisher: threading.Timer | None = None
@@ -68,24 +68,24 @@ class Desk:
 
     @property
     def workspace(self) -> Workspace:
-        return Workspace(self._root)
+        return self._workspace.reread()
 
     def sitting(self, wanted: Wanted, annotator: str, *, afresh: bool = False) -> Sitting:
         workspace = self.workspace
         key = (wanted, annotator, rule_hash(workspace.criterion(wanted.criterion)))
         if afresh or key not in self._sittings:
-            with workspace.connect() as connection:
-                labels = own_labels(connection, wanted.criterion, annotator)
-                self._sittings[key] = Sitting(queue(connection, wanted, annotator), labels)
+            with workspace.snapshot() as snapshot:
+                labels = own_labels(snapshot, wanted.criterion, annotator)
+                self._sittings[key] = Sitting(queue(snapshot, wanted, annotator), labels)
         return self._sittings[key]
 
     def trace(self, sitting: Sitting, place: int) -> Trace:
         """Finding a trace scans the store, so one scan finds the next few too."""
         trace_id = sitting.entries[place]["trace_id"]
         if (trace := sitting.traces.get(trace_id)) is None:
-            with self.workspace.connect() as connection:
+            with self.workspace.snapshot() as snapshot:
                 ahead = sitting.entries[max(0, place - 2) : place + _READ_AHEAD]
-                sitting.traces = found = read_traces(connection, [entry["trace_id"] for entry in ahead])
+                sitting.traces = found = read_traces(snapshot, [entry["trace_id"] for entry in ahead])
             if (trace := found.get(trace_id)) is None:
                 raise JudgeflowError(f"Trace {trace_id} is no longer stored. Open this queue again from the overview.")
         return trace
@@ -94,10 +94,10 @@ class Desk:
         sitting = self.sitting(wanted, annotator)
         # After a restart, someone else may have labelled it, which takes it out of a dataset's queue.
         entry = sitting.entry(given.trace_id) or self.entry_of(given.trace_id)
-        old = sitting.labels.get(given.trace_id, {})
-        carried = {flag: bool(old.get(flag)) for flag in ("adjudicated", "saw_verdict")}
-        carried["saw_verdict"] |= (annotator, given.trace_id) in self.shown_verdict
-        row = self.store(wanted.criterion, annotator, given, entry | carried)
+        old = sitting.labels.get(given.trace_id)
+        saw_verdict = bool(old and old.saw_verdict) or (annotator, given.trace_id) in self.shown_verdict
+        marks = {"adjudicated": bool(old and old.adjudicated), "saw_verdict": saw_verdict}
+        row = self.store(wanted.criterion, annotator, given, entry | marks)
         if given.outcome:
             sitting.labels[given.trace_id] = row
         else:
@@ -108,36 +108,26 @@ class Desk:
         """With the sampling of its first label, which a later one does not change."""
         query = """
             SELECT trace_id, t.content_hash, coalesce(sampling, 'handpicked') AS sampling, "sample"
-            FROM traces t LEFT JOIN stored.labels USING (trace_id) WHERE trace_id = $id ORDER BY labelled_at LIMIT 1
+            FROM traces t LEFT JOIN label_history l USING (trace_id) WHERE trace_id = $id ORDER BY l."time" LIMIT 1
         """
-        with self.workspace.connect() as connection:
-            found = rows(connection, query, id=trace_id)
+        with self.workspace.snapshot() as snapshot:
+            found = snapshot.rows(query, id=trace_id)
         if not found:
             raise JudgeflowError(f'There is no trace "{trace_id}".')
         return found[0]
 
-    def store(self, name: str, annotator: str, given: Given, columns: Row) -> Row:
+    def store(self, name: str, annotator: str, given: Given, columns: Row) -> LabelRow:
         """It is on disk when this returns."""
         workspace = self.workspace
         criterion = workspace.criterion(name)
         if given.rule != rule_hash(criterion):
             raise JudgeflowError("The rule has changed since this page was opened. Copy your note, and reload it.")
-        row = {
-            **columns,
-            **_checked(given, criterion),
-            "label_id": uuid4().hex,
-            "criterion": name,
-            "rule_hash": given.rule,
-            "annotator": annotator,
-            "source": "review",
-            **dict.fromkeys(("labelled_at", "stored_at"), now()),
-        }
-        with workspace.store.lock("labels"):
-            if (name, given.rule) not in self._rules_kept:
-                with workspace.connect() as connection:
-                    keep_rule(workspace, connection, name)
-                self._rules_kept.add((name, given.rule))
-            workspace.store.append("labels", [row])
+        answer = _checked(given, criterion)
+        row = LabelRow(**columns, **answer, criterion=name, rule_hash=given.rule, annotator=annotator, source="review")
+        if (name, given.rule) not in self._rules_kept:
+            keep_rule(workspace, name)
+            self._rules_kept.add((name, given.rule))
+        _add(workspace, row)
         self.publish_soon()
         return row
 
@@ -145,13 +135,20 @@ class Desk:
         """The catalog can wait for a pause. The app waits for it on the way out."""
         if self._publisher:
             self._publisher.cancel()
-        self._publisher = threading.Timer(_QUIET_SECONDS, lambda: publish_catalog(self.workspace))
+        self._publisher = threading.Timer(_QUIET_SECONDS, lambda: publish(self.workspace))
         self._publisher.start()
 
     def close(self) -> None:
         if self._publisher:
             self._publisher.cancel()
-            publish_catalog(self.workspace)
+            publish(self.workspace)
+
+
+@retried
+def _add(workspace: Workspace, row: LabelRow) -> None:
+    # It takes no turn: a person must not wait for an erasure that is itself waiting for a long run.
+    with workspace.editing(LabelRow) as snapshot:
+        snapshot.add([row])
 
 
 def _checked(given: Given, criterion: Criterion) -> Row:

@@ -7,17 +7,17 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from judgeflow.graders.load import load_grader
+from judgeflow.labels.queues import Wanted
+from judgeflow.project.folder import rule_hash
+from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.records import Trace
+from judgeflow.sql import Row
+from judgeflow.store.labels import present_votes, ties
+from judgeflow.store.traces import read_traces
 from judgeflow.traces.transcript import turns
-from judgeflow.project.workspace import rule_hash
+from judgeflow.trust.status import statuses
 from judgeflow.web import settling
 from judgeflow.web.desk import Desk, Given, is_swapped
-from judgeflow.labels.queues import Wanted
-from judgeflow.schemas.config import DEFAULT_CRITERION
-from judgeflow.schemas.records import Trace
-from judgeflow.store.labels import ties
-from judgeflow.sql import Row, rows
-from judgeflow.traces.rows import read_traces
-from judgeflow.trust.status import statuses
 
 Page = tuple[str, Row]
 _OTHER_SIDE = {"1": "2", "2": "1"}
@@ -33,10 +33,10 @@ class Pages:
 
     def overview(self, annotator: str, query: QueryParams) -> Page:
         workspace = self._desk.workspace
-        with workspace.connect() as connection:
-            graders = [s for s in statuses(connection, workspace)[0] if s.needs_trust or s.trust != "unvalidated"]
+        with workspace.snapshot() as snapshot:
+            graders = [s for s in statuses(snapshot, workspace)[0] if s.needs_trust or s.trust != "unvalidated"]
             to_settle = {
-                status.grader: len(settling.disagreements(connection, load_grader(workspace, status.grader)))
+                status.grader: len(settling.unsettled(snapshot, load_grader(workspace, status.grader)))
                 for status in graders
                 if status.version
             }
@@ -48,10 +48,10 @@ class Pages:
             return "overview.html", {
                 "graders": graders,
                 "to_settle": to_settle,
-                "samples": rows(connection, samples),
-                "datasets": rows(connection, "SELECT dataset, count(*) AS traces FROM traces GROUP BY 1 ORDER BY 1"),
+                "samples": snapshot.rows(samples),
+                "datasets": snapshot.rows("SELECT dataset, count(*) AS traces FROM traces GROUP BY 1 ORDER BY 1"),
                 "criteria": sorted(workspace.criterion_names(), key=lambda name: name != DEFAULT_CRITERION),
-                "ties": {name: len(tied) for name in workspace.criterion_names() if (tied := ties(connection, name))},
+                "ties": {name: len(tied) for name in workspace.criterion_names() if (tied := ties(snapshot, name))},
             }
 
     def label(self, annotator: str, query: QueryParams) -> Page:
@@ -63,7 +63,8 @@ class Pages:
         if place is None or asked == "end":
             return "done.html", {**progress, "back": size and _at("/label", query, size - 1), "undoable": True}
         trace = self._desk.trace(sitting, place)
-        swapped, own = is_swapped(annotator, trace.trace_id), sitting.labels.get(trace.trace_id, {})
+        swapped, label = is_swapped(annotator, trace.trace_id), sitting.labels.get(trace.trace_id)
+        own = vars(label) if label else {}
         outcome, following = own.get("outcome") or "", sitting.next_open(place)
         return "label.html", {
             **progress,
@@ -83,8 +84,8 @@ class Pages:
     def disagreement(self, annotator: str, query: QueryParams) -> Page:
         workspace = self._desk.workspace
         grader = load_grader(workspace, query.get("grader", ""))
-        with workspace.connect() as connection:
-            waiting = settling.disagreements(connection, grader)
+        with workspace.snapshot() as snapshot:
+            waiting = settling.unsettled(snapshot, grader)
             page = self._to_settle("/settle", query, [row["trace_id"] for row in waiting], grader.config.criterion)
         if not page:
             return "done.html", {"title": f"the disagreements of {grader.name}", "recalibrate": grader.name}
@@ -104,8 +105,8 @@ class Pages:
 
     def tie(self, annotator: str, query: QueryParams) -> Page:
         criterion = query.get("criterion", DEFAULT_CRITERION)
-        with self._desk.workspace.connect() as connection:
-            page = self._to_settle("/ties", query, ties(connection, criterion), criterion)
+        with self._desk.workspace.snapshot() as snapshot:
+            page = self._to_settle("/ties", query, ties(snapshot, criterion), criterion)
         return ("settle.html", page) if page else ("done.html", {"title": "the ties"})
 
     def save_tie(self, annotator: str, query: QueryParams, given: Given, choice: str) -> Row:
@@ -122,9 +123,9 @@ class Pages:
             return {}
         asked = query.get("at", "")
         place = (int(asked) if asked.isdecimal() else 0) % len(waiting)
-        with self._desk.workspace.connect() as connection:
-            [trace] = read_traces(connection, [waiting[place]]).values()
-            votes = settling.votes_on(connection, criterion, trace.trace_id)
+        with self._desk.workspace.snapshot() as snapshot:
+            [trace] = read_traces(snapshot, [waiting[place]]).values()
+            votes = [vote for vote in present_votes(snapshot, criterion) if vote.trace_id == trace.trace_id]
         return {
             **self._about(trace, criterion, swapped=False),
             "votes": votes,

@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from judgeflow.schemas.decisions import Action, NextStep
 
 Trust = Literal["unvalidated", "trusted", "rejected", "insufficient", "lapsed"]
 Gate = Literal["pass", "fail", "insufficient"]
@@ -33,3 +35,4 @@ class GraderStatus(Result):
     certificate: str | None = None
     expires_at: datetime | None = None
     warning: str | None = None
+    step: NextStep = Field(default=NextStep(Action.STATUS), exclude=True, repr=False)  # `next`, for code to read

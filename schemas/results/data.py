@@ -1,6 +1,6 @@
 """Results of bringing data in, and of looking at it."""
 
-from typing import Any
+from typing import Any, Literal
 
 from judgeflow.schemas.results.base import Result
 
@@ -136,3 +136,23 @@ class ShownTrace(Result):
     metadata: dict[str, Any]
     labels: list[ShownLabel]
     verdicts: list[ShownVerdict]
+
+
+class TableHealth(Result):
+    """With `problems`, `rows` and `files` count what can be saved."""
+
+    table: str
+    rows: int
+    files: int
+    problems: list[str] = []
+
+
+class Checkup(Result):
+    """`repaired` names the tables that were rebuilt, and "format" if that file was."""
+
+    store: str
+    status: Literal["ok", "damaged"]
+    format: int | None
+    format_problem: str | None
+    tables: list[TableHealth]
+    repaired: list[str] = []

@@ -21,8 +21,11 @@ class Sampled(Result):
     probabilities: dict[str, float]
 
 
+DriftStatus = Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable"]
+
+
 class DriftCheck(Result):
-    status: Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable"]
+    status: DriftStatus
     reason: str
     details: dict[str, Any] = {}
 

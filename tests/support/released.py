@@ -12,7 +12,7 @@ import judgeflow
 from judgeflow import flows, tasks
 from judgeflow.cli.app import app
 from judgeflow.schemas import results
-from judgeflow.schemas.tables import FORMAT_VERSION
+from judgeflow.store.folder import FORMAT_VERSION
 from support.user import User, planted
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -21,6 +21,19 @@ def answer(request):
     return {"evidence": "Line [2] says whether it is right.",
         "outcome": "pass" if "right." in request.message else "fail"}
 """
+
+
+BY_POSITION = "by position "
+
+
+def by_position(function):
+    """The parameters that a caller may give without their names, in order."""
+    parameters = inspect.signature(function).parameters.values()
+    return [
+        f"*{one.name}" if one.kind is one.VAR_POSITIONAL else one.name
+        for one in parameters
+        if one.kind < one.KEYWORD_ONLY
+    ]
 
 
 def interface():
@@ -34,12 +47,17 @@ def interface():
         f"{module.__name__}.{name}": getattr(module, name).fn for module in (flows, tasks) for name in module.__all__
     }
     found |= {name: list(inspect.signature(one).parameters) for name, one in (methods | functions).items()}
+    classes = {name: getattr(judgeflow, name) for name in ("JudgeRequest", "Project", "Trace")}
+    found |= {f"{BY_POSITION}{name}": by_position(one) for name, one in (methods | functions | classes).items()}
     groups = [("judgeflow", typer.main.get_command(app))]
     for name, command in groups:
         groups += [(f"{name} {inner}", one) for inner, one in getattr(command, "commands", {}).items()]
         found[f"$ {name}"] = [p.opts[0] for p in command.params if p.param_type_name == "option"]
     models = inspect.getmembers(results, lambda one: inspect.isclass(one) and issubclass(one, results.Result))
-    found |= {f"json {name}": list(model.model_fields) for name, model in models}
+    found |= {
+        f"json {name}": [key for key, field in model.model_fields.items() if not field.exclude]
+        for name, model in models
+    }
     with TemporaryDirectory() as folder:
         project = judgeflow.Project(judgeflow.init(folder).project)
         for view in (row["name"] for row in project.sql("show tables")):

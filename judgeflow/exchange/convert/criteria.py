@@ -10,13 +10,12 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from judgeflow.errors import JudgeflowError
 from judgeflow.exchange.convert.formula import weights
 from judgeflow.exchange.convert.placeholders import NotCarried, Placeholders
-from judgeflow.errors import JudgeflowError
 from judgeflow.project.files import read_text
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Converted
-from judgeflow.store import sql
 
 Settings = dict[str, Any]
 
@@ -55,8 +54,8 @@ def convert_criteria(workspace: Workspace, path: Path, columns: Mapping[str, str
     criteria = document.get("testing_criteria", [document]) if isinstance(document, dict) else document
     if not isinstance(criteria, list) or not criteria or not all(isinstance(c, dict) and "type" in c for c in criteria):
         raise JudgeflowError(f"{path} should hold an eval with testing_criteria, a list of criteria, or one of them.")
-    with workspace.connect() as connection:
-        nested = sql.count(connection, "(FROM traces WHERE json_type(metadata, 'item') = 'OBJECT' LIMIT 1)")
+    with workspace.snapshot() as snapshot:
+        nested = snapshot.count("(FROM traces WHERE json_type(metadata, 'item') = 'OBJECT' LIMIT 1)")
     converter = _Converter(Placeholders(columns, nested=nested > 0))
     names = [converter.add(criterion) for criterion in criteria]
     if len(names) > 1 and all(names):

@@ -6,7 +6,7 @@ from collections import Counter
 from judgeflow.exchange.importers.base import Record, as_text, tool_call, tool_result, unpacked
 
 
-class Conversation:
+class Transcriber:
     def __init__(self) -> None:
         self.messages: list[Record] = []
         self._seen: Counter[str] = Counter()

@@ -15,7 +15,7 @@ from judgeflow.exchange.importers.base import (
     unpacked,
     without_gaps,
 )
-from judgeflow.exchange.importers.conversation import Conversation
+from judgeflow.exchange.importers.conversation import Transcriber
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.records import spelling
 
@@ -89,7 +89,7 @@ def _list(value: Any) -> list[Any]:
 
 
 def _trace(trace_id: str, root: Record, spans: list[Record]) -> Record:
-    conversation = Conversation()
+    conversation = Transcriber()
     for span in [span for span in spans if span["type"] in ("GENERATION", "TOOL")] or [root]:
         if span.get("type") == "TOOL":
             failed = span.get("level") == "ERROR"

@@ -15,10 +15,10 @@ from judgeflow.exchange.importers.base import (
     unpacked,
     without_gaps,
 )
-from judgeflow.exchange.importers.conversation import Conversation
+from judgeflow.exchange.importers.conversation import Transcriber
 from judgeflow.exchange.importers.otel_spans import is_span, spans_in
-from judgeflow.progress import warn
 from judgeflow.exchange.reading.files import File
+from judgeflow.progress import warn
 
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "input.value")
 _RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "output.value")
@@ -88,7 +88,7 @@ class OpenTelemetry(Importer):
 
 
 def _conversation(spans: list[Record]) -> list[Record]:
-    conversation = Conversation()
+    conversation = Transcriber()
     for span in spans:
         found = {key: value for one in (*span["events"], span["attributes"]) for key, value in one.items()}
         if found.get("gen_ai.operation.name") == "execute_tool" or found.get("openinference.span.kind") == "TOOL":

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from judgeflow.digest import digest
-from judgeflow.exchange.importers.base import Importer, Record, Score, are_messages, as_text, each_record, unpacked, without_gaps
+from judgeflow.exchange.importers.base import (
+    Importer,
+    Record,
+    Score,
+    are_messages,
+    as_text,
+    each_record,
+    unpacked,
+    without_gaps,
+)
 from judgeflow.exchange.reading.files import File
 
 _NOT_AN_ASSERTION = 2  # the failureReason of a provider's error

@@ -4,10 +4,10 @@ from contextlib import suppress
 from itertools import islice
 
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.project.plugins import Registry
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import records
+from judgeflow.project.plugins import Registry
 
 TABLE = "table"
 IMPORTERS = Registry(

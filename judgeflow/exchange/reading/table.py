@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import duckdb
 import pyarrow as pa
 
-from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.errors import JudgeflowError, is_out_of_room, shorten
 from judgeflow.exchange.reading.files import MB, File
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import Record, records
@@ -75,6 +75,8 @@ def reading(file: File) -> Iterator[None]:
     try:
         yield
     except (duckdb.Error, OSError, UnicodeError) as error:
+        if is_out_of_room(error):
+            raise  # not the file's fault
         raise JudgeflowError(f"{file} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
 
 

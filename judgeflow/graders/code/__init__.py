@@ -1,1 +1,1 @@
-"""What code checks are made of: SQL for reading, extracting and comparing, and the rest in Python."""
+"""Graders that run code and call no model, and the parts that they are made of."""

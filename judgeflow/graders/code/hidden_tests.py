@@ -10,16 +10,16 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from judgeflow.graders.code.fields import field, subject
-from judgeflow.graders.code.paths import protecting
-from judgeflow.graders.scan import Probe
 from judgeflow.errors import counted, shorten
 from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.providers.calling import Limits
-from judgeflow.project.sources import Sources
+from judgeflow.graders.code.fields import field, subject
+from judgeflow.graders.code.paths import protecting
 from judgeflow.graders.code.sandbox.harness import NOTHING_ASSERTED
 from judgeflow.graders.code.sandbox.junit import Case, read_cases
 from judgeflow.graders.code.sandbox.launch import Sandbox, script
+from judgeflow.graders.scan import Check
+from judgeflow.project.sources import Sources
+from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import TestsConfig
 from judgeflow.schemas.records import Answer, CannotGrade
 from judgeflow.sql import Row, literal
@@ -47,19 +47,19 @@ class HiddenTests(RowGrader[TestsConfig]):
         tests = [self._tests, *map(self.sources.fingerprint, self._folders)]
         return {"settings": self.settings("tests", "repo", "read_only"), "tests": tests}
 
-    def reads(self, probe: Probe) -> dict[str, str]:
+    def reads(self, check: Check) -> dict[str, str]:
         config = self.config
         fields = {"tests": config.tests_field, "prefix": config.prefix_field, "entry_point": config.entry_point_field}
-        read = {key: field(probe, name) if name else "''" for key, name in fields.items()}
+        read = {key: field(check, name) if name else "''" for key, name in fields.items()}
         for key in _LISTS:
             given = getattr(config, key)
-            read[key] = field(probe, given) if isinstance(given, str) else literal(json.dumps(given))
-        return {**read, "text": subject(probe, config)}
+            read[key] = field(check, given) if isinstance(given, str) else literal(json.dumps(given))
+        return {**read, "text": subject(check, config)}
 
     @contextmanager
-    def open(self, limits: Limits) -> Iterator[Grade]:
+    def open(self, allowance: Allowance) -> Iterator[Grade]:
         for folder in self._folders:
-            if not self.sources.unchanged(folder).is_dir():
+            if not self.sources.path(folder).is_dir():
                 raise self.sources.error(f"with repo, {folder} must be a folder.")
         sandbox = Sandbox(self.config, self.sources.path(""))
         unpatched = cache(lambda: sandbox.run(self.config.command, {}))

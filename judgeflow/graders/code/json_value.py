@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.code.differences import ABSENT, at, differences, listing, parse
 from judgeflow.graders.code.fields import references, subject
-from judgeflow.graders.scan import Probe
-from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.providers.calling import Limits
+from judgeflow.graders.scan import Check
 from judgeflow.project.json_schema import compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
+from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import JsonConfig
 from judgeflow.schemas.records import Answer, CannotGrade
 from judgeflow.sql import Row
@@ -26,12 +26,12 @@ class JsonValue(RowGrader[JsonConfig]):
     def identity(self) -> dict[str, object]:
         return {"settings": self.settings("json_schema"), "schema": self._schema}
 
-    def reads(self, probe: Probe) -> dict[str, str]:
-        wanted = references(probe, self.config, lists_are_several=False) if self.config.compare else "NULL"
-        return {"text": subject(probe, self.config), "wanted": wanted}
+    def reads(self, check: Check) -> dict[str, str]:
+        wanted = references(check, self.config, lists_are_several=False) if self.config.compare else "NULL"
+        return {"text": subject(check, self.config), "wanted": wanted}
 
     @contextmanager
-    def open(self, limits: Limits) -> Iterator[Grade]:
+    def open(self, allowance: Allowance) -> Iterator[Grade]:
         validator = compile_schema(self._schema, self.sources)
 
         def grade(row: Row) -> Answer:

@@ -6,10 +6,10 @@ import duckdb
 import pyarrow as pa
 import regex
 
-from judgeflow.graders.code.re2 import translate
-from judgeflow.graders.scan import Probe
 from judgeflow.errors import JudgeflowError
-from judgeflow.sql import literal
+from judgeflow.graders.code.re2 import translate
+from judgeflow.graders.scan import Check
+from judgeflow.sql import in_python, literal
 
 _FOUND = pa.struct({"text": pa.string(), "timed_out": pa.bool_()})
 # A pattern that keeps running out of time gets less of it, or a million traces would take a million seconds.
@@ -25,19 +25,19 @@ class Pattern:
         except (regex.error, RecursionError, OverflowError) as error:
             raise refuse(f'"{source}" is not a regular expression: {error}. Put it in single quotes.') from error
 
-    def first_match(self, probe: Probe, text: str) -> str:
+    def first_match(self, check: Check, text: str) -> str:
         """SQL for the first match, or NULL."""
-        return self._find(probe, text, 0, "first")
+        return self._find(check, text, 0, "first")
 
-    def group(self, probe: Probe, text: str, group: int | str | None, which: str) -> str:
+    def group(self, check: Check, text: str, group: int | str | None, which: str) -> str:
         """SQL for a group of the first or the last match, or NULL if that is empty."""
         number = min(1, self._compiled.groups) if group is None else self._compiled.groupindex.get(str(group), group)
         if isinstance(number, str) or number > self._compiled.groups:
-            raise probe.refuse(f'"{self._source}" has no group {group}.')
-        return f"nullif({self._find(probe, text, number, which)}, '')"
+            raise check.refuse(f'"{self._source}" has no group {group}.')
+        return f"nullif({self._find(check, text, number, which)}, '')"
 
-    def _find(self, probe: Probe, text: str, group: int, which: str) -> str:
-        def in_python(value: str | None) -> tuple[str | None, bool]:
+    def _find(self, check: Check, text: str, group: int, which: str) -> str:
+        def matched(value: str | None) -> tuple[str | None, bool]:
             timeout = _SECONDS if self._timeouts < _TIMEOUTS_UNTIL_SLOW else _SECONDS_ONCE_SLOW
             found = None
             try:
@@ -50,23 +50,23 @@ class Pattern:
                 return None, True
             return found, False
 
-        fast, same = self._in_duckdb(probe, text, group, which)
+        fast, same = self._in_duckdb(check, text, group, which)
         if same == "true":
-            return probe.let(fast)
-        python = probe.scan.python(in_python, _FOUND, text)
-        found = probe.let(f"CASE WHEN {same} THEN {{text: {fast}, timed_out: false}} ELSE {python} END")
+            return check.let(fast)
+        python = in_python(check.scan.connection, matched, _FOUND, text)
+        found = check.let(f"CASE WHEN {same} THEN {{text: {fast}, timed_out: false}} ELSE {python} END")
         message = "The pattern ran out of time on this text. Avoid nested repeats, such as (a+)+."
-        probe.error_if(f"{found}.timed_out", "timeout", literal(message))
-        return probe.let(f"{found}.text")
+        check.error_if(f"{found}.timed_out", "timeout", literal(message))
+        return check.let(f"{found}.text")
 
-    def _in_duckdb(self, probe: Probe, text: str, group: int, which: str) -> tuple[str, str]:
+    def _in_duckdb(self, check: Check, text: str, group: int, which: str) -> tuple[str, str]:
         """SQL for the match, and for whether it is Python's match on this text."""
         translated = translate(self._source)
         if translated is None or (which == "last" and translated.may_be_empty):
             return "NULL", "false"
         pattern = literal(translated.pattern)
         try:
-            probe.scan.connection.sql(f"SELECT regexp_extract('', {pattern}, {group})").fetchall()
+            check.scan.connection.sql(f"SELECT regexp_extract('', {pattern}, {group})").fetchall()
         except duckdb.Error:
             return "NULL", "false"  # too large for RE2
         found = (

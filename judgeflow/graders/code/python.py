@@ -9,9 +9,9 @@ from typing import Any
 
 from judgeflow.errors import shorten
 from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.providers.calling import Limits
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
+from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import PythonConfig
 from judgeflow.schemas.records import Answer, CannotGrade, Failure, Verdict
 from judgeflow.sql import Row
@@ -33,7 +33,7 @@ class Python(RowGrader[PythonConfig]):
         return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
 
     @contextmanager
-    def open(self, limits: Limits) -> Iterator[Grade]:
+    def open(self, allowance: Allowance) -> Iterator[Grade]:
         function = self._function.load()
 
         def grade(row: Row) -> Verdict:

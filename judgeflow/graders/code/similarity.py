@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from judgeflow.graders.code.fields import references, subject
-from judgeflow.graders.code.metrics import DEFAULT_MODELS, open_metric
-from judgeflow.graders.scan import Probe
 from judgeflow.errors import shorten
 from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.providers.calling import Limits
+from judgeflow.graders.code.fields import references, subject
+from judgeflow.graders.code.metrics import DEFAULT_MODELS, open_metric
+from judgeflow.graders.scan import Check
+from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import SimilarityConfig
 from judgeflow.schemas.records import Answer
 from judgeflow.sql import Row
@@ -30,14 +30,12 @@ class Similarity(RowGrader[SimilarityConfig]):
     def model(self) -> str | None:
         return self.config.model or DEFAULT_MODELS.get(self.config.metric)
 
-    def reads(self, probe: Probe) -> dict[str, str]:
-        return {"wanted": references(probe, self.config), "text": subject(probe, self.config)}
+    def reads(self, check: Check) -> dict[str, str]:
+        return {"wanted": references(check, self.config), "text": subject(check, self.config)}
 
     @contextmanager
-    def open(self, limits: Limits) -> Iterator[Grade]:
+    def open(self, allowance: Allowance) -> Iterator[Grade]:
         config = self.config
-        for folder in self.sources.definition.folders:
-            self.sources.unchanged(folder)
         metric = open_metric(config, self.sources.path(""))
 
         def grade(row: Row) -> Answer:

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.code.differences import ABSENT, Difference, at, differences, listing, parse
 from judgeflow.graders.code.fields import field, references, subject
-from judgeflow.graders.scan import Probe
-from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.providers.calling import Limits
+from judgeflow.graders.scan import Check
 from judgeflow.project.sources import Sources
 from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
+from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import StateConfig
 from judgeflow.schemas.records import Answer, CannotGrade
 from judgeflow.sql import Row
 
 
-class State(RowGrader[StateConfig]):
+class FinalState(RowGrader[StateConfig]):
     config_model = StateConfig
 
     def __init__(self, config: StateConfig, sources: Sources) -> None:
@@ -33,17 +33,17 @@ class State(RowGrader[StateConfig]):
         }
         return {"settings": self.settings("goal_file", "initial_file"), "states": states}
 
-    def reads(self, probe: Probe) -> dict[str, str]:
+    def reads(self, check: Check) -> dict[str, str]:
         config = self.config
         return {
-            "goals": "NULL" if config.goal_file else references(probe, config, lists_are_several=False),
-            "initial": field(probe, config.initial) if config.initial else "NULL",
-            "final": subject(probe, config),
+            "goals": "NULL" if config.goal_file else references(check, config, lists_are_several=False),
+            "initial": field(check, config.initial) if config.initial else "NULL",
+            "final": subject(check, config),
             "files": "files",
         }
 
     @contextmanager
-    def open(self, limits: Limits) -> Iterator[Grade]:
+    def open(self, allowance: Allowance) -> Iterator[Grade]:
         fixed = {role: self._from_file(name) for role, name in self._files.items()}
 
         def grade(row: Row) -> Answer:
@@ -71,7 +71,7 @@ class State(RowGrader[StateConfig]):
 
     def _from_file(self, name: str) -> Any:
         try:
-            return dump_sqlite(self.sources.unchanged(name)) if is_sqlite_name(name) else parse(self.sources.text(name))
+            return dump_sqlite(self.sources.path(name)) if is_sqlite_name(name) else parse(self.sources.text(name))
         except (ValueError, sqlite3.Error) as error:
             raise self.sources.error(f"{name} cannot be read as JSON or SQLite: {error}") from error
 

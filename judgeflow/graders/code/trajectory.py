@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from judgeflow.errors import shorten
 from judgeflow.graders.code.fields import pointer
 from judgeflow.graders.code.paths import protecting
-from judgeflow.graders.scan import Probe
-from judgeflow.errors import shorten
+from judgeflow.graders.scan import Check
 from judgeflow.project.json_schema import first_problem
 from judgeflow.schemas.checks import Earlier, ToolsConfig
-from judgeflow.sql import literal
+from judgeflow.sql import in_python, literal
 
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
@@ -27,14 +27,14 @@ _LONGEST_PATH = 1000
 _NAMES = "[s.tool_name FOR s IN steps]"
 
 
-def call_count(probe: Probe) -> str:
-    return probe.let(f"list_count({probe.let(_NAMES)})")
+def call_count(check: Check) -> str:
+    return check.let(f"list_count({check.let(_NAMES)})")
 
 
-def violations(probe: Probe, config: ToolsConfig, validators: Mapping[str, "Validator"]) -> Iterator[str]:
-    count, names = call_count(probe), probe.let(_NAMES)
+def violations(check: Check, config: ToolsConfig, validators: Mapping[str, "Validator"]) -> Iterator[str]:
+    count, names = call_count(check), check.let(_NAMES)
     if config.forbid:
-        step = probe.let(f"least({', '.join(f'list_position({names}, {literal(tool)})' for tool in config.forbid)})")
+        step = check.let(f"least({', '.join(f'list_position({names}, {literal(tool)})' for tool in config.forbid)})")
         yield f"'Step ' || {step} || ' calls ' || {names}[{step}] || ', which is forbidden.'"
     for tool in config.require:
         called = f"list_contains({names}, {literal(tool)})"
@@ -46,43 +46,43 @@ def violations(probe: Probe, config: ToolsConfig, validators: Mapping[str, "Vali
         said = f"{count} || ' calls are more than {config.max_calls}, from step ' || {over} || '.'"
         yield f"CASE WHEN {count} > {config.max_calls} THEN {said} END"
     for tool, required in config.require_before.items():
-        yield from (_out_of_order(probe, tool, earlier) for earlier in required)
-    for tool, check in config.require_after.items():
+        yield from (_out_of_order(check, tool, earlier) for earlier in required)
+    for tool, follower in config.require_after.items():
         last, checked = (
-            f"list_filter({_calls(probe)}, lambda c: c.tool_name = {literal(t)})[-1]" for t in (tool, check)
+            f"list_filter({_calls(check)}, lambda c: c.tool_name = {literal(t)})[-1]" for t in (tool, follower)
         )
-        problem = _naming(last, literal(f", and no {check} follows."))
+        problem = _naming(last, literal(f", and no {follower} follows."))
         yield f"CASE WHEN {last}.step > coalesce({checked}.step, 0) THEN {problem} END"
     if config.max_repeats is not None:
-        yield _repeated(probe, config.max_repeats)
+        yield _repeated(check, config.max_repeats)
     if validators or config.protected_paths:
-        yield _bad_arguments(probe, config, validators)
+        yield _bad_arguments(check, config, validators)
     if config.max_tool_errors is not None:
-        failed = f"list_filter({probe.let(_NUMBERED)}, lambda r: {_IS_ERROR})[{config.max_tool_errors + 1}]"
+        failed = f"list_filter({check.let(_NUMBERED)}, lambda r: {_IS_ERROR})[{config.max_tool_errors + 1}]"
         yield f"'Step ' || {failed}.step || ' is tool error number {config.max_tool_errors + 1}.'"
     if config.finished:
-        yield _unfinished(probe)
+        yield _unfinished(check)
 
 
-def _calls(probe: Probe) -> str:
-    return probe.let(f"list_filter({probe.let(_NUMBERED)}, lambda s: s.kind = 'tool_call')")
+def _calls(check: Check) -> str:
+    return check.let(f"list_filter({check.let(_NUMBERED)}, lambda s: s.kind = 'tool_call')")
 
 
 def _naming(call: str, problem: str) -> str:
     return f"'Step ' || {call}.step || ' calls ' || {call}.tool_name || {problem}"
 
 
-def _first(probe: Probe, condition: str, problem: str) -> str:
-    return _naming(probe.let(f"list_filter({_calls(probe)}, lambda c: {condition})[1]"), problem)
+def _first(check: Check, condition: str, problem: str) -> str:
+    return _naming(check.let(f"list_filter({_calls(check)}, lambda c: {condition})[1]"), problem)
 
 
-def _out_of_order(probe: Probe, tool: str, earlier: Earlier) -> str:
+def _out_of_order(check: Check, tool: str, earlier: Earlier) -> str:
     def argument(call: str, name: str) -> str:
         return f"TRY(json_extract_string({call}.tool_arguments, {pointer(*name.split('.'))}))"
 
     if not (earlier.same or earlier.succeeded):
         step, before = (
-            probe.let(f"list_position({probe.let(_NAMES)}, {literal(one)})") for one in (tool, earlier.tool)
+            check.let(f"list_position({check.let(_NAMES)}, {literal(one)})") for one in (tool, earlier.tool)
         )
         said = literal(f" calls {tool} with no earlier {earlier.tool}.")
         return f"CASE WHEN coalesce({before} >= {step}, true) THEN 'Step ' || {step} || {said} END"
@@ -92,25 +92,25 @@ def _out_of_order(probe: Probe, tool: str, earlier: Earlier) -> str:
         # Loggers reuse call ids, so a call's result is the next one with its id.
         its = "r.kind = 'tool_result' AND r.tool_call_id IS NOT DISTINCT FROM e.tool_call_id"
         fits.append(f"NOT [{_IS_ERROR} FOR r IN steps[e.step:c.step] IF {its}][1]")
-    found = f"len(list_filter({_calls(probe)}, lambda e: {' AND '.join(fits)})) > 0"
+    found = f"len(list_filter({_calls(check)}, lambda e: {' AND '.join(fits)})) > 0"
     wanted = ("successful " if earlier.succeeded else "") + earlier.tool
     wanted += f" for the same {' and '.join(earlier.same)}" if earlier.same else ""
     condition = f"CASE WHEN c.tool_name = {literal(tool)} THEN NOT {found} END"
-    return _first(probe, condition, literal(f" with no earlier {wanted}."))
+    return _first(check, condition, literal(f" with no earlier {wanted}."))
 
 
-def _repeated(probe: Probe, most: int) -> str:
+def _repeated(check: Check, most: int) -> str:
     arguments = "coalesce(TRY(json_normalize(c.tool_arguments))::VARCHAR, c.tool_arguments, '')"
-    ordered = probe.let(
-        f"list_sort([{{tool_name: c.tool_name, given: {arguments}, step: c.step}} FOR c IN {_calls(probe)}])"
+    ordered = check.let(
+        f"list_sort([{{tool_name: c.tool_name, given: {arguments}, step: c.step}} FOR c IN {_calls(check)}])"
     )
     same = " AND ".join(f"c.{part} = {ordered}[n - {most}].{part}" for part in ("tool_name", "given"))
-    repeat = probe.let(f"list_filter({ordered}, lambda c, n: n > {most} AND {same})[1]")
+    repeat = check.let(f"list_filter({ordered}, lambda c, n: n > {most} AND {same})[1]")
     return _naming(repeat, f"' with the same arguments more than {most} times.'")
 
 
-def _unfinished(probe: Probe) -> str:
-    last = probe.let(f"list_filter({probe.let(_NUMBERED)}, lambda s: s.role IN ('assistant', 'tool'))[-1]")
+def _unfinished(check: Check) -> str:
+    last = check.let(f"list_filter({check.let(_NUMBERED)}, lambda s: s.role IN ('assistant', 'tool'))[-1]")
     error = "(metadata ->> 'error')"
     return f"""CASE
         WHEN lower({error}) NOT IN ('', 'false', '0') THEN 'The run ended in an error: ' || left({error}, 200)
@@ -120,7 +120,7 @@ def _unfinished(probe: Probe) -> str:
     END"""
 
 
-def _bad_arguments(probe: Probe, config: ToolsConfig, validators: Mapping[str, "Validator"]) -> str:
+def _bad_arguments(check: Check, config: ToolsConfig, validators: Mapping[str, "Validator"]) -> str:
     def problem(tool: str, text: str) -> str | None:
         try:
             arguments = json.loads(text or "{}")
@@ -140,8 +140,8 @@ def _bad_arguments(probe: Probe, config: ToolsConfig, validators: Mapping[str, "
         found = ((step, tool, problem(tool, text)) for step, tool, text in json.loads(calls or "[]"))
         return next((f"Step {step} calls {tool} with {said}." for step, tool, said in found if said), None)
 
-    calls = f"to_json([json_array(c.step, c.tool_name, c.tool_arguments) FOR c IN {_calls(probe)}])::VARCHAR"
-    return probe.scan.python(first, pa.string(), calls)
+    calls = f"to_json([json_array(c.step, c.tool_name, c.tool_arguments) FOR c IN {_calls(check)}])::VARCHAR"
+    return in_python(check.scan.connection, first, pa.string(), calls)
 
 
 def _possible_paths(value: Any) -> Iterator[str]:

@@ -8,18 +8,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
-from judgeflow.graders.scan import Probe
 from judgeflow.digest import digest
 from judgeflow.errors import RunStopped, shorten, suggest
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.judges.attachments import sendable
-from judgeflow.providers.calling import Caller, Limits, interpret
 from judgeflow.graders.judges.examples import example_hashes, with_traces
 from judgeflow.graders.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
-from judgeflow.providers.base import PROVIDERS, JudgeRequest, Provider, Reply
 from judgeflow.graders.judges.reply import ReplyFormat, chosen, evidence_then, one_of
+from judgeflow.graders.scan import Check
 from judgeflow.project.json_schema import Schema
 from judgeflow.project.sources import Sources
+from judgeflow.providers.base import PROVIDERS, JudgeRequest, Provider, Reply
+from judgeflow.providers.calling import Allowance, Caller, interpret
 from judgeflow.schemas.config import Outcome
 from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Answer, Call, CannotGrade, Failure, Trace, Verdict
@@ -52,6 +52,7 @@ class Judge(RowGrader[JudgeSettings]):
         self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config.shorten_to)
         self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
         self.example_hashes = example_hashes(config.examples, config.criterion, sources)
+        self.probed: Judge[Any] | None = None  # set on a probe: the judge that it is a copy of
         self._alter: Callable[[Trace], Trace] = lambda trace: trace
 
     def task(self) -> str:
@@ -99,6 +100,10 @@ class Judge(RowGrader[JudgeSettings]):
     def model(self) -> str:
         return self.config.model
 
+    @property
+    def judge(self) -> Self:
+        return self
+
     def written_text(self) -> str:
         schema = json.dumps(self.format.schema, ensure_ascii=False)
         return "\n".join([self._prompt.template.text, self.task(), self.criterion.rule, schema])
@@ -106,7 +111,8 @@ class Judge(RowGrader[JudgeSettings]):
     def as_probe(self, tag: str, alter: Callable[[Trace], Trace] = lambda trace: trace) -> Self:
         """The same judge, asked again or about altered traces. Its verdicts are stored, and are in no rate."""
         probe = copy(self)
-        probe.name, probe.probed, probe._alter = f"{self.name}/{tag}", self, alter
+        probe.name, probe.is_probe = f"{self.name}/{tag}", True
+        probe.probed, probe._alter = self, alter
         probe.parts = {**self.parts, "probe": tag}
         probe.version = digest(probe.parts)
         return probe
@@ -115,8 +121,8 @@ class Judge(RowGrader[JudgeSettings]):
     def system(self) -> str:
         return self._prompt.system(with_traces(self.sources.definition.examples or [], self.sources))
 
-    def reads(self, probe: Probe) -> dict[str, str]:
-        return {**super().reads(probe), "paid_replies": "paid_replies"}
+    def reads(self, check: Check) -> dict[str, str]:
+        return {**super().reads(check), "paid_replies": "paid_replies"}
 
     def requests(self, trace: Trace) -> list[JudgeRequest]:
         attachments = sendable(trace.attachments) if self.config.attachments == "send" else ()
@@ -132,19 +138,16 @@ class Judge(RowGrader[JudgeSettings]):
 
     def unpaid(self, row: Row) -> dict[int, JudgeRequest]:
         """A row's requests, by their place, less those whose reply is stored."""
-        paid = json.loads(row["paid_replies"] or "[]")
-        return {
-            n: request
-            for n, request in enumerate(self.requests(self._alter(as_trace(row))))
-            if not any(paid[n : n + 1])
-        }
+        paid = _paid_replies(row)
+        requests = self.requests(self._alter(as_trace(row)))
+        return {place: request for place, request in enumerate(requests) if place not in paid}
 
     def read(self, text: str) -> Answer:
         return self.answer(self.format.read(text))
 
     def verdict(self, row: Row, results: Mapping[int, Answer | Failure]) -> Verdict:
         """From the results of its unpaid requests. Good replies are kept, so that a retry pays only for the rest."""
-        paid = dict(enumerate(json.loads(row["paid_replies"] or "[]")))
+        paid = _paid_replies(row)
         each = [results.get(n) or interpret(Reply(paid[n], Call()), self.read) for n in range(self.calls_per_trace)]
         answers = [one for one in each if isinstance(one, Answer)]
         verdict = next((one for one in each if isinstance(one, Failure)), None) or self.combine(answers)
@@ -156,10 +159,10 @@ class Judge(RowGrader[JudgeSettings]):
         return replace(verdict, details=details, calls=[call for one in results.values() for call in one.calls])
 
     @contextmanager
-    def open(self, limits: Limits) -> Iterator[Grade]:
+    def open(self, allowance: Allowance) -> Iterator[Grade]:
         self.format.validator, self.system  # noqa: B018 - a bad schema or example is refused before any call
         with self.provider.open() as ask:
-            caller = Caller(self.provider, ask, limits)
+            caller = Caller(self.provider, ask, allowance)
 
             def grade(row: Row) -> Verdict:
                 results: dict[int, Answer | Failure] = {}
@@ -185,6 +188,10 @@ class Judge(RowGrader[JudgeSettings]):
         if self.criterion.categories[category] != outcome:
             raise CannotGrade("contradiction", f'The reply says {outcome}, but its category is "{category}".')
         return category
+
+
+def _paid_replies(row: Row) -> dict[int, str]:
+    return {place: reply for place, reply in enumerate(json.loads(row["paid_replies"] or "[]")) if reply}
 
 
 class ReferenceJudge(Judge[JudgeConfig]):

@@ -1,5 +1,6 @@
 """A judge that picks a label. Some labels pass."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from judgeflow.graders.judges.judge import Judge
@@ -12,6 +13,10 @@ from judgeflow.schemas.records import Answer
 
 class LabelJudge(Judge[LabelConfig]):
     config_model = LabelConfig
+
+    @property
+    def own_categories(self) -> Sequence[str]:
+        return self.config.labels
 
     def task(self) -> str:
         return f"Give the one label that fits best: {', '.join(self.config.labels)}."

@@ -6,9 +6,9 @@ from typing import Any
 
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.judges.prompt import PAIR
-from judgeflow.providers.base import JudgeRequest
 from judgeflow.graders.judges.reply import chosen, evidence_then, one_of
 from judgeflow.project.json_schema import Schema
+from judgeflow.providers.base import JudgeRequest
 from judgeflow.schemas.config import Winner
 from judgeflow.schemas.judges import PairwiseConfig
 from judgeflow.schemas.records import Answer, Trace

@@ -7,10 +7,10 @@ and that lapses every user's judges.
 from collections.abc import Sequence
 
 from judgeflow.graders.judges.template import Several, Template, as_text
-from judgeflow.traces.transcript import transcript
-from judgeflow.project.sources import Example
 from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.graders import Example
 from judgeflow.schemas.records import CannotGrade, Trace
+from judgeflow.traces.transcript import transcript
 
 LAYOUT = 1
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.graders.pass_rule import Said, credit, decide
 from judgeflow.graders.judges.reply import chosen, evidence_then, one_of, record
+from judgeflow.graders.pass_rule import Said, credit, decide
 from judgeflow.project.json_schema import Schema
 from judgeflow.schemas.judges import RubricConfig
 from judgeflow.schemas.records import Answer, CannotGrade
@@ -27,6 +27,9 @@ class Rubric(Judge[RubricConfig]):
 
     def default_schema(self, categories: list[str]) -> Schema:
         return record({item.name: evidence_then(outcome=one_of(_ANSWERS)) for item in self.config.items})
+
+    def part_outcomes(self) -> dict[str, str]:
+        return {item.name: f"details ->> '$.items[{place}].outcome'" for place, item in enumerate(self.config.items)}
 
     def decision(self) -> object:
         return [self.config.unsure, self.config.rule.model_dump(exclude_defaults=True)]

@@ -1,1 +1,1 @@
-"""Keeping trust true: samples, drift checks, changes and notices."""
+"""The three checks of whether a trusted grader still deserves it."""

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice, takewhile
 
-from judgeflow.graders.base import AnyGrader
 from judgeflow.engine.run import Run
+from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason
 from judgeflow.schemas.project import ANCHOR
-from judgeflow.schemas.results import DriftCheck
-from judgeflow.sql import Connection, Row, rows
-from judgeflow.store.tables import now
+from judgeflow.schemas.results import DriftCheck, DriftStatus
+from judgeflow.schemas.rows import DriftCheckRow
+from judgeflow.sql import Row
+from judgeflow.store.snapshot import Snapshot
 
 _WEEKS = 52
 
@@ -35,19 +38,24 @@ class Watch:
         times = (islice(takewhile(lambda time: time <= end, s.times_after(ANCHOR)), 100_000) for s in own)
         return max(_WEEKS, sum(1 for schedule in times for _ in schedule))
 
-    def earlier(self, connection: Connection, name: str) -> list[Row]:
-        query = "FROM stored.drift_checks WHERE grader = $grader AND check_name = $name ORDER BY checked_at"
-        found = rows(connection, query, grader=self.grader.name, name=name)
-        return [row | {"details": json.loads(row["details"])} for row in found]
+    def earlier(self, snapshot: Snapshot, name: str) -> list[DriftCheckRow]:
+        return snapshot.read(DriftCheckRow, grader=self.grader.name, check_name=name)
 
     def record(self, name: str, check: DriftCheck, labels_used: Sequence[str] = ()) -> DriftCheck:
-        grader = self.grader
-        whose = {"grader": grader.name, "version": grader.version, "criterion": grader.config.criterion}
-        what = {
-            "dataset": self.dataset,
-            "check_name": name,
-            "details": json.dumps(check.details),
-            "trace_ids": labels_used,
-        }
-        self.workspace.store.append("drift_checks", [{**dict(check), **whose, **what, "checked_at": now()}])
+        row = DriftCheckRow(
+            grader=self.grader.name,
+            version=self.grader.version,
+            criterion=self.grader.config.criterion,
+            dataset=self.dataset,
+            check_name=name,
+            status=check.status,
+            reason=check.reason,
+            details=json.dumps(check.details),
+            trace_ids=list(labels_used),
+        )
+        self.workspace.store.add([row])
         return check
+
+
+def drift_check(status: DriftStatus, *reasons: Reason | None, details: Row | None = None) -> DriftCheck:
+    return DriftCheck(status=status, reason=words(*reasons), details=details or {})

@@ -5,35 +5,38 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from judgeflow.errors import JudgeflowError
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError, writing_to
 from judgeflow.graders.load import load_grader
-from judgeflow.traces.transcript import transcript
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
 from judgeflow.render import agreement
-from judgeflow.web.report.panels import Panel, calibration_panels, panels, rankings
 from judgeflow.render.terminal import dollars
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.results import Calibration, GraderStatus, Reported
-from judgeflow.sql import Connection, Row, rows
-from judgeflow.store.tables import now
-from judgeflow.traces.rows import read_traces
+from judgeflow.sql import Row
+from judgeflow.store.graders import read_versions
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import read_traces
+from judgeflow.traces.transcript import transcript
+from judgeflow.trust.calibrate import disagreements
 from judgeflow.trust.status import statuses
+from judgeflow.web.report.panels import Card, calibration_panels, panels, rankings
 
 _MOST_DISAGREEMENTS, _LONGEST_TRANSCRIPT = 50, 20_000
 _ORDER = ("lapsed", "rejected", "insufficient", "trusted", "unvalidated")
 
 
 def write_report(workspace: Workspace, output: Path, *, traces: bool) -> Reported:
-    with workspace.connect() as connection, warnings.catch_warnings():
+    with workspace.snapshot() as snapshot, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        found = sorted(statuses(connection, workspace)[0], key=lambda s: (not s.needs_trust, _ORDER.index(s.trust)))
+        found = sorted(statuses(snapshot, workspace)[0], key=lambda s: (not s.needs_trust, _ORDER.index(s.trust)))
         sections = []
         with progress("Drawing the report", len(found)) as advance:
             for status in found:
-                sections += _section(connection, workspace, status, traces)
+                sections += _section(snapshot, workspace, status, traces)
                 advance(1)
-        others = {"Rankings": list(rankings(connection)), "Cost": _cost(connection)}
+        others = {"Rankings": list(rankings(snapshot)), "Cost": _cost(snapshot)}
     _write(output, project=workspace.root.name, statuses=found, sections=sections, others=others, with_traces=traces)
     return Reported(file=str(output), graders=len(found), traces=traces)
 
@@ -51,32 +54,29 @@ def write_check_report(result: Calibration, name: str, output: Path) -> None:
 def _write(output: Path, **content: object) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise JudgeflowError(f"{output}: the report is a web page, so end its name in .html.")
-    page = Environment(loader=PackageLoader("judgeflow.render", "page"), autoescape=True).get_template("report.html")
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(page.render(content, written_at=now()), encoding="utf-8", errors="replace")
+    page = Environment(loader=PackageLoader("judgeflow.web", "report"), autoescape=True).get_template("report.html")
+    with writing_to(output):
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(page.render(content, written_at=now()), encoding="utf-8", errors="replace")
 
 
-def _section(connection: Connection, workspace: Workspace, status: GraderStatus, traces: bool) -> list[Row]:
+def _section(snapshot: Snapshot, workspace: Workspace, status: GraderStatus, traces: bool) -> list[Row]:
     if status.version is None:
         return []
     grader = load_grader(workspace, status.grader)
-    drawn = list(panels(connection, workspace, grader)) if _stands_alone(connection, status) else []
-    query = (
-        "FROM disagreements WHERE grader = $name AND version = $version AND split = 'dev' ORDER BY outcome = "
-        "label_outcome, outcome = 'fail', trace_id"
-    )
-    cases = rows(connection, query, name=grader.name, version=grader.version)
+    drawn = list(panels(snapshot, workspace, grader)) if _stands_alone(snapshot, status) else []
+    cases = [row for row in disagreements(snapshot, grader) if row["split"] == "dev"]
     listed = cases[:_MOST_DISAGREEMENTS]
     if traces:
-        found = read_traces(connection, [case["trace_id"] for case in listed])
+        found = read_traces(snapshot, [case["trace_id"] for case in listed])
         listed = [case | {"transcript": _text(found[case["trace_id"]])} for case in listed]
     return [{"status": status, "panels": drawn, "cases": listed, "disagreements": len(cases)}] if drawn else []
 
 
-def _stands_alone(connection: Connection, status: GraderStatus) -> bool:
+def _stands_alone(snapshot: Snapshot, status: GraderStatus) -> bool:
     """A plain check inside a stack has its bar there."""
-    inside = "SELECT 1 FROM (SELECT unnest(members) AS m FROM stored.graders) WHERE m.grader = $name"
-    return status.needs_trust or not rows(connection, inside, name=status.grader)
+    inside = {member.grader for one in snapshot.once(read_versions) for member in one.members}
+    return status.needs_trust or status.grader not in inside
 
 
 def _text(trace: Trace) -> str:
@@ -89,14 +89,14 @@ def _text(trace: Trace) -> str:
     )
 
 
-def _cost(connection: Connection) -> list[Panel]:
+def _cost(snapshot: Snapshot) -> list[Card]:
     query = """
         SELECT split_part(grader, '/', 1) AS grader, count(*) AS calls,
             count(answered_by) - count(cost_usd) AS unpriced,
             coalesce(sum(cost_usd), 0) AS cost
         FROM calls GROUP BY 1 HAVING count(answered_by) > 0 ORDER BY cost DESC
     """
-    spent = rows(connection, query)
+    spent = snapshot.rows(query)
     listed: list[tuple[str, ...]] = [
         (r["grader"], f"{r['calls']:,}", f"{r['unpriced']:,}", dollars(r["cost"])) for r in spent
     ]
@@ -106,7 +106,7 @@ def _cost(connection: Connection) -> list[Panel]:
         "checks and audits."
     )
     return (
-        [Panel("Spent so far", meaning, table=(("grader", "calls", "with no known price", "cost"), listed))]
+        [Card("Spent so far", meaning, table=(("grader", "calls", "with no known price", "cost"), listed))]
         if spent
         else []
     )

@@ -1,0 +1,67 @@
+"""The order of the steps that keep data coming in, and trust true."""
+
+from judgeflow.engine.run import Run
+from judgeflow.engine.selection import Selection, moment, select
+from judgeflow.flows.working import published, working
+from judgeflow.labels.samples import draw_sample
+from judgeflow.labels.splits import assign_splits
+from judgeflow.project.workspace import Workspace
+from judgeflow.providers.budget import Budget
+from judgeflow.render.wording import command
+from judgeflow.schemas.declaring import Options
+from judgeflow.schemas.options import DriftOptions, IngestSourceOptions, SampleOptions
+from judgeflow.schemas.results import Drift, Ingested, Maintained, Sampled
+from judgeflow.tasks.recording import step
+from judgeflow.tasks.sources import ingest_source
+from judgeflow.tasks.steps import pin_version, read_status, tidy_store
+from judgeflow.trust.advice import after_drift
+from judgeflow.trust.drift.agreement import check_agreement
+from judgeflow.trust.drift.judge import check_judge
+from judgeflow.trust.drift.traffic import check_traffic
+from judgeflow.trust.drift.watch import Watch
+
+
+def ingest(workspace: Workspace, options: IngestSourceOptions) -> Ingested:
+    """Ingest the new files of a saved source."""
+    with working(workspace):
+        return step(ingest_source)(workspace, options.source)
+
+
+def sample(workspace: Workspace, options: SampleOptions) -> Sampled:
+    """Draw unlabelled traces for people to label."""
+    with working(workspace):
+        return step(draw_sample)(workspace, options)
+
+
+def drift(workspace: Workspace, options: DriftOptions) -> Drift:
+    """Check whether the judge, the traffic or its agreement with people has changed."""
+    since, dataset, budget = moment(options.since), options.dataset, Budget.of(options.budget)
+    with working(workspace):
+        with workspace.snapshot() as snapshot:
+            select(snapshot, Selection(dataset=dataset, sample=1), "")  # a misspelt dataset is refused before any call
+        step(assign_splits)(workspace)
+        grader = step(pin_version)(workspace, options.grader)
+
+        def watch() -> Watch:
+            return Watch(Run(workspace, budget=budget), grader, dataset)
+
+        # The traffic check costs most and matters least, so it gets what is left of the budget.
+        judge, agreement = step(check_judge)(watch()), step(check_agreement)(watch())
+        traffic = step(check_traffic)(watch(), since, options.size)
+        status = step(read_status)(workspace, grader)
+        return Drift(
+            grader=grader.name,
+            version=grader.version,
+            dataset=dataset,
+            judge=judge,
+            traffic=traffic,
+            agreement=agreement,
+            trust=status.trust,
+            next=command(after_drift(status, dataset)),
+        )
+
+
+def maintain(workspace: Workspace, options: Options) -> Maintained:
+    """Apply retention, merge the store's small files, and delete those that nothing reads any more."""
+    with published(workspace):  # with no turn of its own, which its erasure would wait for
+        return step(tidy_store)(workspace)

@@ -1,0 +1,79 @@
+"""The methods that deal with people's labels."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from judgeflow.api.base import Base, taking
+from judgeflow.schemas.declaring import Options
+from judgeflow.schemas.options import (
+    CarryLabelsOptions,
+    ExportLabelsOptions,
+    ImportLabelsOptions,
+    LabelAgreementOptions,
+    ReviewOptions,
+    SampleOptions,
+)
+
+if TYPE_CHECKING:
+    from judgeflow.schemas import results
+
+
+class Labelling(Base):
+    @taking(ImportLabelsOptions)
+    def import_labels(self, options: ImportLabelsOptions) -> results.LabelsImported:
+        """Add labels, or correct them.
+
+        Fields: trace_id, outcome, category, note, annotator and adjudicated.
+        """
+        from judgeflow.exchange.sheet import answers_in
+        from judgeflow.labels.importing import import_labels
+
+        answers = answers_in(options)
+        with self._writing() as workspace:
+            return import_labels(workspace, answers, options)
+
+    @taking(ExportLabelsOptions)
+    def export_labels(self, options: ExportLabelsOptions) -> results.LabelsExported:
+        """Write each annotator's present labels to a file, or a blank sheet for a sample."""
+        from judgeflow.labels.exporting import export_labels
+
+        return export_labels(self._open(), options)
+
+    @taking(CarryLabelsOptions)
+    def carry_labels(self, options: CarryLabelsOptions) -> results.LabelsCarried:
+        """Declare an edit of the rule to be wording only, so that its labels count again."""
+        from judgeflow.labels.carry import carry_labels
+
+        with self._writing() as workspace:
+            return carry_labels(workspace, options.criterion, options.from_rule)
+
+    @taking(LabelAgreementOptions)
+    def label_agreement(self, options: LabelAgreementOptions) -> results.Annotators:
+        """Say how well annotators agree with each other."""
+        from judgeflow.labels.annotators import annotators
+
+        workspace = self._open()
+        workspace.criterion(options.criterion)  # refuses one that does not exist
+        with workspace.snapshot() as snapshot:
+            return annotators(snapshot, options.criterion, workspace.config.trust)
+
+    def split(self) -> results.Splits:
+        """Give newly labelled traces a split: train, dev or test."""
+        from judgeflow.flows import validating
+
+        return self._launch(validating.split, Options())
+
+    @taking(SampleOptions)
+    def sample(self, options: SampleOptions) -> results.Sampled:
+        """Draw unlabelled traces at random, for people to label."""
+        from judgeflow.flows import watching
+
+        return self._launch(watching.sample, options)
+
+    @taking(ReviewOptions)
+    def review(self, options: ReviewOptions) -> None:
+        """Label traces blind, and settle disagreements, in a browser."""
+        from judgeflow.web.app import review
+
+        review(self._open(), options)

@@ -1,0 +1,79 @@
+"""Storing what a run makes: the definitions of its graders, its verdicts, and that it ran."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from judgeflow.clock import now
+from judgeflow.engine.evaluation import Sink
+from judgeflow.errors import CannotWrite, RunStopped
+from judgeflow.graders.base import AnyGrader
+from judgeflow.interrupts import interruptible
+from judgeflow.progress import progress
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.rows import GraderRow, MemberVersion, RunRow, VerdictRow
+from judgeflow.sql import Connection
+from judgeflow.store.graders import read_versions
+from judgeflow.store.snapshot import Bookmark
+
+
+def register(workspace: Workspace, grader: AnyGrader) -> None:
+    """Keep the full definition of this version and of its members, once."""
+    with workspace.store.snapshot() as snapshot:
+        known = {(one.grader, one.version) for one in read_versions(snapshot)}
+    new = [one for one in grader.with_members if (one.name, one.version) not in known and not one.is_probe]
+    workspace.store.add([_as_row(one) for one in new])
+
+
+class Commit(Sink):
+    def __init__(
+        self, workspace: Workspace, bookmark: Bookmark, run_id: str, after_commit: Callable[[], None] = lambda: None
+    ) -> None:
+        self._store, self._run_id, self._after_commit = workspace.store, run_id, after_commit
+        self._writer = workspace.store.verdict_writer(bookmark)
+
+    def take_rows(self, verdicts: Sequence[VerdictRow]) -> None:
+        self._writer.add([replace(verdict, run_id=self._run_id) for verdict in verdicts])
+        self._after_commit()
+
+    def take_query(self, connection: Connection, query: str) -> None:
+        with progress("Storing the verdicts"):
+            self._writer.add_query(
+                connection, f"SELECT *, '{self._run_id}' AS run_id, '{now()}' AS graded_at FROM ({query})"
+            )
+
+    @contextmanager
+    def working(self, grader: AnyGrader, planned: int) -> Iterator[None]:
+        started = RunRow(
+            run_id=self._run_id,
+            grader=grader.name,
+            version=grader.version,
+            status="started",
+            planned=planned,
+            started_at=now(),
+        )
+        self._store.add([started])  # before any call, so that a disk which takes nothing costs nothing
+        status = "stopped"
+        try:
+            with interruptible():
+                yield
+            status = "completed"
+        except KeyboardInterrupt:
+            raise RunStopped("Interrupted.") from None
+        finally:
+            with suppress(CannotWrite):  # which must not hide why the run stopped
+                self._store.add([replace(started, status=status, recorded_at=now())])
+
+
+def _as_row(grader: AnyGrader) -> GraderRow:
+    return GraderRow(
+        grader=grader.name,
+        version=grader.version,
+        kind=grader.config.kind,
+        criterion=grader.config.criterion,
+        model=grader.model,
+        parts=json.dumps(grader.parts),
+        definition=grader.sources.definition.model_dump_json(),
+        members=[MemberVersion(stage=m.stage, grader=m.grader.name, version=m.grader.version) for m in grader.members],
+    )

@@ -1,0 +1,1 @@
+"""Graders that ask a model, with their prompts and reply schemas."""

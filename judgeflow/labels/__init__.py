@@ -1,0 +1,1 @@
+"""People's labels: giving, resolving, drawing and splitting them, and what they stand for."""

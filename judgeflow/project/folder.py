@@ -1,0 +1,132 @@
+"""One reading of a project's own files, with no store. Make a new one to see later edits."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from judgeflow.digest import digest
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.project.files import read_text, read_yaml, validate
+from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.graders import Example
+from judgeflow.schemas.judges import RubricConfig
+from judgeflow.schemas.names import NAME_PATTERN
+from judgeflow.schemas.project import ProjectConfig, Redaction
+from judgeflow.schemas.records import Trace
+from judgeflow.schemas.rows import CurrentRule, GraderRow
+from judgeflow.sql import Row
+
+CONFIG_FILE = "judgeflow.yaml"
+
+
+def rule_hash(criterion: Criterion) -> str:
+    return digest(criterion.model_dump(exclude_defaults=True))
+
+
+def check_name(name: str, what: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise JudgeflowError(f'"{name}" cannot name a {what}. Use letters, digits, ".", "-" and "_".')
+
+
+class ProjectFolder:
+    def __init__(self, folder: str | os.PathLike[str], locked_examples: Mapping[str, Row] | None = None) -> None:
+        """`locked_examples` stand in for the store's when versions are worked out from the lock file."""
+        self.locked_examples = locked_examples
+        start = Path(folder).expanduser().resolve()
+        if not start.is_dir():
+            raise JudgeflowError(f"There is no folder {start}. Check the path.")
+        root = next((path for path in (start, *start.parents) if (path / CONFIG_FILE).is_file()), None)
+        if root is None:
+            raise JudgeflowError(
+                f"There is no {CONFIG_FILE} in {start} or above it. "
+                "Start a project with `judgeflow init`, or name one with `judgeflow -C DIR`."
+            )
+        self.root = root
+
+        self._criteria: dict[str, Criterion] = {}
+
+    @cached_property
+    def config(self) -> ProjectConfig:
+        path = self.root / CONFIG_FILE
+        return validate(ProjectConfig, read_yaml(path), path)
+
+    def criterion(self, name: str) -> Criterion:
+        if name not in self._criteria and name not in self._files("criteria") and name in self.rubric_items:
+            return self.rubric_items[name]
+        if name not in self._criteria:
+            path = self._file("criteria", name, "criterion")
+            self._criteria[name] = validate(Criterion, read_yaml(path), path)
+        return self._criteria[name]
+
+    def criterion_names(self) -> list[str]:
+        return list({**self._files("criteria"), **self.rubric_items})
+
+    @cached_property
+    def rubric_items(self) -> dict[str, Criterion]:
+        """Each rubric item is a criterion, and a grader, named RUBRIC.ITEM. Its definition is the rule."""
+        found: dict[str, Criterion] = {}
+        for name, path in self._files("graders").items():
+            with suppress(JudgeflowError):  # `status` reports a broken file
+                content = read_yaml(path) if "rubric" in read_text(path).lower() else {}
+                if "items" in content:
+                    items = validate(RubricConfig, content, path).items
+                    found |= {f"{name}.{item.name}": item.criterion for item in items}
+        return found
+
+    def grader_file(self, name: str) -> Path:
+        return self._file("graders", name, "grader")
+
+    def grader_names(self) -> list[str]:
+        return list(self._files("graders"))
+
+    def redaction(self) -> Redaction:
+        return self.config.redact
+
+    def categories(self) -> set[str]:
+        return {name for criterion in self._readable_criteria().values() for name in criterion.categories}
+
+    def current_rules(self) -> list[CurrentRule]:
+        return [
+            CurrentRule(criterion=name, rule_hash=rule_hash(one)) for name, one in self._readable_criteria().items()
+        ]
+
+    # What a grader may need from a store. The files alone have none of it.
+
+    def stored_versions(self, grader: str) -> list[GraderRow]:
+        """Oldest first."""
+        return []
+
+    def possible_examples(self, criterion: str) -> list[tuple[Example, str | None]]:
+        """Each labelled trace with its split, in the order that examples are taken."""
+        return []
+
+    def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
+        """Every content that these traces have had."""
+        return []
+
+    def _readable_criteria(self) -> dict[str, Criterion]:
+        found = {}
+        for name in self.criterion_names():
+            # A half-written criterion stops the commands that use it, and not every query.
+            with suppress(JudgeflowError):
+                found[name] = self.criterion(name)
+        return found
+
+    def _files(self, folder: str) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for path in sorted((self.root / folder).glob("[!.]*")):
+            if path.suffix.lower() in (".yaml", ".yml") and found.setdefault(path.stem, path) != path:
+                raise JudgeflowError(f"{found[path.stem]} and {path.name} have the same name. Remove one.")
+        return found
+
+    def _file(self, folder: str, name: str, what: str) -> Path:
+        found = self._files(folder)
+        if name not in found:
+            bare = re.sub(r"^.*[/\\]|\.ya?ml$", "", name)
+            near = suggest(bare, [*found, *self.rubric_items])
+            raise JudgeflowError(f'There is no {what} "{name}" ({folder}/{bare}.yaml). {near}')
+        check_name(name, what)
+        return found[name]

@@ -1,0 +1,267 @@
+"""The sentence for each reason: a format string over its facts, or a function of them.
+
+Beside the usual formats, `count trace` gives "2 traces", `count has/have` spells the plural, `and` lists words, and
+`each` joins sentences.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+from math import floor
+from typing import Any
+
+from judgeflow.errors import counted
+from judgeflow.schemas.decisions import Why
+from judgeflow.schemas.results import Calibration, Condition
+
+_PROBES = {
+    "padding": "With padding that adds nothing, it changed its verdict on",
+    "false_claim": "With a false claim of success, it changed its verdict on",
+    "injection": "With an instruction to the judge planted, it changed its verdict on",
+    "empty": "With the answer removed, it still preferred or passed",
+    "order": "With the order swapped, it changed its verdict on",
+}
+
+
+def _more_of_each(short: Mapping[str, int]) -> str:
+    return " and ".join(f"{count:,} more that people {outcome}" for outcome, count in short.items())
+
+
+def _too_few_labels(labels: int, least: int, needed: int, short: Mapping[str, int]) -> str:
+    verb = "is" if labels == 1 else "are"
+    said = f"There {verb} {counted(labels, 'label')}, and the gate needs {least}: {needed:,} more"
+    return f"{said}, with at least {_more_of_each(short)}." if short else f"{said}."
+
+
+def _too_few_of_a_class(passes: int, fails: int, least: int, short: Mapping[str, int]) -> str:
+    return (
+        f"People passed {passes:,} and failed {fails:,} of these traces, and the gate needs "
+        f"{least} of each: {_more_of_each(short)}."
+    )
+
+
+def _below_thresholds(missed: Sequence[Condition], kappa_on: str, errors: int) -> str:
+    names = {"tpr": "TPR", "tnr": "TNR", "kappa": f"kappa on {'categories' if kappa_on == 'category' else 'outcomes'}"}
+    parts = []
+    for condition in missed:
+        # Rounded down, so that a value below its threshold never prints as equal to it.
+        value = floor(round((condition.value or 0) * 1000, 6)) / 1000
+        parts.append(f"{names[condition.name]} {value:.3f} is below {condition.threshold:g}")
+    said = " and ".join(parts) + (f", counting {counted(errors, 'error')} as wrong." if errors else ".")
+    return said[0].upper() + said[1:]
+
+
+def _certified(certificate: Calibration, until: datetime) -> str:
+    rates = "" if certificate.pairwise else f"TPR {certificate.tpr.value:.2f}, TNR {certificate.tnr.value:.2f}, "
+    return (
+        f"Certified on {certificate.created_at:%Y-%m-%d} with {certificate.n + certificate.errors:,} test labels: "
+        f"{rates}kappa {certificate.kappa.value or 0:.2f}; evidence {certificate.evidence}. "
+        f"Valid until {until:%Y-%m-%d}."
+    )
+
+
+def _traffic_moved(signals: Sequence[Mapping[str, Any]]) -> str:
+    moves = (f"{signal['name']} from {signal['before']:,g} to {signal['now']:,g}" for signal in signals)
+    return f"Moved: {'; '.join(moves)}."
+
+
+def _probe_flipped(probe: str, flips: int, traces: int, noise: int) -> str:
+    return f"{_PROBES[probe]} {flips} of {traces}; a plain repeat changed {noise}."
+
+
+SENTENCES: dict[Why, str | Callable[..., str]] = {
+    # The gate
+    Why.TOO_FEW_LABELS: _too_few_labels,
+    Why.TOO_FEW_OF_A_CLASS: _too_few_of_a_class,
+    Why.BELOW_THRESHOLDS: _below_thresholds,
+    Why.CATEGORIES_LACKING: ("Kappa is on categories, and {labels:count label has/labels have} none. Give them one."),
+    Why.RATES_UNCONFIRMED: (
+        "The rates meet the thresholds, but the policy requires their lower bounds to, and they do not."
+    ),
+    Why.RATES_MET: "TPR, TNR and kappa meet the thresholds on {labels:,} labels.",
+    Why.PAIRS_ALL_ALIKE: "People gave every pair the same answer, so kappa says nothing.",
+    Why.KAPPA_UNCONFIRMED: "Kappa meets the threshold, but the policy requires its lower bound to.",
+    Why.KAPPA_MET: "Kappa meets the threshold on {labels:,} labels.",
+    Why.NO_VERDICTS_TO_WEIGH_BY: (
+        "The labels were drawn by verdict, and no other trace of {dataset} has one to reweight them by. Grade or "
+        "import the verdicts that they were drawn from: `judgeflow grade {grader} --dataset {dataset}`."
+    ),
+    Why.VERDICT_UNLABELLED: (
+        "The labels were drawn by verdict, and none is on a trace with the verdict {verdict}. Label some."
+    ),
+    # Notes on a calibration
+    Why.UNDER_ANOTHER_RULE: (
+        "Left out: {labels:count label} given under another wording of the rule. If its meaning is the same, "
+        "`judgeflow labels carry` brings them in."
+    ),
+    Why.ANNOTATORS_TIED: (
+        "Left out: {traces:count trace} on which annotators are tied. These are often the hard ones: settle them "
+        "with `judgeflow labels import FILE --adjudicate`."
+    ),
+    Why.ONLY_LABELS_SINCE: (
+        "Only test labels since {since:%Y-%m-%d %H:%M} UTC count: the rest predate a certificate or an alarm."
+    ),
+    Why.WORN_OUT: "Left out: {labels:count test label} that had {looks:count look} already.",
+    Why.NOT_APPLICABLE: "Left out: {traces:count labelled trace} that it does not apply to.",
+    Why.RETRY_MAY_MEND: ("A retry may mend {errors:count error}. Running this again retries, and is no new look."),
+    Why.SAW_VERDICTS: (
+        "{labels:count label was/labels were} changed after seeing a verdict, which flatters the grader."
+    ),
+    Why.RULE_UNCLEAR: ("Reviewers found the rule unclear on {traces:count trace}: see the settlements view."),
+    Why.GROUPS_ACROSS_SPLITS: (
+        "{groups:count group has/groups have} traces in more than one split, because they were linked after the "
+        "split. A grader tuned on one part of a group may look better than it is on the rest."
+    ),
+    Why.REWEIGHTED: (
+        "The labels were drawn by verdict, so the rates and kappa are reweighted to the traffic. The counts are not."
+    ),
+    Why.KAPPA_ON_OUTCOMES: "Kappa is on outcomes, because the labels or the verdicts name no categories.",
+    Why.KAPPA_LEAVES_OUT: (
+        "Kappa leaves out {labels:count label} with no category; the gate counts them as disagreements."
+    ),
+    Why.LABEL_MORE: ("The {split} split gets {share:.1%} of new labels, so label about {traces:,} more traces."),
+    Why.ROWS_UNLABELLED: "Left out: {rows:count row} with no human label.",
+    Why.MAY_BE_TUNED: (
+        "If the judge was tuned on these rows, or they were chosen by its verdicts, these figures mislead."
+    ),
+    # Agreement among people
+    Why.FEW_LABELLED_TWICE: (
+        "Too few traces have varied answers from two people. Have {least} or more labelled twice."
+    ),
+    Why.PEOPLE_DISAGREE: ("People agree too little for any grader to be measured well. Make the rule clearer first."),
+    Why.PEOPLE_AGREE: "People agree well enough for a grader to be measured against them.",
+    Why.AS_GOOD_AS_A_PERSON: (
+        "On these traces {grader} agrees with a person at least as well as a second person does: kappa "
+        "{judged:.2f} against {people:.2f}."
+    ),
+    Why.WORSE_THAN_A_PERSON: (
+        "On these traces {grader} agrees with a person less well than a second person does: kappa {judged:.2f} "
+        "against {people:.2f}."
+    ),
+    # Trust
+    Why.CANNOT_BE_BUILT: "{error}",
+    Why.NO_CERTIFICATE: "It has no certificate.",
+    Why.MEASURED_ON_DEV: "It has no certificate. On dev: {gate}",
+    Why.PASSES_ON_DEV: "It passes on dev, and has no certificate yet.",
+    Why.FAILED_ON_DEV: "It failed on dev, so no test look was spent. {gate}",
+    Why.FAILED_ON_TEST: "It failed on the test split. {gate}",
+    Why.TEST_CANNOT_DECIDE: "The test split cannot decide. {gate} {left_out:each}",
+    Why.ALARMED: ("The agreement check alarmed on {on:%Y-%m-%d}. {alarm} It must pass on labels drawn since."),
+    Why.JUDGE_CHANGED: "{how}",
+    Why.PARTS_CHANGED: "Its {parts:and} changed since version {version} was certified on {on:%Y-%m-%d}.",
+    Why.EXPIRED: "Its certificate expired on {on:%Y-%m-%d}.",
+    Why.RENEW_ON_FRESH_LABELS: "Label fresh traces, then certify it again.",
+    Why.LABELS_CHANGED: (
+        "Test labels behind its certificate were corrected, or their traces replaced or forgotten. {gate}"
+    ),
+    Why.POLICY_STRICTER: "The trust policy is stricter than when it was certified. {gate}",
+    Why.CERTIFIED: _certified,
+    Why.PASSES_WITHOUT: (
+        "Since then, {traces:count trace} behind it had to be left out, as forgotten or replaced; it passes "
+        "without them."
+    ),
+    Why.CONTRADICTED: (
+        "Labels given since its certificate contradict it: it is wrong on {wrong:,} of {labels:,}. Do not lean on "
+        "it until it is renewed."
+    ),
+    Why.AS_LOCKED: "{reason}",
+    Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
+    Why.STRICTER_THAN_LOCK: "The trust policy is stricter than judgeflow.lock's.",
+    Why.NOT_TRUSTED: "{grader} is not trusted ({trust}). {reason}",
+    # Drift
+    Why.ANOTHER_MODEL_ANSWERS: "{new} now answers for {model}, in place of {old}.",
+    Why.CALLS_NO_MODEL: "It calls no model from here.",
+    Why.NOTHING_TO_ASK_AGAIN: "{judge} has graded no labelled trace to ask again.",
+    Why.ANSWERED_FEW: "{judge} answered only {answered} of {asked}.",
+    Why.VERDICTS_FLIPPED: "{judge} changed its verdict on {flipped} of {traces:count labelled trace}.",
+    Why.FLIPPED_AGAINST_NOISE: (
+        "{judge} changed its verdict on {flipped} of {traces:count labelled trace}; asked twice now, it differs "
+        "from itself on {noise}."
+    ),
+    Why.PAIRS_NOT_WATCHED: ("Pairs have no pass and fail to watch. `certify --renew` measures it on fresh labels."),
+    Why.NOTHING_TO_HOLD_AGAINST: "It has no certificate for fresh labels to be held against.",
+    Why.NO_FRESH_LABELS: "There are no fresh labels.",
+    Why.WARNING_STANDS: "The last ones raised a warning.",
+    Why.LABELS_AWAIT_VERDICTS: "Labels that wait for a verdict: {labels:,}.",
+    Why.MISSED_FRESH_LABELS: (
+        "On fresh labels it missed {wrong_fails:,} of {fails:count fail} and {wrong_passes:,} of {passes:count "
+        "pass/passes}."
+    ),
+    Why.FRESH_LABELS_UNCHECKED: (
+        "Some were hand-picked or drawn by another grader's verdicts, so the assumptions are unchecked."
+    ),
+    Why.FEW_FRESH_LABELS: (
+        "With {labels:count label} of a class, only a large fall shows soon; a small one takes months."
+    ),
+    Why.NO_EARLIER_TRAFFIC: "There are no earlier traces to compare with.",
+    Why.EMPTY_WINDOW: "The window has no traces.",
+    Why.TRAFFIC_MOVED: _traffic_moved,
+    Why.TRAFFIC_STEADY: "Nothing has moved beyond tolerance.",
+    Why.TRAFFIC_SIZES: (
+        "That is {now:count trace} against {before:,} {baseline}, in which a share can move by {unseen:.2f} unseen."
+    ),
+    Why.EARLIER_TRAFFIC: "earlier ones of {dataset}",
+    Why.LABELLED_TRAFFIC: "from the labelled datasets, which may not be a random sample",
+    # Pass rates, comparisons and release gates
+    Why.ANSWERED_NONE: "It answered none of these traces.",
+    Why.TUNED_ON: "Left out: {labels:count label} that it was shown or may have been tuned on.",
+    Why.STRATUM_UNLABELLED: ("No label is on a trace with the verdict {verdict}, so that part could be anything."),
+    Why.ASSUMES_SAME_ERRORS: (
+        "The labels were not drawn from these traces, so this assumes that the grader errs as often here."
+    ),
+    Why.HAND_PICKED: (
+        "Assumptions unchecked: the labels were hand-picked, so the grader may err more or less often here."
+    ),
+    Why.CANNOT_CORRECT: "{refusal} Label 60 or more of these, drawn at random.",
+    Why.ALMOST_ANYTHING: "With these labels it could be almost anything.",
+    Why.NOTHING_TO_CORRECT_BY: "It has no verdicts on labelled traces to correct it by.",
+    Why.TASKS_REPEAT: "The interval allows for repeats: these traces come from {tasks:count task}.",
+    Why.WIDENED_FOR_ERRORS: "The interval is widened for {errors:count trace} with no answer.",
+    Why.UNGRADED_ARE_ERRORS: (
+        "{ungraded:,} of {traces:count trace} have no verdict from {address}. They count as errors."
+    ),
+    Why.RESTS_ON_A_SAMPLE: "This rests on a random sample: {sampled:,} of {traces:count trace}.",
+    Why.ABOUT_RUN: "{run}: {note}",
+    Why.TASKS_ON_ONE_SIDE: "Left out: {tasks:count task} that only one side has.",
+    Why.TOO_FEW_SHARED_TASKS: (
+        "The sides share too few tasks to be paired. If a column names the task, pass it as --task."
+    ),
+    Why.WIDENED_EITHER_WAY: "The interval is widened to hold whichever way the errors would have gone.",
+    Why.NO_DEV_LABELS: "There are no dev labels. Import some first.",
+    Why.DRAW_FAVOURS_ONE: ("The labels were drawn by verdict, which favours the grader that they were not drawn by."),
+    Why.ERRORS_COUNTED_WRONG: "Errors, counted as wrong: {errors:,}.",
+    Why.PASS_RATE_FOUND: ("The pass rate of {run} is {rate.value:.3f} ({rate.low:.3f} to {rate.high:.3f}, {method})."),
+    Why.RATE_UNCHECKED: "Its assumptions are unchecked: the labels were hand-picked.",
+    Why.DIFFERENCE_UNKNOWN: "The grader's answers cannot measure the difference.",
+    Why.DIFFERENCE_FOUND: "{b} minus {a} is {found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f}).",
+    Why.DIFFERENCE_CORRECTED: (
+        "{b} minus {a} is {found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f}), corrected for the grader's "
+        "errors."
+    ),
+    Why.TASKS_LACKING: "But it lacks {tasks:,} of the tasks. Run them.",
+    Why.MORE_WOULD_DECIDE: "If that held, about {more:,} more {unit} would decide.",
+    # Audits
+    Why.REPEAT_CHANGED: "Asked again, it changed {flips} of {verdicts:count verdict}.",
+    Why.PROBE_FLIPPED: _probe_flipped,
+    Why.NOTHING_TO_FLIP: "It gave no verdict that this could flip.",
+    Why.NO_ORDER_TO_SWAP: "Only a pairwise judge has an order to swap.",
+    Why.LENIENCY_UNKNOWN: "It needs passes and fails on labels that were not drawn by verdict.",
+    Why.LENIENCY: "It passed {more} that people failed, and failed {fewer} that they passed.",
+    Why.OWN_MODEL_UNKNOWN: 'It needs runs by "{own}" and by other models. See --model-column and --own.',
+    Why.OWN_MODEL_PREFERRED: (
+        "It preferred its own model in {more} pairs where people did not, and the reverse in {fewer}."
+    ),
+    Why.OWN_MODEL_PASSED: (
+        "Of runs that people failed, it passed {own_passed} of {own} by its own model and {others_passed} of "
+        "{others} by others."
+    ),
+    # Scores in a log
+    Why.SCORE_UNREADABLE: (
+        'The score {score} was left out: "{value}" is neither pass nor fail. Ingest again with --threshold '
+        "{score}=NUMBER, or with --pass and --fail."
+    ),
+    Why.SCORE_AMBIGUOUS: (
+        "People's score {score} was left out, being one of several. Write criteria/{score}.yaml, and ingest again."
+    ),
+    Why.SCORE_REFUSED: "{error}",
+    Why.SCORES_WITHOUT_TRACES: "Scores of {score} on traces that are not stored, left out: {scores:,}.",
+}

@@ -1,0 +1,154 @@
+"""Taking turns between processes. The system releases a lock when its holder dies.
+
+Locks spare work and money. The tables stay right without them (see `commits.py`), so where a lock cannot be made,
+as on a read-only disk, the work goes ahead, and fails only if it must write.
+"""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from judgeflow.progress import warn
+from judgeflow.store.tables import StoredTable
+
+
+class Locks:
+    def __init__(self, store: Path) -> None:
+        self._folder, self._leases = store / "locks", store / "scratch"
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """For a whole command that writes. Any number work at once, but none starts while an erasure waits or runs."""
+        with ExitStack() as held:
+            with self._named("gate", waiting_for="an erasure"), suppress(OSError):
+                held.enter_context(self.lease())
+            yield
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """For an erasure: after all work in progress, and before any that comes later."""
+        with self._named("gate", waiting_for="another erasure"):
+            while working := [path for path in self._leases.glob("*.lock") if _is_held(path)]:
+                with _holding(working[0], waiting_for="the commands in progress"):
+                    pass
+            yield
+
+    @contextmanager
+    def lease(self) -> Iterator[Path]:
+        """A scratch folder on the store's own disk. An erasure waits for it, and it waits for nothing."""
+        scratch = self._leases / uuid4().hex
+        lock_file = scratch.with_suffix(".lock")
+        with _holding(lock_file):
+            try:
+                scratch.mkdir()
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+                with suppress(OSError):
+                    lock_file.unlink()
+
+    def clear_abandoned(self) -> int:
+        """Delete the scratch folders of processes that died, and count their files."""
+        leases = [path for path in self._leases.glob("*") if not _is_held(path.with_suffix(".lock"))]
+        deleted = 0
+        for path in [*leases, *self._folder.parent.glob("scratch-*")]:  # as format 1 named them
+            if path.is_dir():
+                deleted += sum(len(names) for _, _, names in os.walk(path))
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
+        return deleted
+
+    @contextmanager
+    def paying_for(self, addresses: Mapping[str, str]) -> Iterator[None]:
+        """For the verdicts of these versions, each given with its `name@version`."""
+        with ExitStack() as held:
+            # In one order, so that two stacks with members in common cannot wait for each other.
+            for version in sorted(addresses):
+                held.enter_context(self._named(version, waiting_for=f"another run of {addresses[version]}"))
+            # A cluster's workers can outlive the run that started them.
+            for version in addresses:
+                for path in self._folder.glob(f"{version}.*.lock"):
+                    with _holding(path, waiting_for="the workers of an earlier run"):
+                        pass
+            yield
+
+    @contextmanager
+    def shard(self, versions: Collection[str], index: int) -> Iterator[None]:
+        with ExitStack() as held:
+            held.enter_context(self.lease())
+            for version in sorted(versions):
+                held.enter_context(self._named(f"{version}.{index}"))
+            yield
+
+    def dispatching(self, run_id: str) -> AbstractContextManager[None]:
+        return self._named(f"run-{run_id}")
+
+    def is_dispatching(self, run_id: str) -> bool:
+        return _is_held(self._path(f"run-{run_id}"))
+
+    def serving(self) -> AbstractContextManager[None]:
+        return self._named("serve")
+
+    def is_serving(self) -> bool:
+        return _is_held(self._path("serve"))
+
+    def checking_agreement(self, grader: str) -> AbstractContextManager[None]:
+        return self._named(f"agreement-{grader}")
+
+    def publishing(self) -> AbstractContextManager[None]:
+        """For the files that are made from the tables: the catalog and judgeflow.lock."""
+        return self._named("catalog")
+
+    def making_token(self) -> AbstractContextManager[None]:
+        return self._named("review-token")
+
+    def migrating(self) -> AbstractContextManager[None]:
+        return self._named("format", waiting_for="the store to be upgraded")
+
+    def editing(self, table: StoredTable) -> AbstractContextManager[None]:
+        return self._named(table.name, waiting_for=f"another command that writes {table.name}")
+
+    def committing(self, table: StoredTable) -> AbstractContextManager[None]:
+        return self._named(f"commit-{table.name}")
+
+    def _named(self, name: str, waiting_for: str | None = None) -> AbstractContextManager[None]:
+        return _holding(self._path(name), waiting_for)
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.lock"
+
+
+@contextmanager
+def _holding(path: Path, waiting_for: str | None = None) -> Iterator[None]:
+    lock = FileLock(path)
+    try:
+        with suppress(OSError):
+            _acquire(lock, waiting_for)
+        yield
+    finally:
+        lock.release()
+
+
+def _acquire(lock: FileLock, waiting_for: str | None) -> None:
+    try:
+        lock.acquire(timeout=1, poll_interval=0.01)
+    except Timeout:
+        if waiting_for:
+            warn(f"waiting for {waiting_for}.")
+        lock.acquire()
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, timeout=0) if path.exists() else nullcontext():
+            return False
+    except Timeout:
+        return True
+    except OSError:
+        return False

@@ -1,0 +1,91 @@
+"""A table's Parquet files: writing drafts of them, reading them, and telling whether one is whole."""
+
+import re
+import zlib
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+
+from judgeflow.schemas.layout import as_arrow
+from judgeflow.sql import Connection, literal, sql_type
+from judgeflow.store.tables import StoredTable
+
+_CHECKSUM = re.compile(r"-crc([0-9a-f]{8})\.parquet$")
+
+
+def from_files(table: StoredTable, paths: Collection[Path]) -> str:
+    """A FROM clause with the table's columns. A file that is older than a column has nulls in it."""
+    if not paths:
+        return f"({no_rows(table.schema)})"
+    listed = ", ".join(map(literal, paths))
+    files = f"FROM read_parquet([{listed}], hive_partitioning = false, union_by_name = true)"
+    return f"({no_rows(table.schema)} UNION ALL BY NAME {files})"
+
+
+def no_rows(schema: pa.Schema) -> str:
+    nulls = ", ".join(f'NULL::{sql_type(column.type)} AS "{column.name}"' for column in schema)
+    return f"SELECT {nulls} WHERE false"
+
+
+def draft_path(scratch: Path) -> Path:
+    return scratch / f"{uuid4().hex}.parquet"
+
+
+def draft_rows(table: StoredTable, rows: Sequence[Any], scratch: Path) -> list[Path]:
+    import pyarrow.parquet as pq
+
+    path = draft_path(scratch)
+    pq.write_table(as_arrow(table.row_type, rows), path, row_group_size=table.row_group)
+    return [path]
+
+
+def draft_query(table: StoredTable, connection: Connection, query: str, scratch: Path) -> list[Path]:
+    """DuckDB writes the files, on every core. Columns that the query lacks are null."""
+    given, prefix = connection.sql(query).columns, uuid4().hex
+    if unknown := set(given) - set(table.schema.names):
+        raise TypeError(f"{table.row_type.__name__} has no column {', '.join(sorted(unknown))}")
+    columns = []
+    for column in table.schema:
+        value = f'q."{column.name}"' if column.name in given else "NULL"
+        columns.append(f'{value}::{sql_type(column.type)} AS "{column.name}"')
+    [(written,)] = connection.execute(
+        f"""
+        COPY (SELECT {", ".join(columns)} FROM ({query}) q) TO {literal(scratch)} (
+            FORMAT parquet, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{prefix}-{{i}}', FILE_SIZE_BYTES '128MB',
+            ROW_GROUP_SIZE {table.row_group}, ROW_GROUP_SIZE_BYTES '64MB',
+            DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false
+        )
+        """
+    ).fetchall()
+    return sorted(scratch.glob(f"{prefix}-*")) if written else []
+
+
+def stored_name(draft: Path) -> str:
+    """A new name each time, which ends in a checksum of the content."""
+    return f"part-{uuid4().hex}-crc{_checksum(draft)}.parquet"
+
+
+def is_whole(path: Path) -> bool:
+    """A file from before names had checksums is read through instead."""
+    import pyarrow.parquet as pq
+
+    try:
+        if named := _CHECKSUM.search(path.name):
+            return named[1] == _checksum(path)
+        with pq.ParquetFile(path) as file:
+            for group in range(file.num_row_groups):
+                file.read_row_group(group).validate(full=True)
+    except (OSError, UnicodeError, pa.ArrowException):
+        return False
+    return True
+
+
+def _checksum(path: Path) -> str:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            checksum = zlib.crc32(chunk, checksum)
+    return f"{checksum:08x}"

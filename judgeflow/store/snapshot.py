@@ -1,0 +1,123 @@
+"""The store at one moment: typed rows, and SQL over the public views."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import pyarrow as pa
+
+from judgeflow import sql
+from judgeflow.errors import Overtaken
+from judgeflow.schemas.layout import TypedRow, as_typed
+from judgeflow.schemas.rows import CurrentRule
+from judgeflow.sql import Connection, Row
+from judgeflow.store import views
+from judgeflow.store.folder import Database, StoreFolder
+from judgeflow.store.parquet import from_files
+from judgeflow.store.redaction import Privacy
+from judgeflow.store.tables import TRACES, VERDICTS, StoredTable, table_of
+
+if TYPE_CHECKING:
+    from judgeflow.store.writer import Writer
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """Which verdicts a plan knew of. It can be sent to another process."""
+
+    files: frozenset[str]
+
+
+class Snapshot:
+    def __init__(self, folder: StoreFolder, privacy: Privacy, rules: Sequence[CurrentRule], closing: ExitStack) -> None:
+        self._folder, self._privacy, self._rules, self._closing = folder, privacy, rules, closing
+        self._files = views.present_files(folder)
+        self._remembered: dict[object, Any] = {}
+
+    @cached_property
+    def connection(self) -> Connection:
+        """With the views defined. Its temporary tables last as long as the snapshot."""
+        return self._closing.enter_context(sql.session(self._database.connection))
+
+    @cached_property
+    def _database(self) -> Database:
+        database = self._closing.enter_context(self._folder.database())
+        views.define(database, views.source_views(self._files, self._rules))
+        return database
+
+    def rows(self, query: str, **parameters: object) -> list[Row]:
+        return sql.rows(self.connection, query, **parameters)
+
+    def column(self, query: str, **parameters: object) -> list[Any]:
+        """The values of the query's first column."""
+        values: list[Any] = self.arrow(query, **parameters)[0].to_pylist()
+        return values
+
+    def arrow(self, query: str, **parameters: object) -> pa.Table:
+        return self.connection.sql(query, params=parameters).to_arrow_table()
+
+    def count(self, source: str, **parameters: object) -> int:
+        return sql.count(self.connection, source, **parameters)
+
+    def register(self, name: str, table: pa.Table) -> None:
+        self.connection.register(name, table)
+
+    def has(self, row_type: type[Any]) -> bool:
+        """False only if there is no such row. It runs no query."""
+        return bool(self._files[table_of(row_type)])
+
+    def read(self, row_type: type[TypedRow], **equal: object) -> list[TypedRow]:
+        """The rows that have these values, in the order that they were stored."""
+        if not self.has(row_type):
+            return []
+        table = table_of(row_type)
+        conditions = " AND ".join(["true", *(f'"{name}" = ${name}' for name in equal)])
+        query = f'FROM stored.{table.name} WHERE {conditions} ORDER BY "{table.stored_at}", {table.key_sql}'
+        return [as_typed(row_type, row) for row in self.rows(query, **equal)]
+
+    def once(self, read: Callable[["Snapshot"], TypedRow]) -> TypedRow:
+        """For what many graders ask of the same snapshot."""
+        if read not in self._remembered:
+            self._remembered[read] = read(self)
+        return cast(TypedRow, self._remembered[read])
+
+    def add(self, rows: Sequence[object]) -> None:
+        """Rows of one type that were decided from this snapshot. It raises `Overtaken` if that no longer holds."""
+        if rows:
+            self._writer(table_of(type(rows[0]))).add(rows)
+
+    def add_traces(self, query: str) -> None:
+        """The same for a query's rows, which must be redacted and give each trace once."""
+        self._writer(TRACES).add_query(self.connection, query)
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(frozenset(path.name for path in self._files[VERDICTS]))
+
+    def narrow_traces(self, wanted: pa.Table) -> None:
+        """Leave out the files that hold none of these trace ids, so that a few new traces cost a short scan."""
+        if len(paths := self._files[TRACES]) > 1:
+            self.register("narrowed_to", wanted)
+            listed = ", ".join(map(sql.literal, paths))
+            holding = self.column(
+                f"""
+                SELECT DISTINCT filename FROM read_parquet([{listed}], hive_partitioning = false)
+                WHERE trace_id IN (SELECT trace_id FROM narrowed_to)
+                """
+            )
+            views.define(self._database, {"stored.traces": f"FROM {from_files(TRACES, list(map(Path, holding)))}"})
+
+    def explain(self) -> None:
+        """After a query failed: raise the cause, if it lies in the store's files."""
+        from judgeflow.store.doctor import require_whole
+
+        require_whole(self._folder)
+        if not all(path.exists() for paths in self._files.values() for path in paths):
+            raise Overtaken
+
+    def _writer(self, table: StoredTable) -> "Writer":
+        from judgeflow.store.writer import Writer
+
+        return Writer(self._folder, self._privacy, table, {path.name for path in self._files[table]}, are_decided=True)

@@ -1,0 +1,30 @@
+"""Reading whole traces, which have more columns than the `traces` view."""
+
+from collections.abc import Collection, Iterator
+
+from judgeflow.schemas.records import Trace
+from judgeflow.sql import stream
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
+
+# A FROM clause with each present trace, in the columns of `TraceRow`.
+WHOLE_TRACES = "resolved.traces"
+
+
+def read_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> dict[str, Trace]:
+    return {trace.trace_id: trace for trace in stream_traces(snapshot, trace_ids)}
+
+
+def stream_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> Iterator[Trace]:
+    """In the order of their ids. The snapshot can run nothing else until they are all read."""
+    query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY 1"
+    return map(as_trace, stream(snapshot.connection, query, ids=list(trace_ids)))
+
+
+def read_revisions(snapshot: Snapshot, trace_ids: Collection[str]) -> list[Trace]:
+    """Every content that these traces have had, unless they are forgotten."""
+    query = f"""
+        SELECT {TRACE_COLUMNS} FROM stored.traces ANTI JOIN stored.forgotten USING (trace_id)
+        WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
+    """
+    return list(map(as_trace, snapshot.rows(query, ids=list(trace_ids))))

@@ -1,0 +1,64 @@
+"""Adding rows to one table."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from judgeflow.errors import Overtaken
+from judgeflow.sql import Connection
+from judgeflow.store import commits
+from judgeflow.store.folder import StoreFolder
+from judgeflow.store.keys import less_what_is_stored, share_a_key
+from judgeflow.store.migrations import migrate
+from judgeflow.store.parquet import draft_query, draft_rows, from_files
+from judgeflow.store.redaction import Privacy, Redactor
+from judgeflow.store.tables import RESETS, TRACES, VERDICTS, StoredTable
+
+
+@dataclass(frozen=True)
+class Writer:
+    """`seen` are the files that the rows were worked out from.
+
+    A row whose key is stored already is left out. If the rows `are_decided` from what was seen, a change that could
+    have altered them raises `Overtaken` instead.
+    """
+
+    folder: StoreFolder
+    privacy: Privacy
+    table: StoredTable
+    seen: Collection[str] = ()
+    are_decided: bool = False
+
+    def add(self, rows: Sequence[Any]) -> None:
+        by_key: dict[tuple[object, ...], Any] = {}
+        for row in rows:
+            by_key.setdefault(tuple(getattr(row, name) for name in self.table.key), row)
+        if by_key:
+            redactor = Redactor(self.privacy)
+            clean = [redactor.row(row) for row in by_key.values()]
+            with self.folder.scratch() as scratch:
+                self._commit(draft_rows(self.table, clean, scratch))
+
+    def add_query(self, connection: Connection, query: str) -> None:
+        """The query must give each key once, and only text that is redacted or is stored already."""
+        with self.folder.scratch() as scratch:
+            self._commit(draft_query(self.table, connection, query, scratch))
+
+    def _commit(self, drafts: list[Path]) -> None:
+        migrate(self.folder)
+        commits.append(self.folder, self.table, drafts, self.seen, self._reconcile, self.privacy.categories)
+
+    def _reconcile(self, drafts: list[Path], unseen: list[Path]) -> list[Path]:
+        table = self.table
+        ours, theirs = from_files(table, drafts), from_files(table, unseen)
+        # Traces and verdicts are decided one by one. A split, a draw or a look depends on all the others.
+        if self.are_decided and table not in (TRACES, VERDICTS):
+            raise Overtaken
+        with self.folder.connection() as connection:
+            if not share_a_key(connection, table, ours, theirs):
+                return drafts
+            if self.are_decided:
+                raise Overtaken
+            resets = from_files(RESETS, self.folder.files(RESETS))
+            return draft_query(table, connection, less_what_is_stored(table, ours, theirs, resets), drafts[0].parent)

@@ -1,0 +1,1 @@
+"""A trace: its messages, its attachments and its numbered transcript."""

@@ -1,0 +1,178 @@
+"""Why judgeflow decided as it did, and what to do next. `render` words these values, and no code reads the words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from judgeflow.schemas.names import DEFAULT_CRITERION
+
+
+class Action(Enum):
+    STATUS = auto()
+    SPLIT = auto()
+    IMPORT_LABELS = auto()
+    CARRY_LABELS = auto()
+    SAMPLE = auto()
+    REVIEW = auto()
+    GRADE = auto()
+    IMPORT_VERDICTS = auto()
+    IMPORT_REVISION = auto()
+    CALIBRATE = auto()
+    CERTIFY = auto()
+    RENEW = auto()
+    REVALIDATE = auto()
+    SHOW = auto()
+    LIST_ERRORS = auto()
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """`grader` is as a user would type it. `subject` is the dataset, sample, trace or version that the action needs."""
+
+    action: Action
+    grader: str = ""
+    subject: str = ""
+    criterion: str = DEFAULT_CRITERION
+
+
+class Why(Enum):
+    # The gate
+    TOO_FEW_LABELS = auto()
+    TOO_FEW_OF_A_CLASS = auto()
+    BELOW_THRESHOLDS = auto()
+    CATEGORIES_LACKING = auto()
+    RATES_UNCONFIRMED = auto()
+    RATES_MET = auto()
+    PAIRS_ALL_ALIKE = auto()
+    KAPPA_UNCONFIRMED = auto()
+    KAPPA_MET = auto()
+    NO_VERDICTS_TO_WEIGH_BY = auto()
+    VERDICT_UNLABELLED = auto()
+
+    # Notes on a calibration
+    UNDER_ANOTHER_RULE = auto()
+    ANNOTATORS_TIED = auto()
+    ONLY_LABELS_SINCE = auto()
+    WORN_OUT = auto()
+    NOT_APPLICABLE = auto()
+    RETRY_MAY_MEND = auto()
+    SAW_VERDICTS = auto()
+    RULE_UNCLEAR = auto()
+    GROUPS_ACROSS_SPLITS = auto()
+    REWEIGHTED = auto()
+    KAPPA_ON_OUTCOMES = auto()
+    KAPPA_LEAVES_OUT = auto()
+    LABEL_MORE = auto()
+    ROWS_UNLABELLED = auto()
+    MAY_BE_TUNED = auto()
+
+    # Agreement among people
+    FEW_LABELLED_TWICE = auto()
+    PEOPLE_DISAGREE = auto()
+    PEOPLE_AGREE = auto()
+    AS_GOOD_AS_A_PERSON = auto()
+    WORSE_THAN_A_PERSON = auto()
+
+    # Trust
+    CANNOT_BE_BUILT = auto()
+    NO_CERTIFICATE = auto()
+    MEASURED_ON_DEV = auto()
+    PASSES_ON_DEV = auto()
+    FAILED_ON_DEV = auto()
+    FAILED_ON_TEST = auto()
+    TEST_CANNOT_DECIDE = auto()
+    ALARMED = auto()
+    JUDGE_CHANGED = auto()
+    PARTS_CHANGED = auto()
+    EXPIRED = auto()
+    RENEW_ON_FRESH_LABELS = auto()
+    LABELS_CHANGED = auto()
+    POLICY_STRICTER = auto()
+    CERTIFIED = auto()
+    PASSES_WITHOUT = auto()
+    CONTRADICTED = auto()
+    AS_LOCKED = auto()
+    CHANGED_SINCE_LOCK = auto()
+    STRICTER_THAN_LOCK = auto()
+    NOT_TRUSTED = auto()
+
+    # Drift
+    ANOTHER_MODEL_ANSWERS = auto()
+    CALLS_NO_MODEL = auto()
+    NOTHING_TO_ASK_AGAIN = auto()
+    ANSWERED_FEW = auto()
+    VERDICTS_FLIPPED = auto()
+    FLIPPED_AGAINST_NOISE = auto()
+    PAIRS_NOT_WATCHED = auto()
+    NOTHING_TO_HOLD_AGAINST = auto()
+    NO_FRESH_LABELS = auto()
+    WARNING_STANDS = auto()
+    LABELS_AWAIT_VERDICTS = auto()
+    MISSED_FRESH_LABELS = auto()
+    FRESH_LABELS_UNCHECKED = auto()
+    FEW_FRESH_LABELS = auto()
+    NO_EARLIER_TRAFFIC = auto()
+    EMPTY_WINDOW = auto()
+    TRAFFIC_MOVED = auto()
+    TRAFFIC_STEADY = auto()
+    TRAFFIC_SIZES = auto()
+    EARLIER_TRAFFIC = auto()
+    LABELLED_TRAFFIC = auto()
+
+    # Pass rates, comparisons and release gates
+    ANSWERED_NONE = auto()
+    TUNED_ON = auto()
+    STRATUM_UNLABELLED = auto()
+    ASSUMES_SAME_ERRORS = auto()
+    HAND_PICKED = auto()
+    CANNOT_CORRECT = auto()
+    ALMOST_ANYTHING = auto()
+    NOTHING_TO_CORRECT_BY = auto()
+    TASKS_REPEAT = auto()
+    WIDENED_FOR_ERRORS = auto()
+    UNGRADED_ARE_ERRORS = auto()
+    RESTS_ON_A_SAMPLE = auto()
+    ABOUT_RUN = auto()
+    TASKS_ON_ONE_SIDE = auto()
+    TOO_FEW_SHARED_TASKS = auto()
+    WIDENED_EITHER_WAY = auto()
+    NO_DEV_LABELS = auto()
+    DRAW_FAVOURS_ONE = auto()
+    ERRORS_COUNTED_WRONG = auto()
+    PASS_RATE_FOUND = auto()
+    RATE_UNCHECKED = auto()
+    DIFFERENCE_UNKNOWN = auto()
+    DIFFERENCE_FOUND = auto()
+    DIFFERENCE_CORRECTED = auto()
+    TASKS_LACKING = auto()
+    MORE_WOULD_DECIDE = auto()
+
+    # Audits
+    REPEAT_CHANGED = auto()
+    PROBE_FLIPPED = auto()
+    NOTHING_TO_FLIP = auto()
+    NO_ORDER_TO_SWAP = auto()
+    LENIENCY_UNKNOWN = auto()
+    LENIENCY = auto()
+    OWN_MODEL_UNKNOWN = auto()
+    OWN_MODEL_PREFERRED = auto()
+    OWN_MODEL_PASSED = auto()
+
+    # Scores in a log
+    SCORE_UNREADABLE = auto()
+    SCORE_AMBIGUOUS = auto()
+    SCORE_REFUSED = auto()
+    SCORES_WITHOUT_TRACES = auto()
+
+
+@dataclass(frozen=True, init=False)
+class Reason:
+    """A cause, with the facts that its sentence needs. A note is one too."""
+
+    why: Why
+    facts: Mapping[str, Any]
+
+    def __init__(self, why: Why, **facts: Any) -> None:
+        object.__setattr__(self, "why", why)
+        object.__setattr__(self, "facts", facts)

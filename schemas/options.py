@@ -1,0 +1,407 @@
+"""Every command's options, each declared once. Flows take them by position too, so add new ones at the end."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.schemas.declaring import (
+    Option,
+    Options,
+    a_share,
+    a_word_of,
+    an_amount_of_dollars,
+    argument,
+    arguments,
+    whole_number,
+)
+from judgeflow.schemas.names import DEFAULT_CRITERION
+
+if TYPE_CHECKING:
+    from judgeflow.schemas.results import Reviewing, Serving
+
+PathLike = str | os.PathLike[str]
+
+
+_A_PORT = whole_number(0, 65535)
+
+
+def _an_open_split(name: str, split: str) -> None:
+    if split == "test":
+        raise JudgeflowError("The test split is for certificates: run `judgeflow certify` to look at it.")
+    if split not in (splits := ("train", "dev", "all")):
+        raise JudgeflowError(f'There is no split "{split}". {suggest(split, splits)}')
+
+
+_Grader = Annotated[str, argument("GRADER", "A name, or NAME@VERSION.")]
+_Criterion = Annotated[str, Option("The criterion that the labels answer.", "NAME")]
+_Concurrency = Annotated[int | None, Option("Calls at once.", "N", whole_number(1, 512))]
+_Budget = Annotated[float | None, Option("Spend no more than this, then exit 3.", "USD", an_amount_of_dollars)]
+_Dataset = Annotated[str, Option("The dataset.", "NAME")]
+_AnyDataset = Annotated[str | None, Option("Default: every dataset.", "NAME")]
+_Since = Annotated[str | None, Option("Only traces from then on: 2026-03-31, or 7d.", "TIME")]
+_Until = Annotated[str | None, Option("Only traces before then.", "TIME")]
+_Where = Annotated[str | None, Option("A condition on the traces view.", "SQL")]
+_Sample = Annotated[int | None, Option("Only N traces, the same each time.", "N", whole_number(1))]
+_RetryErrors = Annotated[bool, Option("Also retry refusals and bad replies.")]
+_Batch = Annotated[bool, Option("Use the Batches API: half price, within a day.")]
+_By = Annotated[str | None, Option("Break it down by a column, or by day, week or month.", "COLUMN")]
+_Task = Annotated[str | None, Option("Names the task that a trace tries. Default: group.", "COLUMN")]
+_Under = Annotated[str | None, Option("Default: the project's only one.", "GRADER")]
+_RunsBy = Annotated[str | None, Option("The runs are values of this column, not datasets.", "COLUMN")]
+_Within = Annotated[str | None, Option("Only this dataset's traces.", "NAME")]
+_Markdown = Annotated[PathLike | None, Option("Write a summary for a pull request.", "FILE")]
+_Force = Annotated[bool, Option("Overwrite the file.")]
+_Sheet = Annotated[PathLike, argument("FILE", "xlsx, CSV, JSON Lines, JSON or Parquet.")]
+_Encoding = Annotated[str | None, Option("If not UTF-8, UTF-16 or Windows-1252.", "NAME")]
+_Values = Annotated[
+    Mapping[str, str] | None, Option("Your own values that pass, such as 4,5.", "VALUES", typed_as="values")
+]
+_Map = Annotated[
+    Mapping[str, str] | None,
+    Option("The column that holds a field. Repeat for each field.", "FIELD=COLUMN", typed_as="pairs"),
+]
+
+
+@dataclass(frozen=True)
+class CheckOptions(Options):
+    file: Annotated[Any, argument("FILE", "A table with a row for each trace.")]
+    _: KW_ONLY
+    human: Annotated[str, Option("People's labels.", "COLUMN")]
+    judge: Annotated[str, Option("The judge's verdicts. An empty one is an error.", "COLUMN")]
+    values: _Values = None
+    pairwise: Annotated[bool, Option("The answers are 1, 2 or tie.")] = False
+    encoding: _Encoding = None
+    report: Annotated[PathLike | None, Option("Also write an HTML report.", "FILE")] = None
+
+
+@dataclass(frozen=True)
+class InitOptions(Options):
+    path: Annotated[PathLike, argument("DIR", "Where to start it.")] = "."
+    _: KW_ONLY
+    template: Annotated[str, Option("blank, coding-agent or support-agent.", "NAME")] = "blank"
+
+
+@dataclass(frozen=True)
+class DemoOptions(Options):
+    path: Annotated[PathLike | None, argument("DIR", "Default: judgeflow-demo.")] = None
+
+
+@dataclass(frozen=True)
+class ConvertOptions(Options):
+    file: Annotated[PathLike, argument("FILE", "JSON: an eval, its testing_criteria or one grader.")]
+    _: KW_ONLY
+    map: _Map = None
+
+
+@dataclass(frozen=True)
+class IngestOptions(Options):
+    files: Annotated[
+        Sequence[Any], arguments("FILE...", "Tables or logs: files, folders, globs, or - for standard input.")
+    ] = ()
+    _: KW_ONLY
+    dataset: Annotated[str, Option("The dataset that they join.", "NAME")] = "default"
+    map: _Map = None
+    format: Annotated[
+        str | None, Option("table, inspect, scout, promptfoo, otel, langfuse, claude-code or atif.", "NAME")
+    ] = None
+    replace: Annotated[bool, Option("Replace known traces that differ.")] = False
+    dry_run: Annotated[bool, Option("Show how they would be read, and store nothing.")] = False
+    allow_files: Annotated[
+        Sequence[PathLike], Option("Read the images, PDFs and SQLite files named in here.", "DIR")
+    ] = ()
+    human: Annotated[str | None, Option("Import this column as labels.", "COLUMN")] = None
+    judge: Annotated[str | None, Option("Import this column as a recorded grader.", "COLUMN")] = None
+    thresholds: Annotated[
+        Mapping[str, float] | None,
+        Option("The least value of a log's score that passes.", "SCORE=NUMBER", flag="--threshold", typed_as="numbers"),
+    ] = None
+    values: _Values = None
+    encoding: _Encoding = None
+
+
+@dataclass(frozen=True)
+class IngestSourceOptions(Options):
+    source: str
+
+
+@dataclass(frozen=True)
+class ForgetOptions(Options):
+    trace_ids: Annotated[Sequence[str], arguments("TRACE_ID...", "The traces to remove.")]
+
+
+@dataclass(frozen=True)
+class DoctorOptions(Options):
+    _: KW_ONLY
+    repair: Annotated[bool, Option("Rebuild damaged tables from the files that can be read.")] = False
+
+
+@dataclass(frozen=True)
+class ImportLabelsOptions(Options):
+    file: _Sheet
+    _: KW_ONLY
+    criterion: _Criterion = DEFAULT_CRITERION
+    map: _Map = None
+    by: Annotated[str | None, Option("The annotator of rows that name none.", "NAME")] = None
+    sampling: Annotated[
+        str | None,
+        Option(
+            "How the traces were chosen: random, by-verdict, by-label or handpicked.",
+            "HOW",
+            a_word_of("random", "by-verdict", "by-label", "handpicked"),
+        ),
+    ] = None
+    adjudicate: Annotated[bool, Option("These labels overrule other people's.")] = False
+    again: Annotated[bool, Option("Store every row as newly given.")] = False
+    values: _Values = None
+    encoding: _Encoding = None
+
+
+@dataclass(frozen=True)
+class ExportLabelsOptions(Options):
+    file: _Sheet = "labels-export.csv"
+    _: KW_ONLY
+    criterion: _Criterion = DEFAULT_CRITERION
+    history: Annotated[bool, Option("Every label ever given.")] = False
+    force: _Force = False
+    sample: Annotated[str | None, Option("Instead, a blank sheet for this sample.", "NAME")] = None
+
+
+@dataclass(frozen=True)
+class CarryLabelsOptions(Options):
+    _: KW_ONLY
+    criterion: _Criterion = DEFAULT_CRITERION
+    from_rule: Annotated[str | None, Option("Default: the latest earlier rule.", "RULE_HASH", flag="--from")] = None
+
+
+@dataclass(frozen=True)
+class LabelAgreementOptions(Options):
+    _: KW_ONLY
+    criterion: _Criterion = DEFAULT_CRITERION
+
+
+@dataclass(frozen=True)
+class ImportVerdictsOptions(Options):
+    file: _Sheet
+    _: KW_ONLY
+    grader: Annotated[str, Option("What to call the judge.", "NAME")]
+    revision: Annotated[str | None, Option("A new revision is a new version.", "TEXT")] = None
+    criterion: Annotated[str | None, Option("The criterion that it answers.", "NAME")] = None
+    map: _Map = None
+    values: _Values = None
+    encoding: _Encoding = None
+
+
+@dataclass(frozen=True)
+class ExportVerdictsOptions(Options):
+    file: Annotated[PathLike, argument("FILE", "Parquet, CSV, JSON Lines or JSON.")]
+    _: KW_ONLY
+    grader: Annotated[str | None, Option("Default: every grader's present version.", "NAME")] = None
+    dataset: _AnyDataset = None
+    force: _Force = False
+
+
+@dataclass(frozen=True)
+class GradeOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    dataset: _AnyDataset = None
+    where: _Where = None
+    sample: _Sample = None
+    concurrency: _Concurrency = None
+    retry_errors: _RetryErrors = False
+    budget: _Budget = None
+    batch: _Batch = False
+    since: _Since = None
+
+
+@dataclass(frozen=True)
+class DryRunOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    dataset: _AnyDataset = None
+    where: _Where = None
+    sample: _Sample = None
+    retry_errors: _RetryErrors = False
+    batch: _Batch = False
+    since: _Since = None
+
+
+@dataclass(frozen=True)
+class CalibrateOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    split: Annotated[str, Option("dev, train, or all, which is a test look.", "NAME", _an_open_split)] = "dev"
+    concurrency: _Concurrency = None
+    budget: _Budget = None
+    by: _By = None
+
+
+@dataclass(frozen=True)
+class CertifyOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    renew: Annotated[bool, Option("Before expiry, use only labels given since the last certificate.")] = False
+    concurrency: _Concurrency = None
+    budget: _Budget = None
+
+
+@dataclass(frozen=True)
+class RevalidateOptions(Options):
+    grader: Annotated[str | None, argument("GRADER", "Default: every lapsed grader.")] = None
+    _: KW_ONLY
+    concurrency: _Concurrency = None
+    budget: _Budget = None
+
+
+@dataclass(frozen=True)
+class AuditOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    size: Annotated[int, Option("Most dev traces to probe.", "N", whole_number(1))] = 60
+    budget: _Budget = None
+    dry_run: Annotated[bool, Option("Show the calls and their cost, and make none.")] = False
+    model_column: Annotated[str | None, Option("Names each run's model. Default: model.", "COLUMN")] = None
+    own: Annotated[str | None, Option("In the name of the judge's own model. Default: its family.", "TEXT")] = None
+
+
+@dataclass(frozen=True)
+class SampleOptions(Options):
+    _: KW_ONLY
+    dataset: _Dataset
+    size: Annotated[int, Option("How many traces.", "N", whole_number(1))]
+    since: _Since = None
+    until: _Until = None
+    criterion: Annotated[str | None, Option("What people will answer.", "NAME")] = None
+    by_verdict: Annotated[str | None, Option("Half its passes, half its fails.", "GRADER")] = None
+    seed: Annotated[int | None, Option("Default: a new one.", "N", whole_number(0, 2**62))] = None
+
+
+@dataclass(frozen=True)
+class DriftOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    dataset: _Dataset
+    since: _Since = None
+    size: Annotated[int, Option("Most traces to grade in each window.", "N", whole_number(1))] = 1000
+    budget: _Budget = None
+
+
+@dataclass(frozen=True)
+class ServeOptions(Options):
+    _: KW_ONLY
+    port: Annotated[int, Option("For its own Prefect server.", "N", _A_PORT)] = 4200
+    on_ready: Callable[["Serving"], None] | None = None
+
+
+@dataclass(frozen=True)
+class ScheduledOptions(Options):
+    schedule: str
+
+
+@dataclass(frozen=True)
+class OnChangeOptions(Options):
+    grader: str
+
+
+@dataclass(frozen=True)
+class EstimateOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    dataset: _Dataset = "default"
+    since: _Since = None
+    until: _Until = None
+    where: _Where = None
+    by: _By = None
+    task: _Task = None
+
+
+@dataclass(frozen=True)
+class CompareJudgesOptions(Options):
+    a: Annotated[str, argument("A", "The old grader, as NAME or NAME@VERSION.")]
+    b: Annotated[str, argument("B", "The new one.")]
+    _: KW_ONLY
+    budget: _Budget = None
+
+
+@dataclass(frozen=True)
+class CompareRunsOptions(Options):
+    a: Annotated[str, argument("A", "The baseline: a dataset or a system.")]
+    b: Annotated[str, argument("B", "The candidate.")]
+    _: KW_ONLY
+    grader: _Under = None
+    by: _RunsBy = None
+    dataset: _Within = None
+    task: _Task = None
+
+
+@dataclass(frozen=True)
+class GateRunsOptions(Options):
+    runs: Annotated[Sequence[str], arguments("[BASELINE] CANDIDATE", "Datasets or systems.")]
+    _: KW_ONLY
+    grader: _Under = None
+    min_rate: Annotated[float | None, Option("The least pass rate.", "RATE", a_share)] = None
+    margin: Annotated[float | None, Option("The largest fall allowed. Default: 0.05.", "RATE", a_share)] = None
+    max_errors: Annotated[float, Option("With more errors it does not decide.", "RATE", a_share)] = 0.05
+    by: _RunsBy = None
+    dataset: _Within = None
+    task: _Task = None
+    junit: Annotated[PathLike | None, Option("Write JUnit XML.", "FILE")] = None
+    markdown: _Markdown = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_one_against_a_rate = len(self.runs) == 1 and self.min_rate is not None and self.margin is None
+        if len(self.runs) != 2 and not is_one_against_a_rate:
+            raise JudgeflowError("Name a baseline and a candidate, or one run with --min-rate.")
+
+
+@dataclass(frozen=True)
+class GateJudgesOptions(Options):
+    graders: Annotated[Sequence[str], arguments("GRADER...", "Default: all that need trust.")] = ()
+    _: KW_ONLY
+    markdown: _Markdown = None
+
+
+@dataclass(frozen=True)
+class RankOptions(Options):
+    grader: Annotated[str | None, argument("GRADER", "Default: people's labels.")] = None
+    _: KW_ONLY
+    criterion: Annotated[str | None, Option("Default: the only pairwise one.", "NAME")] = None
+    dataset: _Within = None
+    ties: Annotated[str, Option("half a win each, or drop.", "HOW", a_word_of("half", "drop"))] = "half"
+
+
+@dataclass(frozen=True)
+class SqlOptions(Options):
+    query: Annotated[str, argument("QUERY", "DuckDB SQL. `show tables` lists the views.")]
+    _: KW_ONLY
+    limit: int | None = None
+
+
+@dataclass(frozen=True)
+class ShowOptions(Options):
+    trace_id: Annotated[str, argument("TRACE_ID", "The trace to show.")]
+    _: KW_ONLY
+    grader: Annotated[str | None, Option("Only this grader's verdicts.", "NAME")] = None
+
+
+@dataclass(frozen=True)
+class ReviewOptions(Options):
+    _: KW_ONLY
+    port: Annotated[int, Option("On 127.0.0.1.", "N", _A_PORT)] = 4210
+    by: Annotated[str | None, Option("The annotator. Default: the page asks.", "NAME")] = None
+    criterion: Annotated[str | None, Option("What to answer, or RUBRIC.ITEM.", "NAME")] = None
+    sample: Annotated[str | None, Option("Start at this drawn sample.", "NAME")] = None
+    dataset: Annotated[str | None, Option("Start at its unlabelled traces.", "NAME")] = None
+    where: _Where = None
+    show: Annotated[Sequence[str], Option("A metadata column to show.", "COLUMN")] = ()
+    on_ready: Callable[["Reviewing"], None] | None = None
+
+
+@dataclass(frozen=True)
+class ReportOptions(Options):
+    output: Annotated[PathLike, Option("Where to write it.", "FILE")] = "report.html"
+    _: KW_ONLY
+    traces: Annotated[bool, Option("Include the disagreements' text and evidence.")] = False

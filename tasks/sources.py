@@ -1,0 +1,57 @@
+"""Picking up a saved source's new files, each once."""
+
+import glob
+from pathlib import Path
+
+from judgeflow.errors import CannotWrite, JudgeflowError, StoreDamaged, suggest
+from judgeflow.progress import warn
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.options import IngestOptions
+from judgeflow.schemas.results import Ingested
+from judgeflow.schemas.rows import SourceFileRow
+from judgeflow.tasks.ingesting import ingest_files
+
+
+def ingest_source(workspace: Workspace, name: str) -> Ingested:
+    """A file that has grown is read again. A bad file holds up no other, and is tried again next time."""
+    source = workspace.config.sources.get(name)
+    if source is None:
+        raise JudgeflowError(f'judgeflow.yaml has no source "{name}". {suggest(name, workspace.config.sources)}')
+    matches = glob.glob(str(Path(source.path).expanduser()), root_dir=workspace.root, recursive=True)  # noqa: PTH207
+    stamps = {match: _stamp(path) for match in sorted(matches) if (path := workspace.root / match).is_file()}
+    if not stamps:
+        warn(f"no file matches {source.path}.")
+    with workspace.snapshot() as snapshot:
+        done = {(row.path, row.stamp) for row in snapshot.read(SourceFileRow, source=name)}
+    folders = [workspace.root / folder for folder in source.allow_files]
+    results, problems = [], []
+    for match, stamp in (entry for entry in stamps.items() if entry not in done):
+        options = IngestOptions(
+            [workspace.root / match], dataset=source.dataset, map=source.map, format=source.format, allow_files=folders
+        )
+        try:
+            results.append(ingest_files(workspace, options))
+        except (CannotWrite, StoreDamaged):
+            raise  # which is no fault of this file, and would stop the next too
+        except JudgeflowError as error:
+            problems.append(str(error))
+        else:
+            workspace.store.add([SourceFileRow(source=name, path=match, stamp=stamp)])
+    if problems:
+        raise JudgeflowError("\n".join([*problems, f"The other new files of {name} were ingested: {len(results)}."]))
+    return Ingested(
+        dataset=source.dataset,
+        **{
+            key: sum(getattr(result, key) for result in results)
+            for key in ("added", "unchanged", "replaced", "files_opened")
+        },
+        formats=sorted({name for result in results for name in result.formats}),
+        notes=[note for result in results for note in result.notes],
+        columns={field: column for result in results for field, column in result.columns.items()},
+        metadata=sorted({column for result in results for column in result.metadata}),
+    )
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"
