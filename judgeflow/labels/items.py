@@ -9,7 +9,6 @@ from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import Estimate
 from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Kappa, Rate
-from judgeflow.store.labels import WHOLE_LABELS
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
 
@@ -31,7 +30,8 @@ def gather(
             l.category AS label_category, v.attempt, v.outcome, v.category, v.score,
             v.details ->> 'orders' AS orders,
             CASE WHEN v.status IS DISTINCT FROM 'ok' THEN coalesce(v.error_cause, $no_verdict) END AS error_cause
-        FROM {WHOLE_LABELS} l LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+        FROM {snapshot.whole_labels()} l
+        LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
         WHERE l.criterion = $criterion AND l.rule_is_current AND list_contains($splits, l.split)
             AND v.status IS DISTINCT FROM 'not_applicable'
             AND l.trace_id NOT IN (

@@ -33,7 +33,7 @@ def assign_splits(workspace: Workspace) -> Splits:
     """A trace has one split for every criterion, so that no grader sees another's test traces."""
     settings = workspace.config.split
     with workspace.editing(SplitRow) as snapshot:
-        labels = snapshot.rows("SELECT trace_id, criterion, outcome FROM labels")
+        labels = snapshot.rows(f"SELECT trace_id, criterion, outcome FROM {snapshot.whole_labels()}")
         stored = {row["trace_id"]: row["split"] for row in snapshot.rows("SELECT trace_id, split FROM splits")}
         splits = dict(stored)
         if any(label["trace_id"] not in stored for label in labels):

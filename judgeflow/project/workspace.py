@@ -9,7 +9,6 @@ from judgeflow.project.folder import ProjectFolder
 from judgeflow.schemas.graders import Example
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import GraderRow
-from judgeflow.store.labels import WHOLE_LABELS
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import Store
 from judgeflow.store.traces import read_revisions
@@ -40,14 +39,14 @@ class Workspace(ProjectFolder):
     def possible_examples(self, criterion: str) -> list[tuple[Example, str | None]]:
         # Earliest batch first, so that later labels change no judge's examples, and so no version.
         # Within a batch, fails and passes alternate.
-        query = f"""
-            SELECT l.trace_id, l.content_hash, l.outcome, l.category, l.note, l.split
-            FROM {WHOLE_LABELS} l LEFT JOIN splits s USING (trace_id) WHERE l.criterion = $criterion
-            ORDER BY s.assigned_at,
-                row_number() OVER (PARTITION BY s.assigned_at, l.split, l.outcome ORDER BY s.position),
-                l.outcome
-        """
         with self.snapshot() as snapshot:
+            query = f"""
+                SELECT l.trace_id, l.content_hash, l.outcome, l.category, l.note, l.split
+                FROM {snapshot.whole_labels()} l LEFT JOIN splits s USING (trace_id) WHERE l.criterion = $criterion
+                ORDER BY s.assigned_at,
+                    row_number() OVER (PARTITION BY s.assigned_at, l.split, l.outcome ORDER BY s.position),
+                    l.outcome
+            """
             return [(Example(**row), row["split"]) for row in snapshot.rows(query, criterion=criterion)]
 
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:

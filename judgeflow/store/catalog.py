@@ -1,8 +1,14 @@
 """The catalog: a DuckDB file of views alone, which any client can open."""
 
-from collections.abc import Sequence
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from judgeflow.sql import literal, open_duckdb
+import duckdb
+
+from judgeflow.digest import digest
+from judgeflow.sql import literal, rows
 from judgeflow.store import views
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.store import Store
@@ -22,11 +28,35 @@ def set_catalog_stamp(store: Store, stamp: str) -> None:
 
 def write_catalog(store: Store, current: Sequence[object]) -> None:
     """It is replaced by renaming, which works while a client holds the old one open."""
+    sources = views.source_views(views.present_files(store.folder), current)
     with store.scratch() as scratch:
         draft = scratch / _CATALOG
-        with open_duckdb() as connection:
-            # This storage version is the one that DuckDB 1.x clients can open too.
-            connection.execute(f"ATTACH {literal(draft)} (STORAGE_VERSION 'v1.0.0'); USE judgeflow")
-            connection.execute(views.script(views.source_views(views.present_files(store.folder), current)))
-            connection.execute("CHECKPOINT")  # closing would do it too, and say nothing of a full disk
+        try:
+            # Defining every view takes four times as long as changing a few in a copy.
+            shutil.copyfile(store.path / _CATALOG, draft)
+            _define(store, draft, sources)
+        except (FileNotFoundError, duckdb.Error):  # there is none, or it is broken, or from another release
+            draft = scratch / f"new-{_CATALOG}"
+            _define(store, draft, sources)
         draft.replace(store.path / _CATALOG)
+
+
+def _define(store: Store, draft: Path, sources: Mapping[str, str]) -> None:
+    digests = {name: digest(query) for name, query in sources.items()}
+    # Named after the views' definitions, so that a catalog with other views lacks it.
+    record, is_new = f"files.digests_{digest(views.script(dict.fromkeys(sources, '')))}", not draft.exists()
+    with store.folder.connection() as connection:
+        # This storage version is the one that DuckDB 1.x clients can open too.
+        connection.execute(f"ATTACH {literal(draft)} AS judgeflow (STORAGE_VERSION 'v1.0.0'); USE judgeflow")
+        if is_new:
+            connection.execute(views.script(sources))
+        else:
+            before = json.loads(rows(connection, f"FROM judgeflow.{record}")[0]["digests"])
+            changed = [name for name in sources if before[name] != digests[name]]
+            connection.execute(
+                ";".join(
+                    ["BEGIN", *(f"CREATE OR REPLACE VIEW {name} AS {sources[name]}" for name in changed), "COMMIT"]
+                )
+            )
+        connection.execute(f"CREATE OR REPLACE VIEW {record} AS SELECT {literal(json.dumps(digests))} AS digests")
+        connection.execute("CHECKPOINT judgeflow; USE memory; DETACH judgeflow")

@@ -22,6 +22,7 @@ class Database:
 
     connection: Connection
     sources: dict[str, str] = field(default_factory=dict)
+    keeps_labels: bool = False
 
 
 class StoreFolder:

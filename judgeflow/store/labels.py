@@ -3,9 +3,6 @@
 from judgeflow.schemas.rows import LabelRow
 from judgeflow.store.snapshot import Snapshot
 
-# A FROM clause with the rows of the `labels` view, and for each its `content_hash` and its `label_ids`.
-WHOLE_LABELS = "resolved.standing_labels"
-
 
 def read_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
     """Each person's last word on each trace as it is now, under each wording of the rule, oldest first."""

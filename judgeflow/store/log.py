@@ -139,7 +139,7 @@ class TableLog:
         from deltalake.exceptions import CommitFailedError
         from deltalake.transaction import AddAction, CommitProperties, RemoveAction
 
-        names = {draft: stored_name(draft) for draft in drafts}
+        names = {draft: stored_name(self.table, draft) for draft in drafts}
         added = {name: draft.stat().st_size for draft, name in names.items()}
         moment = int(time.time() * 1000)
         actions: list[AddAction | RemoveAction] = [

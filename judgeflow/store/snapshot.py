@@ -93,6 +93,11 @@ class Snapshot:
         """The same for a query's rows, which must be redacted and give each trace once."""
         self._writer(TRACES).add_query(self.connection, query)
 
+    def whole_labels(self) -> str:
+        """A FROM clause with the rows of the `labels` view, and for each its `content_hash` and its `label_ids`."""
+        views.keep_labels(self._database)
+        return "resolved.standing_labels"
+
     def bookmark(self) -> Bookmark:
         return Bookmark(frozenset(path.name for path in self._files[VERDICTS]))
 

@@ -1,12 +1,15 @@
 """The tables: which row type each holds, and the key that makes a second write of a row change nothing."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from judgeflow.digest import digest
 from judgeflow.schemas import rows
 from judgeflow.schemas.layout import arrow_schema
+from judgeflow.sql import sql_type
 
 
 @dataclass(frozen=True)
@@ -16,16 +19,20 @@ class StoredTable:
     key: tuple[str, ...]
     row_group: int = 131_072  # a reader holds one in memory, and gives each to one thread
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
         return arrow_schema(self.row_type)
 
-    @property
+    @cached_property
+    def columns_tag(self) -> str:
+        return digest(sql_type(pa.struct(self.schema)), 6)
+
+    @cached_property
     def stored_at(self) -> str:
         """The column that says when a row was stored, which is its last time."""
         return str([column.name for column in self.schema if pa.types.is_timestamp(column.type)][-1])
 
-    @property
+    @cached_property
     def key_sql(self) -> str:
         return ", ".join(f'"{name}"' for name in self.key)
 

@@ -26,6 +26,8 @@ _FROM_THE_PROJECT: dict[type[Any], str] = {
     CurrentTrust: "files.trust",
 }
 
+_BEHIND_LABELS = ("stored.labels", "stored.splits", "stored.traces", "stored.forgotten", "files.rules")
+
 TableFiles = Mapping[StoredTable, Sequence[Path]]
 
 
@@ -60,9 +62,21 @@ def define(database: Database, sources: Mapping[str, str]) -> None:
         database.connection.execute(_VIEW_HEAD.sub(r"\g<0> WITH (DEFER_BINDING)", script(sources)))
     else:
         for name, query in sources.items():
-            if database.sources[name] != query:
-                database.connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {query}")
+            if database.sources[name] == query:
+                continue
+            _redefine(database, name, query)
+            if name in _BEHIND_LABELS and database.keeps_labels:
+                _redefine(database, "resolved.standing_labels", "FROM resolved.worked_out_labels")
+                database.keeps_labels = False
     database.sources.update(sources)
+
+
+def keep_labels(database: Database) -> None:
+    """Resolving labels is the slowest part of most queries, so the result is kept until its sources change."""
+    if not database.keeps_labels:
+        database.connection.execute("CREATE OR REPLACE TABLE resolved.kept_labels AS FROM resolved.worked_out_labels")
+        _redefine(database, "resolved.standing_labels", "FROM resolved.kept_labels")
+        database.keeps_labels = True
 
 
 def script(sources: Mapping[str, str]) -> str:
@@ -73,6 +87,10 @@ def script(sources: Mapping[str, str]) -> str:
         "COMMIT",
     ]
     return ";\n".join(statements)
+
+
+def _redefine(database: Database, name: str, query: str) -> None:
+    database.connection.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {query}")
 
 
 def _from_json(row_type: type[Any], text: str) -> str:

@@ -85,7 +85,7 @@ SELECT trace_id, step, s.role, s.kind, s.content, s.tool_name, s.tool_arguments,
 FROM (SELECT trace_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS s FROM resolved.traces);
 
 -- The label under the present rule or, where nobody has answered under it, the latest one.
-CREATE VIEW resolved.standing_labels AS
+CREATE VIEW resolved.worked_out_labels AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling, l."sample",
     l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at, l.saw_verdict,
     l.content_hash, l.label_ids
@@ -97,6 +97,9 @@ WHERE l.rule_hash = f.rule_hash OR NOT EXISTS (
     WHERE (v.trace_id, v.criterion) = (l.trace_id, l.criterion) AND v.rule_hash = f.rule_hash
 )
 QUALIFY row_number() OVER (PARTITION BY l.trace_id, l.criterion ORDER BY l.stored_at DESC) = 1;
+
+-- A snapshot may point this at a table that holds the same rows.
+CREATE VIEW resolved.standing_labels AS FROM resolved.worked_out_labels;
 
 CREATE VIEW labels AS SELECT * EXCLUDE (content_hash, label_ids) FROM resolved.standing_labels;
 

@@ -61,6 +61,9 @@ def after_drift(status: GraderStatus, dataset: str) -> NextStep:
 
 def _label_counts(snapshot: Snapshot) -> Counter[tuple[str, bool]]:
     """By criterion, and by whether they answer its present rule."""
-    query = "SELECT criterion, rule_is_current, count(*) AS n FROM labels GROUP BY ALL"
-    counts = snapshot.rows(query) if snapshot.has(LabelRow) else []
+    if not snapshot.has(LabelRow):
+        return Counter()
+    counts = snapshot.rows(
+        f"SELECT criterion, rule_is_current, count(*) AS n FROM {snapshot.whole_labels()} GROUP BY ALL"
+    )
     return Counter({(row["criterion"], row["rule_is_current"]): row["n"] for row in counts})

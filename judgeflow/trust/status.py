@@ -18,7 +18,6 @@ from judgeflow.schemas.results import GraderStatus, Trust
 from judgeflow.schemas.rows import Item
 from judgeflow.store.calibrations import items_used, read_calibrations
 from judgeflow.store.graders import read_versions
-from judgeflow.store.labels import WHOLE_LABELS
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.advice import get_labels, improve, once_labelled, retryable_errors, sample_from
 from judgeflow.trust.gate import compare
@@ -220,7 +219,7 @@ def _contradicted(
 def _as_labelled_now(snapshot: Snapshot, criterion: str, items: Sequence[Item]) -> list[Item]:
     """A certificate's verdicts against those of its labels that still count."""
     query = f"""
-        SELECT trace_id, content_hash, outcome, category FROM {WHOLE_LABELS}
+        SELECT trace_id, content_hash, outcome, category FROM {snapshot.whole_labels()}
         WHERE criterion = $name AND rule_is_current AND split = 'test'
     """
     labels = {(row["trace_id"], row["content_hash"]): row for row in snapshot.rows(query, name=criterion)}
