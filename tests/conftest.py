@@ -17,6 +17,11 @@ for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPEN
     del os.environ[name]
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("service") and not os.environ.get("JUDGEFLOW_TEST_SERVICES"):
+        pytest.skip("it starts a server or a browser: set JUDGEFLOW_TEST_SERVICES=1")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def model_server():
     server = ModelServer()

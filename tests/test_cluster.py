@@ -13,6 +13,7 @@ from support.user import planted
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
 
 
+@pytest.mark.service
 def test_two_workers_keep_the_limits_and_lose_nothing_when_one_is_killed(user, api):
     for part in "ab":
         user.ingest([planted(f"{part}{n}", "pass" if n % 3 else "fail") for n in range(60)])

@@ -69,6 +69,7 @@ def test_nq301_recorded_verdicts(user, data):
     assert_gpt4_on_nq301(user.json("calibrate gpt4 --split all"))
 
 
+@pytest.mark.service
 def test_nq301_through_the_sdk_as_a_prefect_flow(user, data, api, prefect):
     recorded = {item["item_id"]: item for item in map(json.loads, nq301.load(user, data).read_text().splitlines())}
     # Two items read the same, so the replay needs their ids in the prompt.
@@ -90,6 +91,7 @@ def test_nq301_through_the_sdk_as_a_prefect_flow(user, data, api, prefect):
     assert "| people: fail | FP 89 | TN 583 |" in prefect.latest("artifacts")[0]["data"]
 
 
+@pytest.mark.service
 def test_flows_are_real_and_bad_input_fails_one_without_a_traceback(certified, prefect):
     script = (
         "from judgeflow import flows, tasks; import prefect; "

@@ -43,7 +43,7 @@ from judgeflow.schemas.records import Answer, Call
 class Shouts(RowGrader):
     config_model = GraderConfig
 
-    def open(self, limits):
+    def open(self, allowance):
         return nullcontext(lambda row: Answer("fail" if row["output"].isupper() else "pass"))
 
 class Agreeable(Provider):

@@ -25,6 +25,7 @@ def test_a_bad_schedule_is_refused_at_start(user, schedule, said):
     assert said in user.refused("serve --port 0")
 
 
+@pytest.mark.service
 def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certified, api, webhook):
     def prompt(text):
         certified.write("graders/j.md", "{{ half")
