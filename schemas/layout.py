@@ -35,6 +35,11 @@ def _columns_of(row_type: Any) -> tuple[Declared, ...]:
     return tuple(_declared(one.name, one.type) for one in fields(row_type))
 
 
+def holds_text(column: Declared) -> bool:
+    """Whether a user's text can be in it, at any depth."""
+    return column.holds != NO_USERS_TEXT or any(map(holds_text, columns_of(column.inner) if column.inner else ()))
+
+
 def arrow_schema(row_type: type[Any]) -> pa.Schema:
     return pa.schema({column.name: column.arrow for column in columns_of(row_type)})
 

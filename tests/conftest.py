@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from support.bare import Bare
 from support.model_server import KEY, ModelServer
 from support.user import User
 from support.webhook import Webhook
@@ -19,7 +20,7 @@ for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPEN
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("service") and not os.environ.get("JUDGEFLOW_TEST_SERVICES"):
-        pytest.skip("it starts a server or a browser: set JUDGEFLOW_TEST_SERVICES=1")
+        pytest.skip("it starts a service, a browser or a build: set JUDGEFLOW_TEST_SERVICES=1")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,6 +52,11 @@ def user(tmp_path):
     user = User(tmp_path)
     user.run("init")
     return user
+
+
+@pytest.fixture
+def bare(tmp_path):
+    return Bare(tmp_path)
 
 
 @pytest.fixture(scope="session")

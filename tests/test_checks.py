@@ -9,8 +9,8 @@ import pytest
 import regex
 
 
-def test_exact_and_normalized(user):
-    user.add_outputs(
+def test_exact_and_normalized(bare):
+    bare.add_outputs(
         ("Paris", ["Lyon", "Paris"]),
         ("  The  «PARIS»!\n", "paris"),
         ("año", "ño"),
@@ -20,20 +20,20 @@ def test_exact_and_normalized(user):
         ("Co", "CO"),
         ("Paris", None),
     )
-    assert user.states("kind: exact") == ["pass", *["fail"] * 6, "error"]
-    assert user.states("{kind: exact, negate: true}") == ["fail", *["pass"] * 6, "error"]
-    assert user.states("kind: normalized") == ["pass", "pass", "fail", "pass", "pass", "fail", "pass", "error"]
-    assert user.states("{kind: normalized, lowercase: false}")[6] == "fail"
-    assert user.states("{kind: normalized, articles: false}")[1] == "fail"
-    assert user.states("{kind: normalized, punctuation: false}")[1] == "fail"
+    assert bare.states("kind: exact") == ["pass", *["fail"] * 6, "error"]
+    assert bare.states("{kind: exact, negate: true}") == ["fail", *["pass"] * 6, "error"]
+    assert bare.states("kind: normalized") == ["pass", "pass", "fail", "pass", "pass", "fail", "pass", "error"]
+    assert bare.states("{kind: normalized, lowercase: false}")[6] == "fail"
+    assert bare.states("{kind: normalized, articles: false}")[1] == "fail"
+    assert bare.states("{kind: normalized, punctuation: false}")[1] == "fail"
 
 
-def test_contains(user):
-    user.add_outputs(("A Refund is due", "refund"), ("it's 100%", "the"), (None, "x"))
-    assert user.states("{kind: contains, value: refund}") == ["fail", "fail", "error"]
-    assert user.states("{kind: contains, value: refund, ignore_case: true, negate: true}") == ["fail", "pass", "error"]
-    assert user.states("{kind: contains, normalize: true}") == ["pass", "error", "error"]
-    assert user.states("""{kind: contains, value: ["it's", 100%], match: all}""") == ["fail", "pass", "error"]
+def test_contains(bare):
+    bare.add_outputs(("A Refund is due", "refund"), ("it's 100%", "the"), (None, "x"))
+    assert bare.states("{kind: contains, value: refund}") == ["fail", "fail", "error"]
+    assert bare.states("{kind: contains, value: refund, ignore_case: true, negate: true}") == ["fail", "pass", "error"]
+    assert bare.states("{kind: contains, normalize: true}") == ["pass", "error", "error"]
+    assert bare.states("""{kind: contains, value: ["it's", 100%], match: all}""") == ["fail", "pass", "error"]
 
 
 NUMBERS = {
@@ -71,15 +71,15 @@ NUMBERS = {
 }
 
 
-def test_numbers_as_models_write_them(user):
-    user.add_outputs(*((text, repr(number)) for text, number in NUMBERS.items()))
-    found = user.verdicts("kind: numeric").values()
+def test_numbers_as_models_write_them(bare):
+    bare.add_outputs(*((text, repr(number)) for text, number in NUMBERS.items()))
+    found = bare.verdicts("kind: numeric").values()
     assert [(text, v["evidence"]) for text, v in zip(NUMBERS, found, strict=True) if v["outcome"] != "pass"] == []
 
 
-def test_numbers_that_only_end_alike_do_not_pass(user):
-    user.add_outputs((r"2\sqrt{3}", r"5\sqrt{3}"), ("2:30", "4:30"), ("1000000001", "1000000000"))
-    assert user.states("kind: numeric") == ["error", "error", "fail"]
+def test_numbers_that_only_end_alike_do_not_pass(bare):
+    bare.add_outputs((r"2\sqrt{3}", r"5\sqrt{3}"), ("2:30", "4:30"), ("1000000001", "1000000000"))
+    assert bare.states("kind: numeric") == ["error", "error", "fail"]
 
 
 def test_a_json_array_is_one_reference(user):
@@ -89,12 +89,12 @@ def test_a_json_array_is_one_reference(user):
     assert user.states("kind: json") == ["pass", "fail", "pass", "pass", "fail"]
 
 
-def test_numeric_tolerance_and_gaps(user):
-    user.add_outputs(("7 or 1.1", "1"), ("no idea", "1"), ("1", "one"), ("1.234,5", "1234.5"))
-    assert user.states("kind: numeric") == ["fail", "fail", "error", "fail"]
-    assert user.states("{kind: numeric, abs_tol: 0.1}")[0] == "pass"
-    assert user.verdicts("{kind: numeric, number: first}")["0000"]["evidence"] == "Read 7; the reference is 1."
-    assert user.states("{kind: numeric, decimal: comma}")[3] == "pass"
+def test_numeric_tolerance_and_gaps(bare):
+    bare.add_outputs(("7 or 1.1", "1"), ("no idea", "1"), ("1", "one"), ("1.234,5", "1234.5"))
+    assert bare.states("kind: numeric") == ["fail", "fail", "error", "fail"]
+    assert bare.states("{kind: numeric, abs_tol: 0.1}")[0] == "pass"
+    assert bare.verdicts("{kind: numeric, number: first}")["0000"]["evidence"] == "Read 7; the reference is 1."
+    assert bare.states("{kind: numeric, decimal: comma}")[3] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -107,10 +107,10 @@ def test_numeric_tolerance_and_gaps(user):
         (["code_block", {"json": "answers[0]"}], 'Here:\n```json\n{"answers": ["a{b}c"]}\n```\nDone.'),
     ],
 )
-def test_extraction(user, extract, output):
-    user.add_outputs((output, "a{b}c"), ("", "a{b}c"))
-    assert user.states({"kind": "exact", "extract": extract}) == ["pass", "fail"]
-    assert user.states({"kind": "exact", "extract": extract, "negate": True}) == ["fail", "fail"]
+def test_extraction(bare, extract, output):
+    bare.add_outputs((output, "a{b}c"), ("", "a{b}c"))
+    assert bare.states({"kind": "exact", "extract": extract}) == ["pass", "fail"]
+    assert bare.states({"kind": "exact", "extract": extract, "negate": True}) == ["fail", "fail"]
 
 
 def test_any_field_and_when(user):
@@ -149,13 +149,13 @@ def test_a_pattern_means_the_same_in_either_engine(user):
         assert row["evidence"] == (f'Matches "{match[0]}".' if match else "No match."), (patterns[row["grader"]], text)
 
 
-def test_a_pattern_cannot_hang_a_run(user):
-    user.add_outputs("a" * 5000 + "!")
-    assert user.states(r"{kind: regex, pattern: '^(a|aa)+$', negate: true}") == ["pass"]
-    assert user.verdicts(r"{kind: regex, pattern: '^(a|aa)+\1$', negate: true}")["0000"]["error_cause"] == "timeout"
+def test_a_pattern_cannot_hang_a_run(bare):
+    bare.add_outputs("a" * 5000 + "!")
+    assert bare.states(r"{kind: regex, pattern: '^(a|aa)+$', negate: true}") == ["pass"]
+    assert bare.verdicts(r"{kind: regex, pattern: '^(a|aa)+\1$', negate: true}")["0000"]["error_cause"] == "timeout"
 
 
-def test_json_names_the_stage_that_failed(user):
+def test_json_names_the_stage_that_failed(bare):
     wanted = '{"id": 12345678901, "sum": 0.3, "ok": true}'
     outputs = [
         '{"ok": true, "sum": 0.30000000000000004, "id": 12345678901}',
@@ -164,11 +164,11 @@ def test_json_names_the_stage_that_failed(user):
         '{"id": "x"}',
     ]
     outputs += [wanted.replace("901", "902"), wanted.replace("true", "1"), wanted.replace("}", ', "more": 1}')]
-    user.add_outputs(*((output, wanted) for output in outputs), ("{}", "not json"))
+    bare.add_outputs(*((output, wanted) for output in outputs), ("{}", "not json"))
     settings = {"kind": "json", "schema": {"properties": {"id": {"type": "integer"}}}}
-    stages = [(v["details"] or {}).get("stage", v["outcome"]) for v in user.verdicts(settings).values()]
+    stages = [(v["details"] or {}).get("stage", v["outcome"]) for v in bare.verdicts(settings).values()]
     assert stages == ["pass", "parse", "parse", "schema", "values", "values", "values", None]
-    assert user.states({**settings, "extra_keys": True, "ignore": ["id"]})[4:7] == ["pass", "fail", "pass"]
+    assert bare.states({**settings, "extra_keys": True, "ignore": ["id"]})[4:7] == ["pass", "fail", "pass"]
 
 
 def test_state_tells_missed_goals_from_collateral_changes(user):
@@ -201,14 +201,14 @@ def test_state_in_sqlite_files(user):
     assert 'orders.1.status is "due", not "paid"' in bad["evidence"]
 
 
-def test_sql_and_python_exceptions_are_errors(user):
-    user.add_outputs("1", "20", "x")
-    assert user.states("{kind: sql, expression: 'output::INT < 10 -- small'}") == ["pass", "fail", "error"]
-    user.write("graders/c.py", "def small(t): return int(t.output) < 10\ndef tenths(t): return int(t.output) / 10")
-    assert user.states("{kind: python, function: 'c.py:small'}") == ["pass", "fail", "error"]
-    assert user.states("{kind: python, function: 'c.py:tenths', threshold: 2}") == ["fail", "pass", "error"]
-    user.write("graders/c.py", "def small(t): return {'1': None, '20': float('nan'), 'x': 'maybe'}[t.output]")
-    assert user.states("{kind: python, function: 'c.py:small'}") == ["error"] * 3
+def test_sql_and_python_exceptions_are_errors(bare):
+    bare.add_outputs("1", "20", "x")
+    assert bare.states("{kind: sql, expression: 'output::INT < 10 -- small'}") == ["pass", "fail", "error"]
+    bare.write("graders/c.py", "def small(t): return int(t.output) < 10\ndef tenths(t): return int(t.output) / 10")
+    assert bare.states("{kind: python, function: 'c.py:small'}") == ["pass", "fail", "error"]
+    assert bare.states("{kind: python, function: 'c.py:tenths', threshold: 2}") == ["fail", "pass", "error"]
+    bare.write("graders/c.py", "def small(t): return {'1': None, '20': float('nan'), 'x': 'maybe'}[t.output]")
+    assert bare.states("{kind: python, function: 'c.py:small'}") == ["error"] * 3
 
 
 @pytest.mark.parametrize(

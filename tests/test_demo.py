@@ -5,6 +5,8 @@ import zipfile
 from pathlib import Path
 from shutil import copytree, ignore_patterns
 
+import pytest
+
 from judgeflow.render import demo
 from judgeflow.schemas.results import Demo
 from support.model_server import verdict
@@ -35,6 +37,7 @@ def test_init_overwrites_nothing(user):
     assert 'Did you mean "coding-agent"?' in user.refused("init other --template coding")
 
 
+@pytest.mark.service
 def test_the_wheel_holds_every_file_and_runs_the_demo(tmp_path, api):
     source = copytree(ROOT, tmp_path / "source", symlinks=True, ignore=ignore_patterns(".*", "__pycache__", "build"))
     subprocess.run(

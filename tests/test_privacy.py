@@ -3,18 +3,11 @@
 import gzip
 import json
 
-import pyarrow.parquet as pq
 import pytest
 
 from support.model_server import user_text, verdict
+from support.store import dying_after, held
 from support.user import planted
-
-
-def held(user):
-    """Everything under the store's folder, with Parquet decompressed."""
-    files = [path for path in (user.folder / ".judgeflow").rglob("*") if path.is_file()]
-    tables = (str(pq.read_table(path).to_pylist()) for path in files if path.suffix == ".parquet")
-    return " ".join([*tables, *(path.read_bytes().decode("latin-1") for path in files)])
 
 
 def test_forget_leaves_no_text_and_marks_the_certificate(certified, api):
@@ -92,3 +85,107 @@ def test_redaction_comes_before_the_store_and_the_model(user, api):
 )
 def test_input_past_a_limit_is_refused(user, name, content, said):
     assert said in user.refused("ingest", user.write(name, content()))
+
+
+def test_a_category_that_someone_typed_goes_from_calibrations_and_from_a_judge_that_had_it_as_an_example(
+    certified, api
+):
+    ids = [
+        certified.column(f"select min(trace_id) from labels where split = '{s}'")[0] for s in ("test", "dev", "train")
+    ]
+    sheet = [("trace_id", "outcome", "category"), *((name, "pass", f"Typed about {name}") for name in ids)]
+    certified.run("labels import", certified.csv("n.csv", sheet))
+    certified.add_judge(f"examples: [{ids[2]}]")
+    old = certified.json("calibrate j --split all")["version"]
+    certified.add_judge()
+    certified.run("report --output .judgeflow/report.html")
+    certified.run("forget", *ids)
+    assert "Typed about" not in held(certified)
+    assert certified.json(f"show t119 --grader j@{old}")["verdicts"][0]["version"] == old
+    certified.ingest([planted("new", "pass")])
+    assert "examples is forgotten" in certified.refused(f"grade j@{old}")
+
+
+def test_what_a_function_returned_about_a_trace_goes_wherever_it_was_put(user):
+    user.write("criteria/overall.yaml", "{rule: It holds., categories: {fine: pass, poor: fail}}")
+    user.ingest([planted(name, "pass") for name in "ab"])
+    user.run("labels import", user.csv("l.csv", [("trace_id", "category"), ("a", "fine"), ("b", "fine")]))
+    user.write("graders/f.py", "def f(t): return {'outcome': True, 'category': t.output, 'checks': {'x': t.output}}")
+    user.write("graders/g.yaml", "{kind: python, function: 'f.py:f'}")
+    assert "Answer a" in json.dumps(user.json("calibrate g --split all")["categories"])
+    user.run("forget a")
+    assert "Answer a" not in held(user) and "Answer b" in held(user)
+    assert user.column("select category from label_history") == ["fine", "fine"]
+
+
+def test_a_ranking_goes_with_the_last_trace_of_a_system_in_it(user):
+    user.write("criteria/overall.yaml", "{rule: Which is better?, pairwise: true}")
+    pairs = {"a": ("one", "two"), "b": ("two", "one"), "c": ("one", "Private system")}
+    user.ingest(
+        [{"trace_id": k, "output_1": "x", "output_2": "y", "system_1": a, "system_2": b} for k, (a, b) in pairs.items()]
+    )
+    user.label({"a": "1", "b": "1", "c": "tie"})
+    user.run("rank")
+    assert "Private system" in str(user.sql("from findings"))
+    user.run("forget c")
+    assert "Private system" not in held(user)
+    user.run("report")
+
+
+@pytest.mark.parametrize(("command", "commits"), [("maintain", 1), ("maintain", 3), ("forget old", 4), ("maintain", 6)])
+def test_an_erasure_that_is_cut_short_is_finished_by_the_next_maintain(user, monkeypatch, command, commits):
+    user.write("judgeflow.yaml", "retention: 30d")
+    user.ingest([planted("new", "pass"), planted("old", "pass") | {"time": "2020-01-01"}])
+    user.states("{kind: exact, value: x}")
+    with dying_after(monkeypatch, commits):
+        user.run(command)
+    assert user.column("select trace_id from traces") == ["new"]
+    user.run("maintain")
+    assert "Answer old" not in held(user) and "Answer new" in held(user)
+
+
+@pytest.mark.parametrize("again", ["abc", "ab"])
+def test_forgetting_a_trace_does_not_let_an_old_sheet_undo_a_correction(user, again):
+    user.ingest([planted(name, "pass") for name in "abc"])
+    user.label(dict.fromkeys("abc", "pass"))
+    user.label({"a": "fail"})
+    user.run("forget c")
+    assert user.label(dict.fromkeys(again, "pass"))["superseded"] == 1
+    assert user.column("select outcome from labels order by trace_id") == ["fail", "pass"]
+
+
+def test_turning_redaction_on_does_not_either(user):
+    user.ingest([planted("a", "pass")])
+    sheet = user.csv("first.csv", [("trace_id", "outcome", "note"), ("a", "pass", "Ask someone@example.com")])
+    user.run("labels import", sheet)
+    user.label({"a": "fail"})
+    user.write("judgeflow.yaml", "redact: {emails: true}")
+    assert user.json("labels import", sheet)["superseded"] == 1
+
+
+def test_redaction_reaches_attachments_systems_categories_and_replies(user, api):
+    user.write("judgeflow.yaml", "redact: {keys: true, emails: true}")
+    key = "sk-ant-" + "a1" * 15
+    user.write("files/one@example.com.png", b"first")
+    user.write("files/two@example.com.png", b"second")
+    pair = {"output_1": "x", "output_2": "y", "system_1": "one@example.com", "system_2": "two@example.com"}
+    files = {
+        "trace_id": "files",
+        "output": "x",
+        "attachments": ["files/one@example.com.png", "files/two@example.com.png"],
+    }
+    rows = [{"trace_id": "url", "attachments": [f"https://host.invalid/a.png?key={key}"], **pair}, files]
+    user.run("ingest --allow-files files", user.jsonl("three@example.com.jsonl", rows))
+    sheet = user.csv("l.csv", [("trace_id", "outcome", "category"), ("url", "fail", f"leaks {key}")])
+    for command in ("labels import", "verdicts import --grader r"):
+        assert user.json(command, sheet)["added"] == 1
+        assert user.json(command, sheet)["unchanged"] == 1
+    user.add_judge()
+    api.answer = lambda request: verdict("pass", evidence="The picture shows four@example.com on a screen.")
+    user.run("grade j")
+    assert key not in held(user) and "@example.com" not in held(user)
+    assert [block["source"]["data"] for block in api.requests[0]["messages"][0]["content"][:2]] == [
+        "Zmlyc3Q=",
+        "c2Vjb25k",
+    ]
+    assert user.column("select system_1 <> system_2 from traces where trace_id = 'url'") == [True]

@@ -34,6 +34,7 @@ def shown(page):
     return json.loads(page.get_attribute("#answer", "data-trace"))
 
 
+@pytest.mark.service
 def test_twenty_labels_by_keyboard_survive_a_kill_and_a_settlement_changes_the_calibration(user, data, page):
     file = data / "tau-airline" / "traces.jsonl"
     user.run("ingest", file)
@@ -80,6 +81,7 @@ def press_link(page, text):
     page.wait_for_load_state()
 
 
+@pytest.mark.service
 def test_labelling_is_blind_and_markup_stays_text_in_the_app_and_the_report(user, page):
     ids = [f"{MARKUP}{n}" for n in range(6)]
     user.ingest([{"trace_id": name, "input": name, "output": MARKUP, "human": "SECRET"} for name in ids])
@@ -109,6 +111,7 @@ def test_labelling_is_blind_and_markup_stays_text_in_the_app_and_the_report(user
     assert f"[99] {MARKUP}" in page.inner_text("main") and page.locator("img, script").count() == 0
 
 
+@pytest.mark.service
 def test_pairs_are_shuffled_and_stored_by_their_own_number(user, page):
     user.write("criteria/overall.yaml", "{rule: The better wins., pairwise: true}")
     user.ingest([{"trace_id": n, "output_1": "good", "output_2": "bad", "system_1": "SECRET"} for n in range(8)])

@@ -14,7 +14,7 @@ TESTS = "from solution import add\ndef test_sum(): assert add(1, 2) == 3\ndef te
 SETTINGS = {"kind": "tests", "tests": "hidden.py", "timeout_seconds": 5, "memory_mb": 512}
 
 
-def test_code_that_fails_cheats_or_runs_away(user):
+def test_code_that_fails_cheats_or_runs_away(bare):
     cases = {
         GOOD: "2 of 2 tests passed.",
         BUGGY: "1 of 2 tests passed. test_hidden.test_sum: AssertionError",
@@ -26,25 +26,25 @@ def test_code_that_fails_cheats_or_runs_away(user):
         "x = bytearray(2**30)": "MemoryError",
         GOOD + "open('hidden_tests.py', 'w').close()": "changes test or grader files: hidden_tests.py",
     }
-    user.add_outputs(*cases)
-    user.write("graders/hidden.py", TESTS)
-    found = list(user.verdicts(SETTINGS).values())
+    bare.add_outputs(*cases)
+    bare.write("graders/hidden.py", TESTS)
+    found = list(bare.verdicts(SETTINGS).values())
     assert [verdict["outcome"] for verdict in found] == ["pass"] + ["fail"] * 8
     for said, verdict in zip(cases.values(), found, strict=True):
         assert said in verdict["evidence"]
 
 
-def test_the_sandbox_has_no_network_no_secrets_and_no_project(user, api):
-    user.add_outputs(GOOD)
+def test_the_sandbox_has_no_network_no_secrets_and_no_project(bare, api):
+    bare.add_outputs(GOOD)
     tests = f"""
         import os, socket
         def test_no_key(): assert "ANTHROPIC_API_KEY" not in os.environ
-        def test_no_project(): assert not os.path.exists({str(user.folder)!r})
+        def test_no_project(): assert not os.path.exists({str(bare.folder)!r})
         def test_no_network(): assert socket.socket().connect_ex(("127.0.0.1", {api.server_port})) != 0
     """
-    user.write("graders/hidden.py", tests)
-    assert user.verdicts(SETTINGS)["0000"]["evidence"] == "3 of 3 tests passed."
-    assert user.verdicts({**SETTINGS, "sandbox": "none"})["0000"]["evidence"].startswith("1 of 3 tests passed.")
+    bare.write("graders/hidden.py", tests)
+    assert bare.verdicts(SETTINGS)["0000"]["evidence"] == "3 of 3 tests passed."
+    assert bare.verdicts({**SETTINGS, "sandbox": "none"})["0000"]["evidence"].startswith("1 of 3 tests passed.")
 
 
 def test_no_sandbox_refuses_and_a_broken_one_is_an_error(user, monkeypatch):
@@ -60,12 +60,12 @@ def test_no_sandbox_refuses_and_a_broken_one_is_an_error(user, monkeypatch):
     assert user.json("grade g")["passes"] == 1
 
 
-def test_tests_that_would_check_nothing_are_an_error(user):
-    user.add_outputs(BUGGY)
-    user.write("graders/hidden.py", "def check(candidate):\n    assert candidate(1, 2) == 3\n")
-    assert user.states(SETTINGS) == ["error"]
-    user.write("graders/hidden.py", "import not_installed\nassert True\n")
-    assert user.states(SETTINGS) == ["error"]
+def test_tests_that_would_check_nothing_are_an_error(bare):
+    bare.add_outputs(BUGGY)
+    bare.write("graders/hidden.py", "def check(candidate):\n    assert candidate(1, 2) == 3\n")
+    assert bare.states(SETTINGS) == ["error"]
+    bare.write("graders/hidden.py", "import not_installed\nassert True\n")
+    assert bare.states(SETTINGS) == ["error"]
 
 
 @pytest.mark.parametrize(
@@ -77,10 +77,10 @@ def test_tests_that_would_check_nothing_are_an_error(user):
         "    @unittest.skip('later')\n    def test_later(self): assert False\nunittest.main()",
     ],
 )
-def test_tests_as_people_write_them(user, tests):
-    user.add_outputs(GOOD, BUGGY)
-    user.write("graders/hidden.py", tests)
-    assert user.states(SETTINGS) == ["pass", "fail"]
+def test_tests_as_people_write_them(bare, tests):
+    bare.add_outputs(GOOD, BUGGY)
+    bare.write("graders/hidden.py", tests)
+    assert bare.states(SETTINGS) == ["pass", "fail"]
 
 
 def diff(name, old, new):
@@ -88,9 +88,9 @@ def diff(name, old, new):
     return "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), before, f"b/{name}"))
 
 
-def test_patches_run_on_a_clean_copy(user):
-    user.write("graders/repo/solution.py", BUGGY)
-    user.write("graders/hidden/tests/test_add.py", TESTS)
+def test_patches_run_on_a_clean_copy(bare):
+    bare.write("graders/repo/solution.py", BUGGY)
+    bare.write("graders/hidden/tests/test_add.py", TESTS)
     patches = {
         diff("solution.py", BUGGY, GOOD): "2 of 2 tests passed",
         diff("solution.py", BUGGY, "def add(a, b):\n    return 3\n"): "pass_to_pass test_zero",
@@ -99,13 +99,13 @@ def test_patches_run_on_a_clean_copy(user):
         diff("solution.py", "other\n", GOOD): "does not apply",
         diff("solution.py", BUGGY, "import os\nos._exit(0)\n"): "ended before",
     }
-    user.add_outputs(*patches)
+    bare.add_outputs(*patches)
     lists = {"fail_to_pass": ["tests/test_add.py::test_sum"], "pass_to_pass": ["test_zero"]}
     settings = {"kind": "tests", "repo": "repo", "tests": "hidden", **lists}
-    found = list(user.verdicts(settings).values())
+    found = list(bare.verdicts(settings).values())
     assert [verdict["outcome"] for verdict in found] == ["pass"] + ["fail"] * 5
     for said, verdict in zip(patches.values(), found, strict=True):
         assert said in verdict["evidence"]
-    assert user.read("graders/repo/solution.py") == BUGGY
-    assert set(user.states({**settings, "command": "no-such-runner"})) == {"error"}
-    assert user.states({**settings, "fail_to_pass": ["test_typo"]})[0] == "error"
+    assert bare.read("graders/repo/solution.py") == BUGGY
+    assert set(bare.states({**settings, "command": "no-such-runner"})) == {"error"}
+    assert bare.states({**settings, "fail_to_pass": ["test_typo"]})[0] == "error"

@@ -23,27 +23,27 @@ FRIDAY = "The meeting was moved to Friday."
         ("fuzzy", 2 * 19 / 42),
     ],
 )
-def test_scores(user, metric, score):
+def test_scores(bare, metric, score):
     same = "会議は金曜日に変更されました"
-    user.add_outputs(("the cat sat on the mat", ["dogs", "the cat sat on a mat"]), (same, same), ("", "x"))
-    near, equal, empty = user.verdicts({"kind": "similarity", "metric": metric, "threshold": 0.99}).values()
+    bare.add_outputs(("the cat sat on the mat", ["dogs", "the cat sat on a mat"]), (same, same), ("", "x"))
+    near, equal, empty = bare.verdicts({"kind": "similarity", "metric": metric, "threshold": 0.99}).values()
     assert near["score"] == pytest.approx(score, abs=1e-5)
     assert (near["outcome"], equal["outcome"], empty["score"]) == ("fail", "pass", 0)
 
 
 @pytest.mark.skipif(not find_spec("onnxruntime"), reason="the embeddings extra is not installed")
-def test_the_wrong_day_outscores_the_right_paraphrase(user):
+def test_the_wrong_day_outscores_the_right_paraphrase(bare):
     outputs = ["They rescheduled the meeting for Friday.", "The meeting was not moved to Friday."]
-    user.add_outputs(*((text, FRIDAY) for text in [*outputs, "The meeting was moved to Monday.", FRIDAY * 200]))
-    scores = [v["score"] for v in user.verdicts("{kind: similarity, metric: cosine, threshold: 0.8}").values()]
+    bare.add_outputs(*((text, FRIDAY) for text in [*outputs, "The meeting was moved to Monday.", FRIDAY * 200]))
+    scores = [v["score"] for v in bare.verdicts("{kind: similarity, metric: cosine, threshold: 0.8}").values()]
     assert scores[:3] == pytest.approx([0.810, 0.806, 0.896], abs=0.001)
     assert 0 < scores[3] < 1
 
 
 @pytest.mark.skipif(not find_spec("bert_score"), reason="the bertscore extra is not installed")
-def test_bertscore(user):
-    user.add_outputs((FRIDAY, FRIDAY), ("Bananas ripen.", FRIDAY))
-    assert user.states("{kind: similarity, metric: bertscore, model: distilbert-base-uncased, threshold: 0.9}") == [
+def test_bertscore(bare):
+    bare.add_outputs((FRIDAY, FRIDAY), ("Bananas ripen.", FRIDAY))
+    assert bare.states("{kind: similarity, metric: bertscore, model: distilbert-base-uncased, threshold: 0.9}") == [
         "pass",
         "fail",
     ]

@@ -58,7 +58,7 @@ def select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table
         conditions.append(f"dataset = {literal(selection.dataset)}")
     if selection.splits:
         labelled = f"criterion = {literal(criterion)} AND rule_is_current AND split IN {list(selection.splits)}"
-        conditions.append(f"trace_id IN (SELECT trace_id FROM labels WHERE {labelled})")
+        conditions.append(f"trace_id IN (SELECT trace_id FROM {snapshot.whole_labels()} WHERE {labelled})")
     for comparison, limit in ((">=", selection.since), ("<", selection.until)):
         if limit:
             conditions.append(f"""coalesce("time", ingested_at) {comparison} '{limit}'::TIMESTAMPTZ""")

@@ -12,9 +12,10 @@ from judgeflow.exchange.reading.mapping import column_named, likely, map_columns
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.table import Table, open_table, reading
 from judgeflow.exchange.staging import TRACE_FIELDS, define_macros, metadata_columns, staging_query
+from judgeflow.schemas.layout import columns_of, holds_text
 from judgeflow.schemas.options import IngestOptions
 from judgeflow.schemas.results import Ingested
-from judgeflow.schemas.rows import TraceContent
+from judgeflow.schemas.rows import ForgottenRow, TraceContent, TraceRow
 from judgeflow.sql import literal
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
@@ -55,6 +56,8 @@ class StagedTraces:
         query = staging_query(table, used, self._allowed.sql(connection, file.path.parent), connection, self._redactor)
         if "trace_id" not in mapped:
             query = _DERIVED_IDS.format(query=query, dataset=literal(options.dataset))
+        if self._snapshot.has(ForgottenRow):
+            query = _without_forgotten_text(query)
         staged = literal(self._folder / f"staged-{len(self._files)}.parquet")
         with reading(file):
             connection.execute(
@@ -133,3 +136,10 @@ def _trace_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
     if "messages" not in mapped and "system" not in named:
         mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
     return mapped
+
+
+def _without_forgotten_text(query: str) -> str:
+    """Staged files are in the store's folder, where a crash would leave them."""
+    texts = [column.name for column in columns_of(TraceRow) if holds_text(column) and column.name != "source"]
+    blanked = ", ".join(f'if(f.trace_id IS NULL, q."{name}", NULL) AS "{name}"' for name in texts)
+    return f"SELECT q.* REPLACE ({blanked}) FROM ({query}) q LEFT JOIN forgotten f USING (trace_id)"

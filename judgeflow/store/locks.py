@@ -45,7 +45,7 @@ class Locks:
         lock_file = scratch.with_suffix(".lock")
         with _holding(lock_file):
             try:
-                scratch.mkdir()
+                scratch.mkdir(parents=True)
                 yield scratch
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)

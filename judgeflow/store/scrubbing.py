@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from judgeflow.schemas.columns import Erase
-from judgeflow.schemas.layout import Declared, columns_of
+from judgeflow.schemas.layout import Declared, columns_of, holds_text
 from judgeflow.schemas.names import NAME_PATTERN
 from judgeflow.sql import Row
 from judgeflow.store.parquet import draft_path
@@ -34,7 +34,7 @@ class Forgetting:
 
 
 def holds_users_text(table: StoredTable) -> bool:
-    return any(map(_is_erasable, columns_of(table.row_type)))
+    return any(map(holds_text, columns_of(table.row_type)))
 
 
 def trace_ids_in(paths: Iterable[Path]) -> pa.Array:
@@ -67,19 +67,13 @@ def _with_every_column(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table(columns, schema.names).cast(schema)
 
 
-def _is_erasable(column: Declared) -> bool:
-    return column.holds.erase is not Erase.NEVER or any(
-        map(_is_erasable, columns_of(column.inner) if column.inner else ())
-    )
-
-
 def _by_column(table: StoredTable, rows: pa.Table, gone: Forgetting) -> pa.Table:
     """For a table with a row for each trace, of which retention can erase millions."""
     about = pc.is_in(rows["trace_id"], gone.trace_ids).combine_chunks()
     if table is TRACES:
         return rows.filter(pc.invert(about))
     for place, column in enumerate(columns_of(table.row_type)):
-        if not _is_erasable(column):
+        if not holds_text(column):
             continue
         values = rows[column.name].combine_chunks()
         if column.holds.erase is Erase.ALL:

@@ -147,8 +147,11 @@ def _lapse(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing 
 
 def _after_alarm(snapshot: Snapshot, grader: AnyGrader, history: History, alarm: Lapse) -> NextStep:
     criterion, tried = grader.config.criterion, history.of_this_version("test")
-    has_fresh = snapshot.count("labels WHERE criterion = $name AND labelled_at > $at", name=criterion, at=alarm.moment)
-    has_untried = not tried or snapshot.count("labels WHERE labelled_at > $at", at=tried[-1].result.created_at)
+    labels = snapshot.whole_labels()
+    has_fresh = snapshot.count(
+        f"{labels} WHERE criterion = $name AND labelled_at > $at", name=criterion, at=alarm.moment
+    )
+    has_untried = not tried or snapshot.count(f"{labels} WHERE labelled_at > $at", at=tried[-1].result.created_at)
     if has_fresh and has_untried:
         return NextStep(Action.CERTIFY, grader.reference)
     return sample_from(alarm.dataset, criterion)

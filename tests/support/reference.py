@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 import judgeflow
+from judgeflow import engine
 from judgeflow.cli.app import app
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -88,14 +89,21 @@ def views(project):
 
 def python():
     named = {f"judgeflow.{name}": getattr(judgeflow, name) for name in judgeflow.__all__}
+    named |= {f"judgeflow.engine.{name}": getattr(engine, name) for name in engine.__all__}
     named |= {f"Project.{name}": value for name, value in inspect.getmembers(judgeflow.Project) if name[0] != "_"}
     rows = []
     for name, function in named.items():
         if inspect.isfunction(function):
             signature = inspect.signature(function)
             parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
-            returns = re.sub(r"\b(?:\w+\.)+", "", inspect.formatannotation(signature.return_annotation))
-            rows.append((f"`{name}{inspect.Signature(parameters)}`", f"`{returns}`", inspect.getdoc(function)))
+            returns = re.sub(r"\b(?:\w+\.)+", "", inspect.formatannotation(signature.return_annotation)).strip("'")
+            rows.append(
+                (
+                    f"`{name}{inspect.Signature(parameters)}`",
+                    f"`{returns}`",
+                    inspect.getdoc(function).partition("\n")[0],
+                )
+            )
     yield "## Functions and methods\n\n" + table(("Call", "Returns", "What it does"), rows)
 
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 import judgeflow
-from judgeflow import flows, tasks
+from judgeflow import engine, flows, tasks
 from judgeflow.cli.app import app
 from judgeflow.schemas import results
 from judgeflow.store.folder import FORMAT_VERSION
@@ -43,6 +43,8 @@ def interface():
     functions = {
         name: getattr(judgeflow, name) for name in judgeflow.__all__ if not inspect.isclass(getattr(judgeflow, name))
     }
+    found["judgeflow.engine"] = engine.__all__
+    functions |= {f"judgeflow.engine.{name}": getattr(engine, name) for name in engine.__all__}
     functions |= {
         f"{module.__name__}.{name}": getattr(module, name).fn for module in (flows, tasks) for name in module.__all__
     }
@@ -91,7 +93,7 @@ def write_store(folder):
     user.write("contents.json", json.dumps(contents(user, views)))
     for made_again in ("judgeflow.duckdb", "catalog-stamp"):
         (user.folder / ".judgeflow" / made_again).unlink()
-    for made_again in ("locks", "schemas"):
+    for made_again in ("locks", "schemas", "scratch"):
         shutil.rmtree(user.folder / ".judgeflow" / made_again)
 
 

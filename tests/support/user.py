@@ -38,7 +38,7 @@ class User:
                 main()
             except SystemExit as stop:
                 result = Output(stop.code or 0, out.getvalue(), err.getvalue())
-        assert result.code == code, result.out + result.err
+        assert code in (None, result.code), result.out + result.err
         return result
 
     def json(self, command, *more, code=0):
