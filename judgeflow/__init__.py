@@ -1,7 +1,7 @@
 """Measure LLM judges against human labels, and know when they can no longer be trusted.
 
-The public API is the names here, `judgeflow.flows`, `judgeflow.tasks` and the models in
-`judgeflow.schemas.results`. Every other module is private.
+The public API is the names here, in `judgeflow.engine`, `judgeflow.flows` and `judgeflow.tasks`, and the
+models in `judgeflow.schemas.results`. Every other module is private.
 """
 
 from importlib import import_module

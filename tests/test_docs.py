@@ -44,6 +44,10 @@ def test_the_tutorial(tmp_path, api):
     follow(user, "tutorial.md")
 
 
+def test_the_page_on_the_store(user):
+    follow(user, "store.md")
+
+
 def test_the_readme(tmp_path, data):
     shutil.copy(data / "nq301" / "items.jsonl", tmp_path)
     follow(User(tmp_path), "../README.md")

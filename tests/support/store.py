@@ -15,14 +15,18 @@ from deltalake import DeltaTable
 from support.user import User
 
 
-def held(user):
+def held_by_file(user):
     """Everything under the store's folder, with Parquet decompressed."""
-    texts = [user.read("judgeflow.lock")] if (user.folder / "judgeflow.lock").exists() else []
-    for path in (user.folder / ".judgeflow").rglob("*"):
+    texts = {}
+    for path in [user.folder / "judgeflow.lock", *(user.folder / ".judgeflow").rglob("*")]:
         with suppress(OSError, pa.ArrowException):
-            texts.append(path.read_bytes().decode("latin-1"))
-            texts.append(str(pq.read_table(path).to_pylist()) if ".parquet" in path.name else "")
-    return " ".join(texts)
+            texts[path] = path.read_bytes().decode("latin-1")
+            texts[path] += str(pq.read_table(path).to_pylist()) if ".parquet" in path.name else ""
+    return texts
+
+
+def held(user):
+    return " ".join(held_by_file(user).values())
 
 
 def table(user, name):
