@@ -177,7 +177,9 @@ class Chaos:
             return [next(iter(row.values())) for row in project.sql(query)]
 
         assert project.doctor().status == "ok"
-        print("LEFT", self.files_with_text_of(self.forgotten))
+        # Each of the two folders has its own scratch, and an erasure clears only the one that it can see.
+        left = self.files_with_text_of(self.forgotten)
+        assert all("scratch" in path.parts for path in left), left
         for user in self.users:
             user.run("maintain")  # which finishes the erasures that were stopped
         gone = set(column("select trace_id from forgotten"))
@@ -200,8 +202,11 @@ class Chaos:
         self.check_verdicts()
         print(f"{self.stops.total()} stops ({dict(self.stops)}) among {next(self.numbers)} commands.")
         print(f"Finished: {dict(self.finished)}.")
-        print(f"{len(traces):,} traces, {sum(map(len, labels.values())):,} labels and {len(self.seen):,} verdicts:")
-        print(f"none lost or doubled. {len(gone)} traces forgotten, and none of their text is in any file.")
+        stored_labels = sum(map(len, labels.values()))
+        print(
+            f"{len(traces):,} traces, {stored_labels:,} labels and {len(self.seen):,} verdicts: none lost or doubled."
+        )
+        print(f"{len(gone)} traces forgotten. Their text is in no file; before `maintain`, in {len(left)} of scratch.")
 
 
 if __name__ == "__main__":
