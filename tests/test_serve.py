@@ -1,12 +1,20 @@
 """`judgeflow serve` with a real Prefect server of its own."""
 
 import json
+import os
 import signal
 import socket
+import threading
+from contextlib import suppress
+from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
+import duckdb
 import pytest
 
+from judgeflow.interrupts import interruptible
+from judgeflow.project.workspace import Workspace
+from judgeflow.serve import loop
 from support.model_server import system_text, user_text, verdict
 from support.user import wait_for
 
@@ -59,6 +67,10 @@ def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certifie
             certified.write("judgeflow.yaml", settings + "schedules: [{run: calibrate, grader: c, interval: 10s}]")
             wait_for(lambda: certified.sql("from calibrations where grader = 'c'"))
             assert "already running" in certified.refused("serve")
+
+            # It must still stop cleanly after a schedule is deleted.
+            certified.write("judgeflow.yaml", settings)
+            wait_for(lambda: "The schedules are now: none" in log.read_text())
             [notice] = webhook.messages
             assert notice.startswith("j is rejected. It failed on dev") and "Answer" not in notice
         finally:
@@ -67,3 +79,16 @@ def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certifie
     assert (served.returncode, "Traceback" in log.read_text()) == (0, False), log.read_text()
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
+
+
+def test_an_interrupt_that_a_query_turns_into_its_own_error_still_ends_the_watch(user, monkeypatch):
+    def busy(workspace):
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGTERM]).start()
+        duckdb.connect().sql("select count(*) from range(100000000000) where range % 7 = 9").fetchall()
+
+    monkeypatch.setattr(loop, "publish", busy)
+    monkeypatch.setattr(loop, "_QUIET_SECONDS", 0)
+    deployments, runner = SimpleNamespace(drop_backlog=lambda: None), threading.current_thread()
+    with interruptible() as interrupts, suppress(KeyboardInterrupt):
+        loop._watch(Workspace(user.folder), deployments, runner, [], interrupts)
+    assert interrupts.count == 1
