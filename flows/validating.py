@@ -37,7 +37,8 @@ def grade(workspace: Workspace, options: GradeOptions) -> Graded:
     with working(workspace):
         grader = step(pin_version)(workspace, options.grader)
         if workspace.config.dask_scheduler and not options.batch:
-            graded = step(grade_on_cluster)(workspace, grader, selection, options)
+            # Not a step: Prefect would send a step's arguments to the workers, and a store cannot be pickled.
+            graded = grade_on_cluster(workspace, grader, selection, options)
         else:
             run = Run(workspace, options.concurrency, options.retry_errors, Budget.of(options.budget), options.batch)
             graded = step(grade_traces)(run, grader, selection)
