@@ -1,8 +1,9 @@
 """Commands from three processes at once, with 200 kills and interrupts at random points.
 
-Half of them share the tables and no locks. Every label and verdict is then counted, and every file searched.
+For half of them no lock works. Every label and verdict is then counted, and every file searched.
 """
 
+import fcntl
 import multiprocessing
 import os
 import random
@@ -35,7 +36,9 @@ PRELOADED = [
 ]
 
 
-def run(folder, arguments, url, log, ready):
+def run(folder, arguments, url, log, ready, has_locks):
+    if not has_locks:
+        fcntl.flock = lambda *args: None
     os.chdir(folder)
     os.environ.update(ANTHROPIC_BASE_URL=url, ANTHROPIC_API_KEY=KEY)
     for stream in (1, 2):
@@ -70,15 +73,12 @@ class Chaos:
         self.folder, self.server, self.numbers, self.mutex = folder, Server(), count(), threading.Lock()
         self.context = multiprocessing.get_context("forkserver")
         self.context.set_forkserver_preload(PRELOADED)
-        self.users = [User(folder / name) for name in ("one", "two")]
-        for user in self.users:
-            user.folder.mkdir()
-            user.run("init")
-            user.write("judgeflow.yaml", "trust: {min_labels: 4, min_per_class: 1, max_test_looks: 999}")
-            user.add_judge("concurrency: 4")
-        (folder / "one/.judgeflow/tables").mkdir()
-        (folder / "two/.judgeflow/tables").symlink_to(folder / "one/.judgeflow/tables")
-        self.project = judgeflow.Project(folder / "one")
+        self.user = user = User(folder / "project")
+        user.folder.mkdir()
+        user.run("init")
+        user.write("judgeflow.yaml", "trust: {min_labels: 4, min_per_class: 1, max_test_looks: 999}")
+        user.add_judge("concurrency: 4")
+        self.project = judgeflow.Project(user.folder)
         self.traces, self.sheets, self.asked_to_forget, self.forgotten = [], [], set(), set()
         self.seen, self.owed, self.stops, self.finished = set(), Counter(), Counter(), Counter()
         self.seconds, self.has_failed = dict.fromkeys(COMMANDS, 2.0), False
@@ -93,11 +93,11 @@ class Chaos:
             raise
 
     def step(self, chance, name):
-        number, user = next(self.numbers), chance.choice(self.users)
+        number, user, has_locks = next(self.numbers), self.user, chance.random() < 0.5
         arguments, acknowledge = getattr(self, name)(chance, user, number)
         log, ready = self.folder / f"{number}.log", self.context.Event()
         process = self.context.Process(
-            target=run, args=(user.folder, arguments, f"{self.server.url}/{number}", log, ready)
+            target=run, args=(user.folder, arguments, f"{self.server.url}/{number}", log, ready, has_locks)
         )
         process.start()
         ready.wait()
@@ -167,7 +167,7 @@ class Chaos:
         self.seen = found
 
     def files_with_text_of(self, names):
-        texts = held_by_file(self.users[0]) | held_by_file(self.users[1])
+        texts = held_by_file(self.user)
         return [path for path, text in texts.items() if any(f"Secret-{name}-" in text for name in names)]
 
     def check_everything(self):
@@ -177,11 +177,10 @@ class Chaos:
             return [next(iter(row.values())) for row in project.sql(query)]
 
         assert project.doctor().status == "ok"
-        # Each of the two folders has its own scratch, and an erasure clears only the one that it can see.
+        # A writer with no locks can draft again after an erasure, and be killed before it hears of it.
         left = self.files_with_text_of(self.forgotten)
         assert all("scratch" in path.parts for path in left), left
-        for user in self.users:
-            user.run("maintain")  # which finishes the erasures that were stopped
+        self.user.run("maintain")  # which finishes the erasures that were stopped
         gone = set(column("select trace_id from forgotten"))
         assert self.forgotten <= gone <= self.asked_to_forget
         assert not self.files_with_text_of(gone)

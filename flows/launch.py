@@ -56,7 +56,7 @@ def launch(
     server = os.environ.get("PREFECT_API_URL") or machine.served_at()
     if not (server or prefect):
         return _run(pipeline, workspace, options)
-    workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before a server is started
+    workspace.check_config()
     if not os.environ.get("PREFECT_API_URL"):
         os.environ.setdefault("PREFECT_HOME", str(machine.prefect_home()))
     if not server:
@@ -71,7 +71,7 @@ def launch(
 
 
 def _run(pipeline: Callable[[Workspace, Chosen], Returned], workspace: Workspace, options: Chosen) -> Returned:
-    workspace.config  # noqa: B018 - a bad judgeflow.yaml is refused before any work
+    workspace.check_config()
     return pipeline(workspace, options)
 
 

@@ -1,7 +1,7 @@
 """The order of the steps that grade, and that decide trust."""
 
 from judgeflow.engine.run import Run
-from judgeflow.engine.selection import Selection, check_columns, moment
+from judgeflow.engine.selection import Selection, check_columns, selection_of
 from judgeflow.flows.working import working
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.splits import SPLITS, assign_splits
@@ -31,9 +31,7 @@ def split(workspace: Workspace, options: Options) -> Splits:
 
 def grade(workspace: Workspace, options: GradeOptions) -> Graded:
     """Grade the traces that have no verdict from this version."""
-    selection = Selection(
-        dataset=options.dataset, where=options.where, sample=options.sample, since=moment(options.since)
-    )
+    selection = selection_of(options)
     with working(workspace):
         grader = step(pin_version)(workspace, options.grader)
         if workspace.config.dask_scheduler and not options.batch:

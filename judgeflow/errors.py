@@ -64,6 +64,10 @@ class Overtaken(JudgeflowError):
         return "Other commands kept changing the store while this one read it. Run it again."
 
 
+class Swept(Overtaken):
+    """A writer that could not see this one's lock took its scratch folder for a dead one's, and deleted it."""
+
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NOT_ALLOWED = (errno.EROFS, errno.EACCES, errno.EPERM)
 

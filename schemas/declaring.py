@@ -38,8 +38,13 @@ class Options:
     """A field with no `Option` is for Python alone. One that is before `KW_ONLY` may be given by position."""
 
     def __post_init__(self) -> None:
-        for one in fields(self):
-            option, value = option_of(one.type), getattr(self, one.name)
+        self.check(**vars(self))
+
+    @classmethod
+    def check(cls, **values: object) -> None:
+        """Refuse what the command would refuse of these values."""
+        for one in fields(cls):
+            option, value = option_of(one.type), values.get(one.name)
             if option and option.check and value is not None:
                 option.check(one.name, value)
 
@@ -77,14 +82,19 @@ def whole_number(least: int, most: int | None = None) -> OptionCheck:
     return check
 
 
-def an_amount_of_dollars(name: str, value: float) -> None:
-    if not 0 <= value < math.inf:
-        raise JudgeflowError(f"{name} is {value}; give a number of dollars, 0 or more.")
+def an_amount_of_dollars(name: str, value: Any) -> None:
+    if not _is_a_number(value) or not 0 <= value < math.inf:
+        raise JudgeflowError(f"{name} is {value!r}; give a number of dollars, 0 or more.")
 
 
-def a_share(name: str, value: float) -> None:
-    if not 0 <= value <= 1:
-        raise JudgeflowError(f"--{name.replace('_', '-')} is {value:g}. Give a share from 0 to 1, such as 0.05.")
+def a_share(name: str, value: Any) -> None:
+    if not _is_a_number(value) or not 0 <= value <= 1:
+        said = f"{value:g}" if _is_a_number(value) else repr(value)
+        raise JudgeflowError(f"--{name.replace('_', '-')} is {said}. Give a share from 0 to 1, such as 0.05.")
+
+
+def _is_a_number(value: object) -> bool:
+    return hasattr(value, "__float__")
 
 
 def a_word_of(*choices: str) -> OptionCheck:

@@ -37,14 +37,14 @@ class Trace:
     """One run of the system under test."""
 
     trace_id: str
-    content_hash: str
-    input: str | None
-    output: str | None
-    reference: list[str] | None
-    steps: list[Step]
-    messages: list[dict[str, Any]] | None
-    state: Any
-    metadata: dict[str, Any]
+    content_hash: str = ""
+    input: str | None = None
+    output: str | None = None
+    reference: list[str] | None = None
+    steps: list[Step] = field(default_factory=list)
+    messages: list[dict[str, Any]] | None = None
+    state: Any = None
+    metadata: dict[str, Any] = field(default_factory=dict)
     output_1: str | None = None
     output_2: str | None = None
     attachments: list[Attachment] = field(default_factory=list)

@@ -66,6 +66,14 @@ class ErasedRow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RepairRow:
+    """A table was rebuilt from the files that could be read, so it may lack rows."""
+
+    table: Name
+    repaired_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
 class RuleRow:
     criterion: Name
     rule_hash: Name

@@ -44,7 +44,7 @@ def grade_traces(
     batch: bool = False,
 ) -> Graded:
     """Grade those of the selected traces that have no verdict from this version."""
-    GradeOptions(grader, concurrency=concurrency, budget=budget)  # refuses what `grade` refuses
+    GradeOptions.check(concurrency=concurrency, budget=budget)
     with _in_turn(project) as workspace:
         run = Run(workspace, concurrency, retry_errors, Budget.of(budget), batch)
         return steps.grade_traces(run, load_grader(workspace, grader), selection or Selection())
@@ -55,7 +55,7 @@ def measure_agreement(
 ) -> Calibration:
     """Compare stored verdicts with the labels of a split, and store the result."""
     if split != "test":
-        CalibrateOptions(grader, split=split)  # refuses what `calibrate` refuses
+        CalibrateOptions.check(split=split)
     with _in_turn(project) as workspace:
         check_columns(workspace, by)
         result, items = calibrate.measure_agreement(

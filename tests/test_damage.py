@@ -83,6 +83,42 @@ def test_a_file_that_rots_without_changing_size_is_found(user):
         assert "The store is damaged, in the traces table" in user.refused(command)
 
 
+def test_so_is_a_log_entry_and_forget_does_not_begin(user):
+    entry = log_entries(user, "labels")[1]
+    entry.write_bytes(bytes(entry.stat().st_size))
+    assert "its log cannot be read" in user.run("doctor", code=2).out
+    for command in ("forget a", "maintain", "labels import labels.csv --again"):
+        assert "The store is damaged, in the labels table" in user.refused(command)
+    user.run("doctor --repair")
+    assert (user.sql("from forgotten"), user.column("select count(*) from labels")) == ([], [4])
+
+
+@pytest.mark.parametrize("lost", [slice(0, 1), slice(1, 2), slice(0, 2)], ids=["old", "new", "both"])
+def test_after_a_repair_no_label_or_verdict_counts_for_other_content(user, lost):
+    user.ingest([planted("a", "fail")], "--replace")
+    user.label({"a": "fail"}, "--by second")
+    user.run("grade g")
+    for path in data_files(user, "traces")[lost]:
+        path.unlink()
+    user.run("doctor --repair")
+    if lost.stop - lost.start == 2:
+        assert user.ingest([planted("a", "fail")])["added"] == 1
+    [truth] = user.column("select if(output like '%right%', 'pass', 'fail') from traces where trace_id = 'a'")
+    assert user.column("select [outcome, len(annotators)::text] from labels where trace_id = 'a'") == [[truth, "1"]]
+    assert user.column("select outcome from verdicts where trace_id = 'a'") == [truth]
+
+
+def test_a_repair_undoes_no_erasure_and_a_trace_that_it_lost_can_be_forgotten(user):
+    user.run("forget a")
+    user.run("labels import", user.csv("notes.csv", [("trace_id", "outcome", "note"), ("b", "fail", "Private words")]))
+    for path in [*data_files(user, "forgotten"), *data_files(user, "traces")]:
+        path.unlink()
+    user.run("doctor --repair")
+    user.run("forget b")
+    assert user.json("ingest traces.jsonl")["forgotten"] == 2
+    assert "Private words" not in held(user)
+
+
 def test_rows_of_a_lost_file_are_saved_from_those_that_were_merged_into_it(user):
     user.run("maintain")
     data_files(user, "labels")[-1].unlink()

@@ -3,8 +3,7 @@
 import pytest
 
 import judgeflow
-from judgeflow import engine
-from support.bare import trace
+from judgeflow import Trace, engine
 from support.model_server import error
 from support.user import planted
 
@@ -34,12 +33,32 @@ def test_it_gives_the_verdicts_that_grade_stores_and_touches_no_store(user, api,
     assert user.column("select count(*) = count(distinct (grader, trace_id)) from verdict_history") == [True]
 
     (user.folder / ".judgeflow").rename(tmp_path_factory.mktemp("away") / "store")
-    traces, paid = [trace(name, output, input="Why?") for name, output in OUTPUTS.items()], len(api.requests)
+    traces, paid = [Trace(name, input="Why?", output=output) for name, output in OUTPUTS.items()], len(api.requests)
     found = engine.evaluate(engine.load(user.folder, "outer"), traces)
     assert [{key: getattr(one, key) for key in stored[0]} for one in found] == stored
     assert [one.outcome for one in found[:3]] == ["pass", "fail", "fail"]
     assert (paid, len(api.requests)) == (3, 6)  # the judge is in it twice, and is asked once
     assert not (user.folder / ".judgeflow").exists()
+
+
+def test_it_sends_what_grade_sends_for_messages_and_under_redaction(user, api):
+    call = {"id": "1", "type": "function", "function": {"name": "drop_database", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "I am eve@example.com"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "assistant", "content": "It is right."},
+    ]
+    user.write("judgeflow.yaml", "redact: {emails: true}")
+    user.add_judge()
+    user.ingest([{"trace_id": "a", "messages": messages}])
+    user.run("grade j")
+    judge = engine.load(user.folder, "j")
+    engine.evaluate(judge, [Trace("a", messages=messages), Trace("b", output="Plain.")])
+    stored, *direct = api.requests
+    assert stored in direct and "drop_database" in str(stored) and "eve@" not in str(stored)
+    for unreadable, said in (([{"content": "Hi"}], "has no role"), ({"role": "user"}, "not a list")):
+        with pytest.raises(judgeflow.JudgeflowError, match=said):
+            engine.evaluate(judge, [Trace("a", messages=unreadable)])
 
 
 def test_a_stop_keeps_what_was_paid_for_and_the_rest_are_errors(bare, api):
@@ -51,11 +70,13 @@ def test_a_stop_keeps_what_was_paid_for_and_the_rest_are_errors(bare, api):
 
 
 def test_bad_limits_and_repeated_ids_are_refused(bare):
-    bare.traces = [trace("a", "x"), trace("a", "y")]
+    bare.traces = [Trace("a", output="x"), Trace("a", output="y")]
     with pytest.raises(judgeflow.JudgeflowError, match='the id "a"'):
         bare.verdicts(GRADERS["c"])
     with pytest.raises(judgeflow.JudgeflowError, match="concurrency is 0"):
         engine.Limits(concurrency=0)
+    with pytest.raises(judgeflow.JudgeflowError, match="budget is '5'"):
+        engine.Limits(budget="5")
 
 
 READS_WORDS = """

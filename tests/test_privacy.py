@@ -189,3 +189,25 @@ def test_redaction_reaches_attachments_systems_categories_and_replies(user, api)
         "c2Vjb25k",
     ]
     assert user.column("select system_1 <> system_2 from traces where trace_id = 'url'") == [True]
+
+
+def test_a_half_written_criterion_does_not_cost_a_label_its_declared_category(user):
+    user.write("criteria/overall.yaml", "{rule: It is kind., categories: {kind: pass, rude: fail}}")
+    user.ingest([planted("a", "fail")])
+    user.run("labels import", user.csv("l.csv", [("trace_id", "category"), ("a", "rude")]))
+    user.write("criteria/overall.yaml", "{rule: It is kind., categories: {")
+    user.run("forget a")
+    assert user.column("select category from label_history") == ["rude"]
+
+
+def test_a_check_that_quotes_a_trace_from_before_redaction_is_redacted(user):
+    user.add_outputs(("Write to eve@example.com", "No."))
+    user.write("judgeflow.yaml", "redact: {emails: true}")
+    [found] = user.verdicts("{kind: exact}").values()
+    assert "[redacted email]" in found["evidence"] and "eve@" not in found["evidence"]
+
+
+def test_a_value_under_a_repeated_key_is_redacted(user):
+    user.write("judgeflow.yaml", "redact: {emails: true}")
+    user.add_outputs('{"to": "eve@example.com", "to": "x"}')
+    assert "eve@" not in held(user)

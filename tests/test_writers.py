@@ -1,5 +1,6 @@
 """Several writers at once, with and without shared locks, and interrupts in the middle of their work."""
 
+import fcntl
 import os
 import signal
 import threading
@@ -14,6 +15,7 @@ import judgeflow
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.records import Call
 from judgeflow.schemas.rows import GraderRow, SplitRow, VerdictRow
+from judgeflow.store import locks, writer
 from support.model_server import user_text, verdict
 from support.store import data_files, held, without_shared_locks
 from support.user import planted, wait_for
@@ -161,3 +163,31 @@ def test_an_interrupt_inside_a_query_is_a_clean_stop_and_stores_nothing(user):
     threading.Thread(target=interrupt).start()
     assert user.run("ingest", name, code=3).err == "Error: Interrupted. The same command goes on from what is stored.\n"
     assert user.column("select count(*) from traces") == [0]
+
+
+def test_nor_does_a_sweep_that_cannot_see_its_lock_cost_a_writer_its_drafts(user, api, monkeypatch):
+    user.add_labelled(2, 0)
+    user.add_judge()
+    draft, swept = writer.draft_rows, []
+
+    def then_swept(table, rows, scratch):
+        drafts = draft(table, rows, scratch)
+        if table.name == "verdicts" and not swept:
+            swept.append(judgeflow.Project(user.folder).maintain().files_deleted)
+        return drafts
+
+    monkeypatch.setattr(fcntl, "flock", lambda *args: None)
+    monkeypatch.setattr(writer, "draft_rows", then_swept)
+    assert (user.json("grade j")["passes"], len(api.requests), swept) == (2, 2, [1])
+
+
+def test_an_erasure_that_waits_for_a_long_run_lets_others_work_meanwhile(user, monkeypatch):
+    user.add_labelled(2, 0)
+    monkeypatch.setattr(locks, "_GATE_SHUT_SECONDS", 0.2)
+    with ThreadPoolExecutor() as pool:
+        with Workspace(user.folder).store.turn():
+            forgetting = pool.submit(judgeflow.Project(user.folder).forget, "t000")
+            time.sleep(1)
+            user.label({"t001": "fail"})
+            assert not forgetting.done()
+        assert forgetting.result().traces == 1

@@ -33,11 +33,10 @@ class Validating(Base):
     def dry_run(self, options: DryRunOptions) -> results.Planned:
         """The calls that `grade` would make, and their cost. It makes none, and needs no key."""
         from judgeflow.engine.dry_run import dry_run
-        from judgeflow.engine.selection import Selection, moment
+        from judgeflow.engine.selection import selection_of
         from judgeflow.graders.load import load_grader
 
-        workspace, since = self._open(), moment(options.since)
-        selection = Selection(dataset=options.dataset, where=options.where, sample=options.sample, since=since)
+        workspace, selection = self._open(), selection_of(options)
         grader = load_grader(workspace, options.grader)
         return dry_run(workspace, grader, selection, retry_errors=options.retry_errors, batch=options.batch)
 

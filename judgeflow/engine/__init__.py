@@ -1,4 +1,5 @@
 """Giving verdicts. A run is `plan`, then `evaluation`, then `commit`, and only the first and last know the store.
+A `batch` is the exception: it outlives the process, so it keeps its progress in the store.
 
 `evaluate`, `Limits` and `load` are public. The modules are not.
 """

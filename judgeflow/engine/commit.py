@@ -39,7 +39,7 @@ class Commit(Sink):
 
     def take_query(self, connection: Connection, query: str) -> None:
         with progress("Storing the verdicts"):
-            self._writer.add_query(
+            self._writer.add_unredacted_query(
                 connection, f"SELECT *, '{self._run_id}' AS run_id, '{now()}' AS graded_at FROM ({query})"
             )
 

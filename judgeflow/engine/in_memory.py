@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from judgeflow.engine.evaluation import Evaluation, Sink
 from judgeflow.engine.threads import OnThreads
 from judgeflow.engine.verdicts import verdict_row
@@ -18,6 +20,8 @@ from judgeflow.schemas.options import GradeOptions
 from judgeflow.schemas.records import NO_VERDICT, Failure, Trace
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.sql import Connection, open_streaming_duckdb, rows
+from judgeflow.store.redaction import Redactor
+from judgeflow.traces.messages import define_macros
 from judgeflow.traces.rows import as_trace_row
 
 
@@ -29,7 +33,7 @@ class Limits:
     budget: float | None = None
 
     def __post_init__(self) -> None:
-        GradeOptions("", concurrency=self.concurrency, budget=self.budget)  # refuses what `grade` refuses
+        GradeOptions.check(concurrency=self.concurrency, budget=self.budget)
 
 
 def load(project: str | os.PathLike[str], grader: str) -> AnyGrader:
@@ -46,24 +50,51 @@ def evaluate(grader: AnyGrader, traces: Iterable[Trace], limits: Limits | None =
     """
     if grader.is_imported:
         raise JudgeflowError(f"The verdicts of {grader.name} are imported, so it cannot grade a trace.")
-    limits, given = limits or Limits(), [as_trace_row(trace) for trace in traces]
+    limits, redactor = limits or Limits(), Redactor(grader.sources.project)
+    given = [redactor.row(as_trace_row(trace)) for trace in traces]
     if repeated := [name for name, times in Counter(row.trace_id for row in given).items() if times > 1]:
         raise JudgeflowError(f'Two traces have the id "{shorten(repeated[0])}". Give each an id of its own.')
     table, sink = as_arrow(TraceRow, given), _Collector(grader)
     budget = Budget.of(limits.budget)
     missed = Failure(NO_VERDICT, "It has no verdict.")
     with open_streaming_duckdb() as connection:
-        connection.register("given", table)
-        connection.execute("CREATE TABLE given_traces AS FROM given")
+        _read_as_ingest_does(connection, table)
         work = Work(table.select(["trace_id", "content_hash"]))
         try:
             Evaluation(connection, "given_traces", work, sink, OnThreads(limits.concurrency, budget)).run(grader)
         except RunStopped as stop:
             missed = Failure("stopped", str(stop), retryable=True)
-    return [
+    verdicts = [
         sink.verdicts.get(row.trace_id) or verdict_row(missed, grader, row.trace_id, row.content_hash, attempt=0)
         for row in given
     ]
+    return [redactor.row(verdict) for verdict in verdicts]
+
+
+def _read_as_ingest_does(connection: Connection, table: pa.Table) -> None:
+    """Make `given_traces`, in which messages supply the steps, input and output that a trace lacks."""
+    connection.register("given", table)
+    if table["messages"].null_count == len(table):  # the macros take longer to bind than a check takes to run
+        connection.execute("CREATE TABLE given_traces AS FROM given")
+        return
+    define_macros(connection)
+    connection.execute(
+        """
+        CREATE TABLE given_traces AS
+        SELECT * EXCLUDE (by_message) REPLACE (
+            if(len(steps) > 0, steps, flatten(by_message)) AS steps,
+            coalesce(input, said_by('user', by_message)[1]) AS input,
+            coalesce(output, said_by('assistant', by_message)[-1]) AS output
+        )
+        FROM (SELECT *, if(messages ^@ '[', steps_by_message(messages), NULL) AS by_message FROM given)
+        """
+    )
+    problems = """
+        SELECT trace_id, if(messages ^@ '[', steps_problem(steps), 'messages is not a list') AS problem
+        FROM given_traces WHERE messages IS NOT NULL AND problem IS NOT NULL
+    """
+    for bad in rows(connection, problems):
+        raise JudgeflowError(f'Trace "{shorten(bad["trace_id"])}" cannot be read: {bad["problem"]}.')
 
 
 class _Collector(Sink):

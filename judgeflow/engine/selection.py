@@ -12,6 +12,7 @@ from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.scan import dotted_metadata
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import parse_duration
+from judgeflow.schemas.options import DryRunOptions, GradeOptions
 from judgeflow.sql import ids_table, literal
 from judgeflow.store.snapshot import Snapshot
 
@@ -31,6 +32,10 @@ class Selection(BaseModel, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     trace_ids: tuple[str, ...] | None = None
+
+
+def selection_of(options: GradeOptions | DryRunOptions) -> Selection:
+    return Selection(dataset=options.dataset, where=options.where, sample=options.sample, since=moment(options.since))
 
 
 def moment(text: str | None) -> datetime | None:

@@ -30,7 +30,7 @@ def compare(connection: Connection, dataset: str) -> None:
         SELECT s.trace_id, file, row, content_hash, "time", "group" FROM staged s
         ANTI JOIN repeats r ON r.trace_id = s.trace_id AND r.first <> (file, row) WHERE problem IS NULL;
         CREATE TEMP TABLE changes AS
-        SELECT f.trace_id, f.file, f.row, coalesce(t.revision + 1, 0) AS revision,
+        SELECT f.trace_id, f.file, f.row, t.revision + 1 AS replacing_as,
             CASE
                 WHEN t.content_hash <> f.content_hash THEN 'with different content'
                 WHEN t.dataset <> {literal(dataset)} THEN 'in dataset ' || t.dataset
@@ -56,7 +56,7 @@ def report_problems(connection: Connection, paths: Sequence[File], problems: Pro
         elsewhere = "" if bad["first_file"] == bad["file"] else f" of {paths[bad['first_file']]}"
         problem = f"trace {bad['trace_id']} is also in row {bad['first_row']}{elsewhere}, with different content"
         problems.add(paths[bad["file"]], bad["row"], problem, "Give each trace an id of its own.")
-    if not replace and count(connection, "changes WHERE revision > 0"):
+    if not replace and count(connection, "changes WHERE conflict IS NOT NULL"):
         for bad in stream(connection, _CONFLICTS):
             where = f" ({bad['fields']})" if bad["fields"] else ""
             problem = f"trace {bad['trace_id']} is already stored {bad['conflict']}{where}"

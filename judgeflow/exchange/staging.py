@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from importlib.resources import files
 
 import numpy as np
 import pyarrow as pa
@@ -30,10 +29,6 @@ _ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]+')
 _NO_COLUMN = Column("NULL", "VARCHAR")
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
-
-
-def define_macros(connection: Connection) -> None:
-    connection.execute(files("judgeflow.traces").joinpath("messages.sql").read_text(encoding="utf-8"))
 
 
 def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
@@ -113,9 +108,7 @@ def staging_query(
                 WHEN {"input" in mapped} AND concat(input, output, output_1, messages, state, attachments[1]) = ''
                     THEN 'it has an id and nothing to grade; remove it if it is a total or a footer'
                 WHEN messages IS NOT NULL AND by_message IS NULL THEN 'messages is not a JSON list'
-                WHEN list_bool_or([s.role IS NULL FOR s IN steps]) THEN 'a message has no role'
-                WHEN list_bool_or([s.kind = 'tool_call' AND s.tool_name IS NULL FOR s IN steps])
-                    THEN 'a tool call has no name'
+                WHEN steps_problem(steps) IS NOT NULL THEN steps_problem(steps)
                 WHEN time_text IS NOT NULL AND "time" IS NULL
                     THEN 'time "' || time_text[:40] || '" is not a date; write it as 2026-03-31 14:05, '
                         || 'or pass --map time= if the column means something else'

@@ -11,7 +11,7 @@ from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import column_named, likely, map_columns, require
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.table import Table, open_table, reading
-from judgeflow.exchange.staging import TRACE_FIELDS, define_macros, metadata_columns, staging_query
+from judgeflow.exchange.staging import TRACE_FIELDS, metadata_columns, staging_query
 from judgeflow.schemas.layout import columns_of, holds_text
 from judgeflow.schemas.options import IngestOptions
 from judgeflow.schemas.results import Ingested
@@ -19,6 +19,8 @@ from judgeflow.schemas.rows import ForgottenRow, TraceContent, TraceRow
 from judgeflow.sql import literal
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import first_revision
+from judgeflow.traces.messages import define_macros
 from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
 from judgeflow.traces.transcript import transcript
 
@@ -86,7 +88,8 @@ class StagedTraces:
         report_problems(connection, self._files, self._problems, replace=self._options.replace)
         self._problems.raise_any()
         total = snapshot.count("staged")
-        added, replaced = snapshot.count("changes WHERE revision = 0"), snapshot.count("changes WHERE revision > 0")
+        added = snapshot.count("changes WHERE conflict IS NULL")
+        replaced = snapshot.count("changes WHERE conflict IS NOT NULL")
         self._update(
             added=added,
             replaced=replaced,
@@ -110,10 +113,12 @@ class StagedTraces:
         result = self.result
         if not result.added and not result.replaced:
             return
+        first = first_revision(self._snapshot)
         if result.replaced or result.unchanged:
-            changed = "(SELECT s.*, revision FROM staged s JOIN changes USING (file, row))"
+            revision = f"coalesce(replacing_as, {first}) AS revision"
+            changed = f"(SELECT s.*, {revision} FROM staged s JOIN changes USING (file, row))"
         else:
-            changed = "(SELECT *, 0 AS revision FROM staged)"
+            changed = f"(SELECT *, {first} AS revision FROM staged)"
         names = [self._redactor.text(Path(file.name).name) or "" for file in self._files]
         self._snapshot.add_traces(
             f"""

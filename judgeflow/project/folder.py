@@ -53,6 +53,10 @@ class ProjectFolder:
         path = self.root / CONFIG_FILE
         return validate(ProjectConfig, read_yaml(path), path)
 
+    def check_config(self) -> None:
+        """Refuse a bad judgeflow.yaml now, and not when some setting is first needed."""
+        _ = self.config
+
     def criterion(self, name: str) -> Criterion:
         if name not in self._criteria and name not in self._files("criteria") and name in self.rubric_items:
             return self.rubric_items[name]

@@ -91,11 +91,11 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     # Notes on a calibration
     Why.UNDER_ANOTHER_RULE: (
         "Left out: {labels:count label} given under another wording of the rule. If its meaning is the same, "
-        "`judgeflow labels carry` brings them in."
+        "`{carry}` brings them in."
     ),
     Why.ANNOTATORS_TIED: (
         "Left out: {traces:count trace} on which annotators are tied. These are often the hard ones: settle them "
-        "with `judgeflow labels import FILE --adjudicate`."
+        "with `{settle} --adjudicate`."
     ),
     Why.ONLY_LABELS_SINCE: (
         "Only test labels since {since:%Y-%m-%d %H:%M} UTC count: the rest predate a certificate or an alarm."
@@ -197,7 +197,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.TRAFFIC_MOVED: _traffic_moved,
     Why.TRAFFIC_STEADY: "Nothing has moved beyond tolerance.",
     Why.TRAFFIC_SIZES: (
-        "That is {now:count trace} against {before:,} {baseline}, in which a share can move by {unseen:.2f} unseen."
+        "It compared {now:count trace} with {before:,} {baseline}. "
+        "That is too few to notice a change of less than {points:.0f} points."
     ),
     Why.EARLIER_TRAFFIC: "earlier ones of {dataset}",
     Why.LABELLED_TRAFFIC: "from the labelled datasets, which may not be a random sample",

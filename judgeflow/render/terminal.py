@@ -18,6 +18,10 @@ _COLOURS = {
 }
 
 
+class Command(Text):
+    """A line that is never folded, so that it can be copied."""
+
+
 def plain(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text.replace("\r\n", "\n"))
 
@@ -37,7 +41,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], numeric: Sequ
 
 
 def next_step(command: str, advice: str = "") -> list[Block]:
-    return ["", *([advice] if advice else []), Text.assemble(bold("Next: "), plain(command))]
+    return ["", *([advice] if advice else []), Command.assemble(bold("Next: "), plain(command))]
 
 
 def print_blocks(blocks: Iterable[Block]) -> None:
@@ -48,8 +52,7 @@ def print_blocks(blocks: Iterable[Block]) -> None:
         if isinstance(block, Table):
             console.print(block)
         else:
-            # Commands are left whole, so that they can be copied.
-            unbroken = not console.is_terminal or "judgeflow " in str(block)
+            unbroken = not console.is_terminal or isinstance(block, Command)
             console.print(plain(block) if isinstance(block, str) else block, soft_wrap=unbroken)
 
 

@@ -51,6 +51,8 @@ class _Facts(Formatter):
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Reason):
             return _sentence(value)
+        if isinstance(value, NextStep):
+            return command(value)
         if format_spec.startswith("count "):
             return counted(value, *format_spec.removeprefix("count ").split("/"))
         if format_spec == "and":

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import duckdb
 
-from judgeflow.errors import CannotWrite
+from judgeflow.errors import CannotWrite, Swept
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.log import NO_VERSION, Head
 from judgeflow.store.parquet import draft_query, from_files, is_whole
-from judgeflow.store.scrubbing import Forgetting, holds_users_text, scrubbed, trace_ids_in
+from judgeflow.store.redaction import Privacy
+from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed, trace_ids_in
 from judgeflow.store.tables import FORGOTTEN, StoredTable
 
 _SMALL_FILE_BYTES = 8 * 2**20
@@ -31,7 +32,7 @@ def append(
     drafts: list[Path],
     seen: Collection[str],
     reconcile: Reconcile,
-    categories: Callable[[], Collection[str]],
+    privacy: Privacy,
 ) -> None:
     """Commit all of the drafts, or none. `seen` are files that are known to hold none of their keys."""
     log, forgotten = folder.log(table), Head()
@@ -44,7 +45,8 @@ def append(
             # After the head: an erasure that begins later commits to this table, and so sends us round again.
             if holds_users_text(table) and (latest := folder.log(FORGOTTEN).head()).files != forgotten.files:
                 forgotten = latest
-                gone = Forgetting(trace_ids_in(folder.log(FORGOTTEN).paths(latest.files)), categories())
+                trace_ids = trace_ids_in(folder.log(FORGOTTEN).paths(latest.files))
+                gone = Forgetting(trace_ids, declared_categories(folder, privacy))
                 drafts = [scrubbed(table, draft, gone, draft.parent) or draft for draft in drafts]
             if unseen := log.paths(head.files.keys() - set(seen)):
                 try:
@@ -57,7 +59,7 @@ def append(
                 break
     if len(_small_files(log.head())) >= _MOST_SMALL_FILES:
         # The rows are safe, so a merge that fails can wait for the next.
-        with suppress(CannotWrite, duckdb.IOException):
+        with suppress(CannotWrite, Swept, duckdb.IOException):
             merge_small_files(folder, table)
 
 

@@ -1,21 +1,23 @@
 """Checking every table's log and files, and rebuilding a damaged table from those that can still be read."""
 
 import shutil
-from collections.abc import Collection
 from pathlib import Path
 from uuid import uuid4
 
 from judgeflow.errors import StoreDamaged, writing_to
 from judgeflow.progress import progress
 from judgeflow.schemas.results import Checkup, TableHealth
+from judgeflow.schemas.rows import RepairRow
 from judgeflow.sql import count
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.keys import without_repeats
 from judgeflow.store.log import BrokenLog, TableLog
 from judgeflow.store.parquet import draft_query, from_files, is_whole
-from judgeflow.store.scrubbing import Forgetting, holds_users_text, scrubbed, trace_ids_in
+from judgeflow.store.redaction import Privacy
+from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed, trace_ids_in
 from judgeflow.store.store import Store
-from judgeflow.store.tables import FORGOTTEN, RESETS, TABLES, StoredTable
+from judgeflow.store.tables import ERASED, FORGOTTEN, REPAIRS, RESETS, TABLES, TRACES, StoredTable
+from judgeflow.store.writer import Writer
 
 
 def check_up(store: Store) -> Checkup:
@@ -57,7 +59,9 @@ def repair(store: Store) -> Checkup:
             folder.set_format(1)  # the migrations do nothing where their work is done
         broken = [table for table, health in zip(TABLES, before.tables, strict=True) if health.problems]
         for table in broken:
-            _rebuild(folder, table, store.privacy.categories())
+            if table is not REPAIRS:
+                Writer(folder, store.privacy, REPAIRS).add([RepairRow(table=table.name)])
+            _rebuild(folder, table, store.privacy)
     repaired = [*(["format"] if before.format_problem else []), *(table.name for table in broken)]
     return check_up(store).model_copy(update={"repaired": repaired})
 
@@ -65,7 +69,7 @@ def repair(store: Store) -> Checkup:
 def _problems(log: TableLog) -> list[str]:
     while True:
         try:
-            head = log.logged()
+            head = log.logged(afresh=True)
         except BrokenLog as broken:
             return [str(broken)]
         lost = log.lost_files(head)
@@ -93,17 +97,26 @@ def _readable(log: TableLog) -> list[Path]:
 
 
 def _salvage(folder: StoreFolder, table: StoredTable, readable: list[Path]) -> str:
-    return without_repeats(table, from_files(table, readable), from_files(RESETS, _readable(folder.log(RESETS))))
+    def saved_of(other: StoredTable) -> str:
+        return from_files(other, _readable(folder.log(other)))
+
+    source = from_files(table, readable)
+    if table is FORGOTTEN:  # or ingest would take those traces in again
+        erased = f"SELECT trace_id, 'forget' AS reason, erased_at AS forgotten_at FROM {saved_of(ERASED)}"
+        source = f"(FROM {source} UNION ALL BY NAME {erased})"
+    if table is TRACES:  # see `first_revision`
+        source = f"(SELECT * REPLACE (greatest(revision, 1) AS revision) FROM {source})"
+    return without_repeats(table, source, saved_of(RESETS))
 
 
-def _rebuild(folder: StoreFolder, table: StoredTable, categories: Collection[str]) -> None:
+def _rebuild(folder: StoreFolder, table: StoredTable, privacy: Privacy) -> None:
     log, kept = folder.log(table), folder.set_aside / table.name
     readable = _readable(log)
     kept.mkdir(parents=True, exist_ok=True)
     with folder.scratch() as scratch, folder.connection() as connection:
         drafts = draft_query(table, connection, _salvage(folder, table, readable), scratch)
         if holds_users_text(table):  # an erasure that was cut short leaves older copies
-            gone = Forgetting(trace_ids_in(folder.files(FORGOTTEN)), categories)
+            gone = Forgetting(trace_ids_in(folder.files(FORGOTTEN)), declared_categories(folder, privacy))
             drafts = [scrubbed(table, draft, gone, scratch) or draft for draft in drafts]
         log.discard(to=kept / f"log-{uuid4().hex[:8]}")
         for path in set(log.paths(log.on_disk())) - set(readable):

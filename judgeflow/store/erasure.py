@@ -1,6 +1,6 @@
 """Removing traces, and all text about them, from every file of the store. Outcomes and costs stay.
 
-The ids are stored first, and from then on no view shows those traces and no commit adds text about them. The rest
+The ids are stored first, and from then on those traces do not count and no commit adds text about them. The rest
 can be cut short at any point: the next `forget` or `maintain` finishes it.
 """
 
@@ -17,7 +17,7 @@ from judgeflow.store.doctor import require_whole
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.log import NO_VERSION
 from judgeflow.store.parquet import is_whole
-from judgeflow.store.scrubbing import Forgetting, holds_users_text, scrubbed
+from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed
 from judgeflow.store.store import Store
 from judgeflow.store.tables import TABLES, StoredTable
 from judgeflow.store.upkeep import count_files, delete_unused, tidy
@@ -27,14 +27,18 @@ _EXPIRED = """
         SELECT trace_id FROM stored.labels UNION SELECT trace_id FROM samples WHERE drawn_at >= $limit
     )
 """
+# After a repair, text about a trace can outlive the trace's own row.
+_UNKNOWN = """
+    FROM given ANTI JOIN stored.traces USING (trace_id) ANTI JOIN stored.forgotten USING (trace_id)
+    ANTI JOIN stored.labels USING (trace_id) ANTI JOIN stored.verdicts USING (trace_id)
+"""
 _UNFINISHED = "(SELECT trace_id FROM stored.forgotten EXCEPT SELECT trace_id FROM stored.erased)"
 
 
 def forget(store: Store, trace_ids: Collection[str]) -> Forgotten:
     with store.snapshot() as snapshot:
         snapshot.register("given", ids_table(trace_ids))
-        query = "FROM given EXCEPT SELECT trace_id FROM stored.traces EXCEPT SELECT trace_id FROM stored.forgotten"
-        if unknown := sorted(snapshot.column(query)):
+        if unknown := sorted(snapshot.column(_UNKNOWN)):
             raise JudgeflowError(
                 f"These are not stored traces: {shorten(', '.join(unknown), 300)}. Nothing was forgotten."
             )
@@ -96,7 +100,7 @@ def _finish(store: Store, again: Collection[str] = ()) -> None:
             ) GROUP BY name HAVING bool_and(is_gone)
             """
         )
-    gone = Forgetting(ids["trace_id"].combine_chunks(), store.privacy.categories(), set(systems))
+    gone = Forgetting(ids["trace_id"].combine_chunks(), declared_categories(folder, store.privacy), set(systems))
     # The traces go last, since a second try works out from them what else must go.
     tables = [table for table in reversed(TABLES) if holds_users_text(table)]
     with progress("Erasing", len(tables)) as advance, writing_to(folder.path):

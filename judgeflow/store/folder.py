@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from judgeflow.errors import JudgeflowError, StoreDamaged, writing_to
+from judgeflow.errors import JudgeflowError, StoreDamaged, Swept, writing_to
 from judgeflow.sql import Connection, open_streaming_duckdb, session
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.locks import Locks
@@ -68,7 +68,14 @@ class StoreFolder:
         with writing_to(self.path):
             self.create()
             with self.locks.lease() as scratch:
-                yield scratch
+                sign = scratch / "in-use"  # of a sweep, since DuckDB makes a missing folder again
+                sign.mkdir(parents=True)
+                try:
+                    yield scratch
+                except Exception as error:
+                    if sign.exists():
+                        raise
+                    raise Swept from error
 
     def format(self) -> int | None:
         """None for a store that has not been made yet."""

@@ -55,9 +55,15 @@ def without_repeats(table: StoredTable, source: str, resets: str) -> str:
         """
     if table is TRACES:
         # Two contents under one revision are both kept, the later as a replacement of the earlier.
-        revision = "row_number() OVER (PARTITION BY trace_id ORDER BY revision, ingested_at) - 1"
         distinct = f"SELECT DISTINCT ON ({table.key_sql}, content_hash) * FROM {source} ORDER BY ingested_at"
-        return f"SELECT * REPLACE ({revision} AS revision) FROM ({distinct})"
+        return f"""
+            SELECT * EXCLUDE (place)
+                REPLACE (place + max(revision - place) OVER (PARTITION BY trace_id ORDER BY place) AS revision)
+            FROM (
+                SELECT *, row_number() OVER (PARTITION BY trace_id ORDER BY revision, ingested_at) AS place
+                FROM ({distinct})
+            )
+        """
 
     return f'SELECT DISTINCT ON ({table.key_sql}) * FROM {source} ORDER BY "{table.stored_at}"'
 

@@ -6,6 +6,7 @@ as on a read-only disk, the work goes ahead, and fails only if it must write.
 
 import os
 import shutil
+import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from filelock import FileLock, Timeout
 from judgeflow.progress import warn
 from judgeflow.store.tables import StoredTable
 
+_GATE_SHUT_SECONDS = 60
+
 
 class Locks:
     def __init__(self, store: Path) -> None:
@@ -23,7 +26,7 @@ class Locks:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """For a whole command that writes. Any number work at once, but none starts while an erasure waits or runs."""
+        """For a whole command that writes. Any number work at once, but an erasure keeps new ones waiting."""
         with ExitStack() as held:
             with self._named("gate", waiting_for="an erasure"), suppress(OSError):
                 held.enter_context(self.lease())
@@ -32,11 +35,27 @@ class Locks:
     @contextmanager
     def alone(self) -> Iterator[None]:
         """For an erasure: after all work in progress, and before any that comes later."""
-        with self._named("gate", waiting_for="another erasure"):
-            while working := [path for path in self._leases.glob("*.lock") if _is_held(path)]:
-                with _holding(working[0], waiting_for="the commands in progress"):
-                    pass
-            yield
+        while True:
+            with self._named("gate", waiting_for="another erasure"):
+                if not (working := self._working_after(_GATE_SHUT_SECONDS)):
+                    yield
+                    return
+            # A run can take a day. Others may work until it ends.
+            with _holding(working):
+                pass
+
+    def _working_after(self, seconds: float) -> Path | None:
+        """Wait for every lease to end. If one lasts longer than this, return its lock."""
+        started, has_warned = time.monotonic(), False
+        while working := next(filter(_is_held, self._leases.glob("*.lock")), None):
+            waited = time.monotonic() - started
+            if waited >= seconds:
+                return working
+            if waited >= 1 and not has_warned:
+                warn("waiting for the commands in progress.")
+                has_warned = True
+            time.sleep(0.05)
+        return None
 
     @contextmanager
     def lease(self) -> Iterator[Path]:
@@ -57,11 +76,14 @@ class Locks:
         leases = [path for path in self._leases.glob("*") if not _is_held(path.with_suffix(".lock"))]
         deleted = 0
         for path in [*leases, *self._folder.parent.glob("scratch-*")]:  # as format 1 named them
-            if path.is_dir():
-                deleted += sum(len(names) for _, _, names in os.walk(path))
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                if not path.is_dir():
+                    path.unlink()
+                    continue
+                # Moved first, so that an owner who is alive after all finds it whole or not at all.
+                moved = path.rename(path.with_name(f"scratch-{uuid4().hex}"))
+                deleted += sum(len(names) for _, _, names in os.walk(moved))
+                shutil.rmtree(moved, ignore_errors=True)
         return deleted
 
     @contextmanager

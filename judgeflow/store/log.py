@@ -77,11 +77,11 @@ class TableLog:
     def damage(self, problem: str) -> StoreDamaged:
         return StoreDamaged(f"the {self.table.name} table ({self.folder})", problem)
 
-    def logged(self) -> Head:
-        """What the log says, whether or not those files are there."""
+    def logged(self, *, afresh: bool = False) -> Head:
+        """What the log says, whether or not those files are there. `afresh` reads it even if it looks unchanged."""
         saved = self._saved_head()  # first, since a commit writes it last
         listing = self._listing()
-        for known in (saved, self._head):
+        for known in () if afresh else (saved, self._head):
             if listing and known.listing == digest(listing) and known.version >= saved.version:
                 return known
         head = self._replayed(listing)
@@ -136,7 +136,7 @@ class TableLog:
         A draft enters the table's folder only now, under a new name. So after an empty commit, no unlisted file that
         was in the folder before it can ever be committed, and that is what makes deleting them safe without a lock.
         """
-        from deltalake.exceptions import CommitFailedError
+        from deltalake.exceptions import CommitFailedError, DeltaError
         from deltalake.transaction import AddAction, CommitProperties, RemoveAction
 
         names = {draft: stored_name(self.table, draft) for draft in drafts}
@@ -147,8 +147,11 @@ class TableLog:
         ]
         actions += [RemoveAction(name, True, moment) for name in removed]
         with self._committing:
-            self._delta = delta = self._delta or self._opened()
-            delta.update_incremental()
+            try:
+                self._delta = delta = self._delta or self._opened()
+                delta.update_incremental()
+            except (DeltaError, OSError) as error:
+                raise self.damage(_unreadable(error)) from error
             if delta.version() != on.version:
                 self._delta = None
                 return False
@@ -214,7 +217,7 @@ class TableLog:
             delta = self._opened()
             added = delta.get_add_actions()
         except (DeltaError, OSError) as error:
-            raise BrokenLog(f"its log cannot be read ({shorten(str(error).splitlines()[0], 120)})") from error
+            raise BrokenLog(_unreadable(error)) from error
         sizes = {row["path"]: row["size_bytes"] for row in pa.table(added).to_pylist()}
         return _head_of(delta.version(), sizes, listing)
 
@@ -241,6 +244,10 @@ class TableLog:
     def _write_head(self, head: Head) -> None:
         self._head_file.parent.mkdir(exist_ok=True)
         replace_file(self._head_file, json.dumps(vars(head)))
+
+
+def _unreadable(error: Exception) -> str:
+    return f"its log cannot be read ({shorten(str(error).splitlines()[0], 120)})"
 
 
 def _head_of(version: int, files: dict[str, int], listing: dict[str, int]) -> Head:

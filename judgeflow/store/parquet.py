@@ -53,16 +53,16 @@ def draft_query(table: StoredTable, connection: Connection, query: str, scratch:
     for column in table.schema:
         value = f'q."{column.name}"' if column.name in given else "NULL"
         columns.append(f'{value}::{sql_type(column.type)} AS "{column.name}"')
-    [(written,)] = connection.execute(
+    [(written, paths)] = connection.execute(
         f"""
         COPY (SELECT {", ".join(columns)} FROM ({query}) q) TO {literal(scratch)} (
             FORMAT parquet, OVERWRITE_OR_IGNORE, FILENAME_PATTERN '{prefix}-{{i}}', FILE_SIZE_BYTES '128MB',
             ROW_GROUP_SIZE {table.row_group}, ROW_GROUP_SIZE_BYTES '64MB',
-            DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false
+            DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false, RETURN_FILES
         )
         """
     ).fetchall()
-    return sorted(scratch.glob(f"{prefix}-*")) if written else []
+    return sorted(map(Path, paths)) if written else []
 
 
 def stored_name(table: StoredTable, draft: Path) -> str:

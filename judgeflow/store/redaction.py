@@ -66,7 +66,7 @@ class Redactor:
         if not self or column.holds.redact is Redact.NEVER:
             return value
         if not pa.types.is_list(column.arrow):
-            return in_python(connection, partial(self._column, column), pa.string(), value)
+            return in_python(connection, partial(self._column, column), pa.string(), f"({value})::VARCHAR")
 
         def each(texts: str | None) -> str | None:
             return texts and json.dumps(self._column(column, json.loads(texts)))
@@ -79,7 +79,7 @@ class Redactor:
             return text
         if text.lstrip()[:1] in ("{", "[", '"'):
             with suppress(ValueError, RecursionError):
-                parsed = json.loads(text)
+                parsed = json.loads(text, object_pairs_hook=_with_every_key)
                 clean = self._value(parsed)
                 return text if clean == parsed else _as_json(clean)
         return self._plain(text)
@@ -128,6 +128,14 @@ class Redactor:
             clean_number = self.text(str(value))
             return value if clean_number == str(value) else clean_number
         return self.text(value) if isinstance(value, str) else value
+
+
+def _with_every_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A dict keeps one value of a repeated key, and the others would go unread."""
+    found: dict[str, Any] = {}
+    for number, (key, value) in enumerate(pairs):
+        found[f"{key} {number}" if key in found else key] = value
+    return found
 
 
 def _replaced(text: str, pattern: re.Pattern[str], placeholder: str) -> str:

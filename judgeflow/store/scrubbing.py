@@ -16,8 +16,10 @@ from judgeflow.schemas.columns import Erase
 from judgeflow.schemas.layout import Declared, columns_of, holds_text
 from judgeflow.schemas.names import NAME_PATTERN
 from judgeflow.sql import Row
+from judgeflow.store.folder import StoreFolder
 from judgeflow.store.parquet import draft_path
-from judgeflow.store.tables import TRACES, StoredTable
+from judgeflow.store.redaction import Privacy
+from judgeflow.store.tables import RULES, TRACES, StoredTable
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,15 @@ class Forgetting:
     @cached_property
     def id_set(self) -> set[str]:
         return set(self.trace_ids.to_pylist())
+
+
+def declared_categories(folder: StoreFolder, privacy: Privacy) -> set[str]:
+    """Those of every rule that labels were given under count too, since a criterion's file may be half written."""
+    declared = set(privacy.categories())
+    for path in folder.files(RULES):
+        for text in pq.ParquetFile(path).read(["categories"])["categories"].to_pylist():
+            declared.update(json.loads(text))
+    return declared
 
 
 def holds_users_text(table: StoredTable) -> bool:

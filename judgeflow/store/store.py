@@ -1,4 +1,4 @@
-"""The way into the store. Callers deal in typed rows and public views, and name no table, file or lock."""
+"""The way into the store. Callers deal in typed rows and public views, and name no table or file."""
 
 import random
 import re

@@ -17,6 +17,7 @@ class StoredTable:
     name: str
     row_type: type[Any]
     key: tuple[str, ...]
+    stored_at: str  # the column that says when a row was stored
     row_group: int = 131_072  # a reader holds one in memory, and gives each to one thread
 
     @cached_property
@@ -28,41 +29,41 @@ class StoredTable:
         return digest(sql_type(pa.struct(self.schema)), 6)
 
     @cached_property
-    def stored_at(self) -> str:
-        """The column that says when a row was stored, which is its last time."""
-        return str([column.name for column in self.schema if pa.types.is_timestamp(column.type)][-1])
-
-    @cached_property
     def key_sql(self) -> str:
         return ", ".join(f'"{name}"' for name in self.key)
 
 
-TRACES = StoredTable("traces", rows.TraceRow, ("trace_id", "revision"), row_group=16_384)
-FORGOTTEN = StoredTable("forgotten", rows.ForgottenRow, ("trace_id",))
-ERASED = StoredTable("erased", rows.ErasedRow, ("trace_id",))
-VERDICTS = StoredTable("verdicts", rows.VerdictRow, ("grader", "version", "trace_id", "content_hash", "attempt"))
-RESETS = StoredTable("resets", rows.ResetRow, ("version", "until"))
+TRACES = StoredTable("traces", rows.TraceRow, ("trace_id", "revision"), "ingested_at", row_group=16_384)
+FORGOTTEN = StoredTable("forgotten", rows.ForgottenRow, ("trace_id",), "forgotten_at")
+ERASED = StoredTable("erased", rows.ErasedRow, ("trace_id",), "erased_at")
+REPAIRS = StoredTable("repairs", rows.RepairRow, ("table", "repaired_at"), "repaired_at")
+RULES = StoredTable("rules", rows.RuleRow, ("criterion", "rule_hash"), "created_at")
+VERDICTS = StoredTable(
+    "verdicts", rows.VerdictRow, ("grader", "version", "trace_id", "content_hash", "attempt"), "graded_at"
+)
+RESETS = StoredTable("resets", rows.ResetRow, ("version", "until"), "recorded_at")
 
 # A row may refer to rows of the tables before its own.
 TABLES = (
+    REPAIRS,
     FORGOTTEN,
     ERASED,
     TRACES,
-    StoredTable("rules", rows.RuleRow, ("criterion", "rule_hash")),
-    StoredTable("source_files", rows.SourceFileRow, ("source", "path", "stamp")),
-    StoredTable("samples", rows.SampleRow, ("sample",)),
-    StoredTable("labels", rows.LabelRow, ("label_id",)),
-    StoredTable("splits", rows.SplitRow, ("trace_id",)),
-    StoredTable("graders", rows.GraderRow, ("grader", "version")),
+    RULES,
+    StoredTable("source_files", rows.SourceFileRow, ("source", "path", "stamp"), "ingested_at"),
+    StoredTable("samples", rows.SampleRow, ("sample",), "drawn_at"),
+    StoredTable("labels", rows.LabelRow, ("label_id",), "stored_at"),
+    StoredTable("splits", rows.SplitRow, ("trace_id",), "assigned_at"),
+    StoredTable("graders", rows.GraderRow, ("grader", "version"), "created_at"),
     RESETS,
     VERDICTS,
-    StoredTable("calibrations", rows.CalibrationRow, ("calibration_id",)),
-    StoredTable("settlements", rows.SettlementRow, ("trace_id", "version", "annotator", "recorded_at")),
-    StoredTable("drift_checks", rows.DriftCheckRow, ("grader", "dataset", "check_name", "checked_at")),
-    StoredTable("findings", rows.FindingRow, ("kind", "subject", "recorded_at")),
-    StoredTable("notices", rows.NoticeRow, ("notice_id", "target")),
-    StoredTable("batches", rows.BatchRow, ("key", "status")),
-    StoredTable("runs", rows.RunRow, ("run_id", "grader", "status", "started_at")),
+    StoredTable("calibrations", rows.CalibrationRow, ("calibration_id",), "created_at"),
+    StoredTable("settlements", rows.SettlementRow, ("trace_id", "version", "annotator", "recorded_at"), "recorded_at"),
+    StoredTable("drift_checks", rows.DriftCheckRow, ("grader", "dataset", "check_name", "checked_at"), "checked_at"),
+    StoredTable("findings", rows.FindingRow, ("kind", "subject", "recorded_at"), "recorded_at"),
+    StoredTable("notices", rows.NoticeRow, ("notice_id", "target"), "recorded_at"),
+    StoredTable("batches", rows.BatchRow, ("key", "status"), "recorded_at"),
+    StoredTable("runs", rows.RunRow, ("run_id", "grader", "status", "started_at"), "recorded_at"),
 )
 
 

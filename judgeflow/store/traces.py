@@ -3,12 +3,22 @@
 from collections.abc import Collection, Iterator
 
 from judgeflow.schemas.records import Trace
+from judgeflow.schemas.rows import RepairRow
 from judgeflow.sql import stream
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.tables import TRACES
 from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
 
 # A FROM clause with each present trace, in the columns of `TraceRow`.
 WHOLE_TRACES = "resolved.traces"
+
+
+def first_revision(snapshot: Snapshot) -> int:
+    """The views take every label and verdict of a trace at revision 0 to be about its content.
+
+    After a repair some may be about content that was lost, so no trace has that revision.
+    """
+    return 1 if snapshot.read(RepairRow, table=TRACES.name) else 0
 
 
 def read_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> dict[str, Trace]:

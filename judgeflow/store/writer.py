@@ -1,11 +1,14 @@
 """Adding rows to one table."""
 
+import json
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from judgeflow.errors import Overtaken
+from judgeflow.errors import Overtaken, Swept
+from judgeflow.schemas.layout import columns_of
 from judgeflow.sql import Connection
 from judgeflow.store import commits
 from judgeflow.store.folder import StoreFolder
@@ -34,20 +37,29 @@ class Writer:
         by_key: dict[tuple[object, ...], Any] = {}
         for row in rows:
             by_key.setdefault(tuple(getattr(row, name) for name in self.table.key), row)
-        if by_key:
-            redactor = Redactor(self.privacy)
-            clean = [redactor.row(row) for row in by_key.values()]
-            with self.folder.scratch() as scratch:
-                self._commit(draft_rows(self.table, clean, scratch))
+        redactor = Redactor(self.privacy)
+        unstored = [redactor.row(row) for row in by_key.values()]
+        while unstored:
+            with suppress(Swept), self.folder.scratch() as scratch:
+                self._commit(draft_rows(self.table, unstored, scratch))
+                unstored = []
+
+    def add_unredacted_query(self, connection: Connection, query: str) -> None:
+        if redactor := Redactor(self.privacy):
+            given = connection.sql(query).columns
+            columns = [column for column in columns_of(self.table.row_type) if column.name in given]
+            clean = [f'{redactor.sql(connection, one, json.dumps(one.name))} AS "{one.name}"' for one in columns]
+            query = f"SELECT {', '.join(clean)} FROM ({query})"
+        self.add_query(connection, query)
 
     def add_query(self, connection: Connection, query: str) -> None:
-        """The query must give each key once, and only text that is redacted or is stored already."""
+        """The query must give each key once, and its text must be redacted."""
         with self.folder.scratch() as scratch:
             self._commit(draft_query(self.table, connection, query, scratch))
 
     def _commit(self, drafts: list[Path]) -> None:
         migrate(self.folder)
-        commits.append(self.folder, self.table, drafts, self.seen, self._reconcile, self.privacy.categories)
+        commits.append(self.folder, self.table, drafts, self.seen, self._reconcile, self.privacy)
 
     def _reconcile(self, drafts: list[Path], unseen: list[Path]) -> list[Path]:
         table = self.table

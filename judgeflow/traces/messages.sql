@@ -103,3 +103,8 @@ CREATE TEMP MACRO said_by(role, by_message) AS list_filter(
     ],
     lambda text: text IS NOT NULL
 );
+
+CREATE TEMP MACRO steps_problem(steps) AS CASE
+    WHEN list_bool_or([s.role IS NULL FOR s IN steps]) THEN 'a message has no role'
+    WHEN list_bool_or([s.kind = 'tool_call' AND s.tool_name IS NULL FOR s IN steps]) THEN 'a tool call has no name'
+END;

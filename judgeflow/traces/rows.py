@@ -47,7 +47,7 @@ def as_trace_row(trace: Trace) -> TraceRow:
         content_hash=trace.content_hash,
         input=trace.input,
         output=trace.output,
-        reference=trace.reference,
+        reference=[trace.reference] if isinstance(trace.reference, str) else trace.reference,
         messages=_json(trace.messages),
         steps=trace.steps,
         state=_json(trace.state),

@@ -44,7 +44,7 @@ def write_lock(workspace: Workspace) -> None:
 
 def gate_judges(workspace: Workspace, names: Sequence[str]) -> JudgesGate:
     """A grader that is named is checked even if it needs no trust."""
-    workspace.config  # noqa: B018 - a bad policy is refused even with no grader
+    workspace.check_config()
     found, from_lock = [], []
     with workspace.snapshot() as snapshot:
         certified = _certified_here(snapshot)

@@ -6,7 +6,7 @@ from math import ceil
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.schemas.config import SplitShares, TrustPolicy
-from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.store.labels import ties
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
@@ -26,9 +26,9 @@ def left_out(
     snapshot: Snapshot, criterion: str, policy: TrustPolicy, since: datetime | None, worn_out: int
 ) -> Iterator[Reason]:
     if stale := labels_under_other_rules(snapshot, criterion):
-        yield Reason(Why.UNDER_ANOTHER_RULE, labels=stale)
+        yield Reason(Why.UNDER_ANOTHER_RULE, labels=stale, carry=NextStep(Action.CARRY_LABELS, criterion=criterion))
     if tied := ties(snapshot, criterion):
-        yield Reason(Why.ANNOTATORS_TIED, traces=len(tied))
+        yield Reason(Why.ANNOTATORS_TIED, traces=len(tied), settle=NextStep(Action.IMPORT_LABELS, criterion=criterion))
     if since:
         yield Reason(Why.ONLY_LABELS_SINCE, since=since)
     if worn_out:

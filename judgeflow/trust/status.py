@@ -70,7 +70,7 @@ def statuses(snapshot: Snapshot, workspace: Workspace) -> tuple[list[GraderStatu
 
 def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
     """Every grader's status, or one error that names every file with a mistake in it."""
-    workspace.config  # noqa: B018 - checked even when there is no grader
+    workspace.check_config()
     with workspace.snapshot() as snapshot:
         found, errors = statuses(snapshot, workspace)
     for name in workspace.criterion_names():

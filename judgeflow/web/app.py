@@ -21,6 +21,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from judgeflow.errors import JudgeflowError
+from judgeflow.labels.giving import Given
 from judgeflow.labels.queues import Wanted
 from judgeflow.labels.samples import find_sample
 from judgeflow.project.machine import Machine
@@ -30,7 +31,7 @@ from judgeflow.schemas.options import ReviewOptions
 from judgeflow.schemas.results import Reviewing
 from judgeflow.sql import Row
 from judgeflow.web.access import Guard
-from judgeflow.web.desk import Desk, Given
+from judgeflow.web.desk import Desk
 from judgeflow.web.pages import Page, Pages, address
 from judgeflow.web.report import BASE_STYLE
 

@@ -5,31 +5,18 @@ from dataclasses import dataclass, field
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
-from judgeflow.labels.importing import keep_rule
+from judgeflow.labels.giving import Given, give_label
 from judgeflow.labels.queues import Wanted, own_labels, queue
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import LabelRow
 from judgeflow.sql import Row
-from judgeflow.store.store import retried
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.publishing import publish
 
 _READ_AHEAD = 25
 _QUIET_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Given:
-    """An answer from a page. `rule` is the hash of the rule that the page showed. No outcome withdraws a label."""
-
-    trace_id: str
-    rule: str
-    outcome: str | None = None
-    category: str | None = None
-    note: str | None = None
 
 
 @dataclass
@@ -62,7 +49,6 @@ class Desk:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._sittings: dict[tuple[Wanted, str, str], Sitting] = {}
-        self._rules_kept: set[tuple[str, str]] = set()
         self._publisher: threading.Timer | None = None
         self.shown_verdict: set[tuple[str, str]] = set()  # annotator and trace
 
@@ -118,16 +104,7 @@ class Desk:
 
     def store(self, name: str, annotator: str, given: Given, columns: Row) -> LabelRow:
         """It is on disk when this returns."""
-        workspace = self.workspace
-        criterion = workspace.criterion(name)
-        if given.rule != rule_hash(criterion):
-            raise JudgeflowError("The rule has changed since this page was opened. Copy your note, and reload it.")
-        answer = _checked(given, criterion)
-        row = LabelRow(**columns, **answer, criterion=name, rule_hash=given.rule, annotator=annotator, source="review")
-        if (name, given.rule) not in self._rules_kept:
-            keep_rule(workspace, name)
-            self._rules_kept.add((name, given.rule))
-        _add(workspace, row)
+        row = give_label(self.workspace, name, annotator, given, columns)
         self.publish_soon()
         return row
 
@@ -142,19 +119,3 @@ class Desk:
         if self._publisher:
             self._publisher.cancel()
             publish(self.workspace)
-
-
-@retried
-def _add(workspace: Workspace, row: LabelRow) -> None:
-    # It takes no turn: a person must not wait for an erasure that is itself waiting for a long run.
-    with workspace.editing(LabelRow) as snapshot:
-        snapshot.add([row])
-
-
-def _checked(given: Given, criterion: Criterion) -> Row:
-    if given.outcome not in (None, *(("1", "2", "tie") if criterion.pairwise else ("pass", "fail"))):
-        raise JudgeflowError(f'"{given.outcome}" is not an answer to this criterion.')
-    category = (given.category or "").strip() or criterion.only_category(given.outcome or "")
-    if criterion.categories and category and criterion.categories.get(category) != given.outcome:
-        raise JudgeflowError(f'"{category}" is not a category that means {given.outcome}.')
-    return {"outcome": given.outcome, "category": category, "note": (given.note or "").strip() or None}

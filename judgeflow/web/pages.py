@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from starlette.datastructures import QueryParams
 
 from judgeflow.graders.load import load_grader
+from judgeflow.labels.giving import Given
 from judgeflow.labels.queues import Wanted
 from judgeflow.project.folder import rule_hash
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -17,7 +18,7 @@ from judgeflow.store.traces import read_traces
 from judgeflow.traces.transcript import turns
 from judgeflow.trust.status import statuses
 from judgeflow.web import settling
-from judgeflow.web.desk import Desk, Given, is_swapped
+from judgeflow.web.desk import Desk, is_swapped
 
 Page = tuple[str, Row]
 _OTHER_SIDE = {"1": "2", "2": "1"}

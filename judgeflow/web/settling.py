@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
+from judgeflow.labels.giving import Given
 from judgeflow.schemas.rows import SettlementRow
 from judgeflow.sql import Row
 from judgeflow.store.labels import ties
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.calibrate import disagreements
-from judgeflow.web.desk import Desk, Given
+from judgeflow.web.desk import Desk
 
 CHOICES = ("judge_wrong", "label_wrong", "rule_unclear")
 _CITATION = re.compile(r"\[\d{1,9}(?:\s*[-–,]\s*\d{1,9})*\]|\b[Ll]ines? \d{1,9}(?:[-–]\d{1,9})?")

@@ -7,12 +7,6 @@ from judgeflow import Trace, engine
 from support.user import User
 
 
-def trace(trace_id, output=None, reference=None, **more):
-    references = None if reference is None else reference if isinstance(reference, list) else [reference]
-    fields = {"input": None, "steps": [], "messages": None, "state": None, "metadata": {}, **more}
-    return Trace(trace_id=trace_id, content_hash=trace_id, output=output, reference=references, **fields)
-
-
 class Bare:
     write, read, states = User.write, User.read, User.states
 
@@ -24,7 +18,7 @@ class Bare:
     def add_outputs(self, *cases):
         """Each case is an output, or an output and its reference."""
         pairs = [case if isinstance(case, tuple) else (case, None) for case in cases]
-        self.traces = [trace(f"{number:04}", *pair) for number, pair in enumerate(pairs)]
+        self.traces = [Trace(f"{number:04}", output=out, reference=ref) for number, (out, ref) in enumerate(pairs)]
 
     def verdicts(self, settings, name="g", limits=None):
         self.write(f"graders/{name}.yaml", settings if isinstance(settings, str) else json.dumps(settings))

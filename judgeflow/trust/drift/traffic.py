@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from math import floor
 from statistics import median
+from typing import NamedTuple
 
 from judgeflow.engine.dry_run import dry_run
 from judgeflow.engine.selection import Selection, select
@@ -64,11 +65,32 @@ def check_traffic(watch: Watch, since: datetime | None, size: int) -> DriftCheck
             now=totals[0],
             before=totals[1],
             baseline=windows.baseline,
-            unseen=min(1, SHARE_TOLERANCE + margin),
+            points=100 * min(1, SHARE_TOLERANCE + margin),
         ),
         details={**details, "signals": signals},
     )
     return watch.record("traffic", check)
+
+
+class _Span(NamedTuple):
+    """The times of ingest that one check covers."""
+
+    after: datetime | None
+    through: datetime | None
+
+
+def _time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+def _newly_ingested(times: list[datetime], seen: list[_Span], trusted: datetime | None) -> _Span:
+    """With nothing new, the last check's span again."""
+    latest = max(times, default=None)
+    if seen:
+        return seen[-1] if seen[-1].through == latest else _Span(seen[-1].through, latest)
+    if trusted and latest and times[0] <= trusted < latest:
+        return _Span(trusted, latest)
+    return _Span(None, latest)
 
 
 def _windows(snapshot: Snapshot, watch: Watch, since: datetime | None) -> _Windows:
@@ -78,26 +100,19 @@ def _windows(snapshot: Snapshot, watch: Watch, since: datetime | None) -> _Windo
     ingests = snapshot.rows("SELECT DISTINCT ingested_at FROM traces WHERE dataset = $name ORDER BY 1", name=dataset)
     times = [row["ingested_at"] for row in ingests]
     earlier = [json.loads(row.details) for row in watch.earlier(snapshot, "traffic") if row.dataset == dataset]
-    seen = [
-        [datetime.fromisoformat(end) if end else None for end in details["ingested"]]
-        for details in earlier
-        if "ingested" in details
-    ]
+    seen = [_Span(*map(_time, details["ingested"])) for details in earlier if "ingested" in details]
     ingested: list[str | None] = []
     if since:
         now, before = whole.model_copy(update={"since": since}), whole.model_copy(update={"until": since})
     else:
-        latest = max(times, default=None)
-        if seen:
-            start = seen[-1][0] if seen[-1][1] == latest else seen[-1][1]
-        else:
-            start = trusted if trusted and latest and times[0] <= trusted < latest else None
-        settled = max(filter(None, [trusted, seen and (seen[0][0] or seen[0][1])]), default=None)
-        now = whole.model_copy(update={"where": start and f"ingested_at > '{start}'"})
-        before = whole.model_copy(
-            update={"where": f"ingested_at <= '{min(start, settled or start)}'" if start else "false"}
-        )
-        ingested = [moment.isoformat() if moment else None for moment in (start, latest)]
+        span = _newly_ingested(times, seen, trusted)
+        now, before = whole, whole.model_copy(update={"where": "false"})
+        if span.after:
+            first_checked = (seen[0].after or seen[0].through) if seen else None
+            settled = max(filter(None, [trusted, first_checked]), default=span.after)
+            now = whole.model_copy(update={"where": f"ingested_at > '{span.after}'"})
+            before = whole.model_copy(update={"where": f"ingested_at <= '{min(span.after, settled)}'"})
+        ingested = [moment.isoformat() if moment else None for moment in span]
     if len(select(snapshot, before, "")):
         return _Windows(now, before, Reason(Why.EARLIER_TRAFFIC, dataset=dataset), ingested)
     criterion = literal(watch.grader.config.criterion)
