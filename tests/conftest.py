@@ -10,21 +10,31 @@ from support.model_server import KEY, ModelServer
 from support.user import User
 from support.webhook import Webhook
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+IN_FULL = bool(os.environ.get("JUDGEFLOW_TEST_SERVICES"))
+EXAMPLES = 100 if IN_FULL else 25
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
 settings.load_profile("seeded")
 
 # No test may reach a hosted model or someone's own Prefect server.
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "PREFECT_"))]:
     del os.environ[name]
 
+# Queries this small are quicker on one core than shared out, so each worker keeps to its own. CI leaves them free.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and not IN_FULL and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
+
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("service") and not os.environ.get("JUDGEFLOW_TEST_SERVICES"):
+    if item.get_closest_marker("service") and not IN_FULL:
         pytest.skip("it starts a service, a browser or a build: set JUDGEFLOW_TEST_SERVICES=1")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def model_server():
+def model_server(tmp_path_factory):
+    # Every call is to loopback, so no client need spend its start loading certificates.
+    os.environ.pop("SSL_CERT_FILE", None)
+    os.environ["SSL_CERT_DIR"] = str(tmp_path_factory.mktemp("no-certificates"))
     server = ModelServer()
     os.environ.update(ANTHROPIC_BASE_URL=server.url, ANTHROPIC_API_KEY=KEY)
     os.environ.update(OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)

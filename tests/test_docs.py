@@ -7,6 +7,9 @@ import shutil
 
 import pytest
 
+from judgeflow import engine
+from judgeflow.project.workspace import Workspace
+from judgeflow.store.traces import read_traces
 from support.reference import DOCS, pages
 from support.released import interface
 from support.user import User, planted
@@ -103,9 +106,12 @@ def test_every_example_of_a_grader_answers(tmp_path, api):
     user = User(tmp_path)
     follow(user, "graders.md")
     api.answer = lambda request: fitting(request["output_config"]["format"]["schema"])
-    for status in user.json("status"):
-        if status["grader"] != "works" or shutil.which("bwrap"):
-            result = user.json("grade", status["grader"])
-            assert result["passes"] or result["winners"] or status["grader"] == "procedure", result
+    with Workspace(tmp_path).snapshot() as snapshot:
+        traces = read_traces(snapshot, snapshot.column("select trace_id from traces"))
+    graders = [engine.load(tmp_path, status["grader"]) for status in user.json("status")]
+    for grader in graders:
+        if grader.name != "works" or shutil.which("bwrap"):
+            outcomes = {verdict.outcome for verdict in engine.evaluate(grader, traces.values())}
+            assert outcomes - {None, "fail"} or grader.name == "procedure", grader.name
     kinds = json.loads(user.read(".judgeflow/schemas/grader.json"))["properties"]["kind"]["enum"]
-    assert set(kinds) - set(user.column("select kind from graders")) <= {"recorded", "tests"}
+    assert set(kinds) - {grader.config.kind for grader in graders} == {"recorded"}

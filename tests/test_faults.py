@@ -8,14 +8,14 @@ from collections import Counter
 import pytest
 
 from support.model_server import DROP, KEY, Response, error, message, user_text, verdict
-from support.user import wait_for
+from support.user import planted, wait_for
 
 AT_ONCE = {"retry-after-ms": "1"}
 
 
 @pytest.fixture
 def user(user):
-    user.add_labelled(40, 0)
+    user.ingest([planted(f"t{number:03}", "pass") for number in range(40)])
     user.add_judge("retries: 1\ntimeout_seconds: 2\n")
     return user
 
@@ -51,30 +51,30 @@ def test_a_passing_fault_is_retried_then_left_for_the_next_run(user, api, fault,
     assert user.column("select count(*) from calls where error_cause is not null") == [3]
 
 
-def test_retry_after_is_obeyed(user, api):
+def test_retry_after_is_obeyed(bare, api):
+    bare.add_outputs("t000")
     asked = []
     failing(api, lambda: asked.append(time.monotonic()) or error(429, headers={"retry-after": "1"}), times=2)
-    user.run("grade j")
+    bare.verdicts("{kind: judge, model: claude-opus-5-5, retries: 1}")
     assert asked[1] - asked[0] >= 1
 
 
-def test_concurrency_backs_off_and_recovers(user, api):
-    user.add_labelled(80, 0, prefix="u")
-    user.add_judge()
+def test_concurrency_backs_off_and_recovers(bare, api):
+    bare.add_outputs(*["It is right."] * 120)
     in_flight, seen, lock = set(), [], threading.Lock()
 
     def answer(request):
         with lock:
             in_flight.add(id(request))
             seen.append(len(in_flight))
-            limited = 10 < len(seen) <= 34
+            limited = 10 < len(seen) <= 28
         time.sleep(0.1)
         in_flight.discard(id(request))
         return error(429, headers=AT_ONCE) if limited else verdict("pass")
 
     api.answer = answer
-    assert user.json("grade j")["passes"] == 120
-    assert min(seen[30:45]) <= 2 < 6 <= max(seen[80:])
+    assert bare.states("{kind: judge, model: claude-opus-5-5, retries: 0}").count("pass") == 102
+    assert max(seen[27:30]) <= 2 < 6 <= max(seen[80:])
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,34 @@
-"""Worked values of the gate, from imported labels and verdicts."""
+"""Worked values of the gate, on items and, for a few cases, from imported labels and verdicts."""
+
+import json
 
 import pytest
 
+from judgeflow.schemas.config import Criterion, TrustPolicy
+from judgeflow.schemas.decisions import Why
+from judgeflow.schemas.rows import Item
+from judgeflow.trust.gate import compare
 from support.user import counts, planted
 
-CATEGORIES = """
-rule: A run passes when it does the job.
-categories: {success: pass, loop: fail, silent-skip: fail, context-loss: fail, scope-creep: fail}
-"""
+CATEGORIES = {"success": "pass", **dict.fromkeys(("loop", "silent-skip", "context-loss", "scope-creep"), "fail")}
+
+
+def on_outcomes(pairs, **policy):
+    """`pairs` maps (judge, human) to a count."""
+    items = [Item(label_outcome=human, outcome=judge) for (judge, human), count in pairs.items() for _ in range(count)]
+    return compare(items, Criterion(rule="It holds."), TrustPolicy(**policy))
+
+
+def on_categories(pairs):
+    items = [
+        Item(label_outcome=CATEGORIES[human], label_category=human, outcome=CATEGORIES[judge], category=judge)
+        for (judge, human), count in pairs.items()
+        for _ in range(count)
+    ]
+    return compare(items, Criterion(rule="It holds.", categories=CATEGORIES), TrustPolicy())
 
 
 def measure(user, pairs, field="outcome"):
-    """`pairs` maps (judge, human) to a count."""
     rows = [pair for pair, count in pairs.items() for _ in range(count)]
     user.ingest([planted(f"t{i}", "pass") for i in range(len(rows))])
     for side, command in enumerate(("verdicts import --grader old", "labels import")):
@@ -37,17 +54,24 @@ def test_seventeen_of_twenty_meets_the_threshold_exactly(user):
 
 
 @pytest.mark.parametrize(
-    ("cells", "gate", "needed"),
-    [((27, 3, 4, 16), "fail", 0), ((20, 0, 0, 19), "insufficient", 1), ((39, 0, 0, 1), "insufficient", 9)],
+    ("cells", "gate", "why", "needed"),
+    [
+        ((27, 3, 3, 17), "pass", Why.RATES_MET, 0),
+        ((27, 3, 4, 16), "fail", Why.BELOW_THRESHOLDS, 0),
+        ((20, 0, 0, 19), "insufficient", Why.TOO_FEW_LABELS, 1),
+        ((39, 0, 0, 1), "insufficient", Why.TOO_FEW_OF_A_CLASS, 9),
+        ((40, 0, 0, 9), "insufficient", Why.TOO_FEW_OF_A_CLASS, 1),
+    ],
 )
-def test_gates_that_do_not_pass(user, cells, gate, needed):
-    result = measure(user, matrix(*cells))
-    assert (result["gate"], result["labels_needed"]) == (gate, needed)
+def test_the_gate_its_reason_and_the_labels_that_it_needs(cells, gate, why, needed):
+    decision = on_outcomes(matrix(*cells)).decide()
+    assert (decision.gate, decision.reason.why, decision.labels_needed) == (gate, why, needed)
 
 
-def test_a_missing_class_has_no_rate(user):
-    result = measure(user, matrix(45, 0, 0, 0))
-    assert (result["tnr"]["value"], result["kappa"]["value"], result["gate"]) == (None, None, "insufficient")
+def test_a_missing_class_has_no_rate():
+    comparison = on_outcomes(matrix(45, 0, 0, 0))
+    values = {condition.name: condition.value for condition in comparison.conditions()}
+    assert (values["tnr"], values["kappa"], comparison.decide().gate) == (None, None, "insufficient")
 
 
 def test_errors_are_beside_the_rates_and_wrong_in_the_gate(user):
@@ -56,9 +80,9 @@ def test_errors_are_beside_the_rates_and_wrong_in_the_gate(user):
     assert "counting 4 errors as wrong" in result["gate_reason"]
 
 
-def test_require_confirmed_needs_the_lower_bounds(user):
-    user.write("judgeflow.yaml", "trust: {require: confirmed}")
-    assert measure(user, matrix(27, 3, 3, 17))["gate"] == "insufficient"
+def test_require_confirmed_needs_the_lower_bounds():
+    decision = on_outcomes(matrix(27, 3, 3, 17), require="confirmed").decide()
+    assert (decision.gate, decision.reason.why) == ("insufficient", Why.RATES_UNCONFIRMED)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +107,14 @@ def test_require_confirmed_needs_the_lower_bounds(user):
         ({("success", "success"): 20, ("loop", "scope-creep"): 15, ("scope-creep", "loop"): 15}, 0.091, "fail"),
     ],
 )
-def test_kappa_on_categories(user, pairs, kappa, gate):
-    user.write("criteria/overall.yaml", CATEGORIES)
+def test_kappa_on_categories(pairs, kappa, gate):
+    comparison = on_categories(pairs)
+    [found] = [condition.value for condition in comparison.conditions() if condition.name == "kappa"]
+    assert (round(found, 3), comparison.on, comparison.decide().gate) == (kappa, "category", gate)
+
+
+def test_imported_categories_reach_the_gate(user):
+    user.write("criteria/overall.yaml", json.dumps({"rule": "It holds.", "categories": CATEGORIES}))
+    pairs = {("success", "success"): 20, ("loop", "scope-creep"): 15, ("scope-creep", "loop"): 15}
     result = measure(user, pairs, "category")
-    assert (round(result["kappa"]["value"], 3), result["kappa"]["on"], result["gate"]) == (kappa, "category", gate)
+    assert (round(result["kappa"]["value"], 3), result["kappa"]["on"], result["gate"]) == (0.091, "category", "fail")

@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from judgeflow import Trace
 from support.user import User
 
 STACK = {"kind": "stack", "stages": [{"name": "gates", "checks": ["right"]}, {"name": "quality", "checks": ["j"]}]}
@@ -43,13 +44,17 @@ def test_a_stack_lapses_with_its_members_and_old_versions_still_run(certified, a
     assert not any("New." in json.dumps(request) for request in api.requests)
 
 
-@pytest.fixture
-def lettered(user):
-    """Checks a, b and c, and a trace for every way that they can pass (1), fail (0) or err (x)."""
-    user.ingest([{"trace_id": "".join(said), "output": "".join(said)} for said in product("10x", repeat=3)])
+def with_letters(project):
+    """Checks a, b and c. Returns a trace for every way that they can pass (1), fail (0) or err (x)."""
     for place, name in enumerate("abc", start=1):
-        user.write(f"graders/{name}.yaml", f"{{kind: sql, expression: 'output[{place}]::INT = 1'}}")
-    return user
+        project.write(f"graders/{name}.yaml", f"{{kind: sql, expression: 'output[{place}]::INT = 1'}}")
+    return [{"trace_id": "".join(said), "output": "".join(said)} for said in product("10x", repeat=3)]
+
+
+@pytest.fixture
+def lettered(bare):
+    bare.traces = [Trace(**fields) for fields in with_letters(bare)]
+    return bare
 
 
 def one_stage(rule):
@@ -73,9 +78,14 @@ def test_an_error_decides_only_when_the_outcome_depends_on_it(lettered, settings
         assert (verdict["outcome"] or "error") == (
             "error" if len(possible) == 2 else "pass" if True in possible else "fail"
         )
-    stored = lettered.column("select count(*) from verdict_history")
-    assert lettered.json("grade g")["graded"] == 0
-    assert lettered.column("select count(*) from verdict_history") == stored
+
+
+def test_an_undecided_stack_is_not_graded_again(user):
+    user.ingest(with_letters(user))
+    assert "error" in user.states(one_stage("all"))
+    stored = user.column("select count(*) from verdict_history")
+    assert user.json("grade g")["graded"] == 0
+    assert user.column("select count(*) from verdict_history") == stored
 
 
 def test_a_panels_other_rules_for_errors(lettered):

@@ -5,12 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from judgeflow.analysis.gate_runs import against_limit
-from judgeflow.schemas.config import Criterion, TrustPolicy
+from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.decisions import Action, Why
 from judgeflow.schemas.lock import LockedVersion
 from judgeflow.schemas.results import Calibration, Estimate
-from judgeflow.schemas.rows import Item
-from judgeflow.trust.gate import compare
 from judgeflow.trust.history import History, Identity, LabelWindow, Lapse, Measurement, window_of
 from judgeflow.trust.lock import locked_standing
 from judgeflow.trust.looks import Looks
@@ -90,24 +88,6 @@ def test_the_lock_file_vouches_only_for_what_was_certified(prompt, policy, today
         why,
         action,
     )
-
-
-@pytest.mark.parametrize(
-    ("cells", "gate", "why"),
-    [
-        ((27, 3, 3, 17), "pass", Why.RATES_MET),
-        ((27, 3, 4, 16), "fail", Why.BELOW_THRESHOLDS),
-        ((20, 0, 0, 19), "insufficient", Why.TOO_FEW_LABELS),
-        ((40, 0, 0, 9), "insufficient", Why.TOO_FEW_OF_A_CLASS),
-    ],
-)
-def test_the_gate_gives_its_reason_as_a_value(cells, gate, why):
-    kinds = [("pass", "pass"), ("pass", "fail"), ("fail", "pass"), ("fail", "fail")]
-    items = [
-        Item(label_outcome=label, outcome=said) for (label, said), n in zip(kinds, cells, strict=True) for _ in range(n)
-    ]
-    decision = compare(items, Criterion(rule="It holds."), POLICY).decide()
-    assert (decision.gate, decision.reason.why) == (gate, why)
 
 
 def test_a_release_passes_or_fails_only_on_its_whole_interval():
