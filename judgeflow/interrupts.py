@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+HANG_UP = getattr(signal, "SIGHUP", None)  # the terminal was closed; Windows has no such signal
+
 
 class Interrupts:
     """How many have arrived."""
@@ -45,7 +47,7 @@ def _counting(*, raising: bool) -> Iterator[Interrupts]:
     before = {}
     # Only the main thread gets signals. One that the program ignores, or leaves to kill it, stays so.
     if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in filter(None, (signal.SIGINT, signal.SIGTERM, HANG_UP)):
             if callable(signal.getsignal(number)):
                 before[number] = signal.signal(number, handle)
     try:

@@ -45,6 +45,8 @@ class Options:
         """Refuse what the command would refuse of these values."""
         for one in fields(cls):
             option, value = option_of(one.type), values.get(one.name)
+            if plain_type(one.type) is bool and isinstance(value, str):  # "false" would count as true
+                raise JudgeflowError(f"{one.name} is {value!r}; it must be True or False.")
             if option and option.check and value is not None:
                 option.check(one.name, value)
 
@@ -91,6 +93,12 @@ def a_share(name: str, value: Any) -> None:
     if not _is_a_number(value) or not 0 <= value <= 1:
         said = f"{value:g}" if _is_a_number(value) else repr(value)
         raise JudgeflowError(f"--{name.replace('_', '-')} is {said}. Give a share from 0 to 1, such as 0.05.")
+
+
+def each_a_text(name: str, values: Any) -> None:
+    for value in values:
+        if not isinstance(value, str):
+            raise JudgeflowError(f"{name} has {value!r}; give each as text, and as an argument of its own.")
 
 
 def _is_a_number(value: object) -> bool:

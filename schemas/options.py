@@ -14,6 +14,7 @@ from judgeflow.schemas.declaring import (
     an_amount_of_dollars,
     argument,
     arguments,
+    each_a_text,
     whole_number,
 )
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -128,7 +129,9 @@ class IngestSourceOptions(Options):
 
 @dataclass(frozen=True)
 class ForgetOptions(Options):
-    trace_ids: Annotated[Sequence[str], arguments("TRACE_ID...", "The traces to remove.")]
+    trace_ids: Annotated[
+        Sequence[str], Option("The traces to remove.", "TRACE_ID...", each_a_text, typed_as="arguments")
+    ]
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,16 @@ class LabelRow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SheetRow:
+    """A sheet of labels that changed nothing. Any other is known by its labels' `source_hash`."""
+
+    criterion: Name
+    rule_hash: Name
+    source_hash: Name
+    imported_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
 class SplitRow:
     trace_id: Name
     split: Name

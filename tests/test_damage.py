@@ -50,6 +50,7 @@ ACCIDENTS = {
     ),
     "no file": (lambda u: data_files(u, "labels")[-1].unlink(), ".parquet is missing", 3),
     "cut file": (lambda u: os.truncate(data_files(u, "labels")[0], 100), "has 100 bytes", 1),
+    "empty head": (lambda u: u.write(".judgeflow/heads/labels.json", ""), "where its log ends, cannot be read", 4),
     "empty format": (lambda u: u.write(".judgeflow/format", ""), "the file is empty", 4),
     "no format": (lambda u: (u.folder / ".judgeflow" / "format").unlink(), "the file is missing", 4),
 }
@@ -117,6 +118,22 @@ def test_a_repair_undoes_no_erasure_and_a_trace_that_it_lost_can_be_forgotten(us
     user.run("forget b")
     assert user.json("ingest traces.jsonl")["forgotten"] == 2
     assert "Private words" not in held(user)
+
+
+def test_a_rotten_log_of_verdicts_costs_no_call(user, api):
+    entry = log_entries(user, "verdicts")[-1]
+    entry.write_bytes(bytes(entry.stat().st_size))
+    user.add_judge()
+    assert ("in the verdicts table" in user.refused("grade j"), api.requests) == (True, [])
+
+
+def test_a_repair_gives_lost_splits_back(certified):
+    certified.run("calibrate j")
+    splits = "select trace_id, split from splits order by 1"
+    before = certified.sql(splits)
+    data_files(certified, "splits")[0].unlink()
+    certified.run("doctor --repair")
+    assert certified.sql(splits) == before
 
 
 def test_rows_of_a_lost_file_are_saved_from_those_that_were_merged_into_it(user):

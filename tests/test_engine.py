@@ -69,6 +69,11 @@ def test_a_stop_keeps_what_was_paid_for_and_the_rest_are_errors(bare, api):
     assert sorted(one["outcome"] or one["error_cause"] for one in found) == ["pass", "pass", "stopped", "stopped"]
 
 
+def test_one_reference_may_be_given_as_text(bare):
+    bare.add_outputs(("abc", "abc"), ("a", "abc"))
+    assert bare.states("{kind: exact}") == ["pass", "fail"]
+
+
 def test_bad_limits_and_repeated_ids_are_refused(bare):
     bare.traces = [Trace("a", output="x"), Trace("a", output="y")]
     with pytest.raises(judgeflow.JudgeflowError, match='the id "a"'):

@@ -133,3 +133,12 @@ def test_a_decimal_comma_in_a_score(user):
     assert user.column("select score from verdicts") == [0.75]
     sheet = user.write("v.csv", "trace_id;outcome;score\n8;pass;1,500\n")
     assert "not a number" in user.refused("verdicts import --grader old", sheet)
+
+
+def test_a_sheet_that_changed_nothing_is_known_again_too(user):
+    first, second = user.column("select trace_id from traces order by 1 limit 2")
+    user.label({first: "pass", second: "pass"})
+    assert user.label({first: "pass"})["unchanged"] == 1
+    user.label({first: "fail"})
+    assert user.label({first: "pass"})["superseded"] == 1
+    assert user.column("select outcome from labels order by trace_id") == ["fail", "pass"]

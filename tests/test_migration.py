@@ -55,11 +55,20 @@ def test_rows_that_its_log_lost_are_set_aside_and_never_deleted(old):
     assert pq.read_metadata(kept).num_rows + old.column("select count(*) from label_history")[0] == before
 
 
+def test_or_doctor_finds_them_first_and_takes_them_in(old):
+    log_entries(old, "labels")[-1].unlink()
+    assert "has 4 rows that the log does not list" in old.run("doctor", code=2).out
+    old.run("doctor --repair")
+    assert is_as_released(old)
+
+
 def test_a_damaged_one_is_left_as_it_is_and_doctor_does_not_upgrade(old):
     assert old.json("doctor")["format"] == 1
     shutil.rmtree(table(old, "labels") / "_delta_log")
     assert "is missing" in old.refused("forget t001")
     assert old.read(".judgeflow/format") == "1\n" and data_files(old, "labels")
+    old.run("doctor --repair")
+    assert is_as_released(old)
 
 
 def test_it_is_read_as_it_is_on_a_read_only_disk(old):
@@ -69,4 +78,4 @@ def test_it_is_read_as_it_is_on_a_read_only_disk(old):
 
 def test_every_format_has_its_migration_and_a_change_of_columns_takes_a_new_one():
     assert list(MIGRATIONS) == list(range(2, FORMAT_VERSION + 1))
-    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (2, "70ff7ce5a187")
+    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (2, "d7f026d6e3c7")

@@ -39,6 +39,14 @@ def test_a_flow_refuses_what_its_command_refuses(user, name, given, said):
         getattr(flows, name).fn(str(user.folder), **given)
 
 
+def test_a_value_of_another_type_is_not_guessed_at(user):
+    project = judgeflow.Project(user.folder)
+    with pytest.raises(judgeflow.JudgeflowError, match="replace is 'false'"):
+        project.ingest("t.jsonl", replace="false")
+    with pytest.raises(judgeflow.JudgeflowError, match="an argument of its own"):
+        project.forget(["a"])
+
+
 def test_so_does_a_task(user):
     with pytest.raises(judgeflow.JudgeflowError, match="concurrency is -1"):
         tasks.grade_traces.fn(str(user.folder), "j", None, -1)

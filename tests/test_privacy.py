@@ -211,3 +211,13 @@ def test_a_value_under_a_repeated_key_is_redacted(user):
     user.write("judgeflow.yaml", "redact: {emails: true}")
     user.add_outputs('{"to": "eve@example.com", "to": "x"}')
     assert "eve@" not in held(user)
+
+
+def test_a_file_that_was_stored_under_fewer_rules_is_not_taken_for_a_changed_one(user):
+    row = {"trace_id": "a", "output": "To eve@example.com", "group": "eve@example.com", "said": "pass"}
+    user.ingest([row], "--human said")
+    user.write("judgeflow.yaml", "redact: {emails: true}")
+    assert user.ingest([row | {"said": "fail"}], "--human said")["unchanged"] == 1
+    assert user.column("select count(*) from label_history join traces using (content_hash)") == [2]
+    user.jsonl("changed.jsonl", [row | {"output": "Bye"}])
+    assert "with different content" in user.refused("ingest changed.jsonl --human said")

@@ -16,9 +16,10 @@ REDACTOR = Redactor(SimpleNamespace(redaction=lambda: RULES, categories=lambda: 
 SECRETS = {"key": "sk-ant-" + "a1" * 15, "card": "4111111111111111", "customer": "CUS-123"}
 
 
-@pytest.mark.parametrize(
-    "before", ["\n", r"\n", r"\\n", r"\r\n", r"\t", r"\u000a", r"\x0a", "%20", "%3D", "\x1b[1m", r"\u001b[0;1m"]
-)
+BREAKS = ["\n", r"\n", r"\\n", r"\r\n", r"\t", r"\u000a", r"\x0a", r"\012", "%20", "%3D", "%2520", "=0A"]
+
+
+@pytest.mark.parametrize("before", [*BREAKS, "\x1b[1m", r"\u001b[0;1m", "\x1b[2K"])
 def test_a_secret_is_found_after_any_spelling_of_a_break(before):
     for name, secret in SECRETS.items():
         text = f"Use{before}{secret}{before}now"
@@ -29,6 +30,22 @@ def test_a_secret_is_found_after_any_spelling_of_a_break(before):
 @pytest.mark.parametrize("text", ["task-" + "a1" * 15, "n4111111111111111", r"C:\new\4111111111111112", "100%25"])
 def test_what_only_resembles_one_stays(text):
     assert REDACTOR.text(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("卡号是4111111111111111请处理", "卡号是[redacted card]请处理"),
+        ("2026 4111 1111 1111 1111", "2026 [redacted card]"),
+        ("4111\u00a01111\u00a01111\u00a01111", "[redacted card]"),
+        ('{"card": 4111111111111111.0}', '{"card": "[redacted card].0"}'),
+        (f"[redacted {SECRETS['key']}]", "[redacted [redacted key]]"),
+        ("Bearer\t" + "a1" * 15, "Bearer\t[redacted key]"),
+        (r"Ask x\u0040example.com", "Ask [redacted email]"),
+    ],
+)
+def test_other_spellings_of_a_secret(text, clean):
+    assert REDACTOR.text(text) == clean == REDACTOR.text(clean)
 
 
 def test_an_address_in_a_url_is_found_and_redacting_twice_changes_nothing():

@@ -130,8 +130,9 @@ def test_a_sweep_cannot_take_a_file_that_another_writer_is_about_to_commit(user,
     assert user.column("select outcome from labels order by trace_id") == ["fail", "pass"]
 
 
-@pytest.mark.parametrize("moment", ["before", "after"])
-def test_an_interrupt_in_the_middle_of_a_commit_loses_no_answered_call(user, api, monkeypatch, moment):
+@pytest.mark.parametrize(("moment", "stop"), [("before", signal.SIGTERM), ("after", signal.SIGHUP)])
+def test_an_interrupt_in_the_middle_of_a_commit_loses_no_answered_call(user, api, monkeypatch, moment, stop):
+    signal.signal(stop, signal.SIG_DFL)  # which nohup would have changed
     user.ingest([planted(f"t{i}", "pass") for i in range(200)])
     user.add_judge("concurrency: 2")
     api.answer = lambda request: time.sleep(0.03) or verdict("pass")
@@ -140,7 +141,7 @@ def test_an_interrupt_in_the_middle_of_a_commit_loses_no_answered_call(user, api
     def interrupted(table, *args, **kwargs):
         def interrupt(when):
             if when == moment and "verdicts" in table.table_uri and not sent:
-                sent.append(os.kill(os.getpid(), signal.SIGTERM))
+                sent.append(os.kill(os.getpid(), stop))
 
         interrupt("before")
         commit(table, *args, **kwargs)

@@ -16,7 +16,7 @@ from typer.core import TyperGroup
 
 from judgeflow.cli.commands import GROUPS, SECTIONS
 from judgeflow.errors import JudgeflowError, RunStopped
-from judgeflow.interrupts import interruptible
+from judgeflow.interrupts import HANG_UP, interruptible
 
 _INTERRUPTED = "Interrupted. The same command goes on from what is stored."
 
@@ -80,6 +80,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if HANG_UP and signal.getsignal(HANG_UP) is signal.SIG_DFL:  # under nohup it stays ignored
+        signal.signal(HANG_UP, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a character in a trace
     try:

@@ -53,6 +53,7 @@ class Commit(Sink):
             planned=planned,
             started_at=now(),
         )
+        self._writer.check_log()
         self._store.add([started])  # before any call, so that a disk which takes nothing costs nothing
         status = "stopped"
         try:

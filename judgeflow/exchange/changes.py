@@ -1,11 +1,15 @@
 """Staged traces against each other, and against those that are stored."""
 
+import json
 from collections.abc import Sequence
 
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.staging import PAIR_FIELDS
+from judgeflow.schemas.layout import columns_of
+from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, count, literal, stream
+from judgeflow.store.redaction import Redactor
 from judgeflow.store.traces import WHOLE_TRACES
 
 _REPLACE = (
@@ -39,6 +43,24 @@ def compare(connection: Connection, dataset: str) -> None:
         FROM firsts f LEFT JOIN {WHOLE_TRACES} t USING (trace_id)
         WHERE (t.content_hash, t.dataset, t."time", t."group")
             IS DISTINCT FROM (f.content_hash, {literal(dataset)}, f."time", f."group")
+        """
+    )
+
+
+def overlook_redaction(connection: Connection, dataset: str, redactor: Redactor) -> None:
+    """A trace that was stored under fewer redaction rules has not changed, though its hash has."""
+    columns = {column.name: column for column in columns_of(TraceRow)}
+    alike = [
+        f's."{name}" IS NOT DISTINCT FROM {redactor.sql(connection, columns[name], f"t.{json.dumps(name)}")}'
+        for name in (*_CONTENT, "group", "time")
+    ]
+    connection.execute(
+        f"""
+        DELETE FROM changes WHERE trace_id IN (
+            SELECT trace_id FROM changes JOIN staged s USING (file, row, trace_id)
+            JOIN {WHOLE_TRACES} t USING (trace_id)
+            WHERE t.dataset = {literal(dataset)} AND {" AND ".join(alike)}
+        )
         """
     )
 

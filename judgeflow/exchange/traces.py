@@ -6,7 +6,7 @@ from pathlib import Path
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError
 from judgeflow.exchange.allowed_files import AllowedFiles
-from judgeflow.exchange.changes import compare, report_problems
+from judgeflow.exchange.changes import compare, overlook_redaction, report_problems
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import column_named, likely, map_columns, require
 from judgeflow.exchange.reading.problems import Problems
@@ -85,6 +85,8 @@ class StagedTraces:
         snapshot, connection = self._snapshot, self._snapshot.connection
         connection.execute(f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)")
         compare(connection, self._options.dataset)
+        if self._redactor and not self._options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
+            overlook_redaction(connection, self._options.dataset, self._redactor)
         report_problems(connection, self._files, self._problems, replace=self._options.replace)
         self._problems.raise_any()
         total = snapshot.count("staged")
@@ -103,9 +105,14 @@ class StagedTraces:
         self._allowed.warn_of_unopened()
 
     def traces_by_row(self) -> Iterator[tuple[File, dict[int, TraceContent]]]:
+        """Each with the hash that it will have in the store."""
         for number, file in enumerate(self._files):
             found = self._snapshot.rows(
-                f"SELECT row, trace_id, content_hash FROM {self._everything} WHERE file = {number}"
+                f"""
+                SELECT row, trace_id, coalesce(kept.content_hash, given.content_hash) AS content_hash
+                FROM (FROM {self._everything} WHERE file = {number}) given
+                LEFT JOIN (FROM traces ANTI JOIN changes USING (trace_id)) kept USING (trace_id)
+                """
             )
             yield file, {row.pop("row"): TraceContent(**row) for row in found}
 

@@ -18,7 +18,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
-from judgeflow.schemas.rows import LabelRow, RuleRow, SampleRow
+from judgeflow.schemas.rows import LabelRow, RuleRow, SampleRow, SheetRow
 from judgeflow.store.labels import read_votes, ties
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
@@ -43,7 +43,9 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         sheet, entries = _read(workspace, snapshot, answers, options)
         sheet.warn_of_forgotten()
         identity = SheetIdentity(entries, sheet.forgotten | _labelled_and_forgotten(snapshot), redactor)
-        seen_before = not options.again and identity.is_among(snapshot.read(LabelRow, criterion=name, rule_hash=rule))
+        under_rule = {"criterion": name, "rule_hash": rule}
+        is_known = identity.is_among(snapshot.read(LabelRow, **under_rule), snapshot.read(SheetRow, **under_rule))
+        seen_before = is_known and not options.again
         votes = read_votes(snapshot, name)
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
         drawn = {one.trace_id: sample for sample in snapshot.read(SampleRow, criterion=name) for one in sample.traces}
@@ -72,6 +74,8 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             keep_rule(workspace, name)
             snapshot.add(new_rows)
             _warn_if_copied(new_rows, [vote for vote in votes if vote.rule_hash != rule], standing.keys())
+        elif tally and not is_known:
+            snapshot.add([SheetRow(criterion=name, rule_hash=rule, source_hash=identity.hash)])
     with workspace.snapshot() as snapshot:
         tied = ties(snapshot, name)
     return LabelsImported(

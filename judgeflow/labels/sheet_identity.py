@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, replace
 
 from judgeflow.digest import digest
 from judgeflow.exchange.sheet import Entry
-from judgeflow.schemas.rows import LabelRow
+from judgeflow.schemas.rows import LabelRow, SheetRow
 from judgeflow.store.redaction import Redactor
 
 
@@ -32,8 +32,10 @@ class SheetIdentity:
         self._hashes = {self.hash, _hash(redacted), _hash(remembered)}
         self._answers = {(trace_id, vote.annotator, vote.outcome, vote.note) for trace_id, vote in remembered}
 
-    def is_among(self, history: Sequence[LabelRow]) -> bool:
+    def is_among(self, history: Sequence[LabelRow], others: Sequence[SheetRow]) -> bool:
         """`history` has every label ever given under the rule."""
+        if any(sheet.source_hash == self.hash for sheet in others):
+            return True
         by_sheet = defaultdict(list)
         for label in history:
             by_sheet[label.source_hash].append(label)

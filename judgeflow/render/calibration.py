@@ -6,7 +6,7 @@ from rich.text import Text
 
 from judgeflow.errors import shorten
 from judgeflow.render import agreement
-from judgeflow.render.terminal import Block, Command, bold, next_step, plain, table, tally
+from judgeflow.render.terminal import Block, Unfolded, bold, next_step, plain, table, tally
 from judgeflow.schemas.results import Annotators, Calibration, GraderStatus, Revalidation
 
 _DISAGREEMENTS_LISTED = 10
@@ -145,7 +145,7 @@ def _disagreements(result: Calibration, listed: int) -> list[Block]:
         ]
     if total > listed and result.calibration_id:
         query = f"from disagreements where version = '{result.version}'"
-        blocks.append(Command(plain(f'  {total - listed:,} more: judgeflow sql "{query}"')))
+        blocks.append(Unfolded(plain(f'  {total - listed:,} more: judgeflow sql "{query}"')))
     return blocks
 
 

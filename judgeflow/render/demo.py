@@ -4,7 +4,7 @@ from judgeflow.render import agreement
 from judgeflow.render.calibration import findings, grader_status
 from judgeflow.render.query import query_result
 from judgeflow.render.summaries import change_folder
-from judgeflow.render.terminal import Block, Command, bold, table
+from judgeflow.render.terminal import Block, Unfolded, bold, table
 from judgeflow.render.watching import drift_findings, judges_gate
 from judgeflow.schemas.results import Demo
 
@@ -61,4 +61,4 @@ def story(demo: Demo) -> list[Block]:
 
 
 def _chapter(title: str, *commands: str) -> list[Block]:
-    return ["", bold(f"── {title}"), *(Command(f"$ judgeflow {command}") for command in commands), ""]
+    return ["", bold(f"── {title}"), *(Unfolded(f"$ judgeflow {command}") for command in commands), ""]

@@ -4,6 +4,12 @@ from judgeflow.errors import counted
 from judgeflow.render.terminal import Block, bold, next_step, table, tally
 from judgeflow.schemas.results import Checkup, Maintained
 
+_IF_ROWS_WERE_LOST = {
+    "traces": "If traces are missing, ingest their files again.",
+    "labels": "If labels are missing, import their sheet again, and then each later sheet with --again.",
+    "calibrations": "A calibration that was lost no longer counts as a test look. If one was, certify on new labels.",
+}
+
 
 def maintained(result: Maintained) -> list[Block]:
     return [
@@ -17,6 +23,7 @@ def checkup(result: Checkup) -> list[Block]:
     blocks: list[Block] = []
     if result.repaired:
         blocks.append(f"Repaired: {', '.join(result.repaired)}. Any broken files are in {result.store}/set-aside.")
+        blocks += [_IF_ROWS_WERE_LOST[name] for name in result.repaired if name in _IF_ROWS_WERE_LOST]
     if result.status == "ok":
         sizes = [(one.table, f"{one.rows:,}", f"{one.files:,}") for one in result.tables if one.files]
         listed: list[Block] = ["", table(("table", "rows", "files"), sizes, numeric=(1, 2))] if sizes else []

@@ -18,7 +18,7 @@ _COLOURS = {
 }
 
 
-class Command(Text):
+class Unfolded(Text):
     """A line that is never folded, so that it can be copied."""
 
 
@@ -41,7 +41,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], numeric: Sequ
 
 
 def next_step(command: str, advice: str = "") -> list[Block]:
-    return ["", *([advice] if advice else []), Command.assemble(bold("Next: "), plain(command))]
+    return ["", *([advice] if advice else []), Unfolded.assemble(bold("Next: "), plain(command))]
 
 
 def print_blocks(blocks: Iterable[Block]) -> None:
@@ -52,7 +52,7 @@ def print_blocks(blocks: Iterable[Block]) -> None:
         if isinstance(block, Table):
             console.print(block)
         else:
-            unbroken = not console.is_terminal or isinstance(block, Command)
+            unbroken = not console.is_terminal or isinstance(block, Unfolded)
             console.print(plain(block) if isinstance(block, str) else block, soft_wrap=unbroken)
 
 

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from judgeflow.errors import counted
 from judgeflow.render.calibration import grader_status
-from judgeflow.render.terminal import Block, Command, bold, next_step, table
+from judgeflow.render.terminal import Block, Unfolded, bold, next_step, table
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.results import Drift, JudgesGate, Reported, Reviewing, Sampled, Serving
 
@@ -18,7 +18,7 @@ def sampled(result: Sampled) -> list[Block]:
     return [
         bold(f"Drew sample {result.sample}: {drawn}, {how} (seed {result.seed})."),
         f"Labels that you import{option} for these traces are tied to it.",
-        Command(f"For a spreadsheet: judgeflow labels export {result.sample}.xlsx --sample {result.sample}"),
+        Unfolded(f"For a spreadsheet: judgeflow labels export {result.sample}.xlsx --sample {result.sample}"),
         *next_step(f"judgeflow review --sample {result.sample}"),
     ]
 
@@ -65,7 +65,7 @@ def serving(result: Serving) -> list[Block]:
 
 def reviewing(result: Reviewing) -> list[Block]:
     return [
-        Command(f"judgeflow review is at {result.url}", style="bold"),
+        Unfolded(f"judgeflow review is at {result.url}", style="bold"),
         "Anyone on this machine who has the link can use it. Ctrl-C stops it.",
     ]
 

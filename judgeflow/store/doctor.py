@@ -1,23 +1,23 @@
 """Checking every table's log and files, and rebuilding a damaged table from those that can still be read."""
 
 import shutil
-from pathlib import Path
 from uuid import uuid4
 
-from judgeflow.errors import StoreDamaged, writing_to
+from judgeflow.errors import StoreDamaged, counted, writing_to
 from judgeflow.progress import progress
 from judgeflow.schemas.results import Checkup, TableHealth
 from judgeflow.schemas.rows import RepairRow
 from judgeflow.sql import count
+from judgeflow.store.commits import replace_files
 from judgeflow.store.folder import StoreFolder
-from judgeflow.store.keys import without_repeats
-from judgeflow.store.log import BrokenLog, TableLog
-from judgeflow.store.parquet import draft_query, from_files, is_whole
+from judgeflow.store.log import NO_VERSION, BrokenLog, TableLog
+from judgeflow.store.migrations import unlisted_rows
+from judgeflow.store.parquet import draft_query, draft_rows, from_files, is_whole
 from judgeflow.store.redaction import Privacy
+from judgeflow.store.salvage import readable_files, salvage
 from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed, trace_ids_in
 from judgeflow.store.store import Store
-from judgeflow.store.tables import ERASED, FORGOTTEN, REPAIRS, RESETS, TABLES, TRACES, StoredTable
-from judgeflow.store.writer import Writer
+from judgeflow.store.tables import FORGOTTEN, REPAIRS, TABLES, StoredTable
 
 
 def check_up(store: Store) -> Checkup:
@@ -30,7 +30,7 @@ def check_up(store: Store) -> Checkup:
     tables = []
     with progress("Checking the store", len(TABLES)) as advance:
         for table in TABLES:
-            tables.append(_health(folder, table))
+            tables.append(_health(folder, table, is_old=found == 1))
             advance(1)
     is_damaged = format_problem or any(table.problems for table in tables)
     return Checkup(
@@ -60,7 +60,7 @@ def repair(store: Store) -> Checkup:
         broken = [table for table, health in zip(TABLES, before.tables, strict=True) if health.problems]
         for table in broken:
             if table is not REPAIRS:
-                Writer(folder, store.privacy, REPAIRS).add([RepairRow(table=table.name)])
+                _record_repair(folder, table)
             _rebuild(folder, table, store.privacy)
     repaired = [*(["format"] if before.format_problem else []), *(table.name for table in broken)]
     return check_up(store).model_copy(update={"repaired": repaired})
@@ -79,42 +79,36 @@ def _problems(log: TableLog) -> list[str]:
             return problems
 
 
-def _health(folder: StoreFolder, table: StoredTable) -> TableHealth:
+def _health(folder: StoreFolder, table: StoredTable, *, is_old: bool) -> TableHealth:
     log = folder.log(table)
     problems = _problems(log)
+    if is_old and not problems:
+        unlisted = unlisted_rows(folder, table).items()
+        problems = [f"{path.name} has {counted(rows, 'row')} that the log does not list" for path, rows in unlisted]
     with folder.connection() as connection:
         if problems:
-            readable = _readable(log)
-            rows = count(connection, f"({_salvage(folder, table, readable)})")
+            readable = readable_files(log)
+            rows = count(connection, f"({salvage(folder, table)})")
             return TableHealth(table=table.name, rows=rows, files=len(readable), problems=problems)
         files = folder.files(table)
         return TableHealth(table=table.name, rows=count(connection, from_files(table, files)), files=len(files))
 
 
-def _readable(log: TableLog) -> list[Path]:
-    """Files that were merged away count too: they may hold the rows of one that is lost."""
-    return list(filter(is_whole, log.paths(log.on_disk())))
-
-
-def _salvage(folder: StoreFolder, table: StoredTable, readable: list[Path]) -> str:
-    def saved_of(other: StoredTable) -> str:
-        return from_files(other, _readable(folder.log(other)))
-
-    source = from_files(table, readable)
-    if table is FORGOTTEN:  # or ingest would take those traces in again
-        erased = f"SELECT trace_id, 'forget' AS reason, erased_at AS forgotten_at FROM {saved_of(ERASED)}"
-        source = f"(FROM {source} UNION ALL BY NAME {erased})"
-    if table is TRACES:  # see `first_revision`
-        source = f"(SELECT * REPLACE (greatest(revision, 1) AS revision) FROM {source})"
-    return without_repeats(table, source, saved_of(RESETS))
+def _record_repair(folder: StoreFolder, table: StoredTable) -> None:
+    """Not through a `Writer`, which would first upgrade a store that is still damaged."""
+    log = folder.log(REPAIRS)
+    with folder.scratch() as scratch:
+        if log.head().version == NO_VERSION:
+            log.create()
+        replace_files(folder, REPAIRS, (), draft_rows(REPAIRS, [RepairRow(table=table.name)], scratch))
 
 
 def _rebuild(folder: StoreFolder, table: StoredTable, privacy: Privacy) -> None:
     log, kept = folder.log(table), folder.set_aside / table.name
-    readable = _readable(log)
+    readable = readable_files(log)
     kept.mkdir(parents=True, exist_ok=True)
     with folder.scratch() as scratch, folder.connection() as connection:
-        drafts = draft_query(table, connection, _salvage(folder, table, readable), scratch)
+        drafts = draft_query(table, connection, salvage(folder, table), scratch)
         if holds_users_text(table):  # an erasure that was cut short leaves older copies
             gone = Forgetting(trace_ids_in(folder.files(FORGOTTEN)), declared_categories(folder, privacy))
             drafts = [scrubbed(table, draft, gone, scratch) or draft for draft in drafts]

@@ -18,6 +18,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+from pydantic import TypeAdapter, ValidationError
 
 from judgeflow.digest import digest
 from judgeflow.errors import StoreDamaged, shorten
@@ -44,6 +45,9 @@ class Head:
     listing: str = ""
 
 
+_HEAD_FILE = TypeAdapter(Head)
+
+
 class BrokenLog(Exception):
     """What is wrong with it."""
 
@@ -58,14 +62,14 @@ class TableLog:
 
     @property
     def has_head(self) -> bool:
-        return self._saved_head().version != NO_VERSION
+        return self._head_file.exists()
 
-    def head(self) -> Head:
+    def head(self, *, afresh: bool = False) -> Head:
         """The table as it is now, or `StoreDamaged`."""
         while True:
             listing = self._listing()
             try:
-                head = self.logged()
+                head = self.logged(afresh=afresh)
                 problem = next(iter(self.lost_files(head).values()), None)
             except BrokenLog as broken:
                 problem = str(broken)
@@ -189,7 +193,7 @@ class TableLog:
 
     def discard(self, to: Path) -> None:
         """Move a broken log away. The table counts as damaged until the next commit."""
-        self._write_head(Head(version=max(1, self._saved_head().version)))
+        self._write_head(Head(version=1))
         if self.log_folder.exists():
             shutil.move(self.log_folder, to)
         self._head, self._delta = Head(), None
@@ -232,9 +236,11 @@ class TableLog:
 
     def _saved_head(self) -> Head:
         try:
-            return Head(**json.loads(self._head_file.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return Head()  # the log alone is then believed, and the next commit writes another
+            return _HEAD_FILE.validate_json(self._head_file.read_bytes())
+        except FileNotFoundError:
+            return Head()  # the log alone is then believed, and the next commit writes one
+        except ValidationError:
+            raise BrokenLog(f"{self._head_file}, which says where its log ends, cannot be read") from None
 
     def _save_head(self, version: int, files: dict[str, int]) -> None:
         self._head = _head_of(version, files, self._listing())

@@ -6,6 +6,7 @@ written last, so after a kill the next command goes through the same steps again
 
 import shutil
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from judgeflow.errors import counted, writing_to
 from judgeflow.progress import progress, warn
@@ -35,27 +36,31 @@ def migrate(folder: StoreFolder) -> None:
             folder.set_format(found + 1)
 
 
-def _set_aside_unlisted_rows(folder: StoreFolder, table: StoredTable) -> None:
-    """With no head, a crashed write looks the same as a log that lost its end. So such a file is never deleted."""
+def unlisted_rows(folder: StoreFolder, table: StoredTable) -> dict[Path, int]:
+    """For each file that a table with no head does not list, how many of its rows the table lacks."""
     log = folder.log(table)
-    if log.has_head:
-        return
+    if log.has_head or log.head().version == NO_VERSION:
+        return {}
     unlisted = log.on_disk() - log.head().files.keys() - log.retired_within(_HOURS_THE_LOG_REMEMBERS)
-    stored = from_files(table, folder.files(table))
+    stored, found = f"SELECT {table.key_sql} FROM {from_files(table, folder.files(table))}", {}
     for path in filter(is_whole, log.paths(unlisted)):
         with folder.connection() as connection:
-            keys = (
-                f"SELECT {table.key_sql} FROM {from_files(table, [path])} EXCEPT SELECT {table.key_sql} FROM {stored}"
-            )
-            lacking = count(connection, f"({keys})")
-        if lacking:
-            kept = folder.set_aside / table.name / path.name
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, kept)
-            warn(
-                f"a file of {table.name} has {counted(lacking, 'row')} that the log never recorded or has lost. "
-                f"It does not count, and is kept as {kept}."
-            )
+            keys = f"SELECT {table.key_sql} FROM {from_files(table, [path])}"
+            if lacking := count(connection, f"({keys} EXCEPT {stored})"):
+                found[path] = lacking
+    return found
+
+
+def _set_aside_unlisted_rows(folder: StoreFolder, table: StoredTable) -> None:
+    """With no head, a crashed write looks the same as a log that lost its end. So such a file is never deleted."""
+    for path, lacking in unlisted_rows(folder, table).items():
+        kept = folder.set_aside / table.name / path.name
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, kept)
+        warn(
+            f"a file of {table.name} has {counted(lacking, 'row')} that the log never recorded or has lost. "
+            f"It does not count, and is kept as {kept}."
+        )
 
 
 def _add_columns(folder: StoreFolder, table: StoredTable) -> None:

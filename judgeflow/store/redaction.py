@@ -20,18 +20,21 @@ _KEYS = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[^-]*(?:-[^-]+){0,20}(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?"
     r"|(?<![A-Za-z0-9])(?:sk-[\w-]{20,}|[rs]k_(?:live|test)_\w{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}|gh[pousr]_\w{30,}|github_pat_\w{30,}"
     r"|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|AIza[\w-]{35}|hf_[A-Za-z0-9]{30,})"
-    r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}|(?:(?<=[Bb]earer )|(?<=[Bb]earer%20))[\w.~+/-]{20,}=*"
+    r"|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}|(?:(?<=[Bb]earer\s)|(?<=[Bb]earer%20))[\w.~+/-]{20,}=*"
 )
-_EMAILS = r"(?<![\w.%+-])[\w.%+-]{1,64}(?:@|%40)[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}"
-_CARDS = r"(?<!\w)(?<!\d[.-])[2-6](?:\d{12,18}|\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!\w|\.\d)"
+_EMAILS = r"(?<![\w.%+-])[\w.%+-]{1,64}(?:@|%40|\\u0040)[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}"
+_CARDS = (
+    r"(?<![A-Za-z0-9_])(?<!\d[.-])[2-6](?:\d{12,18}|\d{3}([ \u00a0\u202f-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))"
+    r"(?![A-Za-z0-9_]|\.\d*[1-9])"
+)
 _ENCODED_FILE = re.compile(r"(data:[^,]{0,200},)?[A-Za-z0-9+/]{200,}={0,2}")
 
 
 # A line break or a space, as a log, a URL or a terminal spells it. Its last letter would join the word that follows.
 _ESCAPE = re.compile(
-    r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[\d;]*m|\\(?:[abfnrtv]|x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4})|%[0-9A-Fa-f]{2}"
+    r"(?:\x1b|\\(?:x1[bB]|u001[bB]|033|e))\[[\d;]*[A-Za-z]"
+    r"|\\(?:[abfnrtv]|0[0-7]{2}|x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4})|%(?:25)?[0-9A-Fa-f]{2}|=0[9AD]"
 )
-_PLACEHOLDER = re.compile(r"(\[redacted [\w.-]+(?: [0-9a-f]{8})?\])")
 
 
 class Privacy(Protocol):
@@ -49,6 +52,8 @@ class Redactor:
         built_in = [("key", _KEYS, rules.keys), ("email", _EMAILS, rules.emails), ("card", _CARDS, rules.cards)]
         wanted = [(name, pattern) for name, pattern, is_on in built_in if is_on]
         self._rules = [(name, re.compile(pattern)) for name, pattern in [*wanted, *rules.patterns.items()]]
+        names = "|".join(re.escape(name) for name, _ in self._rules)
+        self._placeholder = re.compile(rf"(\[redacted (?:{names})(?: [0-9a-f]{{8}})?\])")
 
     def __bool__(self) -> bool:
         return bool(self._rules)
@@ -110,7 +115,7 @@ class Redactor:
     def _plain(self, text: str, tag: str = "") -> str:
         for name, pattern in self._rules:
             # A placeholder is left alone, so that redacting twice changes nothing.
-            parts = _PLACEHOLDER.split(text)
+            parts = self._placeholder.split(text)
             parts[::2] = [_replaced(part, pattern, f"[redacted {name}{tag}]") for part in parts[::2]]
             text = "".join(parts)
         return text
@@ -124,7 +129,7 @@ class Redactor:
             return clean
         if isinstance(value, list):
             return [self._value(child) for child in value]
-        if type(value) is int:
+        if type(value) in (int, float):
             clean_number = self.text(str(value))
             return value if clean_number == str(value) else clean_number
         return self.text(value) if isinstance(value, str) else value
@@ -153,7 +158,14 @@ def _replaced(text: str, pattern: re.Pattern[str], placeholder: str) -> str:
 
 
 def _matches(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:
-    return [found.span() for found in pattern.finditer(text) if pattern.pattern != _CARDS or _passes_luhn(found[0])]
+    if pattern.pattern != _CARDS:
+        return [found.span() for found in pattern.finditer(text)]
+    spans, start = [], 0
+    while found := pattern.search(text, start):
+        if _passes_luhn(found[0]):
+            spans.append(found.span())
+        start = found.start() + 1  # a year just before a card makes a match that overlaps it
+    return spans
 
 
 def _as_json(value: object) -> str:

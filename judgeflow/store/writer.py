@@ -33,6 +33,10 @@ class Writer:
     seen: Collection[str] = ()
     are_decided: bool = False
 
+    def check_log(self) -> None:
+        """Before anything is paid for: a log can rot in a way that shows only when it is opened."""
+        self.folder.log(self.table).head(afresh=True)
+
     def add(self, rows: Sequence[Any]) -> None:
         by_key: dict[tuple[object, ...], Any] = {}
         for row in rows:

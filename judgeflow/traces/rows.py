@@ -43,7 +43,7 @@ def as_trace_row(trace: Trace) -> TraceRow:
         if one.name in unopened and one.data is not None
     }
     return TraceRow(
-        trace_id=trace.trace_id,
+        trace_id=str(trace.trace_id),
         content_hash=trace.content_hash,
         input=trace.input,
         output=trace.output,
@@ -60,4 +60,4 @@ def as_trace_row(trace: Trace) -> TraceRow:
 
 
 def _json(value: object) -> str | None:
-    return None if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return None if value is None else json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))

@@ -72,7 +72,7 @@ def check_traffic(watch: Watch, since: datetime | None, size: int) -> DriftCheck
     return watch.record("traffic", check)
 
 
-class _Span(NamedTuple):
+class _Ingests(NamedTuple):
     """The times of ingest that one check covers."""
 
     after: datetime | None
@@ -83,14 +83,14 @@ def _time(text: str | None) -> datetime | None:
     return datetime.fromisoformat(text) if text else None
 
 
-def _newly_ingested(times: list[datetime], seen: list[_Span], trusted: datetime | None) -> _Span:
+def _newly_ingested(times: list[datetime], seen: list[_Ingests], trusted: datetime | None) -> _Ingests:
     """With nothing new, the last check's span again."""
     latest = max(times, default=None)
     if seen:
-        return seen[-1] if seen[-1].through == latest else _Span(seen[-1].through, latest)
+        return seen[-1] if seen[-1].through == latest else _Ingests(seen[-1].through, latest)
     if trusted and latest and times[0] <= trusted < latest:
-        return _Span(trusted, latest)
-    return _Span(None, latest)
+        return _Ingests(trusted, latest)
+    return _Ingests(None, latest)
 
 
 def _windows(snapshot: Snapshot, watch: Watch, since: datetime | None) -> _Windows:
@@ -100,7 +100,7 @@ def _windows(snapshot: Snapshot, watch: Watch, since: datetime | None) -> _Windo
     ingests = snapshot.rows("SELECT DISTINCT ingested_at FROM traces WHERE dataset = $name ORDER BY 1", name=dataset)
     times = [row["ingested_at"] for row in ingests]
     earlier = [json.loads(row.details) for row in watch.earlier(snapshot, "traffic") if row.dataset == dataset]
-    seen = [_Span(*map(_time, details["ingested"])) for details in earlier if "ingested" in details]
+    seen = [_Ingests(*map(_time, details["ingested"])) for details in earlier if "ingested" in details]
     ingested: list[str | None] = []
     if since:
         now, before = whole.model_copy(update={"since": since}), whole.model_copy(update={"until": since})
