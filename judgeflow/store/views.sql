@@ -2,10 +2,13 @@
 -- holds what the project's files say now. Views in `resolved` are internal.
 
 -- Replacements and retries are rare, so joining against them alone is much cheaper than
--- picking the latest row of every key.
+-- picking the latest row of every key. Each is passed through a list, which DuckDB takes to be
+-- short. Otherwise it may guess that they are the larger side, and hold every verdict in memory.
 CREATE VIEW resolved.replacements AS
-SELECT trace_id, max(revision) AS revision, arg_max(content_hash, revision) AS content_hash
-FROM stored.traces WHERE revision > 0 GROUP BY trace_id;
+SELECT unnest(list(latest), recursive := true) FROM (
+    SELECT trace_id, max(revision) AS revision, arg_max(content_hash, revision) AS content_hash
+    FROM stored.traces WHERE revision > 0 GROUP BY trace_id
+) latest;
 
 CREATE VIEW resolved.resets AS SELECT version, max("until") AS "until" FROM stored.resets GROUP BY version;
 
@@ -16,8 +19,10 @@ CREATE VIEW resolved.reusable AS
 SELECT v.* FROM resolved.history v ANTI JOIN resolved.resets r ON r.version = v.version AND v.graded_at <= r."until";
 
 CREATE VIEW resolved.retries AS
-SELECT grader, version, trace_id, content_hash, max(attempt) AS attempt
-FROM resolved.reusable WHERE attempt > 0 GROUP BY ALL;
+SELECT unnest(list(latest), recursive := true) FROM (
+    SELECT grader, version, trace_id, content_hash, max(attempt) AS attempt
+    FROM resolved.reusable WHERE attempt > 0 GROUP BY ALL
+) latest;
 
 CREATE VIEW resolved.traces AS
 SELECT t.* REPLACE (t.messages::JSON AS messages, t.state::JSON AS state, t.metadata::JSON AS metadata)
