@@ -15,6 +15,8 @@ EXAMPLES = 100 if IN_FULL else 25
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=EXAMPLES)
 settings.load_profile("seeded")
 
+CERTIFICATES = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
+
 # No test may reach a hosted model or someone's own Prefect server.
 for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "PREFECT_"))]:
     del os.environ[name]
@@ -32,7 +34,7 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def model_server(tmp_path_factory):
-    # Every call is to loopback, so no client need spend its start loading certificates.
+    # Calls are to loopback, so no client need spend its start loading certificates.
     os.environ.pop("SSL_CERT_FILE", None)
     os.environ["SSL_CERT_DIR"] = str(tmp_path_factory.mktemp("no-certificates"))
     server = ModelServer()
@@ -40,6 +42,14 @@ def model_server(tmp_path_factory):
     os.environ.update(OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)
     yield server
     server.shutdown()
+
+
+@pytest.fixture
+def model_hub(monkeypatch):
+    """The machine's certificates, for a test that downloads a model."""
+    monkeypatch.delenv("SSL_CERT_DIR")
+    for name, value in CERTIFICATES.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ def test_scores(bare, metric, score):
 
 
 @pytest.mark.skipif(not find_spec("onnxruntime"), reason="the embeddings extra is not installed")
-def test_the_wrong_day_outscores_the_right_paraphrase(bare):
+def test_the_wrong_day_outscores_the_right_paraphrase(bare, model_hub):
     outputs = ["They rescheduled the meeting for Friday.", "The meeting was not moved to Friday."]
     bare.add_outputs(*((text, FRIDAY) for text in [*outputs, "The meeting was moved to Monday.", FRIDAY * 200]))
     scores = [v["score"] for v in bare.verdicts("{kind: similarity, metric: cosine, threshold: 0.8}").values()]
@@ -41,7 +41,7 @@ def test_the_wrong_day_outscores_the_right_paraphrase(bare):
 
 
 @pytest.mark.skipif(not find_spec("bert_score"), reason="the bertscore extra is not installed")
-def test_bertscore(bare):
+def test_bertscore(bare, model_hub):
     bare.add_outputs((FRIDAY, FRIDAY), ("Bananas ripen.", FRIDAY))
     assert bare.states("{kind: similarity, metric: bertscore, model: distilbert-base-uncased, threshold: 0.9}") == [
         "pass",
