@@ -68,7 +68,7 @@ ENTRY_POINTS = """
 shouts = extra:Shouts
 [judgeflow.providers]
 agreeable = extra:Agreeable
-[judgeflow.exchange.importers]
+[judgeflow.importers]
 diary = extra:Diary
 """
 

@@ -11,7 +11,7 @@ from judgeflow.project.plugins import Registry
 
 TABLE = "table"
 IMPORTERS = Registry(
-    "judgeflow.exchange.importers",
+    "judgeflow.importers",
     {
         "atif": "judgeflow.exchange.importers.atif:Atif",
         "claude-code": "judgeflow.exchange.importers.claude_code:ClaudeCode",
