@@ -1,5 +1,6 @@
 """The views, from each kind of client, and runs that are cut short."""
 
+import gc
 import signal
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import duckdb
 import pytest
 
 import judgeflow
+from judgeflow.store.folder import StoreFolder
 from support.model_server import user_text, verdict
+from support.released import STAND_IN
 from support.user import wait_for
 
 COLUMNS = {
@@ -104,3 +107,31 @@ def test_show_prints_trace_text_as_text(certified):
     certified.ingest([{"trace_id": "x", "output": "[bold]hi[/bold] \x1b[2J"}])
     assert "[1] output: [bold]hi[/bold] \\x1b[2J" in certified.run("show x").out
     assert 'There is no trace "y"' in certified.refused("show y")
+
+
+def test_a_program_that_runs_many_commands_keeps_no_store_or_user_code_from_them(certified):
+    def user_modules():
+        return {name for name in sys.modules if name.startswith("judgeflow_user_")}
+
+    before = user_modules()
+    certified.write("judgeflow.yaml", "redact: {emails: true}")
+    certified.write("graders/stand_in.py", STAND_IN)
+    certified.write("graders/own.py", "def grade(trace): return True")
+    certified.ingest([{"trace_id": "x", "output": "It is from a@example.com"}])
+    for settings in (
+        "{kind: python, function: 'own.py:grade'}",
+        "{kind: judge, provider: python, model: 'stand_in.py:answer', prompt: j.md}",
+        "{kind: regex, pattern: '(?<=is )from'}",
+        "{kind: tools, protected_paths: .env}",
+    ):
+        assert certified.states(settings)
+    certified.run("calibrate j")
+    certified.sql("from trust")
+    certified.run("forget x")
+    certified.run("maintain")
+
+    gc.collect()
+    # Each would hold a DuckDB, with its memory and its threads.
+    stores = [one.path for one in gc.get_objects() if type(one) is StoreFolder]
+    assert certified.folder / ".judgeflow" not in stores
+    assert user_modules() <= before

@@ -5,10 +5,11 @@ import builtins
 import io
 import sys
 import tokenize
-from collections.abc import Callable, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 from uuid import uuid4
@@ -26,10 +27,11 @@ class UserFunction:
             raise sources.error(f'"{address}" should name a function as FILE.py:FUNCTION, such as checks.py:grade.')
         self._sources = sources
         self._code: dict[str, str] = {}
-        self._modules: dict[str, ModuleType] = {}
         self._files: dict[str, str] = {}
         self._module = PurePosixPath(self._file).stem.replace(".", "_")
         self._gather(self._file, self._module)
+        self._modules = _Modules(sources.path("."), self._files, self._code)
+        weakref.finalize(self, self._modules.unregister)
         self.identity = {
             "function": self._name,
             "code": _without_comments(self._code[self._file]),
@@ -39,7 +41,7 @@ class UserFunction:
 
     def load(self) -> Callable[..., Any]:
         try:
-            function = getattr(self._run(self._module), self._name, None)
+            function = getattr(self._modules.run(self._module), self._name, None)
         except (Exception, SystemExit) as error:
             raise JudgeflowError(f"{self._sources.path(self._file)} failed while loading: {describe(error)}") from error
         if not callable(function):
@@ -62,18 +64,26 @@ class UserFunction:
                 if name not in self._files and (found := self._file_of(name)):
                     self._gather(found, name)
 
-    def _is_own(self, name: str) -> bool:
-        return any(name in _with_parents(module) for module in self._files)
 
-    def _run(self, name: str) -> ModuleType:
+class _Modules:
+    """The user's code, once run. `sys.modules` keeps this alive, so it must not hold the project or its store."""
+
+    def __init__(self, folder: Path, files: Mapping[str, str], code: Mapping[str, str]) -> None:
+        """`files` names each module's file in the folder, and `code` has each file's text."""
+        self._folder, self._files, self._code = folder, files, code
+        self._modules: dict[str, ModuleType] = {}
+        self._registered: list[str] = []
+
+    def run(self, name: str) -> ModuleType:
         # Python's own importer would cache a helper by name, and run an old edit under a new version.
         parent, _, child = name.rpartition(".")
-        package = self._run(parent) if parent else None
+        package = self.run(parent) if parent else None
         if name not in self._modules:
             module = self._modules[name] = ModuleType(f"judgeflow_user_{uuid4().hex}")
             sys.modules[module.__name__] = module  # dataclasses look their module up
+            self._registered.append(module.__name__)
             if file := self._files.get(name):
-                module.__file__ = str(self._sources.path(file))
+                module.__file__ = str(self._folder / file)
                 importer = partial(self._import, _package_of(name, file))
                 module.__dict__["__builtins__"] = {**vars(builtins), "__import__": importer}
                 exec(compile(self._code[file], module.__file__, "exec"), module.__dict__)
@@ -81,17 +91,24 @@ class UserFunction:
                 setattr(package, child, module)
         return self._modules[name]
 
+    def unregister(self) -> None:
+        for name in self._registered:
+            sys.modules.pop(name, None)
+
+    def _is_own(self, name: str) -> bool:
+        return any(name in _with_parents(module) for module in self._files)
+
     def _import(
         self, package: str, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         full = _absolute(name, package, level)
         if full and not self._is_own(full):
             return __import__(name, globals, locals, fromlist, level)
-        module = self._run(full)
+        module = self.run(full)
         for member in fromlist or ():
             if self._is_own(submodule := f"{full}.{member}".lstrip(".")) and not hasattr(module, member):
-                setattr(module, member, self._run(submodule))
-        return module if fromlist else self._run(full.partition(".")[0])
+                setattr(module, member, self.run(submodule))
+        return module if fromlist else self.run(full.partition(".")[0])
 
 
 def describe(error: BaseException) -> str:
