@@ -20,8 +20,7 @@ from judgeflow.trust.publishing import open_views
 @retried
 def run_query(workspace: Workspace, query: str, limit: int | None = None) -> list[Row]:
     """Rows as dicts, with JSON columns parsed. The store is not open for writing."""
-    # The snapshot, which is never queried, names any damage that the query runs into.
-    with workspace.snapshot(), open_views(workspace, lazily=True) as views:
+    with workspace.snapshot() as snapshot, open_views(snapshot, workspace, lazily=True) as views:
         try:
             relation = views.sql(query)
             if relation is None:
@@ -56,7 +55,7 @@ def look_up(workspace: Workspace, trace_id: str, grader: str | None) -> ShownTra
             WHERE trace_id = $id AND grader = coalesce($name, grader) AND version = coalesce($version, version)
             ORDER BY grader, is_current DESC, graded_at DESC
         """
-        with open_views(workspace, lazily=True) as views:
+        with open_views(snapshot, workspace, lazily=True) as views:
             verdicts = sql.rows(views, query, id=trace_id, name=name, version=version)
     row, trace = found[0], as_trace(found[0])
     return ShownTrace(

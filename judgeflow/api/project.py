@@ -49,4 +49,6 @@ def connect(path: PathLike = ".") -> duckdb.DuckDBPyConnection:
     from judgeflow.project.workspace import Workspace
     from judgeflow.trust.publishing import open_views
 
-    return open_views(Workspace(path), lazily=False)
+    workspace = Workspace(path)
+    with workspace.snapshot() as snapshot:
+        return open_views(snapshot, workspace, lazily=False)

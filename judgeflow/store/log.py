@@ -66,8 +66,8 @@ class TableLog:
 
     def head(self, *, afresh: bool = False) -> Head:
         """The table as it is now, or `StoreDamaged`."""
+        before = None
         while True:
-            listing = self._listing()
             try:
                 head = self.logged(afresh=afresh)
                 problem = next(iter(self.lost_files(head).values()), None)
@@ -75,8 +75,10 @@ class TableLog:
                 problem = str(broken)
             if problem is None:
                 return head
-            if listing == self._listing():  # or else it only changed while it was being read
+            after = self._listing()
+            if after == before:  # or else it may only have changed while it was being read
                 raise self.damage(problem)
+            before = after
 
     def damage(self, problem: str) -> StoreDamaged:
         return StoreDamaged(f"the {self.table.name} table ({self.folder})", problem)

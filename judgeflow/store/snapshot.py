@@ -12,7 +12,7 @@ import pyarrow as pa
 from judgeflow import sql
 from judgeflow.errors import Overtaken
 from judgeflow.schemas.layout import TypedRow, as_typed
-from judgeflow.schemas.rows import CurrentRule
+from judgeflow.schemas.rows import CurrentRule, CurrentTrust, CurrentVersion
 from judgeflow.sql import Connection, Row
 from judgeflow.store import views
 from judgeflow.store.folder import Database, StoreFolder
@@ -113,6 +113,23 @@ class Snapshot:
                 """
             )
             views.define(self._database, {"stored.traces": f"FROM {from_files(TRACES, list(map(Path, holding)))}"})
+
+    def connect(
+        self,
+        versions: Callable[[], Sequence[CurrentVersion]],
+        trust: Callable[[], Sequence[CurrentTrust]],
+        *,
+        lazily: bool,
+    ) -> Connection:
+        """A DuckDB of its own, for a user's SQL. `lazily` calls the two functions only if a query needs their rows."""
+        database = Database(sql.open_duckdb())
+        current = [*self._rules] if lazily else [*self._rules, *versions(), *trust()]
+        sources = views.source_views(self._files, current)
+        if lazily:
+            sources |= views.worked_out_if_read(database.connection, CurrentVersion, versions)
+            sources |= views.worked_out_if_read(database.connection, CurrentTrust, trust)
+        views.define(database, sources)
+        return database.connection
 
     def explain(self) -> None:
         """After a query failed: raise the cause, if it lies in the store's files."""

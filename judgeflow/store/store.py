@@ -13,10 +13,8 @@ import duckdb
 
 from judgeflow.digest import digest
 from judgeflow.errors import CannotWrite, JudgeflowError, Overtaken, writing_to
-from judgeflow.schemas.rows import CurrentRule, CurrentTrust, CurrentVersion
-from judgeflow.sql import Connection, open_duckdb
-from judgeflow.store import views
-from judgeflow.store.folder import FORMAT_VERSION, Database, StoreFolder
+from judgeflow.schemas.rows import CurrentRule
+from judgeflow.store.folder import FORMAT_VERSION, StoreFolder
 from judgeflow.store.redaction import Privacy
 from judgeflow.store.snapshot import Bookmark, Snapshot
 from judgeflow.store.tables import TABLES, VERDICTS, StoredTable, table_of
@@ -75,25 +73,6 @@ class Store:
     def verdict_writer(self, bookmark: Bookmark) -> "Writer":
         """For verdicts that were missing at the bookmark, which need be checked only against those stored since."""
         return self._writer(VERDICTS, bookmark.files)
-
-    def connect(
-        self,
-        rules: Sequence[CurrentRule],
-        versions: Callable[[], Sequence[CurrentVersion]],
-        trust: Callable[[], Sequence[CurrentTrust]],
-        *,
-        lazily: bool,
-    ) -> Connection:
-        """A DuckDB of its own, for a user's SQL. `lazily` calls the two functions only if a query needs their rows."""
-        self._upgrade()
-        database = Database(open_duckdb())
-        current = [*rules] if lazily else [*rules, *versions(), *trust()]
-        sources = views.source_views(views.present_files(self.folder), current)
-        if lazily:
-            sources |= views.worked_out_if_read(database.connection, CurrentVersion, versions)
-            sources |= views.worked_out_if_read(database.connection, CurrentTrust, trust)
-        views.define(database, sources)
-        return database.connection
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A temporary folder on the store's own disk. What a crash leaves there is erased with the rest."""

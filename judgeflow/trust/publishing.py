@@ -14,16 +14,18 @@ from judgeflow.schemas.lock import LOCK_FILE
 from judgeflow.schemas.results import GraderStatus
 from judgeflow.schemas.rows import CurrentTrust, CurrentVersion
 from judgeflow.store.catalog import catalog_stamp, set_catalog_stamp, write_catalog
+from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 from judgeflow.trust.status import checked_statuses, graders_in_use, statuses
 
 
-def open_views(workspace: Workspace, *, lazily: bool) -> sql.Connection:
+def open_views(snapshot: Snapshot, workspace: Workspace, *, lazily: bool) -> sql.Connection:
     """A DuckDB of its own, for a user's SQL. Working out trust is slow, so `lazily` does it only if a query asks."""
 
+    # Each takes its own snapshot, since DuckDB may call them on two threads at once.
     def versions() -> list[CurrentVersion]:
-        with workspace.snapshot() as snapshot:
-            names = graders_in_use(snapshot, workspace)
+        with workspace.snapshot() as own:
+            names = graders_in_use(own, workspace)
         found = []
         for name in names:
             with suppress(JudgeflowError):  # `status` reports a broken file
@@ -31,10 +33,10 @@ def open_views(workspace: Workspace, *, lazily: bool) -> sql.Connection:
         return found
 
     def trust() -> list[CurrentTrust]:
-        with workspace.snapshot() as snapshot:
-            return [_as_row(status) for status in statuses(snapshot, workspace)[0]]
+        with workspace.snapshot() as own:
+            return [_as_row(status) for status in statuses(own, workspace)[0]]
 
-    return workspace.store.connect(workspace.current_rules(), versions, trust, lazily=lazily)
+    return snapshot.connect(versions, trust, lazily=lazily)
 
 
 @retried
