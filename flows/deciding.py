@@ -8,7 +8,7 @@ from judgeflow.analysis import compare_runs as runs_compared
 from judgeflow.analysis import estimate as estimates
 from judgeflow.analysis import gate_runs as gates
 from judgeflow.analysis.audit import Auditor
-from judgeflow.analysis.compare_runs import Runs
+from judgeflow.analysis.runs import Runs
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection, check_columns, moment
 from judgeflow.flows.working import working
@@ -60,7 +60,7 @@ def compare_runs(workspace: Workspace, options: CompareRunsOptions) -> RunsCompa
     """Two datasets or systems under one version of a grader."""
     runs = Runs((options.a, options.b), options.by, options.dataset, options.task)
     with working(workspace):
-        grader = _ready(workspace, options.grader, _selections(workspace, runs))
+        grader = ready_to_compare(workspace, options.grader, runs)
         return step(runs_compared.compare_runs)(workspace, grader, runs)
 
 
@@ -68,7 +68,7 @@ def gate_runs(workspace: Workspace, options: GateRunsOptions) -> RunsGate:
     """Whether a release clears a minimum rate, and has not regressed."""
     runs = Runs(tuple(options.runs), options.by, options.dataset, options.task)
     with working(workspace):
-        grader = _ready(workspace, options.grader, _selections(workspace, runs))
+        grader = ready_to_compare(workspace, options.grader, runs)
         return step(gates.gate_runs)(workspace, grader, runs, options)
 
 
@@ -94,10 +94,11 @@ def report(workspace: Workspace, options: ReportOptions) -> Reported:
         return step(write_report)(workspace, Path(options.output), traces=options.traces)
 
 
-def _selections(workspace: Workspace, runs: Runs) -> list[Selection]:
+def ready_to_compare(workspace: Workspace, name: str | None, runs: Runs) -> AnyGrader:
     check_columns(workspace, runs.task)
     with workspace.snapshot() as snapshot:
-        return runs.selections(snapshot)
+        selections = runs.selections(snapshot)
+    return _ready(workspace, name, selections)
 
 
 def _ready(workspace: Workspace, name: str | None, selections: Sequence[Selection]) -> AnyGrader:

@@ -16,6 +16,7 @@ from judgeflow.tasks.cluster import grade_on_cluster
 from judgeflow.tasks.recording import step
 from judgeflow.tasks.steps import grade_traces, pin_version, publish_artifact, read_status
 from judgeflow.trust.calibrate import Measuring, measure_agreement
+from judgeflow.trust.contradiction import disputed_traces
 from judgeflow.trust.leaks import check_leaks
 from judgeflow.trust.notices import send_notices
 from judgeflow.trust.revalidation import covered, flips
@@ -89,13 +90,17 @@ class _Meter:
         step(check_leaks)(self._workspace, grader)
         if self._grade(grader, measuring.split).model_changed:
             self._grade(grader, measuring.split)  # another model answers now, so the older verdicts were set aside
+        if measuring.split == "test" and (disputed := step(disputed_traces)(self._workspace, grader)):
+            step(grade_traces)(self._run(), grader, Selection(trace_ids=disputed))
         result, items = step(measure_agreement)(self._workspace, grader, measuring)
         step(publish_artifact)(result)
         return result, items
 
     def _grade(self, grader: AnyGrader, split: str) -> Graded:
-        run = Run(self._workspace, self._concurrency, budget=self._budget)
-        return step(grade_traces)(run, grader, Selection(splits=SPLITS[split]))
+        return step(grade_traces)(self._run(), grader, Selection(splits=SPLITS[split]))
+
+    def _run(self) -> Run:
+        return Run(self._workspace, self._concurrency, budget=self._budget)
 
 
 def _revalidate(workspace: Workspace, grader: AnyGrader, meter: _Meter) -> Revalidation:

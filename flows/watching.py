@@ -1,7 +1,10 @@
 """The order of the steps that keep data coming in, and trust true."""
 
+from judgeflow.analysis.pair_samples import draw_pairs
+from judgeflow.analysis.runs import Runs
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection, moment, select
+from judgeflow.flows.deciding import ready_to_compare
 from judgeflow.flows.working import published, working
 from judgeflow.labels.samples import draw_sample
 from judgeflow.labels.splits import assign_splits
@@ -30,7 +33,10 @@ def ingest(workspace: Workspace, options: IngestSourceOptions) -> Ingested:
 def sample(workspace: Workspace, options: SampleOptions) -> Sampled:
     """Draw unlabelled traces for people to label."""
     with working(workspace):
-        return step(draw_sample)(workspace, options)
+        if not options.compare:
+            return step(draw_sample)(workspace, options)
+        runs = Runs(tuple(options.compare), options.by, options.dataset, options.task)
+        return step(draw_pairs)(workspace, ready_to_compare(workspace, options.grader, runs), runs, options)
 
 
 def drift(workspace: Workspace, options: DriftOptions) -> Drift:
@@ -49,6 +55,8 @@ def drift(workspace: Workspace, options: DriftOptions) -> Drift:
         judge, agreement = step(check_judge)(watch()), step(check_agreement)(watch())
         traffic = step(check_traffic)(watch(), since, options.size)
         status = step(read_status)(workspace, grader)
+        with workspace.snapshot() as snapshot:
+            following = after_drift(snapshot, status, dataset)
         return Drift(
             grader=grader.name,
             version=grader.version,
@@ -57,7 +65,7 @@ def drift(workspace: Workspace, options: DriftOptions) -> Drift:
             traffic=traffic,
             agreement=agreement,
             trust=status.trust,
-            next=command(after_drift(status, dataset)),
+            next=command(following),
         )
 
 

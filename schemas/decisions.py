@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from enum import Enum, auto
 from typing import Any
 
@@ -24,6 +25,22 @@ class Action(Enum):
     REVALIDATE = auto()
     SHOW = auto()
     LIST_ERRORS = auto()
+    DRIFT = auto()
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The options of a `sample` command. `runs` are two to compare, and `by` and `task` are columns."""
+
+    size: int = 100
+    since: datetime | None = None
+    until: datetime | None = None
+    only: tuple[str, str] | None = None
+    by_verdict: bool = False
+    for_certificate: bool = False
+    runs: tuple[str, ...] = ()
+    by: str | None = None
+    task: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,7 @@ class NextStep:
     grader: str = ""
     subject: str = ""
     criterion: str = DEFAULT_CRITERION
+    draw: Draw = Draw()
 
 
 class Why(Enum):
@@ -41,7 +59,11 @@ class Why(Enum):
     TOO_FEW_LABELS = auto()
     TOO_FEW_OF_A_CLASS = auto()
     BELOW_THRESHOLDS = auto()
-    CATEGORIES_LACKING = auto()
+    REFUTED_ON_A_PART = auto()
+    TOO_FEW_CHANCES = auto()
+    SKIPS_COULD_OVERTURN = auto()
+    FAILED_ON_FEWER = auto()
+    PICKED_CANNOT_CONFIRM = auto()
     RATES_UNCONFIRMED = auto()
     RATES_MET = auto()
     PAIRS_ALL_ALIKE = auto()
@@ -54,7 +76,15 @@ class Why(Enum):
     UNDER_ANOTHER_RULE = auto()
     ANNOTATORS_TIED = auto()
     ONLY_LABELS_SINCE = auto()
+    ONLY_ALARMED_TRAFFIC = auto()
+    TRAFFIC_SINCE = auto()
     WORN_OUT = auto()
+    PICKED_SET_ASIDE = auto()
+    RESTS_ON_PICKED = auto()
+    MIX_DIFFERS = auto()
+    SKIPPED = auto()
+    TRIALS_ERR_ALIKE = auto()
+    BLANKS_MAY_BE_SKIPS = auto()
     NOT_APPLICABLE = auto()
     RETRY_MAY_MEND = auto()
     SAW_VERDICTS = auto()
@@ -92,6 +122,11 @@ class Why(Enum):
     CERTIFIED = auto()
     PASSES_WITHOUT = auto()
     CONTRADICTED = auto()
+    PICKED_CONTRADICT = auto()
+    UNTRIED_ON_CHANGED_TRAFFIC = auto()
+    EXAMPLE_CHANGED = auto()
+    EXAMPLES_LAPSE = auto()
+    AS_SAID = auto()
     AS_LOCKED = auto()
     CHANGED_SINCE_LOCK = auto()
     STRICTER_THAN_LOCK = auto()
@@ -110,12 +145,13 @@ class Why(Enum):
     WARNING_STANDS = auto()
     LABELS_AWAIT_VERDICTS = auto()
     MISSED_FRESH_LABELS = auto()
-    FRESH_LABELS_UNCHECKED = auto()
+    PICKED_NOT_COUNTED = auto()
     FEW_FRESH_LABELS = auto()
     NO_EARLIER_TRAFFIC = auto()
     EMPTY_WINDOW = auto()
     TRAFFIC_MOVED = auto()
     TRAFFIC_STEADY = auto()
+    TRAFFIC_UNKNOWN = auto()
     TRAFFIC_SIZES = auto()
     EARLIER_TRAFFIC = auto()
     LABELLED_TRAFFIC = auto()
@@ -126,6 +162,9 @@ class Why(Enum):
     STRATUM_UNLABELLED = auto()
     ASSUMES_SAME_ERRORS = auto()
     HAND_PICKED = auto()
+    LEFT_OPEN = auto()
+    WIDENED_FOR_SKIPS = auto()
+    PICKED_FOR_THEMSELVES = auto()
     CANNOT_CORRECT = auto()
     ALMOST_ANYTHING = auto()
     NOTHING_TO_CORRECT_BY = auto()
@@ -135,13 +174,22 @@ class Why(Enum):
     RESTS_ON_A_SAMPLE = auto()
     ABOUT_RUN = auto()
     TASKS_ON_ONE_SIDE = auto()
-    TOO_FEW_SHARED_TASKS = auto()
+    NO_TASKS_TO_PAIR = auto()
+    NO_SHARED_TASKS = auto()
+    ASSUMES_EQUAL_ERRORS = auto()
+    ERRS_UNALIKE = auto()
+    WIDENED_FOR_PAIRS = auto()
     WIDENED_EITHER_WAY = auto()
     NO_DEV_LABELS = auto()
     DRAW_FAVOURS_ONE = auto()
     ERRORS_COUNTED_WRONG = auto()
     PASS_RATE_FOUND = auto()
-    RATE_UNCHECKED = auto()
+    NOT_WHILE_WARNED = auto()
+    ASKED_AGAIN = auto()
+    CAN_STOP = auto()
+    SAMPLE_WAITS = auto()
+    MAY_NOT_SETTLE = auto()
+    DIFFERENCE_LABELLED = auto()
     DIFFERENCE_UNKNOWN = auto()
     DIFFERENCE_FOUND = auto()
     DIFFERENCE_CORRECTED = auto()

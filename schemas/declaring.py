@@ -15,14 +15,14 @@ OptionCheck = Callable[[str, Any], None]
 class Option:
     """`typed_as` is how the command line takes it.
 
-    `pairs` repeats KEY=TEXT, `numbers` repeats KEY=NUMBER, and `values` is --pass with --fail.
+    `pairs` repeats KEY=TEXT, `numbers` repeats KEY=NUMBER, `two` takes two words, and `values` is --pass with --fail.
     """
 
     help: str
     metavar: str | None = None
     check: OptionCheck | None = None
     flag: str | None = None  # if it is not the name
-    typed_as: Literal["option", "argument", "arguments", "pairs", "numbers", "values"] = "option"
+    typed_as: Literal["option", "argument", "arguments", "pairs", "numbers", "two", "values"] = "option"
 
 
 def argument(metavar: str, help: str) -> Option:
@@ -99,6 +99,12 @@ def each_a_text(name: str, values: Any) -> None:
     for value in values:
         if not isinstance(value, str):
             raise JudgeflowError(f"{name} has {value!r}; give each as text, and as an argument of its own.")
+
+
+def two_names(name: str, values: Any) -> None:
+    if isinstance(values, str) or len(values) != 2 or values[0] == values[1]:
+        raise JudgeflowError(f"{name} is {values!r}; give two different names, the baseline and then the candidate.")
+    each_a_text(name, values)
 
 
 def _is_a_number(value: object) -> bool:

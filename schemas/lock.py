@@ -20,6 +20,7 @@ class LockedVersion(BaseModel, defer_build=True):
     valid_from: datetime | None
     policy: TrustPolicy
     examples: dict[str, Any] = {}
+    warning: str | None = None
 
 
 class LockFile(BaseModel, defer_build=True):

@@ -15,6 +15,7 @@ from judgeflow.schemas.declaring import (
     argument,
     arguments,
     each_a_text,
+    two_names,
     whole_number,
 )
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -272,13 +273,37 @@ class AuditOptions(Options):
 @dataclass(frozen=True)
 class SampleOptions(Options):
     _: KW_ONLY
-    dataset: _Dataset
-    size: Annotated[int, Option("How many traces.", "N", whole_number(1))]
+    dataset: Annotated[str | None, Option("The dataset.", "NAME")] = None
+    size: Annotated[
+        int | None, Option("How many traces. Default: 100, or what a comparison needs.", "N", whole_number(1))
+    ] = None
     since: _Since = None
     until: _Until = None
     criterion: Annotated[str | None, Option("What people will answer.", "NAME")] = None
     by_verdict: Annotated[str | None, Option("Half its passes, half its fails.", "GRADER")] = None
     seed: Annotated[int | None, Option("Default: a new one.", "N", whole_number(0, 2**62))] = None
+    for_certificate: Annotated[bool, Option("Send every label to the test split.")] = False
+    only: Annotated[str | None, Option("Only traces with this value, such as system=new.", "COLUMN=VALUE")] = None
+    compare: Annotated[
+        Sequence[str] | None, Option("Draw the same tasks from two runs.", "A B", two_names, typed_as="two")
+    ] = None
+    grader: Annotated[str | None, Option("With --compare. Default: the project's only one.", "GRADER")] = None
+    by: _RunsBy = None
+    task: _Task = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        given = [name for name, value in vars(self).items() if value]
+        if self.compare:
+            for name in {"since", "until", "by_verdict", "only"}.intersection(given):
+                raise JudgeflowError(f"--compare draws from two whole runs. Leave out --{name.replace('_', '-')}.")
+            return
+        for name in {"grader", "by", "task"}.intersection(given):
+            raise JudgeflowError(f"--{name} is for a comparison. Add --compare A B, or leave it out.")
+        if self.dataset is None:
+            raise JudgeflowError("Say what to draw from: --dataset NAME, or --compare A B.")
+        if self.only is not None and "=" not in self.only:
+            raise JudgeflowError(f"--only {self.only}: write it as COLUMN=VALUE, such as system=new.")
 
 
 @dataclass(frozen=True)

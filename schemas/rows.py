@@ -111,6 +111,10 @@ class SampleRow:
     population: int
     traces: list[Drawn]
     drawn_at: datetime = field(default_factory=now)
+    for_certificate: bool | None = None
+    only_column: Name | None = None  # it was drawn from the traces that have `only_value` in this column
+    only_value: Name | None = None
+    compares: Name | None = None  # a hash of two runs. `traces` then holds pairs, each after the last
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,7 +283,7 @@ class DriftCheckRow:
 
 @dataclass(frozen=True, kw_only=True)
 class FindingRow:
-    """An audit or a ranking."""
+    """An audit, a ranking, or how many labels a release gate was asked on."""
 
     kind: Name
     subject: Name

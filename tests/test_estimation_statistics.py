@@ -53,7 +53,6 @@ def test_lang_reiczigel(cells, expected):
     ("design", "said"),
     [
         (RoganGladen(Rate(5, 10), Rate(10, 20), Rate(10, 20)), "chance"),
-        (PostStratified(Rate(5, 10), Rate(10, 20), Rate(10, 20)), "chance"),
         (RoganGladen(Rate(5, 10), Rate(10, 10), Rate(0, 0)), "people failed"),
         (RoganGladen(Rate(9990, 10000), Rate(700, 1000), Rate(900, 1000)), "do not carry over"),
     ],

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from fractions import Fraction
+from math import exp
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from judgeflow.schemas.config import SplitShares
 from judgeflow.stats.agreement import Kappa, Rate
-from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
+from judgeflow.stats.evidence import confirms, labels_to_confirm, log_evidence, refutes
 from judgeflow.stats.intervals import clopper_pearson
 from judgeflow.stats.split import assign_groups
 
@@ -41,12 +42,17 @@ def test_undefined_stays_undefined():
 
 @pytest.mark.parametrize(("errors", "labels"), [(0, 19), (1, 30), (2, 40), (3, 50)])
 def test_labels_that_confirm_a_rate(errors, labels):
-    assert evidence_grade([(Rate(labels - errors, labels), 0.85)]) == "confirmed"
-    assert evidence_grade([(Rate(labels - errors - 1, labels - 1), 0.85)]) == "inconclusive"
+    assert confirms(Rate(labels - errors, labels), 0.85)
+    assert not confirms(Rate(labels - errors - 1, labels - 1), 0.85)
+
+
+def test_a_rate_that_is_asked_about_again_needs_more():
+    assert [round(exp(log_evidence(rate, 0.85)), 4) for rate in (Rate(96, 100), Rate(19, 19))] == [209.3804, 9.7853]
+    assert [confirms(rate, 0.85, asked_before=True) for rate in (Rate(96, 100), Rate(19, 19))] == [True, False]
 
 
 def test_one_bad_rate_refutes_and_no_labels_would_confirm_it():
-    assert evidence_grade([(Rate(100, 100), 0.85), (Rate(10, 20), 0.85)]) == "refuted"
+    assert refutes(Rate(10, 20), 0.85) and not refutes(Rate(15, 20), 0.85)
     assert labels_to_confirm(Rate(10, 20), 0.85) is None
     assert labels_to_confirm(Rate(10, 10), 0.85) == 9
 

@@ -4,14 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from judgeflow.analysis.gate_runs import against_limit
+from judgeflow.analysis.limits import against_limit, more_to_decide
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.decisions import Action, Why
 from judgeflow.schemas.lock import LockedVersion
-from judgeflow.schemas.results import Calibration, Estimate
-from judgeflow.trust.history import History, Identity, LabelWindow, Lapse, Measurement, window_of
+from judgeflow.schemas.results import Calibration
+from judgeflow.stats.intervals import Interval
+from judgeflow.trust.history import History, Identity, Measurement, window_of
 from judgeflow.trust.lock import locked_standing
-from judgeflow.trust.looks import Looks
+from judgeflow.trust.looks import Look, Looks
+from judgeflow.trust.windows import Alarm, LabelWindow
 
 POLICY, NOW = TrustPolicy(), Identity("j", "v2", "overall", "r")
 
@@ -40,7 +42,7 @@ def measured(on, gate="pass", version="v2", rule="r", split="test", since=None):
     ],
 )
 def test_which_certificate_speaks_for_a_version(measurements, alarm, speaks):
-    found = History(NOW, measurements, alarm and Lapse(day(alarm), "")).certificate()
+    found = History(NOW, measurements, [Alarm(day(alarm), "")] if alarm else []).certificate()
     assert (found and found.result.created_at) == (speaks and day(speaks))
 
 
@@ -53,18 +55,30 @@ def test_which_certificate_speaks_for_a_version(measurements, alarm, speaks):
         ([measured(1)], None, 5, True, LabelWindow(since=day(1))),
         ([measured(1)], None, 91, False, LabelWindow(since=day(1))),
         ([measured(1), measured(4, "fail", since=1)], None, 5, False, LabelWindow(since=day(1))),
-        ([measured(1)], 3, 5, False, LabelWindow(since=day(3), drawn_since=day(3))),
+        ([measured(1)], 3, 5, False, LabelWindow(since=day(3), alarm=Alarm(day(3), ""))),
     ],
 )
 def test_which_labels_a_new_certificate_may_use(measurements, alarm, today, renew, window):
-    history = History(NOW, measurements, alarm and Lapse(day(alarm), ""))
+    history = History(NOW, measurements, [Alarm(day(alarm), "")] if alarm else [])
     assert window_of(history, POLICY, day(today), renew=renew) == window
 
 
-def test_a_repeated_look_keeps_its_place():
-    earlier = [("a", "v1", "test"), ("a", "v1", "all"), ("a", "v2", "test"), ("b", "v2", "test")]
-    again, new = Looks(earlier, "v1", "all"), Looks(earlier, "v3", "test")
-    assert [(looks.place("a"), looks.total("a"), looks.place("b")) for looks in (again, new)] == [(2, 3, 2), (4, 4, 2)]
+@pytest.mark.parametrize(
+    ("version", "split", "traces", "place", "total"),
+    [
+        ("v1", "all", "a", 2, 4),
+        ("v2", "test", "ab", 3, 4),
+        ("v2", "test", "abc", 5, 5),  # with a label that its last look had not
+        ("v3", "test", "abc", 4, 4),  # which had too few to decide
+        ("v4", "test", "a", 5, 5),
+    ],
+)
+def test_a_repeated_look_keeps_its_place_and_more_labels_make_a_new_one(version, split, traces, place, total):
+    earlier = [("v1", "test", "pass", "a"), ("v1", "all", "pass", "a"), ("v2", "test", "fail", "ab")]
+    earlier += [("v3", "test", "insufficient", "a"), ("v3", "test", "insufficient", "ab")]
+    looks = Looks([Look(*look[:3], frozenset(look[3])) for look in earlier], version, split)
+    number = looks.number(set(traces))
+    assert (looks.place("a", number), looks.total("a", number)) == (place, total)
 
 
 @pytest.mark.parametrize(
@@ -91,12 +105,12 @@ def test_the_lock_file_vouches_only_for_what_was_certified(prompt, policy, today
 
 
 def test_a_release_passes_or_fails_only_on_its_whole_interval():
-    found = Estimate(value=0.75, low=0.5, high=0.875)
-    assert [against_limit(found, limit, 100, "labels")[0] for limit in (0.5, 0.75, 0.875, 0.9)] == [
+    found = Interval(0.75, 0.5, 0.875)
+    assert [against_limit(found, limit) for limit in (0.5, 0.75, 0.875, 0.9)] == [
         "pass",
         "inconclusive",
         "inconclusive",
         "fail",
     ]
     # The interval reaches twice as far as the limit, so it takes four times the labels.
-    assert against_limit(found, 0.625, 100, "labels")[1].facts["more"] == 300
+    assert more_to_decide(found, 0.625, 100) == 300

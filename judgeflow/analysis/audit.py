@@ -49,7 +49,9 @@ class Auditor:
             )
         self._workspace, self._judge = workspace, judge
         with workspace.snapshot() as snapshot:
-            dev = sorted(gather(snapshot, grader, ["dev"], None), key=lambda item: digest(item.trace_id))
+            dev = sorted(
+                gather(snapshot, grader, grader.config.criterion, ["dev"]), key=lambda item: digest(item.trace_id)
+            )
         if not dev:
             raise JudgeflowError(
                 "An audit uses the dev labels, and there are none. Run `judgeflow labels import FILE`."
@@ -85,7 +87,9 @@ class Auditor:
     def probe(self, run: Run, planned: Audit, model_column: str | None, own: str | None) -> Audit:
         *_, last = (run.grade(judge, traces) for judge, traces in self._work())
         with self._workspace.snapshot() as snapshot:
-            dev = [item for item in gather(snapshot, self._judge, ["dev"], None) if item.outcome]
+            dev = [
+                item for item in gather(snapshot, self._judge, self._judge.config.criterion, ["dev"]) if item.outcome
+            ]
             base, again = {item.trace_id: item for item in dev}, self._answers(snapshot, REPEAT)
             repeated = {name: item for name, (item, _) in again.items() if item.outcome and name in base}
             results = [_order(base, repeated)]
@@ -117,7 +121,7 @@ class Auditor:
             item.trace_id: (item, "pass" if job.field == "output" else job.field[-1])
             for job in self._jobs
             if job.probe is probe
-            for item in gather(snapshot, job.judge, ["dev"], None)
+            for item in gather(snapshot, job.judge, job.judge.config.criterion, ["dev"])
             if item.trace_id in (job.traces.trace_ids or ())
         }
 

@@ -10,7 +10,7 @@ from judgeflow.analysis.runs import stated
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.items import gather, is_right
-from judgeflow.labels.weights import weigh
+from judgeflow.labels.reading import any_by_verdict
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import sentences
 from judgeflow.schemas.decisions import Reason, Why
@@ -34,7 +34,9 @@ def check_comparable(a: AnyGrader, b: AnyGrader) -> None:
 
 def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCompared:
     with workspace.snapshot() as snapshot:
-        first, second = ({item.trace_id: item for item in gather(snapshot, one, ["dev"], None)} for one in (a, b))
+        first, second = (
+            {item.trace_id: item for item in gather(snapshot, one, a.config.criterion, ["dev"])} for one in (a, b)
+        )
         pairs = [(first[trace_id], second[trace_id]) for trace_id in sorted(first.keys() & second.keys())]
         ids = [item.trace_id for item, _ in pairs]
         groups = (
@@ -43,14 +45,14 @@ def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCo
         )
         group_of = {row["trace_id"]: row["group"] for row in snapshot.rows(groups, ids=ids)}
         costs = [_cost(snapshot, grader, ids) for grader in (a, b)]
-        weighed = weigh(snapshot, a, list(first.values()))
+        is_skewed = any_by_verdict(snapshot, a.config.criterion, ids)
     labels = sorted({item.label_outcome for item, _ in pairs}, reverse=True)
     classes = [_class(label, [p for p in pairs if p[0].label_outcome == label], group_of) for label in labels]
     corrected = holm([one.mid_p for one in classes])
     classes = [one.model_copy(update={"p_value": p}) for one, p in zip(classes, corrected, strict=True)]
     moves = {one.b > one.a for one in classes if one.p_value <= 0.05}
     notes = [] if pairs else [Reason(Why.NO_DEV_LABELS)]
-    if weighed.problem or any(item.weight != 1 for item in weighed.items):
+    if is_skewed:
         notes.append(Reason(Why.DRAW_FAVOURS_ONE))
     if errors := sum(item.outcome is None for pair in pairs for item in pair):
         notes.append(Reason(Why.ERRORS_COUNTED_WRONG, errors=errors))

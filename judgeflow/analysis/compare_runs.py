@@ -1,21 +1,27 @@
 """Two datasets or systems under one version of a grader."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, load_run, stated
-from judgeflow.engine.selection import Selection, column_sql
-from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.analysis.correcting import Corrected, ErrorRates, Population
+from judgeflow.analysis.estimate import Estimator
+from judgeflow.analysis.limits import Differences, differences_from, to_settle
+from judgeflow.analysis.pair_samples import read_pairs
+from judgeflow.analysis.pairs import Paired, paired_difference
+from judgeflow.analysis.runs import Counts, Runs, count_by_task, distinct, distrust, load_run, stated
 from judgeflow.graders.base import AnyGrader
-from judgeflow.labels.items import rate_of
+from judgeflow.labels.reading import read_seen, task_sql
+from judgeflow.labels.wanting import waiting_sample
 from judgeflow.project.workspace import Workspace
-from judgeflow.render.wording import sentences
-from judgeflow.schemas.decisions import Reason, Why
-from judgeflow.schemas.results import Change, Estimate, RunsCompared, Side
+from judgeflow.render.wording import command, sentences
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.schemas.results import Change, GraderStatus, RunsCompared, Side
+from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.paired import mean_change
@@ -25,88 +31,178 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.history import read_history
 from judgeflow.trust.status import status_of
 
-_SHARED_TO_PAIR = 0.8
-_INPUTS_THAT_NAME_TASKS = 10
+# Two samples of live traffic share a few inputs by chance.
+_SHARED_BY_CHANCE = 0.05
 _MOST_CATEGORIES = 30
-
-
-@dataclass(frozen=True)
-class Runs:
-    """`names` are datasets or, with `by`, values of that column. `task` is the column that pairs traces."""
-
-    names: tuple[str, ...]
-    by: str | None = None
-    dataset: str | None = None
-    task: str | None = None
-
-    def selections(self, snapshot: Snapshot) -> list[Selection]:
-        datasets = distinct(snapshot, "traces", "dataset")
-        by = self.by
-        if by is None and not set(self.names) & set(datasets):
-            names_systems = snapshot.count("traces WHERE metadata ->> 'system' = $name", name=self.names[0])
-            by = "system" if names_systems else None
-        if by is None:
-            return [Selection(dataset=name) for name in self.names]
-        column = column_sql(snapshot, by)
-        values = [value for value in distinct(snapshot, "traces", column) if value]
-        for name in set(self.names) - set(values):
-            raise JudgeflowError(f'No trace has "{name}" in {by}. {suggest(name, values[:50])}')
-        return [Selection(dataset=self.dataset, where=f"{column} = {literal(name)}") for name in self.names]
-
-    def task_sql(self, snapshot: Snapshot) -> str:
-        if self.task:
-            return column_sql(snapshot, self.task)
-        varied = snapshot.count("(SELECT DISTINCT input FROM traces LIMIT 100)") >= _INPUTS_THAT_NAME_TASKS
-        return 'coalesce("group", md5(input))' if varied else '"group"'
+_SMALLEST_GAP_WORTH_LABELS = 0.05
 
 
 def compare_runs(workspace: Workspace, grader: AnyGrader, runs: Runs) -> RunsCompared:
     with workspace.snapshot() as snapshot:
-        task, notes = runs.task_sql(snapshot), []
-        for table, name, selection in zip("ab", runs.names, runs.selections(snapshot), strict=True):
-            notes += [
-                Reason(Why.ABOUT_RUN, run=name, note=note)
-                for note in load_run(snapshot, table, grader, selection, task)
-            ]
-        a, b = count_by_task(snapshot, "a"), count_by_task(snapshot, "b")
+        comparer = Comparer(snapshot, Estimator(snapshot, workspace, grader, runs.task), grader, runs)
+        result, best = comparer.result(status_of(snapshot, workspace, grader)), comparer.differences.best
+        if result.conclusion != "inconclusive" or not comparer.is_possible:
+            return result
+        step, _ = comparer.to_settle(max(_SMALLEST_GAP_WORTH_LABELS, abs(best.value) if best else 0), 1)
+        return result.model_copy(update={"next": command(step) if step else None})
+
+
+class Comparer:
+    """Runs of tasks are compared on the tasks that they share. Traffic with no tasks is two independent samples."""
+
+    def __init__(self, snapshot: Snapshot, estimator: Estimator, grader: AnyGrader, runs: Runs) -> None:
+        self._snapshot, self._estimator, self._grader, self._runs = snapshot, estimator, grader, runs
+        self._notes = [
+            Reason(Why.ABOUT_RUN, run=name, note=note)
+            for table, name, selection in zip("ab", runs.names, runs.selections(snapshot), strict=True)
+            for note in load_run(snapshot, table, grader, selection, task_sql(snapshot, runs.task))
+        ]
+        self._a, self._b = a, b = count_by_task(snapshot, "a"), count_by_task(snapshot, "b")
         shared = len(_shared(a, b)[0])
-        paired = shared >= _SHARED_TO_PAIR * max(len(a.tasks), len(b.tasks))
-        if paired and (alone := len(a.tasks) + len(b.tasks) - 2 * shared):
-            notes.append(Reason(Why.TASKS_ON_ONE_SIDE, tasks=alone))
-        if not paired:
-            notes.append(Reason(Why.TOO_FEW_SHARED_TASKS))
-        if a.errors.any() or b.errors.any():
-            notes.append(Reason(Why.WIDENED_EITHER_WAY))
+        grouped = (
+            'traces WHERE "group" NOT NULL AND trace_id IN (SELECT trace_id FROM a UNION ALL SELECT trace_id FROM b)'
+        )
+        has_tasks = runs.task != "trace_id" and bool(runs.task or snapshot.count(grouped))
+        self._is_paired = shared > (0 if has_tasks else _SHARED_BY_CHANCE * min(len(a.tasks), len(b.tasks)))
+        self.is_possible = self._is_paired or not has_tasks
+        self.tasks = shared if self._is_paired else (len(a.tasks) + len(b.tasks)) * self.is_possible
+        only_a, only_b = (
+            snapshot.count(f"(SELECT task FROM {one}_whole EXCEPT SELECT task FROM {other}_whole)") * self._is_paired
+            for one, other in ("ab", "ba")
+        )
+        self._on_one_side, self.tasks_lacking = only_a + only_b, only_a
+        self.share_lacking = only_a / snapshot.count("(SELECT DISTINCT task FROM a_whole)")
+        self._observed = _difference(a, b, self._is_paired) if self.is_possible else None
+
+    def result(self, status: GraderStatus) -> RunsCompared:
+        snapshot, grader, found = self._snapshot, self._grader, self.differences
 
         def change(name: str, state: str) -> Change:
             first, second = (count_by_task(snapshot, side, state) for side in "ab")
-            return Change(
-                name=name, a=first.observed, b=second.observed, difference=stated(_difference(first, second, paired))
+            difference = _difference(first, second, self._is_paired) if self.is_possible else None
+            return Change(name=name, a=first.observed, b=second.observed, difference=stated(difference))
+
+        def is_in(category: str) -> str:
+            return (
+                f"CASE WHEN state = 'error' THEN state WHEN category = {literal(category)} THEN 'pass' ELSE 'fail' END"
             )
 
-        difference, status = _difference(a, b, paired), status_of(snapshot, workspace, grader)
+        notes = [*self._notes, *self.cautions(found.rests_on_labels)]
+        if not self._is_paired:
+            notes.append(Reason(Why.NO_TASKS_TO_PAIR) if self.is_possible else Reason(Why.NO_SHARED_TASKS))
+        if self._a.errors.any() or self._b.errors.any():
+            notes.append(Reason(Why.WIDENED_EITHER_WAY))
         categories = distinct(snapshot, "(FROM a UNION ALL FROM b) WHERE category NOT NULL", "category")
+        is_corrected = found.rests_on_labels or bool(self._certified_rates and self._observed)
+        labelled: Literal["paired-labels", "labels-on-each"] = "paired-labels" if found.are_paired else "labels-on-each"
         return RunsCompared(
             grader=grader.name,
             version=grader.version,
             trust=status.trust,
             warning=distrust(status),
-            a=_side(runs.names[0], a),
-            b=_side(runs.names[1], b),
-            paired=paired,
-            tasks=shared if paired else len(a.tasks) + len(b.tasks),
-            difference=stated(difference),
-            corrected_difference=_corrected(snapshot, grader, difference),
-            conclusion=_conclusion(difference),
+            a=_side(self._runs.names[0], self._a),
+            b=_side(self._runs.names[1], self._b),
+            paired=self._is_paired,
+            tasks=self.tasks,
+            difference=stated(self._observed),
+            corrected_difference=stated(found.best) if is_corrected else None,
+            conclusion=_conclusion(found.best if found.rests_on_labels else self._observed),
             checks=[change(name, state) for name, state in grader.part_outcomes().items()],
-            categories=[
-                change(
-                    name,
-                    f"CASE WHEN state = 'error' THEN state WHEN category = {literal(name)} THEN 'pass' ELSE 'fail' END",
-                )
-                for name in filter(None, categories[:_MOST_CATEGORIES])
-            ],
+            categories=[change(name, is_in(name)) for name in filter(None, categories[:_MOST_CATEGORIES])],
             notes=sentences(notes),
+            method=labelled if found.rests_on_labels else "equal-errors" if is_corrected else None,
+            labels=found.labels if found.rests_on_labels else 0,
+            assumptions_unchecked=found.are_partial if found.rests_on_labels else grader.needs_trust,
+        )
+
+    @cached_property
+    def differences(self) -> Differences:
+        if not self.is_possible:
+            return Differences(None)
+        assumed = self._observed if not self._grader.needs_trust else None
+        if self._observed and (rates := self._certified_rates):
+            assumed = unblurred(self._observed, rates.tpr, rates.tnr)
+        labelled = "trace_id IN (SELECT trace_id FROM label_history WHERE criterion = $name)"
+        if not self._snapshot.count(
+            f"(FROM a_whole UNION ALL FROM b_whole) WHERE {labelled}", name=self._grader.config.criterion
+        ):
+            return Differences(assumed)
+        own = [ErrorRates.within(population, self._estimator.items) for population in self._populations]
+        return differences_from(assumed, self._on_each, own, self._certified_rates, self._paired)
+
+    def cautions(self, by_labels: bool) -> list[Reason]:
+        found = self.differences
+        notes = [Reason(Why.TASKS_ON_ONE_SIDE, tasks=self._on_one_side)] if self._on_one_side else []
+        if found.is_refuted:
+            notes.append(Reason(Why.ERRS_UNALIKE))
+        if by_labels and found.are_paired and self._paired and self._paired.skipped:
+            notes.append(Reason(Why.WIDENED_FOR_PAIRS, pairs=self._paired.skipped))
+        if by_labels and not found.are_paired:
+            for name, side in zip(self._runs.names, self._on_each, strict=True):
+                notes += [Reason(Why.ABOUT_RUN, run=name, note=note) for note in side.notes]
+        if not by_labels and self._grader.needs_trust and self.is_possible:
+            notes.append(Reason(Why.ASSUMES_EQUAL_ERRORS))
+        return notes
+
+    def to_settle(self, gap: float, look: int) -> tuple[NextStep | None, bool]:
+        """The sample that would show a gap this large, and whether it is likely to. A check needs no labels."""
+        snapshot, runs, criterion = self._snapshot, self._runs, self._grader.config.criterion
+        if not self._grader.needs_trust and not self.differences.rests_on_labels:
+            return None, False
+        for dataset in distinct(snapshot, "(FROM b UNION ALL FROM a)", "dataset"):
+            if waiting := waiting_sample(snapshot, criterion, dataset):
+                return NextStep(Action.REVIEW, subject=waiting), False
+        if self._paired:
+            draw, is_enough = to_settle(self._paired.outlook, gap, look, self._paired.labels)
+            if draw is None:
+                return None, False
+            draw = replace(draw, runs=runs.names, by=runs.by, task=runs.task)
+            return NextStep(Action.SAMPLE, self._grader.reference, runs.dataset or "", criterion, draw), is_enough
+        # Each side may take half of the variance. The one that is known less well goes first.
+        side = max(
+            (0, 1), key=lambda n: (self._on_each[n].is_assumed, (self._on_each[n].interval or Interval(0, 0, 1)).width)
+        )
+        draw, is_enough = to_settle(self._on_each[side].outlook, gap / 2**0.5, look, self._on_each[side].labels)
+        run = replace(runs, names=(runs.names[side],))
+        step = (
+            self._estimator.sample_of("ab"[side], run.selections(snapshot)[0], draw, run.only(snapshot))
+            if draw
+            else None
+        )
+        return step, is_enough and not self._on_each[1 - side].is_assumed
+
+    @cached_property
+    def _certified_rates(self) -> ErrorRates | None:
+        certificate = read_history(self._snapshot, self._grader).certificate() if self._grader.needs_trust else None
+        if certificate is None:
+            return None
+        return ErrorRates.as_weighed(
+            items_used(self._snapshot, certificate.result.calibration_id), self._estimator.tasks
+        )
+
+    @cached_property
+    def _populations(self) -> list[Population]:
+        return [
+            self._estimator.population(
+                one, f"task IN (SELECT task FROM {other}_whole)" if self._is_paired else "true", by_task=True
+            )
+            for one, other in ("ab", "ba")
+        ]
+
+    @cached_property
+    def _on_each(self) -> list[Corrected]:
+        """Neither run's labels lend their error rates to the other."""
+        a, b = self._populations
+        return [self._estimator.corrected(a, b.choices), self._estimator.corrected(b, a.choices)]
+
+    @cached_property
+    def _paired(self) -> Paired | None:
+        if not self._is_paired:
+            return None
+        snapshot, criterion = self._snapshot, self._grader.config.criterion
+        samples = snapshot.read(SampleRow, criterion=criterion, compares=self._runs.key(snapshot))
+        return paired_difference(
+            read_pairs(snapshot), samples, read_seen(snapshot, criterion), self._estimator.tuned_on
         )
 
 
@@ -143,15 +239,6 @@ def _difference(a: Counts, b: Counts, paired: bool) -> Interval | None:
         if value and worst and best
         else None
     )
-
-
-def _corrected(snapshot: Snapshot, grader: AnyGrader, difference: Interval | None) -> Estimate | None:
-    certificate = read_history(snapshot, grader).certificate() if grader.needs_trust else None
-    if not certificate or not difference:
-        return None
-    items = items_used(snapshot, certificate.result.calibration_id)
-    answered = [item for item in items if item.outcome]
-    return stated(unblurred(difference, rate_of(answered, "pass"), rate_of(answered, "fail")))
 
 
 def _conclusion(difference: Interval | None) -> Literal["b_better", "a_better", "inconclusive"]:

@@ -1,26 +1,28 @@
-"""The pass rate corrected for a grader's errors. How the labels were drawn picks the method."""
+"""The pass rate corrected for a grader's errors."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from math import ceil
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
+from judgeflow.analysis.correcting import Corrected, ErrorRates, Population, corrected
 from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, load_run, stated
 from judgeflow.engine.selection import Selection, column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.labels.items import gather, rate_of, share_of
-from judgeflow.labels.splits import SPLITS
-from judgeflow.labels.weights import weigh
+from judgeflow.labels.evidence import BY_VERDICT, Choice
+from judgeflow.labels.items import gather
+from judgeflow.labels.reading import Census, read_choices, read_tasks, task_sql
+from judgeflow.labels.splits import ANY_SPLIT
+from judgeflow.labels.wanting import undrawn
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, sentences, words
-from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.decisions import Action, Draw, NextStep, Reason, Why
 from judgeflow.schemas.results import Estimated, PassRate
-from judgeflow.schemas.rows import DriftCheckRow, Item
 from judgeflow.sql import literal
-from judgeflow.stats.agreement import Rate
-from judgeflow.stats.intervals import Interval, wilson
-from judgeflow.stats.pass_rate import PostStratified, RoganGladen, Unanswerable, growth_for_precision, widened
-from judgeflow.stats.tasks import clustered, deflated, design_effect
+from judgeflow.stats.intervals import Interval, Z, wilson
+from judgeflow.stats.pass_rate import Unanswerable, check_better_than_chance, widened
+from judgeflow.stats.planning import in_tens
+from judgeflow.stats.tasks import clustered
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.advice import sample_from
 from judgeflow.trust.history import read_history
@@ -28,27 +30,30 @@ from judgeflow.trust.leaks import check_leaks
 from judgeflow.trust.status import status_of
 
 _MOST_SLICES = 200
-_FEWEST_OWN_LABELS = 10
-_SHARE_WITHIN_REACH = 0.95
 _PRECISION, _WIDEST = 0.05, 0.9
+_FEWEST_TO_ASK_FOR = 60
 
 
 def estimate(
     workspace: Workspace, grader: AnyGrader, selection: Selection, by: str | None, task: str | None
 ) -> Estimated:
     with workspace.snapshot() as snapshot:
-        repeats = column_sql(snapshot, task or "group")
-        notes = load_run(snapshot, "run", grader, selection, repeats, column_sql(snapshot, by) if by else "NULL")
+        part = column_sql(snapshot, by) if by else "NULL"
+        notes = load_run(snapshot, "run", grader, selection, task_sql(snapshot, task), part)
         values = distinct(snapshot, "run", "part") if by else []
         if len(values) > _MOST_SLICES:
             raise JudgeflowError(
                 f"--by {by} has {len(values):,} values, and the limit is {_MOST_SLICES}. Choose another."
             )
-        estimator, status = Estimator(snapshot, workspace, grader, repeats), status_of(snapshot, workspace, grader)
-        whole, warning = estimator.of("run"), distrust(status)
-        parts = {value: "NULL" if value is None else literal(value) for value in values}
+        estimator, status = Estimator(snapshot, workspace, grader, task), status_of(snapshot, workspace, grader)
+        (whole, found), warning = estimator.pass_rate("run"), distrust(status)
+        parts = {value: f"part IS NOT DISTINCT FROM {'NULL' if value is None else literal(value)}" for value in values}
+        draw = found and found.outlook.cheapest(_PRECISION / Z, by_verdict=estimator.can_draw_by_verdict("run"))
+        step = estimator.sample_of(
+            "run", selection, replace(draw, size=max(draw.size, _FEWEST_TO_ASK_FOR)) if draw else Draw()
+        )
         return Estimated(
-            **dict(whole) | {"notes": [*sentences(notes), *whole.notes]},
+            **dict(whole) | {"notes": [*whole.notes, *sentences(notes)]},
             grader=grader.name,
             version=grader.version,
             dataset=selection.dataset or "",
@@ -56,79 +61,96 @@ def estimate(
             warning=warning,
             by=by,
             slices=[
-                estimator.of(f"(FROM run WHERE part IS NOT DISTINCT FROM {sql})").model_copy(update={"value": value})
-                for value, sql in parts.items()
+                estimator.pass_rate("run", sql)[0].model_copy(update={"value": value}) for value, sql in parts.items()
             ],
             trials=count_by_task(snapshot, "run").trials(),
-            next=status.next if warning else command(sample_from(selection.dataset, grader.config.criterion)),
+            next=status.next if warning else command(step or NextStep(Action.STATUS)),
         )
 
 
 class Estimator:
-    def __init__(self, snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, task: str) -> None:
-        self._snapshot, self._grader = snapshot, grader
-        self._alarm = read_history(snapshot, grader).alarm
-        labelled = gather(snapshot, grader, SPLITS["all"], None)
-        flattering = self._tuned_on()
+    """Its methods take the name of a table from `load_run`, and a condition on it."""
+
+    def __init__(self, snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, task: str | None) -> None:
+        self._snapshot, self._grader, criterion = snapshot, grader, grader.config.criterion
+        self._alarm = read_history(snapshot, grader).traffic_alarm
+        self.choices = read_choices(snapshot, criterion, grader.name)
+        self._census, self.tasks = Census(snapshot, self.choices), read_tasks(snapshot, self.choices, task)
+        labelled = gather(snapshot, grader, criterion, ANY_SPLIT)
+        self.tuned_on = self._tuned_on()
         has_examples = any(one.sources.definition.examples for one in grader.with_members)
         if check_leaks(workspace, grader) or has_examples:
-            flattering |= {item.trace_id for item in labelled if item.split == "train"}
-        self._items = [item for item in labelled if item.trace_id not in flattering]
-        self._left_out = len(labelled) - len(self._items)
-        labels = f"""
-            SELECT trace_id, sampling, "sample", labelled_at, coalesce({task}, 'trace ' || trace_id) AS task
-            FROM labels JOIN traces USING (trace_id) WHERE criterion = $name
-        """
-        self._labels = {row["trace_id"]: row for row in snapshot.rows(labels, name=grader.config.criterion)}
+            self.tuned_on |= {item.trace_id for item in labelled if item.split == "train"}
+        self.items = [item for item in labelled if item.trace_id not in self.tuned_on]
+        self._left_out = len(labelled) - len(self.items)
 
-    def of(self, run: str, *, corrected: bool = True) -> PassRate:
-        """`run` is a table made by `load_run`, or a part of one."""
-        counts = count_by_task(self._snapshot, run)
+    def pass_rate(self, run: str, where: str = "true", *, as_a_gate: bool = False) -> tuple[PassRate, Corrected | None]:
+        """A gate takes a check that needs no trust at its word, and can use labels however poor the grader is."""
+        counts = count_by_task(self._snapshot, f"(FROM {run} WHERE {where})")
         seen = PassRate(traces=counts.traces, errors=int(counts.errors.sum()), observed=counts.observed)
-        verdicts, errors = (
-            clustered(counts.hits, counts.answered),
-            clustered(counts.errors, counts.answered + counts.errors),
-        )
         notes = _cautions(counts)
         if counts.observed is None:
-            return seen.model_copy(update={"notes": [words(Reason(Why.ANSWERED_NONE))]})
-        if not corrected or not (self._grader.needs_trust or self._items):
-            interval = widened(Interval(counts.observed, *wilson(verdicts.hits, verdicts.total)), errors)
-            return seen.model_copy(
-                update={"pass_rate": stated(interval), "method": "observed", "notes": sentences(notes)}
-            )
+            return seen.model_copy(update={"notes": [words(Reason(Why.ANSWERED_NONE))]}), None
+        if not self._grader.needs_trust and (as_a_gate or not self.items):
+            update = {"pass_rate": stated(_as_observed(counts)), "method": "observed", "notes": sentences(notes)}
+            return seen.model_copy(update=update), None
+        found = self.corrected(self.population(run, where))
+        if not as_a_gate:
+            found = _unless_useless(found)
         if self._left_out:
             notes.append(Reason(Why.TUNED_ON, labels=self._left_out))
+        is_precise = found.interval and found.interval.width <= 2 * _PRECISION
+        draw = found.outlook.cheapest(_PRECISION / Z, by_verdict=self.can_draw_by_verdict(run))
+        described = {
+            "pass_rate": stated(found.interval),
+            "method": found.method,
+            "labels": found.labels,
+            "assumptions_unchecked": found.is_assumed,
+            "labels_wanted": 0 if is_precise else found.interval and draw and draw.size,
+            "notes": sentences([*filter(None, [found.refusal]), *found.notes, *notes]),
+        }
+        return seen.model_copy(update=described), found
 
-        design: PostStratified | RoganGladen
-        own, elsewhere = self._drawn_from(run), self._for_error_rates(run)
-        if len(own) >= _FEWEST_OWN_LABELS or (own and len(own) >= len(elsewhere)):
-            items, method = weigh(self._snapshot, self._grader, own).items, "post-stratified"
-            strata = [self._human_passes([i for i in items if i.outcome == said]) for said in ("pass", "fail", None)]
-            design, unchecked = PostStratified(verdicts, strata[0], strata[1], errors, strata[2]), False
-            shares = {"pass": counts.observed, "fail": 1 - counts.observed}
-            for (verdict, share), rate in zip(shares.items(), strata, strict=False):
-                if share and not rate.total:
-                    notes.append(Reason(Why.STRATUM_UNLABELLED, verdict=verdict))
-        else:
-            items, method = elsewhere, "rogan-gladen"
-            design = RoganGladen(verdicts, self._right_on(items, "pass"), self._right_on(items, "fail"), errors)
-            unchecked = any(self._labels[item.trace_id]["sampling"] == "handpicked" for item in items)
-            if items:
-                notes.append(Reason(Why.HAND_PICKED) if unchecked else Reason(Why.ASSUMES_SAME_ERRORS))
-        found: dict[str, object] = {"method": method, "labels": len(items), "assumptions_unchecked": unchecked}
-        try:
-            interval = design.interval()
-            if interval.high - interval.low > _WIDEST:
-                raise Unanswerable(words(Reason(Why.ALMOST_ANYTHING)))
-            found["pass_rate"] = stated(interval)
-        except Unanswerable as refusal:
-            why = Reason(Why.CANNOT_CORRECT, refusal=str(refusal) if items else Reason(Why.NOTHING_TO_CORRECT_BY))
-            return seen.model_copy(update={**found, "notes": sentences([why, *notes])})
-        growth = growth_for_precision(design, _PRECISION)
-        return seen.model_copy(
-            update={**found, "notes": sentences(notes), "labels_wanted": growth and ceil(len(items) * (growth - 1))}
+    def population(self, run: str, where: str = "true", *, by_task: bool = False) -> Population:
+        """With `by_task`, every task weighs the same, however many trials it has."""
+        counts_for = "1 / count(*) OVER (PARTITION BY task)" if by_task else "1"
+        source = f"(SELECT *, {counts_for} AS counts_for FROM {run}_whole WHERE {where})"
+        traffic, choices = self._census.of(source)
+        counts = count_by_task(self._snapshot, f"(FROM {run} WHERE {where})")
+        if (scale := self._snapshot.count(source) / counts.traces) > 1:
+            traffic = Counter({place: round(scale * count) for place, count in traffic.items()})
+        independent = clustered(counts.hits, counts.answered + counts.errors).total
+        return Population(traffic, unflattering(choices, self.tuned_on), independent, self.tasks)
+
+    def corrected(self, population: Population, without: Collection[str] = ()) -> Corrected:
+        """Error rates come from no label in `without`. For traffic under an alarm, they come from that traffic."""
+        items = [
+            item for item in self.items if item.trace_id not in without and _can_be_weighed(self.choices[item.trace_id])
+        ]
+        alarm = self._alarm
+        if alarm and any(place.dataset == alarm.dataset for place in population.traffic):
+            on_it = [item for item in items if alarm.concerns(self.choices[item.trace_id].place)]
+            items = on_it if alarm.is_kin or any(item.outcome for item in on_it) else items
+        return corrected(population, ErrorRates.of(items, self.choices, self.tasks))
+
+    def can_draw_by_verdict(self, run: str) -> bool:
+        return not self._snapshot.count(f"{run}_whole WHERE ungraded")
+
+    def sample_of(
+        self, run: str, selection: Selection, draw: Draw, only: tuple[str, str] | None = None
+    ) -> NextStep | None:
+        """None if no trace is left to draw. `only` says the same as the selection's condition."""
+        snapshot, criterion = self._snapshot, self._grader.config.criterion
+        dataset = selection.dataset or snapshot.column(f"SELECT mode(dataset) FROM {run}")[0]
+        draw = replace(draw, since=draw.since or selection.since, until=selection.until, only=only)
+        if selection.where and not only:  # the sample is of the whole dataset, and only a part of it will be of these
+            traces = snapshot.count("traces WHERE dataset = $name", name=dataset)
+            draw = replace(draw, size=in_tens(draw.size * traces / snapshot.count(f"{run}_whole")), by_verdict=False)
+        room = undrawn(snapshot, criterion, draw.since).get(dataset, 0)
+        step = sample_from(
+            snapshot, dataset, criterion, replace(draw, size=min(draw.size, room)), self._grader.reference
         )
+        return step if room or step.action is Action.REVIEW else None
 
     def _tuned_on(self) -> set[str]:
         """Train and dev traces that a calibration had shown by the time that this version, or a member, was written."""
@@ -145,55 +167,33 @@ class Estimator:
         )
         return {row["trace_id"] for row in found}
 
-    def _drawn_from(self, run: str) -> list[Item]:
-        """Labels drawn at random or by verdict from these traces, if nearly all of them could have been drawn."""
-        query = f"SELECT trace_id FROM {run} WHERE trace_id IN (SELECT trace_id FROM label_history)"
-        inside = {row["trace_id"] for row in self._snapshot.rows(query)}
-        own = [i for i in self._items if i.trace_id in inside and self._labels[i.trace_id]["sampling"] in _DRAWN]
-        labels = [self._labels[item.trace_id] for item in own]
-        within_reach = self._snapshot.count(
-            f"""
-            {run} r WHERE r.ingested_at <= $imported::TIMESTAMPTZ OR EXISTS (
-                FROM (SELECT DISTINCT "sample", dataset, drawn_at, since, "until" FROM samples) s
-                WHERE s."sample" IN (SELECT unnest($names::VARCHAR[])) AND s.dataset = r.dataset
-                    AND r.ingested_at <= s.drawn_at AND coalesce(r."time" >= s.since, true)
-                        AND coalesce(r."time" < s."until", true)
-            )
-            """,
-            imported=max((label["labelled_at"] for label in labels if not label["sample"]), default=None),
-            names=list({label["sample"] for label in labels if label["sample"]}),
-        )
-        return own if within_reach >= _SHARE_WITHIN_REACH * self._snapshot.count(run) else []
 
-    def _for_error_rates(self, run: str) -> list[Item]:
-        """After an alarm, older labels no longer describe the grader on that traffic."""
-        items = [item for item in self._items if item.outcome]
-        if (alarm := self._alarm) and self._snapshot.count(f"{run} WHERE dataset = $name", name=alarm.dataset):
-            checks = self._snapshot.read(DriftCheckRow, checked_at=alarm.moment)
-            raised_it = {trace_id for check in checks for trace_id in check.trace_ids}
-            items = [
-                i for i in items if i.trace_id in raised_it or self._labels[i.trace_id]["labelled_at"] > alarm.moment
-            ]
-        weighed = weigh(self._snapshot, self._grader, items)
-        return [i for i in weighed.items if not weighed.problem or self._labels[i.trace_id]["sampling"] != "by-verdict"]
-
-    def _human_passes(self, items: Sequence[Item]) -> Rate:
-        def passed(item: Item) -> bool:
-            return item.label_outcome == "pass"
-
-        return deflated(share_of(items, passed), self._effect(items, passed))
-
-    def _right_on(self, items: Sequence[Item], label: str) -> Rate:
-        own = [item for item in items if item.label_outcome == label]
-        return deflated(rate_of(items, label), self._effect(own, lambda item: item.outcome == label))
-
-    def _effect(self, items: Sequence[Item], is_hit: Callable[[Item], bool]) -> float:
-        sizes = Counter(self._labels[item.trace_id]["task"] for item in items)
-        hits = Counter(self._labels[item.trace_id]["task"] for item in items if is_hit(item))
-        return design_effect([hits[task] for task in sizes], list(sizes.values()))
+def unflattering(choices: Mapping[str, Choice], tuned_on: Collection[str]) -> dict[str, Choice]:
+    """A label is true of its own trace even where its verdict, being tuned on it or missing, says nothing of others."""
+    return {
+        trace_id: choice.for_itself() if choice.label and (trace_id in tuned_on or not choice.place.verdict) else choice
+        for trace_id, choice in choices.items()
+    }
 
 
-_DRAWN = ("random", "by-verdict")
+def _can_be_weighed(choice: Choice) -> bool:
+    return choice.sampling != BY_VERDICT or choice.is_drawn
+
+
+def _as_observed(counts: Counts) -> Interval:
+    verdicts = clustered(counts.hits, counts.answered)
+    errors = clustered(counts.errors, counts.answered + counts.errors)
+    return widened(Interval(counts.observed or 0, *wilson(verdicts.hits, verdicts.total)), errors)
+
+
+def _unless_useless(found: Corrected) -> Corrected:
+    try:
+        check_better_than_chance(found.drawn)
+    except Unanswerable as refusal:
+        return replace(found, interval=None, refusal=Reason(Why.CANNOT_CORRECT, refusal=str(refusal)))
+    if found.interval and found.interval.width > _WIDEST:
+        return replace(found, interval=None, refusal=Reason(Why.CANNOT_CORRECT, refusal=Reason(Why.ALMOST_ANYTHING)))
+    return found
 
 
 def _cautions(counts: Counts) -> list[Reason]:

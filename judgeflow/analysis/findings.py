@@ -1,4 +1,4 @@
-"""Keeping an audit or a ranking, for the report to show."""
+"""Keeping an audit or a ranking for the report to show, and a gate's looks for the next one to count."""
 
 from typing import Literal
 
@@ -9,8 +9,10 @@ from judgeflow.schemas.results import Result
 from judgeflow.schemas.rows import FindingRow
 
 
-def keep(workspace: Workspace, kind: Literal["audit", "ranking"], subject: str, result: Result) -> None:
+def keep(workspace: Workspace, kind: Literal["audit", "ranking", "gate"], subject: str, result: Result) -> bool:
     try:
         workspace.store.add([FindingRow(kind=kind, subject=subject, result=result.model_dump_json())])
     except CannotWrite as error:  # the answer can still be given
-        warn(f"this {kind} will not be in the report. {error}")
+        warn(f"this {kind} will not be on record. {error}")
+        return False
+    return True

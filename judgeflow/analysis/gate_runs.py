@@ -1,95 +1,192 @@
 """The release gate. It passes or fails only when the whole interval does."""
 
-from math import ceil
-from typing import Literal
+import json
+from dataclasses import dataclass
 
-from judgeflow.analysis.compare_runs import Runs, compare_runs
+from judgeflow.analysis.compare_runs import Comparer
 from judgeflow.analysis.estimate import Estimator
-from judgeflow.analysis.runs import CannotTell, count_by_task, distrust, load_run
+from judgeflow.analysis.findings import keep
+from judgeflow.analysis.limits import Held, Outcome, hold_difference, hold_rate, look_number, more_to_decide, to_settle
+from judgeflow.analysis.runs import CannotTell, Runs, count_by_task, distrust, load_run
+from judgeflow.digest import digest
 from judgeflow.graders.base import AnyGrader
+from judgeflow.labels.reading import task_sql
 from judgeflow.project.workspace import Workspace
-from judgeflow.render.wording import words
-from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.render.wording import command, words
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.options import GateRunsOptions
-from judgeflow.schemas.results import Estimate, GateCheck, PassRate, RunsCompared, RunsGate
+from judgeflow.schemas.results import GateCheck, GraderStatus, PassRate, Result, RunsGate
+from judgeflow.schemas.rows import FindingRow
+from judgeflow.stats.intervals import Interval
+from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.status import status_of
 
 _DEFAULT_MARGIN = 0.05
-_WORST_FIRST: tuple[Literal["fail", "inconclusive", "pass"], ...] = ("fail", "inconclusive", "pass")
+_WORST_FIRST: tuple[Outcome, ...] = ("fail", "inconclusive", "pass")
+_MANY_LOOKS = 1000
+
+
+class _Asked(Result):
+    labels: int
+
+
+@dataclass(frozen=True)
+class _Checked:
+    check: GateCheck
+    step: NextStep | None = None
+    by_labels: bool = False
 
 
 def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRunsOptions) -> RunsGate:
     """The last of the runs is the candidate."""
-    checks, rate, comparison = [], None, None
-    try:
-        with workspace.snapshot() as snapshot:
-            if doubt := distrust(status_of(snapshot, workspace, grader)):
-                raise CannotTell(doubt)
-            task = runs.task_sql(snapshot)
-            for name, selection in zip(runs.names, runs.selections(snapshot), strict=True):
-                load_run(snapshot, "run", grader, selection, task)
-                counts = count_by_task(snapshot, "run")
-                if (errors := int(counts.errors.sum())) > bar.max_errors * counts.traces:
-                    raise CannotTell(
-                        f"{name} has errors on {errors:,} of {counts.traces:,} traces, over the limit of "
-                        f"{bar.max_errors:.0%}. Mend them, and grade again with --retry-errors."
-                    )
+    checked, rate, comparison = [], None, None
+    with workspace.snapshot() as snapshot:
+        status = status_of(snapshot, workspace, grader)
+        is_untrusted = status.needs_trust and status.trust != "trusted"
+        try:
+            if is_untrusted:
+                raise CannotTell(distrust(status) or "")
+            _load(snapshot, grader, runs, bar.max_errors)
+            gate = _Gate(snapshot, workspace, grader, runs, status)
+            if len(runs.names) == 2:
+                comparer = Comparer(snapshot, gate.estimator, grader, runs)
+                comparison = comparer.result(status)
+                margin = _DEFAULT_MARGIN if bar.margin is None else bar.margin
+                checked.append(gate.no_regression(comparer, margin, bar.max_errors))
             if bar.min_rate is not None:
-                rate = Estimator(snapshot, workspace, grader, task).of("run", corrected=grader.needs_trust)
-                checks.append(_minimum(runs.names[-1], rate, bar.min_rate))
-        if len(runs.names) == 2:
-            comparison = compare_runs(workspace, grader, runs)
-            checks.append(
-                _no_regression(comparison, _DEFAULT_MARGIN if bar.margin is None else bar.margin, bar.max_errors)
-            )
-    except CannotTell as doubt:
-        checks = [GateCheck(name="verdicts fit to decide on", gate="inconclusive", reason=str(doubt))]
-    gate = min((check.gate for check in checks), key=_WORST_FIRST.index)
+                rate, minimum = gate.minimum(bar.min_rate)
+                checked.insert(0, minimum)
+        except CannotTell as doubt:
+            check = GateCheck(name="verdicts fit to decide on", gate="inconclusive", reason=str(doubt))
+            checked = [_Checked(check, status.step if is_untrusted else None)]
+    outcome = min((one.check.gate for one in checked), key=_WORST_FIRST.index)
+    step = next((one.step for one in checked if one.step), None) if outcome == "inconclusive" else None
+    checks = [one.check for one in checked]
+    if outcome != "inconclusive" and (
+        deciding := [one for one in checked if one.check.gate == outcome and one.by_labels]
+    ):
+        place = checked.index(deciding[-1])
+        checks[place] = checks[place].model_copy(
+            update={"reason": f"{checks[place].reason} {words(Reason(Why.CAN_STOP))}"}
+        )
     return RunsGate(
-        gate=gate, grader=grader.name, version=grader.version, checks=checks, estimate=rate, comparison=comparison
+        gate=outcome,
+        grader=grader.name,
+        version=grader.version,
+        checks=checks,
+        estimate=rate,
+        comparison=comparison,
+        next=command(step) if step else None,
     )
 
 
-def _minimum(name: str, rate: PassRate, least: float) -> GateCheck:
-    found, title = rate.pass_rate, f"pass rate of at least {least:g}"
-    if found.value is None:
-        return GateCheck(name=title, gate="inconclusive", reason=rate.notes[0])
-    size, unit = (rate.traces, "traces") if rate.method == "observed" else (rate.labels, "labels")
-    gate, remedy = against_limit(found, least, size, unit)
-    unchecked = Reason(Why.RATE_UNCHECKED) if rate.assumptions_unchecked else None
-    said = Reason(Why.PASS_RATE_FOUND, run=name, rate=found, method=rate.method)
-    return GateCheck(name=title, gate=gate, reason=words(said, unchecked, remedy))
+def _load(snapshot: Snapshot, grader: AnyGrader, runs: Runs, max_errors: float) -> None:
+    """Leaves the candidate in the table `run`."""
+    for name, selection in zip(runs.names, runs.selections(snapshot), strict=True):
+        load_run(snapshot, "run", grader, selection, task_sql(snapshot, runs.task))
+        counts = count_by_task(snapshot, "run")
+        if (errors := int(counts.errors.sum())) > max_errors * counts.traces:
+            raise CannotTell(
+                f"{name} has errors on {errors:,} of {counts.traces:,} traces, over the limit of "
+                f"{max_errors:.0%}. Mend them, and grade again with --retry-errors."
+            )
 
 
-def _no_regression(comparison: RunsCompared, margin: float, max_errors: float) -> GateCheck:
-    found, title = comparison.corrected_difference or comparison.difference, f"no regression beyond {margin:g}"
-    a, b = comparison.a, comparison.b
-    if found.value is None:
-        return GateCheck(name=title, gate="inconclusive", reason=words(Reason(Why.DIFFERENCE_UNKNOWN)))
-    if comparison.corrected_difference:
-        said = Reason(Why.DIFFERENCE_CORRECTED, a=a.name, b=b.name, found=found)
-    else:
-        said = Reason(Why.DIFFERENCE_FOUND, a=a.name, b=b.name, found=found)
-    gate, remedy = against_limit(found, -margin, comparison.tasks, "tasks")
-    # The tasks that a candidate lacks may be those that it crashed on.
-    lacking = a.tasks - comparison.tasks
-    if gate == "pass" and comparison.paired and lacking > max_errors * a.tasks:
-        gate, remedy = "inconclusive", Reason(Why.TASKS_LACKING, tasks=lacking)
-    return GateCheck(name=title, gate=gate, reason=words(said, remedy))
+class _Gate:
+    def __init__(
+        self, snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, runs: Runs, status: GraderStatus
+    ) -> None:
+        self._snapshot, self._workspace, self._grader, self._runs = snapshot, workspace, grader, runs
+        self._warning = Reason(Why.NOT_WHILE_WARNED, warning=status.warning) if status.warning else None
+        self.estimator = Estimator(snapshot, workspace, grader, runs.task)
+
+    def minimum(self, least: float) -> tuple[PassRate, _Checked]:
+        title, candidate = f"pass rate of at least {least:g}", self._runs.candidate
+        rate, found = self.estimator.pass_rate("run", as_a_gate=True)
+        interval = None if rate.pass_rate.value is None else Interval(**dict(rate.pass_rate))
+        look = self._look("minimum", candidate, rate.labels)
+        held = hold_rate(interval, least, rate.labels, look)
+        if held.interval is None:
+            said = [Reason(Why.AS_SAID, reason=rate.notes[0])]
+        else:
+            said = [Reason(Why.PASS_RATE_FOUND, run=candidate.names[0], rate=held.interval, method=rate.method)]
+            said += [*(found.notes if found else ()), *_asked_again(look)]
+        if rate.assumptions_unchecked and self._warning:
+            held, said = Held("inconclusive", held.interval, False), [*said, self._warning]
+        step = None
+        if held.outcome == "inconclusive" and found:
+            gap = abs(interval.value - least) if interval else _DEFAULT_MARGIN
+            own = 0 if found.is_assumed else rate.labels
+            draw, is_enough = to_settle(
+                found.outlook, gap, look + 1, own, by_verdict=self.estimator.can_draw_by_verdict("run")
+            )
+            [selection] = candidate.selections(self._snapshot)
+            step = self.estimator.sample_of("run", selection, draw, candidate.only(self._snapshot)) if draw else None
+            said += _remedy(step, is_enough)
+        if held.outcome == "inconclusive" and not step:
+            said += _more_needed(held.interval, least, rate.traces, "traces")
+        check = GateCheck(
+            name=title, gate=held.outcome, reason=words(*said), assumptions_unchecked=rate.assumptions_unchecked
+        )
+        return rate, _Checked(check, step, held.rests_on_labels and not rate.assumptions_unchecked)
+
+    def no_regression(self, comparer: Comparer, margin: float, max_errors: float) -> _Checked:
+        title, (a, b), found = f"no regression beyond {margin:g}", self._runs.names, comparer.differences
+        if not comparer.is_possible:
+            return _Checked(GateCheck(name=title, gate="inconclusive", reason=words(Reason(Why.NO_SHARED_TASKS))))
+        look = self._look("regression", self._runs, found.labels if found.rests_on_labels else 0)
+        held = hold_difference(found, -margin, look, may_assume=not self._warning)
+        is_assumed = found.are_partial if held.rests_on_labels else self._grader.needs_trust
+        if held.interval is None:
+            said = [Reason(Why.DIFFERENCE_UNKNOWN)]
+        elif held.rests_on_labels:
+            said = [Reason(Why.DIFFERENCE_LABELLED, a=a, b=b, found=held.interval, labels=found.labels)]
+            said += _asked_again(look)
+        elif self._grader.needs_trust:
+            said = [Reason(Why.DIFFERENCE_CORRECTED, a=a, b=b, found=held.interval)]
+        else:
+            said = [Reason(Why.DIFFERENCE_FOUND, a=a, b=b, found=held.interval)]
+        said += comparer.cautions(held.rests_on_labels)
+        outcome, step = held.outcome, None
+        if self._warning and is_assumed and outcome != "fail":
+            outcome, said = "inconclusive", [*said, self._warning]
+        # The tasks that a candidate lacks may be those that it crashed on.
+        if outcome != "fail" and comparer.share_lacking > max_errors:
+            outcome, said = "inconclusive", [*said, Reason(Why.TASKS_LACKING, tasks=comparer.tasks_lacking)]
+        elif outcome == "inconclusive":
+            gap = abs(held.interval.value + margin) if held.interval else _DEFAULT_MARGIN
+            step, is_enough = comparer.to_settle(gap, look + found.rests_on_labels)
+            said += _remedy(step, is_enough) or _more_needed(held.interval, -margin, comparer.tasks, "tasks")
+        check = GateCheck(name=title, gate=outcome, reason=words(*said), assumptions_unchecked=is_assumed)
+        return _Checked(check, step, held.rests_on_labels)
+
+    def _look(self, check: str, runs: Runs, labels: int) -> int:
+        """Which time this is that the check is made with more labels. A run that is ingested anew starts again."""
+        if not labels:
+            return 1
+        began = self._snapshot.column("SELECT min(arrived_at) FROM run_whole")[0]
+        subject = digest([check, self._grader.config.criterion, runs.key(self._snapshot), str(began)])
+        asked = self._snapshot.read(FindingRow, kind="gate", subject=subject)
+        earlier = [json.loads(row.result or "{}").get("labels") for row in asked]
+        if labels not in earlier and not keep(self._workspace, "gate", subject, _Asked(labels=labels)):
+            return _MANY_LOOKS  # with no record, it may have been asked any number of times
+        return look_number(earlier, labels)
 
 
-def against_limit(
-    found: Estimate, limit: float, size: int, unit: str
-) -> tuple[Literal["pass", "fail", "inconclusive"], Reason | None]:
-    """With how many more than `size` would decide, where it cannot tell."""
-    value, low, high = found.value or 0, found.low or 0, found.high or 0
-    if low >= limit:
-        return "pass", None
-    if high < limit:
-        return "fail", None
-    if abs(value - limit) <= 0.005:
-        return "inconclusive", None
-    reach = value - low if value > limit else high - value
-    return "inconclusive", Reason(
-        Why.MORE_WOULD_DECIDE, more=ceil(size * ((reach / (value - limit)) ** 2 - 1)), unit=unit
-    )
+def _asked_again(look: int) -> list[Reason]:
+    return [Reason(Why.ASKED_AGAIN)] if look > 1 else []
+
+
+def _remedy(step: NextStep | None, is_enough: bool) -> list[Reason]:
+    if step is None:
+        return []
+    if step.action is Action.REVIEW:
+        return [Reason(Why.SAMPLE_WAITS, sample=step.subject)]
+    return [
+        Reason(Why.MORE_WOULD_DECIDE, more=step.draw.size, unit="labels") if is_enough else Reason(Why.MAY_NOT_SETTLE)
+    ]
+
+
+def _more_needed(found: Interval | None, limit: float, size: int, unit: str) -> list[Reason]:
+    more = found and more_to_decide(found, limit, size)
+    return [Reason(Why.MORE_WOULD_DECIDE, more=more, unit=unit)] if more and more > 0 else []

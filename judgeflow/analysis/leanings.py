@@ -7,7 +7,7 @@ from typing import Any
 from judgeflow.analysis.runs import stated
 from judgeflow.engine.selection import column_sql
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.labels.weights import weigh
+from judgeflow.labels.reading import any_by_verdict
 from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import ProbeResult
@@ -20,8 +20,8 @@ _FAMILIES = "claude|gpt|gemini|gemma|llama|mistral|qwen|deepseek|grok"
 
 
 def leniency(snapshot: Snapshot, judge: Judge[Any], dev: Sequence[Item]) -> ProbeResult:
-    weighed = weigh(snapshot, judge, dev)
-    if judge.criterion.pairwise or not dev or weighed.problem or any(item.weight != 1 for item in weighed.items):
+    is_skewed = any_by_verdict(snapshot, judge.config.criterion, [item.trace_id for item in dev])
+    if judge.criterion.pairwise or not dev or is_skewed:
         return _absent("leniency", Reason(Why.LENIENCY_UNKNOWN))
     changes = [(item.outcome == "pass") - (item.label_outcome == "pass") for item in dev]
     return _excess("leniency", changes, Why.LENIENCY)

@@ -1,20 +1,23 @@
 """A set of traces with one version's verdicts, counted by task."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from judgeflow.engine.selection import Selection, select
-from judgeflow.errors import JudgeflowError, counted
+from judgeflow.digest import digest
+from judgeflow.engine.selection import Selection, column_sql, select
+from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Estimate, GraderStatus, Trials
+from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.tasks import any_and_all_of
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import ARRIVED_TRACES
 from judgeflow.store.verdicts import verdicts_of
 
 _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
@@ -22,6 +25,43 @@ _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
 
 class CannotTell(JudgeflowError):
     """The verdicts are not fit to decide on."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """`names` are datasets or, with `by`, values of that column. `task` is the column that pairs traces."""
+
+    names: tuple[str, ...]
+    by: str | None = None
+    dataset: str | None = None
+    task: str | None = None
+
+    @property
+    def candidate(self) -> "Runs":
+        return replace(self, names=self.names[-1:])
+
+    def column(self, snapshot: Snapshot) -> str | None:
+        """`by`, or else `system` where the names are of systems and not of datasets."""
+        if self.by or set(self.names) & set(distinct(snapshot, "traces", "dataset")):
+            return self.by
+        return "system" if snapshot.count("traces WHERE metadata ->> 'system' = $name", name=self.names[0]) else None
+
+    def selections(self, snapshot: Snapshot) -> list[Selection]:
+        if (by := self.column(snapshot)) is None:
+            return [Selection(dataset=name) for name in self.names]
+        column = column_sql(snapshot, by)
+        values = [value for value in distinct(snapshot, "traces", column) if value]
+        for name in set(self.names) - set(values):
+            raise JudgeflowError(f'No trace has "{name}" in {by}. {suggest(name, values[:50])}')
+        return [Selection(dataset=self.dataset, where=f"{column} = {literal(name)}") for name in self.names]
+
+    def only(self, snapshot: Snapshot) -> tuple[str, str] | None:
+        """The column and the value that pick out the last run, unless it is a dataset."""
+        return (by, self.names[-1]) if (by := self.column(snapshot)) else None
+
+    def key(self, snapshot: Snapshot) -> str:
+        """The same for the same runs, in either order."""
+        return digest(sorted(one.model_dump_json(include={"dataset", "where"}) for one in self.selections(snapshot)))
 
 
 @dataclass(frozen=True)
@@ -55,21 +95,26 @@ class Counts:
 def load_run(
     snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selection, task: str, part: str = "NULL"
 ) -> list[Reason]:
-    """Make a table of the traces and their verdicts, and return notes. `task` and `part` are SQL."""
+    """Make a table of the traces and their verdicts, and return notes. `task` and `part` are SQL.
+
+    If only a sample of them is graded, it has that sample. The table with `_whole` after its name has them all.
+    """
     if grader.sources.criterion(grader.config.criterion).pairwise:
         raise JudgeflowError(f"{grader.name} compares pairs, so it has no pass rate. Use `judgeflow rank`.")
     snapshot.register("selected", select(snapshot, selection, ""))
     snapshot.connection.execute(
         f"""
-        CREATE OR REPLACE TEMP TABLE {table} AS
-        SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details, v.status IS NULL AS ungraded
+        CREATE OR REPLACE TEMP TABLE {table}_whole AS
+        SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details,
+            v.status IS NULL AS ungraded,
+            coalesce(v.outcome, v.status, {"'error'" if grader.is_imported else "NULL"}) AS verdict, true AS is_counted
         FROM (
             SELECT trace_id, content_hash, coalesce({task}, 'trace ' || trace_id) AS task, {part}::VARCHAR AS part,
-                dataset,
-                coalesce("time", ingested_at) AS "time", ingested_at
-            FROM traces SEMI JOIN selected USING (trace_id)
+                dataset, coalesce("time", ingested_at) AS "time", arrived_at
+            FROM {ARRIVED_TRACES} SEMI JOIN selected USING (trace_id)
         ) t LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
-        WHERE v.status IS DISTINCT FROM 'not_applicable'
+        WHERE v.status IS DISTINCT FROM 'not_applicable';
+        CREATE OR REPLACE TEMP VIEW {table} AS FROM {table}_whole WHERE is_counted
         """
     )
     if not (total := snapshot.count(table)):
@@ -99,7 +144,7 @@ def _keep_sample(snapshot: Snapshot, table: str, graded: int) -> int:
     # When most are graded, the few that are not make a gap early on, and the right remedy is to grade them.
     if sampled < max(_FEWEST_IN_A_SAMPLE, graded / 4):
         return 0
-    snapshot.connection.execute(f"DELETE FROM {table} WHERE md5(trace_id) >= {first_gap}")
+    snapshot.connection.execute(f"UPDATE {table}_whole SET is_counted = false WHERE md5(trace_id) >= {first_gap}")
     return sampled
 
 

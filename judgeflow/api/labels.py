@@ -27,11 +27,11 @@ class Labelling(Base):
         Fields: trace_id, outcome, category, note, annotator and adjudicated.
         """
         from judgeflow.exchange.sheet import answers_in
-        from judgeflow.labels.importing import import_labels
+        from judgeflow.tasks.steps import import_sheet
 
         answers = answers_in(options)
         with self._writing() as workspace:
-            return import_labels(workspace, answers, options)
+            return import_sheet(workspace, answers, options)
 
     @taking(ExportLabelsOptions)
     def export_labels(self, options: ExportLabelsOptions) -> results.LabelsExported:

@@ -28,6 +28,8 @@ def parameters_for(one: Field[Any]) -> list[Parameter]:
     else:
         info = typer.Option(option.flag or f"--{one.name.replace('_', '-')}", metavar=option.metavar, help=option.help)
     default = Parameter.empty if one.default is MISSING else one.default
+    if option.typed_as == "two":
+        return [_parameter(one.name, tuple[str, str], info, default)]
     if option.typed_as in ("pairs", "numbers") or get_origin(plain_type(one.type)) is Sequence:
         return [_parameter(one.name, list[str], info, default if default is Parameter.empty else None)]
     kinds = get_args(plain_type(one.type)) or [plain_type(one.type)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from judgeflow.errors import writing_to
 from judgeflow.exchange.export import COPY_OPTIONS, check_target, write_table
 from judgeflow.exchange.workbook import write_workbook
-from judgeflow.labels.samples import find_sample
+from judgeflow.labels.samples import find_sample, to_label
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.layout import as_arrow
@@ -60,9 +60,7 @@ def _standing(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
 
 def _blank_sheet(snapshot: Snapshot, sample: SampleRow) -> pa.Table:
     """For people to fill in blind: no verdict, no metadata, and an order that gives neither away."""
-    order = snapshot.column(
-        'SELECT trace_id FROM samples WHERE "sample" = $name ORDER BY md5(trace_id)', name=sample.sample
-    )
+    order = to_label(snapshot, sample)
     traces = read_traces(snapshot, order)
     sheet = [
         {

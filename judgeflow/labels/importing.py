@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -11,14 +11,18 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
+from judgeflow.labels.evidence import HAND_PICKED, RANDOM
+from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
 from judgeflow.progress import warn
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import sentences
 from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
-from judgeflow.schemas.rows import LabelRow, RuleRow, SampleRow, SheetRow
+from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
 from judgeflow.store.labels import read_votes, ties
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
@@ -48,24 +52,26 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         seen_before = is_known and not options.again
         votes = read_votes(snapshot, name)
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
-        drawn = {one.trace_id: sample for sample in snapshot.read(SampleRow, criterion=name) for one in sample.traces}
+        chosen, as_said = how_chosen(snapshot, name), Chosen(options.sampling or HAND_PICKED)
+        declares = bool(options.sampling) and _repeats_answers(entries, standing)
         stored_at, tally, new_rows = now(), Counter[str](), []
         for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
             old = standing.get((entry.trace_id, entry.value.annotator))
+            how = chosen.get(entry.trace_id, as_said)
+            if declares and old and not how.sample:  # a draw is on record, whatever a flag says of the rest
+                how = as_said
             given = LabelRow(
                 trace_id=entry.trace_id,
                 content_hash=entry.content_hash,
                 criterion=name,
                 rule_hash=rule,
                 **vars(entry.value),
-                sampling=options.sampling or (old.sampling if old else "handpicked"),
+                **how._asdict(),
                 source=Path(answers.file.name).name,
                 source_hash=identity.hash,
                 labelled_at=stored_at,
                 stored_at=stored_at,
             )
-            if sample := drawn.get(entry.trace_id):  # how it was drawn is on record, whatever a flag says of the rest
-                given = replace(given, sampling=sample.method, sample=sample.sample)
             change, row = _change(old, redactor.row(given), sheet.mapped, again=options.again, seen_before=seen_before)
             tally[change] += 1
             if change in ("added", "corrected"):
@@ -78,11 +84,13 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             snapshot.add([SheetRow(criterion=name, rule_hash=rule, source_hash=identity.hash)])
     with workspace.snapshot() as snapshot:
         tied = ties(snapshot, name)
+    may_be_skips = options.sampling == RANDOM and 0 < sheet.blank_rows < len(entries)
     return LabelsImported(
         criterion=name,
         **{kind: tally[kind] for kind in ("added", "corrected", "unchanged", "superseded")},
         blank=sheet.blank_rows,
         ties=tied,
+        notes=sentences([Reason(Why.BLANKS_MAY_BE_SKIPS, rows=sheet.blank_rows)] if may_be_skips else []),
     )
 
 
@@ -110,6 +118,12 @@ def _read(
     )
     sheet.problems.raise_any()
     return sheet, entries
+
+
+def _repeats_answers(entries: list[Entry[Vote]], standing: Mapping[tuple[str, str], LabelRow]) -> bool:
+    """A sheet that is imported again says how its traces were chosen. Corrections and new labels cannot change that."""
+    olds = ((standing.get((entry.trace_id, entry.value.annotator)), entry) for entry in entries)
+    return 2 * sum(old is not None and old.outcome == entry.value.outcome for old, entry in olds) > len(entries)
 
 
 def _labelled_and_forgotten(snapshot: Snapshot) -> set[str]:

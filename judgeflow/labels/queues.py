@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from judgeflow.engine.selection import Selection, select
-from judgeflow.labels.samples import find_sample
+from judgeflow.labels.evidence import HAND_PICKED, RANDOM
+from judgeflow.labels.reading import Chosen, how_chosen
+from judgeflow.labels.samples import find_sample, to_label
 from judgeflow.schemas.rows import LabelRow
 from judgeflow.sql import Row, ids_table
 from judgeflow.store.labels import present_votes
@@ -30,33 +32,23 @@ class Wanted:
 
 def queue(snapshot: Snapshot, wanted: Wanted, annotator: str) -> list[Row]:
     """Each has its trace_id and content_hash, and the sampling and sample that its label is to record."""
-    keys = {"criterion": wanted.criterion}
     if wanted.sample:
-        find_sample(snapshot, wanted.sample)
-        chosen = 'traces SEMI JOIN (FROM samples WHERE "sample" = $name) USING (trace_id)'
-        keys["name"] = wanted.sample
-    else:
-        snapshot.register("selected", select(snapshot, Selection(dataset=wanted.dataset, where=wanted.where), ""))
-        votes = present_votes(snapshot, wanted.criterion)
-        taken = {vote.trace_id for vote in votes} - {vote.trace_id for vote in votes if vote.annotator == annotator}
-        snapshot.register("taken", ids_table(taken))
-        chosen = "selected ANTI JOIN taken USING (trace_id)"
-        keys["name"] = annotator
+        sample = find_sample(snapshot, wanted.sample)
+        places = {trace_id: place for place, trace_id in enumerate(to_label(snapshot, sample))}
+        snapshot.register("drawn", ids_table(places))
+        entries = snapshot.rows("SELECT trace_id, content_hash FROM traces SEMI JOIN drawn USING (trace_id)")
+        entries.sort(key=lambda entry: places[entry["trace_id"]])
+        return [entry | {"sampling": sample.method, "sample": sample.sample} for entry in entries]
+    snapshot.register("selected", select(snapshot, Selection(dataset=wanted.dataset, where=wanted.where), ""))
+    votes = present_votes(snapshot, wanted.criterion)
+    taken = {vote.trace_id for vote in votes} - {vote.trace_id for vote in votes if vote.annotator == annotator}
+    snapshot.register("taken", ids_table(taken))
     # Hash order is a random order, so however far someone gets through a whole dataset is a random sample of it.
-    return snapshot.rows(
-        f"""
-        SELECT trace_id, content_hash, coalesce(method, $sampling) AS sampling, "sample"
-        FROM (SELECT trace_id, content_hash FROM {chosen}
-        ORDER BY md5(trace_id) LIMIT {10**9 if wanted.sample else MOST_TRACES})
-        LEFT JOIN (
-            SELECT DISTINCT ON (trace_id) * FROM samples
-            WHERE (criterion = $criterion OR "sample" = $name) ORDER BY drawn_at DESC
-        ) USING (trace_id)
-        ORDER BY md5(trace_id)
-        """,
-        sampling="handpicked" if wanted.where else "random",
-        **keys,
+    entries = snapshot.rows(
+        f"FROM selected ANTI JOIN taken USING (trace_id) ORDER BY md5(trace_id) LIMIT {MOST_TRACES}"
     )
+    chosen, otherwise = how_chosen(snapshot, wanted.criterion), Chosen(HAND_PICKED if wanted.where else RANDOM)
+    return [entry | chosen.get(entry["trace_id"], otherwise)._asdict() for entry in entries]
 
 
 def own_labels(snapshot: Snapshot, criterion: str, annotator: str) -> dict[str, LabelRow]:

@@ -8,22 +8,18 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import SplitShares
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.results import SplitCount, Splits
-from judgeflow.schemas.rows import SplitRow
+from judgeflow.schemas.rows import SampleRow, SplitRow
 from judgeflow.sql import Row
 from judgeflow.stats.split import assign_groups
 from judgeflow.store.store import retried
-from judgeflow.store.traces import WHOLE_TRACES
+from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES
 
 SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
+ANY_SPLIT = (*SPLITS["all"], "")  # with labels that have not been dealt yet
 _MOST_SEEN_FIRST = ("train", "dev", "test")
 
-# Two traces are duplicates when the run reads the same, whatever their ids and metadata.
 _TRACES = f"""
-    SELECT trace_id, "group",
-        md5(json_array(
-            input, output, state, list_sort([output_1, output_2]), attachments, files,
-            [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]
-        )) AS run
+    SELECT trace_id, "group", {RUN_HASH} AS run
     FROM {WHOLE_TRACES} WHERE trace_id IN (SELECT trace_id FROM label_history) ORDER BY trace_id
 """
 
@@ -37,7 +33,9 @@ def assign_splits(workspace: Workspace) -> Splits:
         stored = {row["trace_id"]: row["split"] for row in snapshot.rows("SELECT trace_id, split FROM splits")}
         splits = dict(stored)
         if any(label["trace_id"] not in stored for label in labels):
-            _extend(splits, labels, _groups(snapshot.rows(_TRACES)), settings)
+            samples = snapshot.read(SampleRow, for_certificate=True)
+            for_certificate = {one.trace_id for sample in samples for one in sample.traces}
+            extend_splits(splits, labels, _groups(snapshot.rows(_TRACES)), settings, for_certificate)
         assigned_at = now()
         new = [
             SplitRow(trace_id=trace_id, split=split, position=position, assigned_at=assigned_at)
@@ -64,7 +62,13 @@ def _criteria(labels: Iterable[Row]) -> list[str]:
     return sorted({label["criterion"] for label in labels}, key=lambda name: (name != DEFAULT_CRITERION, name))
 
 
-def _extend(splits: dict[str, str], labels: list[Row], groups: dict[str, list[str]], settings: SplitShares) -> None:
+def extend_splits(
+    splits: dict[str, str],
+    labels: list[Row],
+    groups: dict[str, list[str]],
+    settings: SplitShares,
+    for_certificate: set[str],
+) -> None:
     def place(group: str, split: str) -> None:
         for trace_id in groups[group]:
             splits.setdefault(trace_id, split)
@@ -73,11 +77,15 @@ def _extend(splits: dict[str, str], labels: list[Row], groups: dict[str, list[st
         # A trace that links two splits joins the one that people have seen more of.
         if held := {splits[trace_id] for trace_id in members if trace_id in splits}:
             place(group, min(held, key=_MOST_SEEN_FIRST.index))
+        elif for_certificate.intersection(members):
+            place(group, "test")
     group_of = {trace_id: group for group, members in groups.items() for trace_id in members}
     for criterion in _criteria(labels):
         placed: Counter[tuple[str, str]] = Counter()
         waiting: dict[str, Counter[str]] = defaultdict(Counter)
         for label in (label for label in labels if label["criterion"] == criterion):
+            if label["trace_id"] in for_certificate:
+                continue  # counted as dealt, it would keep later labels out of test
             if label["trace_id"] in splits:
                 placed[label["outcome"], splits[label["trace_id"]]] += 1
             else:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from judgeflow.errors import counted
-from judgeflow.schemas.results import Agreement, Calibration, Condition, Estimate
+from judgeflow.render.figures import figure
+from judgeflow.schemas.results import Agreement, Calibration, Condition, Coverage, Estimate
 
 MATRIX_HEADER = ("", "grader: pass", "grader: fail")
 RATES_HEADER = ("", "value", "95% interval", "gate", "")
@@ -30,7 +31,7 @@ def answer(result: Agreement, name: str) -> str:
         sentences.append(f"Of {tp + fn:,} that they passed, it would wrongly fail {_share(fn, tp + fn)}.")
     if result.reweighted and result.tpr.value is not None and result.tnr.value is not None:
         sentences.append(
-            f"Reweighted to the traffic, that is {1 - result.tnr.value:.0%} and {1 - result.tpr.value:.0%}."
+            f"Reweighted to the traffic, that is {1 - result.tnr.value:.1%} and {1 - result.tpr.value:.1%}."
         )
     if result.errors:
         sentences.append(f"It gave no answer on {result.errors:,} more ({causes(result.errors_by_cause)}).")
@@ -66,7 +67,7 @@ def tables(result: Agreement) -> list[tuple[tuple[str, ...], list[tuple[str, ...
 def threshold(result: Calibration) -> list[str]:
     if not (best := result.suggested_threshold):
         return []
-    return [f"On dev, `threshold: {best.value:g}` does best, with TPR {best.tpr:.2f} and TNR {best.tnr:.2f}."]
+    return [f"On dev, `threshold: {best.value:g}` does best, with TPR {figure(best.tpr)} and TNR {figure(best.tnr)}."]
 
 
 def matrix_rows(result: Agreement) -> list[tuple[str, ...]]:
@@ -78,10 +79,14 @@ def matrix_rows(result: Agreement) -> list[tuple[str, ...]]:
 
 def rate_rows(result: Agreement) -> list[tuple[str, ...]]:
     shown = {"tpr": result.tpr, "tnr": result.tnr, "kappa": result.kappa}
-    gates = {c.name: (f"≥ {c.threshold:g}", _met(c, shown[c.name])) for c in result.conditions if c.name in shown}
+    gates = {
+        c.name: (*_figures(shown[c.name], c.threshold), f"≥ {c.threshold:g}", _met(c, shown[c.name]))
+        for c in result.conditions
+        if c.name in shown
+    }
     if pairs := result.pairwise:
         return [
-            ("kappa, on 1, 2 and tie", *_figures(result.kappa), *gates["kappa"]),
+            ("kappa, on 1, 2 and tie", *gates["kappa"]),
             ("agreement", *_figures(pairs.agreement), "", ""),
             ("accuracy, mean of orders", *_figures(result.accuracy), "", ""),
             ("order consistency", *_figures(pairs.order_consistency), "", ""),
@@ -89,9 +94,9 @@ def rate_rows(result: Agreement) -> list[tuple[str, ...]]:
         ]
     kappa_on = "categories" if result.kappa.on == "category" else "outcomes"
     return [
-        ("TPR (good runs passed)", *_figures(result.tpr), *gates["tpr"]),
-        ("TNR (bad runs caught)", *_figures(result.tnr), *gates["tnr"]),
-        (f"kappa, on {kappa_on}", *_figures(result.kappa), *gates["kappa"]),
+        ("TPR (good runs passed)", *gates["tpr"]),
+        ("TNR (bad runs caught)", *gates["tnr"]),
+        (f"kappa, on {kappa_on}", *gates["kappa"]),
         ("precision", *_figures(result.precision), "", ""),
         ("accuracy", *_figures(result.accuracy), "", ""),
     ]
@@ -117,23 +122,43 @@ def gate(result: Agreement) -> str:
     return f"Gate {word}. {result.gate_reason}"
 
 
-def evidence(result: Agreement) -> str:
-    if result.pairwise:
-        place = {"confirmed": "above", "refuted": "below", "inconclusive": "on both sides of"}[result.evidence]
-        return f"Evidence: {result.evidence}. The interval of kappa lies {place} the threshold."
+def evidence(result: Calibration) -> str:
+    if result.gate == "pass" and result.split == "test":
+        return how_firm(result)
+    bounds = "the interval of kappa" if result.pairwise else "the intervals of TPR and TNR"
     if result.evidence == "confirmed":
-        return "Evidence: confirmed. Even the lower bounds of TPR and TNR clear the thresholds."
+        return f"Evidence: confirmed. Even the lower ends of {bounds} clear the thresholds."
     if result.evidence == "refuted":
-        return "Evidence: refuted. Even the upper bound of a rate is below its threshold; more labels will not help."
-    sentence = (
-        "Evidence: inconclusive. With this many labels, the true rates could lie on either side of the thresholds."
-    )
+        return "Evidence: refuted. Even the upper end of an interval is below its threshold; more labels will not help."
+    said = "Evidence: inconclusive. On these labels, the truth could lie on either side of the thresholds."
+    return f"{said} {_to_confirm(result)}" if result.gate != "fail" else said
+
+
+def how_firm(result: Calibration) -> str:
+    """Of a certificate that passed."""
+    if result.evidence == "confirmed":
+        return "Trust is confirmed: the labels show that it truly meets the thresholds."
+    return f"Trust is provisional: it may truly fall short of the thresholds. {_to_confirm(result)}"
+
+
+def _to_confirm(result: Calibration) -> str:
+    how = " (`sample --for-certificate`)" if result.split == "test" else ""
+    wanted = [f"{count:,} more that people {name}" for name, count in result.labels_to_confirm.items() if count]
+    if wanted and None not in result.labels_to_confirm.values():
+        return f"At these rates, random labels on about {' and '.join(wanted)} would confirm it{how}."
+    if result.skipped:
+        return "Labels on the skipped traces could confirm it."
     if None in result.labels_to_confirm.values():
-        return sentence
-    wanted = " and ".join(
-        f"{count:,} more that people {name}" for name, count in result.labels_to_confirm.items() if count
-    )
-    return f"{sentence} At these rates, about {wanted} would confirm them."
+        return f"A rate is so near its threshold that only a better grader, or very many labels{how}, could confirm it."
+    return f"More labels, drawn at random{how}, could confirm it."
+
+
+def coverage(result: Calibration) -> list[str]:
+    def days(one: Coverage) -> str:
+        return " to ".join(dict.fromkeys(f"{time:%Y-%m-%d}" for time in (one.since, one.until)))
+
+    named = [f"{one.dataset} ({days(one)})" for one in result.covers]
+    return [f"It covers {', '.join(named)}."] if named else []
 
 
 def looks(result: Calibration) -> list[str]:
@@ -147,14 +172,16 @@ def _met(condition: Condition, shown: Estimate) -> str:
     if condition.value is None:
         return ""
     word = "met" if condition.met else "missed"
-    return word if condition.value == shown.value else f"{word}: {condition.value:.3f} with gaps counted wrong"
+    if condition.value == shown.value:
+        return word
+    return f"{word}: {figure(condition.value, condition.threshold)} with gaps counted wrong"
 
 
 def _share(part: int, whole: int) -> str:
     return f"{part:,} ({part / whole:.{1 if whole >= 100 else 0}%})" if part else "none"
 
 
-def _figures(estimate: Estimate) -> tuple[str, str]:
+def _figures(estimate: Estimate, threshold: float | None = None) -> tuple[str, str]:
     if estimate.value is None:
         return "undefined", ""
-    return f"{estimate.value:.3f}", f"{estimate.low:.3f} to {estimate.high:.3f}"
+    return figure(estimate.value, threshold), f"{estimate.low:.3f} to {estimate.high:.3f}"

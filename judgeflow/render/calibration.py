@@ -29,6 +29,7 @@ def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[B
         bold(agreement.gate(result), like=result.gate),
         "",
         agreement.scope(result),
+        *agreement.coverage(result),
     ]
     for header, rows in agreement.tables(result):
         blocks += ["", table(header, rows, numeric=(1,) if header == agreement.RATES_HEADER else (1, 2))]

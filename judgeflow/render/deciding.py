@@ -37,7 +37,7 @@ def estimated(result: Estimated) -> list[Block]:
                 f"{s.traces:,}",
                 _percent(s.observed),
                 spread(s.pass_rate),
-                (s.method if s.pass_rate.value is not None else s.notes[0]),
+                s.notes[0] if s.pass_rate.value is None else f"{s.method}{', unchecked' * s.assumptions_unchecked}",
                 f"{s.labels:,}",
             )
             for s in result.slices
@@ -109,13 +109,18 @@ def runs_compared(result: RunsCompared) -> list[Block]:
     a, b = result.a, result.b
     answer = {"b_better": "is better than", "a_better": "is worse than", "inconclusive": "cannot be told apart from"}
     how = f"paired on {counted(result.tasks, 'task')}" if result.paired else "unpaired"
-    blocks: list[Block] = [
-        bold(
-            f"{b.name} {answer[result.conclusion]} {a.name}: the difference is {spread(result.difference, '+')}, {how}."
-        ),
-        *_warning(result.warning),
-    ]
-    if result.corrected_difference:
+    by_labels = result.corrected_difference if result.labels else None
+    headline = f"{b.name} {answer[result.conclusion]} {a.name}: the difference is "
+    if not result.tasks:
+        headline = f"{a.name} and {b.name} cannot be compared."
+    elif by_labels:
+        headline += f"{spread(by_labels, '+')} by {counted(result.labels, 'label')}, {how}."
+    else:
+        headline += f"{spread(result.difference, '+')}, {how}."
+    blocks: list[Block] = [bold(headline), *_warning(result.warning)]
+    if by_labels:
+        blocks.append(f"By the verdicts of {result.grader} alone, it is {spread(result.difference, '+')}.")
+    elif result.corrected_difference:
         blocks.append(f"Corrected for the errors of {result.grader}, it is {spread(result.corrected_difference, '+')}.")
     sides = [(s.name, f"{s.traces:,}", f"{s.tasks:,}", f"{s.errors:,}", _percent(s.observed)) for s in (a, b)]
     blocks += [
@@ -125,7 +130,7 @@ def runs_compared(result: RunsCompared) -> list[Block]:
     ]
     for header, rows in change_tables(result):
         blocks += ["", table(header, rows, (1, 2))]
-    return blocks
+    return [*blocks, *(next_step(result.next) if result.next else [])]
 
 
 def gate_answer(result: RunsGate) -> str:
@@ -134,7 +139,8 @@ def gate_answer(result: RunsGate) -> str:
 
 
 def runs_gate(result: RunsGate) -> list[Block]:
-    return [bold(gate_answer(result), like=result.gate), *(f"  {c.name}: {c.gate}. {c.reason}" for c in result.checks)]
+    checks = [f"  {check.name}: {check.gate}. {check.reason}" for check in result.checks]
+    return [bold(gate_answer(result), like=result.gate), *checks, *(next_step(result.next) if result.next else [])]
 
 
 def ranking_table(result: Ranking) -> Grid:

@@ -13,14 +13,24 @@ def calibration_markdown(result: Calibration) -> str:
         f"**{escape(agreement.answer(result, result.grader))}**",
         escape(agreement.gate(result)),
         *(table(*one) for one in agreement.tables(result)),
-        *map(escape, [agreement.evidence(result), *result.notes, *agreement.looks(result)]),
+        *map(
+            escape, [agreement.evidence(result), *agreement.coverage(result), *result.notes, *agreement.looks(result)]
+        ),
         f"Trust: **{result.trust}**.",
     ]
     return "\n\n".join(section for section in sections if section) + "\n"
 
 
 def judges_gate_markdown(result: JudgesGate) -> str:
-    rows = [(one.grader, one.trust, one.reason, "" if one.trust == "trusted" else one.next) for one in result.graders]
+    rows = [
+        (
+            one.grader,
+            one.trust,
+            f"{one.reason} {one.warning or ''}",
+            one.next if one.trust != "trusted" or one.warning else "",
+        )
+        for one in result.graders
+    ]
     listed = table(("Grader", "Trust", "Why", "Next"), rows) if rows else "No grader needs trust."
     return f"## judgeflow: the gate is {'open' if result.gate == 'pass' else 'closed'}\n\n{listed}\n"
 
@@ -28,7 +38,17 @@ def judges_gate_markdown(result: JudgesGate) -> str:
 def runs_gate_markdown(result: RunsGate) -> str:
     checks = table(("Check", "Result", "Why"), [(check.name, check.gate, check.reason) for check in result.checks])
     changes = [table(*one) for one in deciding.change_tables(result.comparison)] if result.comparison else []
-    return "\n\n".join([f"## judgeflow: {escape(deciding.gate_answer(result))}", checks, *changes]) + "\n"
+    return (
+        "\n\n".join(
+            [
+                f"## judgeflow: {escape(deciding.gate_answer(result))}",
+                checks,
+                *changes,
+                *([f"Next: {escape(result.next)}"] if result.next else []),
+            ]
+        )
+        + "\n"
+    )
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -6,10 +6,11 @@ Beside the usual formats, `count trace` gives "2 traces", `count has/have` spell
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from math import floor
 from typing import Any
 
 from judgeflow.errors import counted
+from judgeflow.render.agreement import coverage, how_firm
+from judgeflow.render.figures import figure
 from judgeflow.schemas.decisions import Why
 from judgeflow.schemas.results import Calibration, Condition
 
@@ -41,21 +42,31 @@ def _too_few_of_a_class(passes: int, fails: int, least: int, short: Mapping[str,
 
 def _below_thresholds(missed: Sequence[Condition], kappa_on: str, errors: int) -> str:
     names = {"tpr": "TPR", "tnr": "TNR", "kappa": f"kappa on {'categories' if kappa_on == 'category' else 'outcomes'}"}
-    parts = []
-    for condition in missed:
-        # Rounded down, so that a value below its threshold never prints as equal to it.
-        value = floor(round((condition.value or 0) * 1000, 6)) / 1000
-        parts.append(f"{names[condition.name]} {value:.3f} is below {condition.threshold:g}")
+    parts = [f"{names[one.name]} {figure(one.value or 0, one.threshold)} is below {one.threshold:g}" for one in missed]
     said = " and ".join(parts) + (f", counting {counted(errors, 'error')} as wrong." if errors else ".")
     return said[0].upper() + said[1:]
 
 
 def _certified(certificate: Calibration, until: datetime) -> str:
-    rates = "" if certificate.pairwise else f"TPR {certificate.tpr.value:.2f}, TNR {certificate.tnr.value:.2f}, "
+    shown = {"tpr": ("TPR", certificate.tpr), "tnr": ("TNR", certificate.tnr), "kappa": ("kappa", certificate.kappa)}
+    rates = ", ".join(
+        f"{shown[one.name][0]} {figure(shown[one.name][1].value or 0, one.threshold)}"
+        for one in certificate.conditions
+        if one.name in shown
+    )
+    labels = f"{certificate.n + certificate.errors:,} test labels"
+    said = [f"Certified on {certificate.created_at:%Y-%m-%d} with {labels}: {rates}.", *coverage(certificate)]
+    return " ".join([*said, *certificate.caveats, how_firm(certificate), f"Valid until {until:%Y-%m-%d}."])
+
+
+def _traffic_since(dataset: str, since: datetime | None) -> str:
+    return f"the traces of {dataset} from {since:%Y-%m-%d %H:%M} UTC on" if since else f"the traces of {dataset}"
+
+
+def _assumes_same_errors(share: float) -> str:
+    which = "these traces" if share > 0.995 else f"{share:.0%} of these traces"
     return (
-        f"Certified on {certificate.created_at:%Y-%m-%d} with {certificate.n + certificate.errors:,} test labels: "
-        f"{rates}kappa {certificate.kappa.value or 0:.2f}; evidence {certificate.evidence}. "
-        f"Valid until {until:%Y-%m-%d}."
+        f"Assumptions unchecked: no sample reached {which}, so this takes the grader to err there as it does elsewhere."
     )
 
 
@@ -73,7 +84,23 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.TOO_FEW_LABELS: _too_few_labels,
     Why.TOO_FEW_OF_A_CLASS: _too_few_of_a_class,
     Why.BELOW_THRESHOLDS: _below_thresholds,
-    Why.CATEGORIES_LACKING: ("Kappa is on categories, and {labels:count label has/labels have} none. Give them one."),
+    Why.REFUTED_ON_A_PART: (
+        "It is wrong on {wrong:,} of {labels:,} labels drawn from {dataset} since {since:%Y-%m-%d}, which is too many "
+        "for the thresholds. Good results on other traces cannot make up for that."
+    ),
+    Why.TOO_FEW_CHANCES: (
+        "Most labels are on traces where it could not have missed a {label}, or on a small part of the traffic. As "
+        "chances to see a miss they are worth {worth:,} drawn at random that people {label}, and the gate needs {least}."
+    ),
+    Why.SKIPS_COULD_OVERTURN: (
+        "The rates meet the thresholds, but {traces:count drawn trace was/drawn traces were} skipped or tied. "
+        "Those are often the hard ones, and could overturn this. Label them."
+    ),
+    Why.FAILED_ON_FEWER: (
+        "The rates now meet the thresholds, but it failed on some of these same labels. Trying until it passes would "
+        "trust a poor judge by luck, so the lower bounds must clear the thresholds too."
+    ),
+    Why.PICKED_CANNOT_CONFIRM: "It meets the thresholds, but must be confirmed, and hand-picked labels cannot do that.",
     Why.RATES_UNCONFIRMED: (
         "The rates meet the thresholds, but the policy requires their lower bounds to, and they do not."
     ),
@@ -100,6 +127,23 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.ONLY_LABELS_SINCE: (
         "Only test labels since {since:%Y-%m-%d %H:%M} UTC count: the rest predate a certificate or an alarm."
     ),
+    Why.ONLY_ALARMED_TRAFFIC: "Only labels drawn from {traffic} count: that is where {grader} raised an alarm.",
+    Why.TRAFFIC_SINCE: _traffic_since,
+    Why.PICKED_SET_ASIDE: "Left out: {labels:count label} not drawn at random. The drawn ones speak for the traffic.",
+    Why.RESTS_ON_PICKED: (
+        "Hand-picked labels ({picked:,} of {labels:,}): it may do better or worse on other traces. If they were drawn at "
+        "random, import them again with `--sampling random`."
+    ),
+    Why.MIX_DIFFERS: (
+        "Their mix of verdicts differs from the dataset's: it fails {picked:.0%} of them, and {whole:.0%} of {dataset}. "
+        "Picking by verdict distorts TPR and TNR."
+    ),
+    Why.SKIPPED: "{traces:count drawn trace has/drawn traces have} no label, being skipped or tied.",
+    Why.TRIALS_ERR_ALIKE: "Trials of one task tend to share their errors, so the intervals count them for less.",
+    Why.BLANKS_MAY_BE_SKIPS: (
+        "If the {rows:count blank row was/blank rows were} skipped for being hard, the rest are no random sample. "
+        "Fill them in."
+    ),
     Why.WORN_OUT: "Left out: {labels:count test label} that had {looks:count look} already.",
     Why.NOT_APPLICABLE: "Left out: {traces:count labelled trace} that it does not apply to.",
     Why.RETRY_MAY_MEND: ("A retry may mend {errors:count error}. Running this again retries, and is no new look."),
@@ -112,12 +156,11 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "split. A grader tuned on one part of a group may look better than it is on the rest."
     ),
     Why.REWEIGHTED: (
-        "The labels were drawn by verdict, so the rates and kappa are reweighted to the traffic. The counts are not."
+        "Some traces were likelier to be labelled than others, so the rates and kappa are reweighted to the traffic. "
+        "The counts are not."
     ),
     Why.KAPPA_ON_OUTCOMES: "Kappa is on outcomes, because the labels or the verdicts name no categories.",
-    Why.KAPPA_LEAVES_OUT: (
-        "Kappa leaves out {labels:count label} with no category; the gate counts them as disagreements."
-    ),
+    Why.KAPPA_LEAVES_OUT: ("{labels:count label has/labels have} no category, so only pass or fail is compared there."),
     Why.LABEL_MORE: ("The {split} split gets {share:.1%} of new labels, so label about {traces:,} more traces."),
     Why.ROWS_UNLABELLED: "Left out: {rows:count row} with no human label.",
     Why.MAY_BE_TUNED: (
@@ -131,11 +174,11 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.PEOPLE_AGREE: "People agree well enough for a grader to be measured against them.",
     Why.AS_GOOD_AS_A_PERSON: (
         "On these traces {grader} agrees with a person at least as well as a second person does: kappa "
-        "{judged:.2f} against {people:.2f}."
+        "{judged:.3f} against {people:.3f}."
     ),
     Why.WORSE_THAN_A_PERSON: (
-        "On these traces {grader} agrees with a person less well than a second person does: kappa {judged:.2f} "
-        "against {people:.2f}."
+        "On these traces {grader} agrees with a person less well than a second person does: kappa {judged:.3f} "
+        "against {people:.3f}."
     ),
     # Trust
     Why.CANNOT_BE_BUILT: "{error}",
@@ -145,7 +188,9 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.FAILED_ON_DEV: "It failed on dev, so no test look was spent. {gate}",
     Why.FAILED_ON_TEST: "It failed on the test split. {gate}",
     Why.TEST_CANNOT_DECIDE: "The test split cannot decide. {gate} {left_out:each}",
-    Why.ALARMED: ("The agreement check alarmed on {on:%Y-%m-%d}. {alarm} It must pass on labels drawn since."),
+    Why.ALARMED: (
+        "The agreement check of {grader} alarmed on {on:%Y-%m-%d}. {alarm} It must pass on a new sample of {traffic}."
+    ),
     Why.JUDGE_CHANGED: "{how}",
     Why.PARTS_CHANGED: "Its {parts:and} changed since version {version} was certified on {on:%Y-%m-%d}.",
     Why.EXPIRED: "Its certificate expired on {on:%Y-%m-%d}.",
@@ -160,9 +205,18 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "without them."
     ),
     Why.CONTRADICTED: (
-        "Labels given since its certificate contradict it: it is wrong on {wrong:,} of {labels:,}. Do not lean on "
-        "it until it is renewed."
+        "Labels given since its certificate contradict it: it is wrong on {wrong:,} of {labels:,} drawn from "
+        "{dataset}. Do not lean on it there until it is renewed."
     ),
+    Why.PICKED_CONTRADICT: (
+        "Labels given since it was first trusted contradict it: it is wrong on {wrong:,} of {labels:,}. They were "
+        "hand-picked and may just be hard, so trust stands. A random sample would settle it: `{settle}`. If they were "
+        "in fact drawn at random, import them again with `--sampling random`."
+    ),
+    Why.UNTRIED_ON_CHANGED_TRAFFIC: "{grader} raised an alarm on {traffic}, and this grader has not been tried on them.",
+    Why.EXAMPLE_CHANGED: "The {parts:and} of the label on trace {trace_id} changed, and {judge} shows it as an example.",
+    Why.EXAMPLES_LAPSE: "That changes the prompt, so any trust lapses. Revalidate, or put the label back as it was.",
+    Why.AS_SAID: "{reason}",
     Why.AS_LOCKED: "{reason}",
     Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
     Why.STRICTER_THAN_LOCK: "The trust policy is stricter than judgeflow.lock's.",
@@ -186,8 +240,9 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "On fresh labels it missed {wrong_fails:,} of {fails:count fail} and {wrong_passes:,} of {passes:count "
         "pass/passes}."
     ),
-    Why.FRESH_LABELS_UNCHECKED: (
-        "Some were hand-picked or drawn by another grader's verdicts, so the assumptions are unchecked."
+    Why.PICKED_NOT_COUNTED: (
+        "Not counted: {labels:count hand-picked label}. If they were drawn at random, import them again with "
+        "`--sampling random`."
     ),
     Why.FEW_FRESH_LABELS: (
         "With {labels:count label} of a class, only a large fall shows soon; a small one takes months."
@@ -196,6 +251,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.EMPTY_WINDOW: "The window has no traces.",
     Why.TRAFFIC_MOVED: _traffic_moved,
     Why.TRAFFIC_STEADY: "Nothing has moved beyond tolerance.",
+    Why.TRAFFIC_UNKNOWN: "Even a large move could go unseen.",
     Why.TRAFFIC_SIZES: (
         "It compared {now:count trace} with {before:,} {baseline}. "
         "That is too few to notice a change of less than {points:.0f} points."
@@ -206,13 +262,14 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.ANSWERED_NONE: "It answered none of these traces.",
     Why.TUNED_ON: "Left out: {labels:count label} that it was shown or may have been tuned on.",
     Why.STRATUM_UNLABELLED: ("No label is on a trace with the verdict {verdict}, so that part could be anything."),
-    Why.ASSUMES_SAME_ERRORS: (
-        "The labels were not drawn from these traces, so this assumes that the grader errs as often here."
-    ),
+    Why.ASSUMES_SAME_ERRORS: _assumes_same_errors,
     Why.HAND_PICKED: (
         "Assumptions unchecked: the labels were hand-picked, so the grader may err more or less often here."
     ),
-    Why.CANNOT_CORRECT: "{refusal} Label 60 or more of these, drawn at random.",
+    Why.LEFT_OPEN: "No label stands for {share:.0%} of these traces, so the interval holds whether they pass or fail.",
+    Why.WIDENED_FOR_SKIPS: "The interval is widened for {traces:count drawn trace} that people skipped or are tied on.",
+    Why.PICKED_FOR_THEMSELVES: "{labels:count other label stands only for itself/other labels stand only for themselves}.",
+    Why.CANNOT_CORRECT: "{refusal}",
     Why.ALMOST_ANYTHING: "With these labels it could be almost anything.",
     Why.NOTHING_TO_CORRECT_BY: "It has no verdicts on labelled traces to correct it by.",
     Why.TASKS_REPEAT: "The interval allows for repeats: these traces come from {tasks:count task}.",
@@ -223,15 +280,30 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.RESTS_ON_A_SAMPLE: "This rests on a random sample: {sampled:,} of {traces:count trace}.",
     Why.ABOUT_RUN: "{run}: {note}",
     Why.TASKS_ON_ONE_SIDE: "Left out: {tasks:count task} that only one side has.",
-    Why.TOO_FEW_SHARED_TASKS: (
-        "The sides share too few tasks to be paired. If a column names the task, pass it as --task."
+    Why.NO_TASKS_TO_PAIR: (
+        "The traces name no shared tasks, so they are taken as two samples of the same traffic. If a column names the "
+        "task, pass it as --task."
     ),
+    Why.NO_SHARED_TASKS: (
+        "The runs share no task, so a difference could be that of the tasks. Run both on the same ones. If they are "
+        "two samples of the same traffic, pass --task trace_id."
+    ),
+    Why.ASSUMES_EQUAL_ERRORS: "Assumptions unchecked: this takes the grader to err alike on both runs.",
+    Why.ERRS_UNALIKE: "Labels show that the grader does not err alike on both runs, so its own difference misleads.",
+    Why.WIDENED_FOR_PAIRS: "The interval is widened for {pairs:count pair} with a label missing.",
     Why.WIDENED_EITHER_WAY: "The interval is widened to hold whichever way the errors would have gone.",
     Why.NO_DEV_LABELS: "There are no dev labels. Import some first.",
     Why.DRAW_FAVOURS_ONE: ("The labels were drawn by verdict, which favours the grader that they were not drawn by."),
     Why.ERRORS_COUNTED_WRONG: "Errors, counted as wrong: {errors:,}.",
     Why.PASS_RATE_FOUND: ("The pass rate of {run} is {rate.value:.3f} ({rate.low:.3f} to {rate.high:.3f}, {method})."),
-    Why.RATE_UNCHECKED: "Its assumptions are unchecked: the labels were hand-picked.",
+    Why.NOT_WHILE_WARNED: "Only labels drawn from the run itself can decide while this stands: {warning}",
+    Why.ASKED_AGAIN: "The interval is wider than 95%, since the gate was asked before on other labels.",
+    Why.CAN_STOP: "Labelling can stop.",
+    Why.SAMPLE_WAITS: "Sample {sample} still waits for labels.",
+    Why.MAY_NOT_SETTLE: "This is close to the limit for so few traces, so even many more labels may not decide.",
+    Why.DIFFERENCE_LABELLED: (
+        "{b} minus {a} is {found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f}), by {labels:count label} on them."
+    ),
     Why.DIFFERENCE_UNKNOWN: "The grader's answers cannot measure the difference.",
     Why.DIFFERENCE_FOUND: "{b} minus {a} is {found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f}).",
     Why.DIFFERENCE_CORRECTED: (

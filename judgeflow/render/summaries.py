@@ -133,7 +133,7 @@ def labels_imported(result: LabelsImported) -> list[Block]:
             f"Annotators are tied on {counted(len(result.ties), 'trace')}, left out until an import with "
             f"--adjudicate settles them: {shorten(', '.join(result.ties), 200)}"
         )
-    return [*blocks, *next_step("judgeflow status")]
+    return [*blocks, *result.notes, *next_step("judgeflow status")]
 
 
 def labels_exported(result: LabelsExported) -> list[Block]:

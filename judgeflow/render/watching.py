@@ -8,16 +8,24 @@ from judgeflow.render.terminal import Block, Unfolded, bold, next_step, table
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.results import Drift, JudgesGate, Reported, Reviewing, Sampled, Serving
 
-_COLOUR_OF = {"ok": "pass", "alarm": "fail", "warning": "error"}
+_COLOUR_OF = {"ok": "pass", "alarm": "fail", "warning": "error", "too_few_traces": "error"}
 
 
 def sampled(result: Sampled) -> list[Block]:
     how = "at random" if result.method == "random" else "equally by verdict"
-    drawn = f"{len(result.trace_ids):,} of {counted(result.population, 'unlabelled trace')} of {result.dataset}"
+    drawn = f"{len(result.trace_ids):,} of {counted(result.population, 'unlabelled trace')} of {result.dataset}, {how}"
+    notes = []
+    if result.compare:
+        drawn = f"{counted(len(result.trace_ids), 'trace')} of {' and '.join(result.compare)}, paired by task"
+        notes.append(f"{counted(result.identical, 'pair is', 'pairs are')} identical, and so in no need of labels.")
+    if result.for_certificate:
+        notes.append("Its labels go to the test split, unless a trace's group is in another already.")
     option = "" if result.criterion == DEFAULT_CRITERION else f", with --criterion {result.criterion},"
     return [
-        bold(f"Drew sample {result.sample}: {drawn}, {how} (seed {result.seed})."),
+        bold(f"Drew sample {result.sample}: {drawn} (seed {result.seed})."),
         f"Labels that you import{option} for these traces are tied to it.",
+        "Label them in the order given. You may stop early, but skipping the hard ones widens every result.",
+        *notes,
         Unfolded(f"For a spreadsheet: judgeflow labels export {result.sample}.xlsx --sample {result.sample}"),
         *next_step(f"judgeflow review --sample {result.sample}"),
     ]
@@ -48,7 +56,7 @@ def judges_gate(result: JudgesGate) -> list[Block]:
     said = f"trusted: {trusted} of {len(result.graders)}" if result.graders else "no grader needs trust"
     blocks: list[Block] = [bold(f"The gate is {word} ({said}).", like=result.gate)]
     for grader in result.graders:
-        blocks += ["", *grader_status(grader)[: -1 if grader.trust == "trusted" else None]]
+        blocks += ["", *grader_status(grader)[: -1 if grader.trust == "trusted" and not grader.warning else None]]
     return [*blocks, *(["", f"Read from judgeflow.lock: {', '.join(result.from_lock)}."] if result.from_lock else [])]
 
 

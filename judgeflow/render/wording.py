@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from string import Formatter
 from typing import Any
 
@@ -27,7 +28,7 @@ def command(step: NextStep) -> str:
         Action.SPLIT: "split",
         Action.IMPORT_LABELS: f"labels import FILE{criterion}",
         Action.CARRY_LABELS: f"labels carry{criterion}",
-        Action.SAMPLE: f"sample --dataset {step.subject} --size 100{criterion}",
+        Action.SAMPLE: f"sample {shlex.join(_sample_options(step))}{criterion}",
         Action.REVIEW: f"review --sample {step.subject}",
         Action.GRADE: f"grade {step.grader}",
         Action.IMPORT_VERDICTS: f"verdicts import FILE --grader {step.grader}",
@@ -37,9 +38,32 @@ def command(step: NextStep) -> str:
         Action.RENEW: f"certify {step.grader} --renew",
         Action.REVALIDATE: f"revalidate {step.grader}",
         Action.SHOW: f"show {shlex.quote(step.subject)} --grader {step.grader}",
+        Action.DRIFT: f"drift {step.grader} --dataset {shlex.quote(step.subject)}",
         Action.LIST_ERRORS: f'sql "{errors}"',
     }
     return f"judgeflow {arguments[step.action]}"
+
+
+def _sample_options(step: NextStep) -> list[str]:
+    draw = step.draw
+    typed = ["--compare", *draw.runs, "--grader", step.grader] if draw.runs else []
+    options = {
+        "--dataset": step.subject,
+        "--size": str(draw.size),
+        "--since": _moment(draw.since),
+        "--until": _moment(draw.until),
+        "--only": "=".join(draw.only or ()),
+        "--by-verdict": step.grader if draw.by_verdict else "",
+        "--by": draw.by,
+        "--task": draw.task,
+    }
+    typed += [word for flag, value in options.items() if value for word in (flag, value)]
+    return [*typed, "--for-certificate"] if draw.for_certificate else typed
+
+
+def _moment(time: datetime | None) -> str:
+    """In full, since the traces on either side of it may have been ingested a moment apart."""
+    return time.astimezone(UTC).replace(tzinfo=None).isoformat().removesuffix("T00:00:00") if time else ""
 
 
 def _sentence(reason: Reason) -> str:

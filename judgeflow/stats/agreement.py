@@ -21,15 +21,23 @@ class Rate:
     odds: Fraction = Fraction(1)
 
     @classmethod
-    def weighted(cls, hits: Sequence[float], misses: Sequence[float], if_none: tuple[float, float] = (1, 1)) -> "Rate":
-        """From each one's weight. `if_none` is what a hit, and a miss, would weigh if there were one."""
-        (hit_count, hit_weight), (miss_count, miss_weight) = _pooled(hits, if_none[0]), _pooled(misses, if_none[1])
+    def weighted(cls, hits: Sequence[float], misses: Sequence[float], usual: tuple[float, float] = (0, 0)) -> "Rate":
+        """From each one's weight. `usual` is what a hit, and a miss, could have weighed.
+
+        Many light misses do not show that there is no heavy one, so they count as fewer of the usual weight.
+        """
+        (hit_count, hit_weight), (miss_count, miss_weight) = _pooled(hits, usual[0]), _pooled(misses, usual[1])
         return cls(hit_count, hit_count + miss_count, hit_weight / miss_weight)
 
     @property
     def value(self) -> Fraction | None:
         hits, misses = self.odds * Fraction(self.hits), Fraction(self.total - self.hits)
         return hits / (hits + misses) if self.total else None
+
+    @property
+    def worth(self) -> float:
+        """As so many drawn at the rate at which misses were. Hits that were sought out show few misses."""
+        return min(self.total, float(self.odds) * self.hits + self.total - self.hits)
 
     def reweighted(self, share: float) -> float:
         """A share of the sample as a share of the traces behind it."""
@@ -43,12 +51,18 @@ class Rate:
         return self.bounds() if self.total else None
 
 
-def _pooled(weights: Sequence[float], if_none: float) -> tuple[float, Fraction]:
-    """As so many of equal weight (Kish). Doing this across hits and misses together covers as little as 25%."""
+def usual_weight(weights: Sequence[float]) -> float:
+    """Unequal weights are worth their sum over this many equal ones (Kish)."""
     if len(set(weights)) < 2:
-        return len(weights), Fraction(weights[0] if weights else if_none)
-    count = sum(weights) ** 2 / sum(weight**2 for weight in weights)
-    return count, Fraction(sum(weights) / count)
+        return weights[0] if weights else 1
+    return sum(weight**2 for weight in weights) / sum(weights)
+
+
+def _pooled(weights: Sequence[float], usual: float) -> tuple[float, Fraction]:
+    """As so many of equal weight. Doing this across the grader's passes and fails together covers as little as 25%."""
+    unit = max(usual_weight(weights), usual) if weights else usual or 1
+    count = len(weights) if set(weights) <= {unit} else sum(weights) / unit
+    return count, Fraction(unit)
 
 
 @dataclass(frozen=True)
@@ -97,8 +111,8 @@ class Kappa:
             by_agreement[a == b] += [weight] * count
         matches = sum(mass * second[name] for name, mass in first.items())
         chance = Fraction(matches) / sum(first.values()) ** 2 if first else Fraction(1)
-        heaviest = max(chain(*by_agreement.values()), default=1)
-        return cls(Rate.weighted(by_agreement[True], by_agreement[False], (heaviest, heaviest)), chance)
+        usual = usual_weight(list(chain(*by_agreement.values())))
+        return cls(Rate.weighted(by_agreement[True], by_agreement[False], (usual, usual)), chance)
 
     @property
     def value(self) -> Fraction | None:

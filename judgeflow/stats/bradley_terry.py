@@ -10,6 +10,8 @@ from judgeflow.stats.intervals import Interval, Z
 from judgeflow.stats.pass_rate import Unanswerable
 
 _STEPS, _LARGEST_WEIGHT = 100, 30
+# So many prompts might have gone the other way unseen: the rule of three.
+_PROMPTS_UNSEEN = 3
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,16 @@ def fit(
     centring = np.eye(len(weights) + 1)
     centring[:systems, :systems] -= 1 / systems
     centring = centring[:, 1:]
-    influence = (design * (won - chance)[:, None]) @ inverse @ centring.T
+    pull = design @ inverse @ centring.T
+    influence = pull * (won - chance)[:, None]
     _, prompt = np.unique(prompts, return_inverse=True)
     by_prompt = np.zeros((prompt.max() + 1, influence.shape[1]))
     np.add.at(by_prompt, prompt, influence)
-    # A few prompts, or nothing but ties, would give a sandwich of almost zero.
-    variance = np.maximum((by_prompt**2).sum(0), (influence**2).sum(0))
-    variance = np.where(variance > 1e-12, variance, np.diag(centring @ inverse @ centring.T))
+    # A gap that rests on a few pairs is fitted to them exactly, so the sandwich sees no doubt in it.
+    spread = chance * (1 - chance)
+    leverage = np.bincount(prompt, spread * ((design @ inverse) * design).sum(1))[prompt]
+    least = (spread * np.minimum(1, _PROMPTS_UNSEEN * leverage)) @ pull**2
+    variance = np.max([(by_prompt**2).sum(0), (influence**2).sum(0), least], axis=0)
     found = [
         Interval(value, value - Z * error, value + Z * error)
         for value, error in zip((centring @ weights).tolist(), np.sqrt(variance).tolist(), strict=True)

@@ -19,8 +19,8 @@ _FALLS = (0.80 / 0.85, 0.70 / 0.85, 0.60 / 0.85)
 class Batch:
     """Fresh labels of one human class. `odds` is how much likelier a wrong verdict was to be drawn than a right one."""
 
-    labels: int
-    wrong: int
+    labels: float
+    wrong: float
     odds: float = 1
 
 

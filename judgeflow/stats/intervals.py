@@ -1,5 +1,6 @@
 """Intervals for a proportion."""
 
+from collections.abc import Iterable
 from math import hypot, sqrt
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
 
 
 def clopper_pearson(hits: float, total: float, alpha: float = 0.025) -> tuple[float, float]:
@@ -51,3 +56,13 @@ def minus(first: Interval, second: Interval) -> Interval:
         value - hypot(first.value - first.low, second.high - second.value),
         value + hypot(first.high - first.value, second.value - second.low),
     )
+
+
+def mean_of(parts: Iterable[tuple[float, Interval]]) -> Interval:
+    """The weighted mean of independent estimates, with their limits combined by MOVER."""
+    weighted = list(parts)
+    total = sum(weight for weight, _ in weighted)
+    value = sum(weight * part.value for weight, part in weighted) / total
+    down = hypot(*(weight * (part.value - part.low) for weight, part in weighted)) / total
+    up = hypot(*(weight * (part.high - part.value) for weight, part in weighted)) / total
+    return Interval(value, value - down, value + up)

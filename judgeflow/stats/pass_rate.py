@@ -1,10 +1,10 @@
 """The pass rate that people would give, from a judge's verdicts and some labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import hypot, sqrt
 
-from judgeflow.stats.agreement import Rate
-from judgeflow.stats.intervals import Interval, Z, jeffreys
+from judgeflow.stats.agreement import Confusion, Rate
+from judgeflow.stats.intervals import Interval, Z, jeffreys, mean_of
 
 _LABELS_THAT_SHOW_CHANCE = 5
 _NO_BETTER_THAN_CHANCE = "On these labels it is no better than chance, so its verdicts say nothing of the pass rate."
@@ -16,11 +16,19 @@ class Unanswerable(Exception):
 
 
 @dataclass(frozen=True)
+class Known:
+    """The share of a stratum whose labels stand for themselves, and the passes among them."""
+
+    share: float = 0
+    passes: Rate = NOTHING
+
+
+@dataclass(frozen=True)
 class PostStratified:
     """For labels drawn from the traces themselves, at random or by verdict. Limits are combined by MOVER.
 
-    `verdicts` is passes among answered traces, and `errors` is errors among all. The rest are human passes among
-    the labelled traces that the judge passed, failed and gave no answer on.
+    `verdicts` is passes among answered traces, and `errors` is errors among all. Each `among` is human passes among
+    the drawn traces that the judge passed, failed and gave no answer on. They speak for what is not `known`.
     """
 
     verdicts: Rate
@@ -28,20 +36,23 @@ class PostStratified:
     among_fails: Rate
     errors: Rate = NOTHING
     among_errors: Rate = NOTHING
+    known: tuple[Known, ...] = (Known(),) * 3
 
     def interval(self) -> Interval:
-        tp, fn = self.among_passes.hits, self.among_fails.hits
-        fp, tn = self.among_passes.total - tp, self.among_fails.total - fn
-        if min(tp + fn, fp + tn) >= _LABELS_THAT_SHOW_CHANCE and tp * tn <= fp * fn:
-            raise Unanswerable(_NO_BETTER_THAN_CHANCE)
-        answered = _mix(_limits(self.verdicts), _limits(self.among_passes), _limits(self.among_fails))
-        if self.errors.hits and self.among_errors.total:
-            return _mix(_limits(self.errors), _limits(self.among_errors), answered)
+        passes, fails, errors = (
+            mean_of([(known.share, limits_of(known.passes)), (1 - known.share, limits_of(drawn))])
+            for known, drawn in zip(self.known, (self.among_passes, self.among_fails, self.among_errors), strict=True)
+        )
+        answered = _mix(limits_of(self.verdicts), passes, fails)
+        if self.errors.hits and (self.among_errors.total or self.known[2].share):
+            return _mix(limits_of(self.errors), errors, answered)
         return widened(answered, self.errors)
 
-    def with_labels_times(self, factor: float) -> "PostStratified":
-        strata = (_times(rate, factor) for rate in (self.among_passes, self.among_fails))
-        return PostStratified(self.verdicts, next(strata), next(strata), self.errors, _times(self.among_errors, factor))
+
+def check_better_than_chance(counts: Confusion) -> None:
+    has_enough = min(counts.tpr.total, counts.tnr.total) >= _LABELS_THAT_SHOW_CHANCE
+    if has_enough and counts.tp * counts.tn <= counts.fp * counts.fn:
+        raise Unanswerable(_NO_BETTER_THAN_CHANCE)
 
 
 @dataclass(frozen=True)
@@ -74,26 +85,11 @@ class RoganGladen:
         )
         return widened(Interval(value, min(low, value), max(high, value)), self.errors)
 
-    def with_labels_times(self, factor: float) -> "RoganGladen":
-        return replace(self, tpr=_times(self.tpr, factor), tnr=_times(self.tnr, factor))
-
 
 def widened(answered: Interval, errors: Rate) -> Interval:
     """Far enough to hold whether every trace with an error would have passed, or failed."""
     share = float(errors.value or 0)
     return Interval(answered.value, answered.low * (1 - share), answered.high * (1 - share) + share)
-
-
-def growth_for_precision(design: PostStratified | RoganGladen, half_width: float) -> float | None:
-    """How many times the labels would narrow the interval to this, if the rates held. None if no number would."""
-    for factor in (1.1**step for step in range(60)):
-        try:
-            _, low, high = design.with_labels_times(factor).interval()
-        except Unanswerable:
-            return None
-        if high - low <= 2 * half_width:
-            return factor
-    return None
 
 
 def unblurred(difference: Interval, tpr: Rate, tnr: Rate) -> Interval | None:
@@ -121,7 +117,7 @@ def _mix(share: Interval, first: Interval, second: Interval) -> Interval:
     )
 
 
-def _limits(rate: Rate) -> Interval:
+def limits_of(rate: Rate) -> Interval:
     return Interval(*map(rate.reweighted, jeffreys(rate.hits, rate.total)))
 
 
@@ -130,10 +126,6 @@ def _smoothed(rate: Rate) -> tuple[float, float]:
     raw = (rate.hits + 1) / (rate.total + 2)
     value = rate.reweighted(raw)
     return value, (value * (1 - value)) ** 2 / (raw * (1 - raw)) / (rate.total + 2)
-
-
-def _times(rate: Rate, factor: float) -> Rate:
-    return Rate(rate.hits * factor, rate.total * factor, rate.odds)
 
 
 def _clipped(value: float) -> float:

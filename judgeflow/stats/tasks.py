@@ -1,5 +1,7 @@
-"""Traces that repeat a task or a conversation. Each argument has one number for each task."""
+"""Traces that repeat a task or a conversation. Each array has one number for each task."""
 
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from math import comb
 
 import numpy as np
@@ -23,8 +25,17 @@ def design_effect(hits: ArrayLike, sizes: ArrayLike) -> float:
     return float(np.clip(spread / (share * (1 - share)), 1, most))
 
 
+def effect_of_repeats(results: Iterable[tuple[Hashable, bool]]) -> float:
+    """The design effect, from each trace's task and whether it was a hit."""
+    seen = Counter(results)
+    tasks = list(dict.fromkeys(task for task, _ in seen))
+    if len(tasks) == seen.total():
+        return 1.0
+    return design_effect([seen[task, True] for task in tasks], [seen[task, True] + seen[task, False] for task in tasks])
+
+
 def deflated(rate: Rate, effect: float) -> Rate:
-    return Rate(rate.hits / effect, rate.total / effect, rate.odds)
+    return rate if effect == 1 else Rate(rate.hits / effect, rate.total / effect, rate.odds)
 
 
 def clustered(hits: ArrayLike, sizes: ArrayLike) -> Rate:

@@ -37,3 +37,14 @@ def ties(snapshot: Snapshot, criterion: str) -> list[str]:
         ANTI JOIN resolved.labels USING (trace_id, criterion, rule_hash) WHERE criterion = $name ORDER BY 1
     """
     return snapshot.column(query, name=criterion)
+
+
+# A FROM clause with the first label of each trace and criterion, which fixes how the trace was chosen. Only the same
+# person can say otherwise, by importing their answer again.
+FIRST_LABELS = """(
+    SELECT trace_id, criterion, content_hash, min(labelled_at) AS labelled_at,
+        arg_min(source, labelled_at) AS source, arg_max(sampling, stored_at) AS sampling
+    FROM stored.labels
+    GROUP BY trace_id, criterion, content_hash, annotator
+    QUALIFY row_number() OVER (PARTITION BY trace_id, criterion, content_hash ORDER BY min(labelled_at), annotator) = 1
+)"""

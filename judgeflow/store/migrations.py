@@ -86,4 +86,5 @@ def _write_head(folder: StoreFolder, table: StoredTable) -> None:
 # The steps that lead to each format, in order. A new column needs a new format, with `_add_columns`.
 MIGRATIONS: dict[int, Sequence[Callable[[StoreFolder, StoredTable], None]]] = {
     2: (_set_aside_unlisted_rows, _add_columns, _remove_repeats, _write_head),
+    3: (_add_columns, _write_head),
 }

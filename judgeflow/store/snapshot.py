@@ -78,11 +78,11 @@ class Snapshot:
         query = f'FROM stored.{table.name} WHERE {conditions} ORDER BY "{table.stored_at}", {table.key_sql}'
         return [as_typed(row_type, row) for row in self.rows(query, **equal)]
 
-    def once(self, read: Callable[["Snapshot"], TypedRow]) -> TypedRow:
-        """For what many graders ask of the same snapshot."""
-        if read not in self._remembered:
-            self._remembered[read] = read(self)
-        return cast(TypedRow, self._remembered[read])
+    def once(self, read: Callable[["Snapshot"], TypedRow], key: object = None) -> TypedRow:
+        """For what many graders ask of the same snapshot. `key` names a function that is made anew each time."""
+        if (key := key or read) not in self._remembered:
+            self._remembered[key] = read(self)
+        return cast(TypedRow, self._remembered[key])
 
     def add(self, rows: Sequence[object]) -> None:
         """Rows of one type that were decided from this snapshot. It raises `Overtaken` if that no longer holds."""

@@ -11,6 +11,18 @@ from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
 
 # A FROM clause with each present trace, in the columns of `TraceRow`.
 WHOLE_TRACES = "resolved.traces"
+# The same, with `arrived_at`: when its content was first ingested. A replacement of metadata does not move that.
+ARRIVED_TRACES = """(
+    SELECT t.*, coalesce(earliest.ingested_at, t.ingested_at) AS arrived_at FROM resolved.traces t LEFT JOIN (
+        SELECT trace_id, content_hash, min(ingested_at) AS ingested_at
+        FROM stored.traces SEMI JOIN resolved.replacements USING (trace_id) GROUP BY ALL
+    ) earliest USING (trace_id, content_hash)
+)"""
+# Over either: two traces with the same value read the same, whatever their ids and metadata.
+RUN_HASH = """md5(json_array(
+    input, output, state, list_sort([output_1, output_2]), attachments, files,
+    [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]
+))"""
 
 
 def first_revision(snapshot: Snapshot) -> int:

@@ -168,7 +168,9 @@ SELECT v.* EXCLUDE (calls) REPLACE (details::JSON AS details),
 FROM resolved.history v LEFT JOIN resolved.resets r USING (version);
 
 CREATE VIEW samples AS
-SELECT * EXCLUDE (traces), unnest(traces, recursive := true) FROM stored.samples;
+SELECT * EXCLUDE (traces, for_certificate, only_column, only_value, compares), unnest(traces, recursive := true),
+    coalesce(for_certificate, false) AS for_certificate, only_column, only_value
+FROM stored.samples;
 
 CREATE VIEW drift_checks AS
 SELECT * EXCLUDE (trace_ids) REPLACE (details::JSON AS details), len(trace_ids) AS fresh_labels
@@ -190,14 +192,16 @@ SELECT calibration_id, grader, version, criterion, rule_hash, split,
     r.tpr.value AS tpr, r.tpr.low AS tpr_low, r.tpr.high AS tpr_high,
     r.tnr.value AS tnr, r.tnr.low AS tnr_low, r.tnr.high AS tnr_high,
     r.kappa.value AS kappa, r.kappa.low AS kappa_low, r.kappa.high AS kappa_high, r.kappa."on" AS kappa_on,
-    gate, r.evidence, r.looks, policy::JSON AS policy, created_at, coalesce(forgotten_traces, 0) AS forgotten_traces
+    gate, r.evidence, r.looks, policy::JSON AS policy, created_at, coalesce(forgotten_traces, 0) AS forgotten_traces,
+    r.hand_picked, r.skipped, r.covers
 FROM (
     SELECT *, from_json(result, '{
         "n": "INT", "tp": "INT", "fn": "INT", "fp": "INT", "tn": "INT", "errors": "INT",
         "tpr": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE"},
         "tnr": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE"},
         "kappa": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE", "on": "VARCHAR"},
-        "evidence": "VARCHAR", "looks": "INT"
+        "evidence": "VARCHAR", "looks": "INT", "hand_picked": "INT", "skipped": "INT",
+        "covers": [{"dataset": "VARCHAR", "since": "TIMESTAMPTZ", "until": "TIMESTAMPTZ", "labels": "INT"}]
     }') AS r
     FROM stored.calibrations
 ) LEFT JOIN (

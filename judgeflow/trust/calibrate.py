@@ -7,8 +7,8 @@ from judgeflow.digest import digest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.annotators import annotators
 from judgeflow.labels.items import gather
-from judgeflow.labels.splits import SPLITS
-from judgeflow.labels.weights import weigh
+from judgeflow.labels.reading import Census, read_choices, read_tasks
+from judgeflow.labels.splits import ANY_SPLIT, SPLITS
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, sentences
 from judgeflow.schemas.results import Calibration, Disagreement, Threshold
@@ -18,12 +18,13 @@ from judgeflow.stats.threshold import best_threshold
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 from judgeflow.trust.advice import after_calibration
-from judgeflow.trust.gate import compare
-from judgeflow.trust.history import LabelWindow, read_history, window_of
+from judgeflow.trust.assessment import Material, assess
+from judgeflow.trust.history import read_history, window_of
 from judgeflow.trust.looks import read_looks
 from judgeflow.trust.measure import measure
 from judgeflow.trust.notes import LEAVING_OUT, cautions, labels_to_give, left_out
 from judgeflow.trust.status import status_of
+from judgeflow.trust.windows import LabelWindow
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,7 @@ def measure_agreement(workspace: Workspace, grader: AnyGrader, measuring: Measur
     with workspace.snapshot() as snapshot:
         status = status_of(snapshot, workspace, grader)
         people = annotators(snapshot, result.criterion, workspace.config.trust, grader.name, items)
-        measured = {item.trace_id for item in items}
-        found = [Disagreement(**row) for row in disagreements(snapshot, grader) if row["trace_id"] in measured]
+        found = [Disagreement(**row) for row in disagreements(snapshot, grader) if row["split"] in SPLITS[result.split]]
         result = result.model_copy(
             update={
                 "trust": status.trust,
@@ -51,29 +51,37 @@ def measure_agreement(workspace: Workspace, grader: AnyGrader, measuring: Measur
                 "annotators": people if people.pairs else None,
             }
         )
-        return result.model_copy(update={"next": command(after_calibration(snapshot, grader, result, status))}), items
+        step = after_calibration(snapshot, workspace, grader, result, status)
+        return result.model_copy(update={"next": command(step)}), items
+
+
+def read_material(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Material:
+    name = grader.config.criterion
+    traffic, choices = Census(snapshot, read_choices(snapshot, name, grader.name)).of_every_trace(grader)
+    items = gather(snapshot, grader, name, ANY_SPLIT)
+    tasks = read_tasks(snapshot, choices)
+    return Material(grader.version, workspace.criterion(name), workspace.config.trust, items, choices, traffic, tasks)
 
 
 @retried
 def _measure_once(workspace: Workspace, grader: AnyGrader, measuring: Measuring) -> tuple[Calibration, list[Item]]:
     policy, name, split = workspace.config.trust, grader.config.criterion, measuring.split
     with workspace.editing(CalibrationRow) as snapshot:
-        history, looks = read_history(snapshot, grader), read_looks(snapshot, name, grader.version, split)
+        history = read_history(snapshot, grader)
         window = window_of(history, policy, now(), renew=measuring.renew) if split == "test" else LabelWindow()
-        labelled = gather(snapshot, grader, SPLITS[split], window.since, window.drawn_since)
-        usable = [i for i in labelled if split != "test" or looks.place(i.trace_id) <= policy.max_test_looks]
-        weighed = weigh(snapshot, grader, usable)
-        items, rule = weighed.items, history.identity.rule_hash
-        bias = weighed.problem and weighed.problem.why.name
-        what = [grader.address, name, rule, split, [vars(item) for item in items]]
-        basis = digest([*what, policy.model_dump(), str(window.since), measuring.revalidating, bias], 8)
+        material, rule = read_material(snapshot, workspace, grader), history.identity.rule_hash
+        assessment = assess(material, split, window, read_looks(snapshot, name, rule, material.items))
+        comparison, caveats = assessment.comparison, sentences(assessment.caveats)
+        agreement, items = measure(comparison), list(comparison.items)
+        what = [grader.address, name, rule, split, [vars(item) for item in items], agreement.gate_reason, caveats]
+        basis = digest([*what, policy.model_dump(), str(window.since), measuring.revalidating], 8)
         earlier = history.of_this_version(split)
         if earlier and earlier[-1].result.calibration_id.startswith(basis):
             return earlier[-1].result.model_copy(update={"repeated": True}), items
-        comparison = compare(items, workspace.criterion(name), policy, weighed.problem)
-        agreement, created_at = measure(comparison), now()
+        created_at = now()
         notes = [
-            *left_out(snapshot, name, policy, window.since, worn_out=len(labelled) - len(items)),
+            *assessment.caveats,
+            *left_out(snapshot, name, policy, window, assessment),
             *cautions(snapshot, grader, comparison),
             *labels_to_give(workspace.config.split, split, agreement.labels_needed),
         ]
@@ -87,11 +95,15 @@ def _measure_once(workspace: Workspace, grader: AnyGrader, measuring: Measuring)
             created_at=created_at,
             notes=sentences(notes),
             suggested_threshold=_suggested_threshold(grader, items),
-            looks=max((looks.total(item.trace_id) for item in items if item.split == "test"), default=None),
+            looks=assessment.looks,
             max_looks=policy.max_test_looks,
             valid_from=(window.valid_from or created_at) if split == "test" else None,
             labels_since=window.since,
             revalidating=measuring.revalidating,
+            covers=assessment.covers,
+            hand_picked=comparison.footing.hand_picked,
+            skipped=comparison.footing.skipped,
+            caveats=caveats,
         )
         row = CalibrationRow(
             **result.model_dump(

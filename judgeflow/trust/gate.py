@@ -1,21 +1,24 @@
 """The gate: whether a grader agrees with people well enough, on enough labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from math import ceil
 from typing import Literal
 
-from judgeflow.labels.items import rate_of
+from judgeflow.labels.items import as_estimate, effective_rate, is_right, rate_of, repeats_effect
+from judgeflow.labels.weights import Footing, worth_of_classes
 from judgeflow.schemas.config import Criterion, TrustPolicy, exactly
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Condition, Gate
 from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Kappa, Rate
-from judgeflow.stats.evidence import evidence_grade, labels_to_confirm
+from judgeflow.stats.evidence import EvidenceGrade, confirms, labels_to_confirm, refutes
 
 _OPPOSITE = {"pass": "fail", "fail": "pass"}
+_FEW_SKIPS = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,23 +28,42 @@ class Decision:
     labels_needed: int = 0
 
 
+@dataclass(frozen=True)
+class Past:
+    """What is known beside these labels. Asking again as labels arrive must not let a grader pass by luck."""
+
+    asked_before: bool = False
+    failed_before: bool = False
+    refuted_on_a_part: Reason | None = None
+
+
 class Comparison:
     """Labels against verdicts. The gate's figures count each error as a wrong answer."""
 
-    def __init__(self, items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: Reason | None) -> None:
-        self.bias = bias  # why these labels do not stand for the traffic
-        self.items = items
+    def __init__(
+        self, items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, footing: Footing, past: Past
+    ) -> None:
+        self.items, self.criterion, self.policy, self.footing, self.past = items, criterion, policy, footing, past
         self.answered = [item for item in items if item.outcome is not None]
-        self.policy = policy
-        self.criterion = criterion
         both_name_categories = any(i.label_category for i in items) and any(i.category for i in items)
         self.on: Literal["outcome", "category"] = (
             "category" if criterion.categories and both_name_categories else "outcome"
         )
 
-    @property
-    def evidence(self) -> Literal["confirmed", "refuted", "inconclusive"]:
-        return evidence_grade(list(self.rates.values()))
+    @cached_property
+    def evidence(self) -> EvidenceGrade:
+        if self.is_refuted():
+            return "refuted"
+        can_confirm = not (self.footing.problem or self.footing.is_partial or self.past.refuted_on_a_part)
+        return "confirmed" if can_confirm and self._is_confirmed() else "inconclusive"
+
+    def is_refuted(self, chances: int = 1) -> bool:
+        return any(refutes(rate, threshold, chances) for rate, threshold in self.rates.values())
+
+    def meets_thresholds(self) -> bool:
+        """On the rates alone, with enough of each class."""
+        has_enough = min(worth_of_classes(self.items).values()) >= self.policy.min_per_class
+        return has_enough and all(condition.met for condition in self.conditions() if condition.name in ("tpr", "tnr"))
 
     def classes(self, item: Item) -> tuple[str | None, str | None]:
         """What people and the grader said, in the terms that kappa is on. None where that is not known."""
@@ -59,10 +81,16 @@ class Comparison:
     @cached_property
     def rates(self) -> dict[str, tuple[Rate, float]]:
         """The gate's rate and threshold for each human class."""
-        return {
-            "pass": (rate_of(self.items, "pass"), self.policy.min_tpr),
-            "fail": (rate_of(self.items, "fail"), self.policy.min_tnr),
-        }
+        thresholds = {"pass": self.policy.min_tpr, "fail": self.policy.min_tnr}
+        return {name: (effective_rate(self.items, name, self.footing.tasks), thresholds[name]) for name in thresholds}
+
+    def to_confirm(self) -> dict[str, int | None]:
+        """How many more labels of each class would confirm the rates seen."""
+        found = {}
+        for name, (rate, threshold) in self.rates.items():
+            more = labels_to_confirm(rate, threshold, asked_before=self.past.asked_before)
+            found[name] = more and ceil(more * sum(item.label_outcome == name for item in self.items) / rate.total)
+        return found
 
     def conditions(self) -> list[Condition]:
         def condition(name: str, value: Fraction | None, threshold: float) -> Condition:
@@ -72,7 +100,7 @@ class Comparison:
         return [
             condition("tpr", rate_of(self.items, "pass").value, self.policy.min_tpr),
             condition("tnr", rate_of(self.items, "fail").value, self.policy.min_tnr),
-            condition("kappa", self._strict_kappa().value, self.policy.min_kappa),
+            condition("kappa", self.kappa(self.items).value, self.policy.min_kappa),
             condition("labels", Fraction(len(self.items)), self.policy.min_labels),
         ]
 
@@ -90,34 +118,87 @@ class Comparison:
         too_few_of_a_class = Decision("insufficient", reason, needed)
         if len(have) < 2:
             return too_few_of_a_class
-        if self.bias:
-            return Decision("insufficient", self.bias)
-        missed = [condition for condition in self.conditions() if not condition.met]
-        if [condition.name for condition in missed] == ["kappa"] and self.uncategorised:
-            return Decision("insufficient", Reason(Why.CATEGORIES_LACKING, labels=self.uncategorised))
-        if missed:
-            return Decision("fail", self._why_failed(missed))
+        if self.footing.problem:
+            return Decision("insufficient", self.footing.problem)
+        if failure := self._failure():
+            return failure
         if short:
             return too_few_of_a_class
-        if policy.require == "confirmed" and self.evidence != "confirmed":
-            more = [labels_to_confirm(*rate) or 0 for rate in self.rates.values()]
-            return Decision("insufficient", Reason(Why.RATES_UNCONFIRMED), sum(more))
-        return Decision("pass", Reason(Why.RATES_MET, labels=total))
+        met = Decision("pass", Reason(Why.RATES_MET, labels=total))
+        return self._too_few_chances() or self._too_many_skips() or self._unconfirmed() or met
 
-    def _strict_kappa(self) -> Kappa:
-        weights = [item.weight for item in self.items]
+    def kappa(self, items: Sequence[Item]) -> Kappa:
+        """A label with no category says only pass or fail, and is not held against a grader that says the same.
+
+        The labels that agree on that outcome and do have a category stand in for it, so a gap cannot flatter either.
+        """
         if self.on == "outcome":
-            return Kappa.of(((item.label_outcome, _outcome_or_wrong(item)) for item in self.items), weights)
-        # A category that is not known matches nothing, so a gap cannot raise kappa.
-        pairs = map(self.classes, self.items)
-        return Kappa.of(
-            ((human or ("unknown", "label"), given or ("unknown", "verdict")) for human, given in pairs), weights
-        )
+            outcomes = ((item.label_outcome, _outcome_or_wrong(item)) for item in items)
+            return Kappa.of(outcomes, [item.weight for item in items])
+        agreeing: Counter[tuple[str, bool]] = Counter()
+        for item in filter(is_right, items):
+            agreeing[item.label_outcome, self.classes(item)[0] is not None] += Fraction(item.weight)  # type: ignore[assignment]
+        pairs: list[tuple[Hashable, Hashable]] = []
+        weights = []
+        for item in items:
+            human, given = self.classes(item)
+            named, unnamed = (agreeing[item.label_outcome, has_one] for has_one in (True, False))
+            if is_right(item) and human is None and named:
+                continue
+            if is_right(item) and human is None:
+                human = given = given or item.label_outcome
+            pairs.append((human or ("unknown", "label"), given or ("unknown", "verdict")))
+            weights.append(item.weight * float((named + unnamed) / named if is_right(item) and named else 1))
+        return Kappa.of(pairs, weights)
 
-    def _why_failed(self, missed: list[Condition]) -> Reason:
-        return Reason(
-            Why.BELOW_THRESHOLDS, missed=missed, kappa_on=self.on, errors=len(self.items) - len(self.answered)
+    def _failure(self) -> Decision | None:
+        if missed := [condition for condition in self.conditions() if not condition.met]:
+            errors = len(self.items) - len(self.answered)
+            return Decision("fail", Reason(Why.BELOW_THRESHOLDS, missed=missed, kappa_on=self.on, errors=errors))
+        return Decision("fail", self.past.refuted_on_a_part) if self.past.refuted_on_a_part else None
+
+    def _too_few_chances(self) -> Decision | None:
+        """A grader's own catches, sought out by verdict, do not show how many it misses."""
+        least = self.policy.min_per_class
+        for name, worth in worth_of_classes(self.items).items():
+            if worth < least:
+                weight = sum(item.weight for item in self.items if item.label_outcome == name)
+                share = weight / sum(item.weight for item in self.items)
+                reason = Reason(Why.TOO_FEW_CHANCES, label=name, worth=worth, least=least)
+                return Decision("insufficient", reason, ceil((least - worth) / share))
+        return None
+
+    def _too_many_skips(self) -> Decision | None:
+        could_fail = any(
+            float(rate.value or 0) * self._unskipped(name) < threshold for name, (rate, threshold) in self.rates.items()
         )
+        if self.footing.skipped_share > _FEW_SKIPS and could_fail:
+            return Decision("insufficient", Reason(Why.SKIPS_COULD_OVERTURN, traces=self.footing.skipped))
+        return None
+
+    def _unskipped(self, name: str) -> float:
+        """What a class's rate is multiplied by, if every skipped trace is one of that class and is a miss."""
+        skipped = self.footing.skipped_share
+        own = sum(item.weight for item in self.items if item.label_outcome == name)
+        labelled = (1 - skipped) * own / sum(item.weight for item in self.items) if own else 0
+        return labelled / (labelled + skipped) if skipped else 1
+
+    def _is_confirmed(self) -> bool:
+        for name, (rate, threshold) in self.rates.items():
+            kept = self._unskipped(name)
+            if threshold > kept or not confirms(rate, threshold / (kept or 1), asked_before=self.past.asked_before):
+                return False
+        return True
+
+    def _unconfirmed(self) -> Decision | None:
+        if self.evidence == "confirmed" or not (self.policy.require == "confirmed" or self.past.failed_before):
+            return None
+        if self.footing.is_partial:
+            return Decision("insufficient", Reason(Why.PICKED_CANNOT_CONFIRM), self.policy.min_labels)
+        needed = sum(more or 0 for more in self.to_confirm().values())
+        if self.past.failed_before:
+            return Decision("insufficient", Reason(Why.FAILED_ON_FEWER), needed)
+        return Decision("insufficient", Reason(Why.RATES_UNCONFIRMED if self.rates else Why.KAPPA_UNCONFIRMED), needed)
 
 
 class PairComparison(Comparison):
@@ -127,12 +208,12 @@ class PairComparison(Comparison):
     def rates(self) -> dict[str, tuple[Rate, float]]:
         return {}
 
-    @property
-    def evidence(self) -> Literal["confirmed", "refuted", "inconclusive"]:
-        low, high = self._strict_kappa().interval() or (-1, 1)
-        if low >= self.policy.min_kappa:
-            return "confirmed"
-        return "refuted" if high < self.policy.min_kappa else "inconclusive"
+    def is_refuted(self, chances: int = 1) -> bool:
+        high = self._kappa_limits(chances)[1]
+        return high is not None and high < self.policy.min_kappa
+
+    def meets_thresholds(self) -> bool:
+        return all(condition.met for condition in self.conditions())
 
     def conditions(self) -> list[Condition]:
         return [condition for condition in super().conditions() if condition.name in ("kappa", "labels")]
@@ -144,15 +225,28 @@ class PairComparison(Comparison):
             return Decision("insufficient", reason, least - total)
         if len({item.label_outcome for item in self.items}) < 2:
             return Decision("insufficient", Reason(Why.PAIRS_ALL_ALIKE), 1)
-        if missed := [condition for condition in self.conditions() if not condition.met]:
-            return Decision("fail", self._why_failed(missed))
-        if self.policy.require == "confirmed" and self.evidence != "confirmed":
-            return Decision("insufficient", Reason(Why.KAPPA_UNCONFIRMED))
-        return Decision("pass", Reason(Why.KAPPA_MET, labels=total))
+        return self._failure() or self._unconfirmed() or Decision("pass", Reason(Why.KAPPA_MET, labels=total))
+
+    def _is_confirmed(self) -> bool:
+        low = self._kappa_limits(2 if self.past.asked_before else 1)[0]
+        return low is not None and low * (1 - self.footing.skipped_share) >= self.policy.min_kappa
+
+    def _kappa_limits(self, chances: int) -> tuple[float | None, float | None]:
+        """Counting the labels for half as much widens the limits as if for some ten chances."""
+        effect = repeats_effect(self.items, self.footing.tasks) * min(chances, 2)
+        kappa = as_estimate(self.kappa(self.items), effect)
+        return kappa.low, kappa.high
 
 
-def compare(items: Sequence[Item], criterion: Criterion, policy: TrustPolicy, bias: Reason | None = None) -> Comparison:
-    return (PairComparison if criterion.pairwise else Comparison)(items, criterion, policy, bias)
+def compare(
+    items: Sequence[Item],
+    criterion: Criterion,
+    policy: TrustPolicy,
+    footing: Footing | None = None,
+    past: Past | None = None,
+) -> Comparison:
+    kind = PairComparison if criterion.pairwise else Comparison
+    return kind(items, criterion, policy, footing or Footing(), past or Past())
 
 
 def _outcome_or_wrong(item: Item) -> str:

@@ -8,9 +8,11 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.project.folder import rule_hash
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.results import Calibration
-from judgeflow.schemas.rows import CalibrationRow, DriftCheckRow, ResetRow
+from judgeflow.schemas.rows import CalibrationRow, ResetRow
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.alarms import read_alarms
+from judgeflow.trust.windows import Alarm, LabelWindow
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,11 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Lapse:
+class Reset:
+    """The judge behind a version changed."""
+
     moment: datetime
     reason: str
-    dataset: str | None = None
 
 
 @dataclass(frozen=True)
@@ -54,16 +57,19 @@ class History:
         self,
         identity: Identity,
         measurements: Sequence[Measurement] = (),
-        alarm: Lapse | None = None,
-        reset: Lapse | None = None,
+        alarms: Sequence[Alarm] = (),
+        reset: Reset | None = None,
     ) -> None:
-        self.identity, self._all, self.alarm, self.reset = identity, measurements, alarm, reset
-        self.lapse = max(filter(None, [alarm, reset]), key=lambda lapse: lapse.moment, default=None)
+        self.identity, self._all, self.reset = identity, measurements, reset
+        self.alarm = next((alarm for alarm in reversed(alarms) if alarm.is_kin), None)
+        # Another grader's alarm lapses nothing here, but it shows that the traffic has changed.
+        self.traffic_alarm = self.alarm if self.alarm and self.alarm.is_open else next(reversed(alarms), None)
+        self.lapsed_at = max((lapse.moment for lapse in (self.alarm, reset) if lapse), default=None)
 
     def of_this_version(self, split: str) -> list[Measurement]:
         """Since the last alarm or change of judge: what came before vouches for nothing."""
         own = [one for one in self._all if one.identity == self.identity and one.result.split == split]
-        return [one for one in own if self.lapse is None or one.result.created_at > self.lapse.moment]
+        return [one for one in own if self.lapsed_at is None or one.result.created_at > self.lapsed_at]
 
     def certificate(self) -> Measurement | None:
         """The last one that decided. Too few labels neither grant trust nor take it away."""
@@ -81,6 +87,11 @@ class History:
         """When it first passed. Certifying again does not move this, so it cannot wipe what drift has gathered."""
         return next((s.result.created_at for s in self.of_this_version("test") if s.result.gate == "pass"), None)
 
+    def watched_since(self) -> datetime | None:
+        """When any version of it first passed after the last alarm. An edit cannot make later labels old."""
+        passed = (one.result.created_at for one in self._all if (one.result.split, one.result.gate) == ("test", "pass"))
+        return next((moment for moment in passed if not self.alarm or moment > self.alarm.moment), None)
+
     def failed_renewal_of(self, passed: Measurement) -> bool:
         return any(
             stored.result.gate == "fail" and stored.result.labels_since == passed.result.valid_from
@@ -94,18 +105,6 @@ class History:
         return next(reversed(own or passed), None)
 
 
-@dataclass(frozen=True)
-class LabelWindow:
-    """A test label counts if it was given after `since`, on a trace first drawn or labelled after `drawn_since`.
-
-    `valid_from` is when the certificate's life began, if that is not now.
-    """
-
-    since: datetime | None = None
-    drawn_since: datetime | None = None
-    valid_from: datetime | None = None
-
-
 def window_of(history: History, policy: TrustPolicy, today: datetime, *, renew: bool) -> LabelWindow:
     since = valid_from = None
     if last := history.last_passed():
@@ -116,10 +115,9 @@ def window_of(history: History, policy: TrustPolicy, today: datetime, *, renew: 
             since = last.result.labels_since
             if last.result.version == history.identity.version:
                 valid_from = last.result.valid_from  # certifying again on the old labels must not push the expiry back
-    alarm = history.alarm.moment if history.alarm else None
-    if alarm and (since is None or since < alarm):
-        return LabelWindow(alarm, alarm)
-    return LabelWindow(since, alarm, valid_from)
+    if history.alarm and (since is None or since < history.alarm.moment):
+        since, valid_from = history.alarm.moment, None
+    return LabelWindow(since, history.traffic_alarm, valid_from)
 
 
 def read_history(snapshot: Snapshot, grader: AnyGrader) -> History:
@@ -129,15 +127,9 @@ def read_history(snapshot: Snapshot, grader: AnyGrader) -> History:
         for row in snapshot.once(read_calibrations)
         if row.grader == name or (row.version, row.criterion) == (version, criterion)
     ]
-    # An alarm speaks of the traffic too, so it binds the name's later versions.
-    alarms = [
-        Lapse(row.checked_at, row.reason, row.dataset)
-        for row in snapshot.once(_alarms)
-        if row.criterion == criterion and (row.grader == name or row.version == version)
-    ]
-    resets = [Lapse(row.recorded_at, row.reason) for row in snapshot.once(_resets) if row.version == version]
+    resets = [Reset(row.recorded_at, row.reason) for row in snapshot.once(_resets) if row.version == version]
     identity = Identity(name, version, criterion, rule_hash(grader.sources.project.criterion(criterion)))
-    return History(identity, measurements, alarms[-1] if alarms else None, resets[-1] if resets else None)
+    return History(identity, measurements, read_alarms(snapshot, grader), resets[-1] if resets else None)
 
 
 def _measurement(row: CalibrationRow) -> Measurement:
@@ -145,11 +137,6 @@ def _measurement(row: CalibrationRow) -> Measurement:
     # Format 1 did not tell its notes apart.
     left_out = result.notes if row.left_out is None else row.left_out
     return Measurement(result, row.rule_hash, TrustPolicy.model_validate_json(row.policy), left_out)
-
-
-def _alarms(snapshot: Snapshot) -> list[DriftCheckRow]:
-    """Those that labels raised. The others only repeat one."""
-    return [row for row in snapshot.read(DriftCheckRow, check_name="agreement", status="alarm") if row.trace_ids]
 
 
 def _resets(snapshot: Snapshot) -> list[ResetRow]:

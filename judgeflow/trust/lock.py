@@ -21,6 +21,8 @@ from judgeflow.schemas.results import GraderStatus, JudgesGate
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.history import read_history
+from judgeflow.trust.notes import alarmed
 from judgeflow.trust.status import Standing, changed_parts, status_of
 
 
@@ -52,7 +54,7 @@ def gate_judges(workspace: Workspace, names: Sequence[str]) -> JudgesGate:
             if name in certified:
                 status = status_of(snapshot, workspace, load_grader(workspace, name))
             else:
-                status = _locked_status(workspace, _read(workspace.root / LOCK_FILE), name)
+                status = _locked_status(snapshot, workspace, _read(workspace.root / LOCK_FILE), name)
             if status.needs_trust or names:
                 found.append(status)
                 if name not in certified and status.trust != "unvalidated":
@@ -89,7 +91,7 @@ def _entries(
         status = status_of(snapshot, workspace, grader)
         judges = [judge for judge in grader.judges if judge.example_hashes]
         entry = LockedVersion(
-            **status.model_dump(include={"trust", "reason", "changed", "certificate"}),
+            **status.model_dump(include={"trust", "reason", "changed", "certificate", "warning"}),
             parts=_parts(workspace, grader),
             valid_from=status.expires_at and status.expires_at - policy.lifetime,
             policy=policy,
@@ -104,7 +106,7 @@ def _parts(workspace: Workspace, grader: AnyGrader) -> dict[str, str]:
     return {**grader.parts, "rule": rule_hash(workspace.criterion(criterion)), "criterion": criterion}
 
 
-def _locked_status(workspace: Workspace, lock: LockFile, name: str) -> GraderStatus:
+def _locked_status(snapshot: Snapshot, workspace: Workspace, lock: LockFile, name: str) -> GraderStatus:
     entries, policy = lock.graders.get(name, {}), workspace.config.trust
     with_examples = [*(entry.examples for entry in reversed(entries.values())), {}]
     candidates = [load_grader(ProjectFolder(workspace.root, examples), name) for examples in with_examples]
@@ -116,6 +118,10 @@ def _locked_status(workspace: Workspace, lock: LockFile, name: str) -> GraderSta
     entry = entries.get(grader.version) or list(entries.values())[-1]
     expires_at = entry.valid_from + policy.lifetime if entry.valid_from else None
     standing = locked_standing(name, entry, _parts(workspace, grader), policy, now())
+    # This store may have no certificate of a stack or a copy, and yet have an alarm that binds it.
+    alarm = read_history(snapshot, grader).alarm
+    if alarm and entry.valid_from and entry.valid_from < alarm.moment:
+        standing = Standing("lapsed", [alarmed(alarm)], NextStep(Action.STATUS), ["agreement"])
     return standing.as_status(name, grader.version, **about, certificate=entry.certificate, expires_at=expires_at)
 
 
@@ -132,7 +138,8 @@ def locked_standing(
         return Standing("lapsed", [Reason(Why.EXPIRED, on=entry.valid_from + policy.lifetime)], status)
     if entry.trust == "trusted" and _is_stricter(policy, entry.policy):
         return Standing("lapsed", [Reason(Why.STRICTER_THAN_LOCK)], status, ["policy"])
-    return Standing(entry.trust, [Reason(Why.AS_LOCKED, reason=entry.reason)], status, entry.changed)
+    warning = Reason(Why.AS_SAID, reason=entry.warning) if entry.warning else None
+    return Standing(entry.trust, [Reason(Why.AS_LOCKED, reason=entry.reason)], status, entry.changed, warning)
 
 
 def _is_stricter(policy: TrustPolicy, than: TrustPolicy) -> bool:

@@ -1,33 +1,90 @@
-"""Counting looks at each test label. Try enough versions on the same labels and one passes by luck."""
+"""Counting looks at each test label. Try enough versions, or try often enough, and one passes by luck."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
+from judgeflow.schemas.rows import Item
+from judgeflow.stats.agreement import Kappa
 from judgeflow.store.snapshot import Snapshot
+
+_SAME_LABELS = 0.9
+
+
+@dataclass(frozen=True)
+class Look:
+    """A stored calibration, with the test traces that it used."""
+
+    version: str
+    split: str
+    gate: str
+    traces: frozenset[str]
 
 
 class Looks:
-    """A look is a version's certificate, or its `--split all`. Repeating one shows nothing new."""
+    """A look is a version's certificate, or its `--split all`. It is a new one each time that it has new labels.
 
-    def __init__(self, earlier: Iterable[tuple[str, str, str]], version: str, split: str) -> None:
-        """`earlier` has the trace, version and split of each look, oldest first."""
-        self._this = (version, split)
-        self._earlier: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        for trace_id, its_version, its_split in earlier:
-            self._earlier[trace_id].append((its_version, its_split))
-
-    def place(self, trace_id: str) -> int:
-        """Which look at this trace's label the present one is, from 1."""
-        return [*self._earlier[trace_id], self._this].index(self._this) + 1
-
-    def total(self, trace_id: str) -> int:
-        return len({*self._earlier[trace_id], self._this})
-
-
-def read_looks(snapshot: Snapshot, criterion: str, version: str, split: str) -> Looks:
-    query = """
-        SELECT i.trace_id, c.version, c.split FROM calibrations c JOIN calibration_items i USING (calibration_id)
-        WHERE c.criterion = $criterion AND i.split = 'test' GROUP BY ALL ORDER BY min(c.created_at)
+    Too few labels decide nothing, so the look goes on until it has enough.
     """
-    earlier = snapshot.rows(query, criterion=criterion)
-    return Looks([(look["trace_id"], look["version"], look["split"]) for look in earlier], version, split)
+
+    def __init__(self, earlier: Iterable[Look], version: str, split: str) -> None:
+        """`earlier` are oldest first."""
+        self.earlier, self._own = list(earlier), (version, split)
+        self._last: dict[tuple[str, str], tuple[int, Look]] = {}
+        self._seen: dict[tuple[str, str], set[str]] = defaultdict(set)
+        self._at_trace: dict[str, list[int]] = defaultdict(list)
+        for place, look in enumerate(self.earlier):
+            whose = (look.version, look.split)
+            number = self._last[whose][0] if self._goes_on(whose, look.traces) else place
+            self._last[whose] = number, look
+            self._seen[whose] |= look.traces
+            for trace_id in look.traces:
+                self._at_trace[trace_id] += [number] * (number not in self._at_trace[trace_id])
+
+    def number(self, traces: Collection[str]) -> int:
+        """Names the look that a calibration on these test traces would be."""
+        return self._last[self._own][0] if self._goes_on(self._own, traces) else len(self.earlier)
+
+    def place(self, trace_id: str, number: int) -> int:
+        """Which look at this trace's label that one is, from 1."""
+        return [*self._at_trace[trace_id], number].index(number) + 1
+
+    def total(self, trace_id: str, number: int) -> int:
+        return len({*self._at_trace[trace_id], number})
+
+    def with_fewer(self, traces: Collection[str]) -> list[Look]:
+        """The certificates, of any version, that used some of these traces and not all."""
+        present = set(traces)
+        return [one for one in self.earlier if one.split == "test" and set() < present & one.traces < present]
+
+    def _goes_on(self, whose: tuple[str, str], traces: Collection[str]) -> bool:
+        if whose not in self._last:
+            return False
+        return self._last[whose][1].gate == "insufficient" or self._seen[whose].issuperset(traces)
+
+
+def read_looks(snapshot: Snapshot, criterion: str, rule: str, items: Sequence[Item]) -> list[Look]:
+    """Under this criterion, and under any that has its rule or its labels and so is the same by another name."""
+    found = snapshot.rows(
+        """
+        SELECT c.criterion, c.rule_hash, c.version, c.split, c.gate, list(i.trace_id) AS traces,
+            list(i.label_outcome) AS labels
+        FROM calibrations c JOIN calibration_items i USING (calibration_id)
+        WHERE i.split = 'test' GROUP BY calibration_id, c.criterion, c.rule_hash, c.version, c.split, c.gate
+        ORDER BY min(c.created_at)
+        """
+    )
+    now = {item.trace_id: item.label_outcome for item in items}
+    return [
+        Look(row["version"], row["split"], row["gate"], frozenset(row["traces"]))
+        for row in found
+        if row["criterion"] == criterion
+        or row["rule_hash"] == rule
+        or _are_the_same(dict(zip(row["traces"], row["labels"], strict=True)), now)
+    ]
+
+
+def _are_the_same(then: Mapping[str, str], now: Mapping[str, str]) -> bool:
+    return (
+        Kappa.of((then[trace_id], now[trace_id]) for trace_id in then.keys() & now.keys()).value or 0
+    ) >= _SAME_LABELS

@@ -4,11 +4,10 @@ import json
 from collections import Counter
 from fractions import Fraction
 
-from judgeflow.labels.items import as_estimate, is_right, rate_of, share_of
+from judgeflow.labels.items import as_estimate, is_right, rate_of, repeats_effect, share_of
 from judgeflow.render.wording import words
 from judgeflow.schemas.results import Agreement, CategoryCount, Estimate, KappaEstimate, Pairwise
-from judgeflow.stats.agreement import Confusion, Kappa, Rate
-from judgeflow.stats.evidence import labels_to_confirm
+from judgeflow.stats.agreement import Confusion, Rate
 from judgeflow.stats.intervals import clopper_pearson
 from judgeflow.trust.gate import Comparison
 
@@ -17,8 +16,9 @@ def measure(comparison: Comparison) -> Agreement:
     answered = comparison.answered
     counts = Confusion.of((item.label_outcome == "pass", item.outcome == "pass") for item in answered)
     pairs = [comparison.classes(item) for item in answered]
-    known = [item for item in answered if None not in comparison.classes(item)]
-    kappa = Kappa.of(map(comparison.classes, known), [item.weight for item in known])
+    kappa = comparison.kappa([item for item in answered if comparison.classes(item)[1] is not None])
+    tasks = comparison.footing.tasks
+    passed, effect = [item for item in answered if item.outcome == "pass"], repeats_effect(answered, tasks)
     errors = Counter(item.error_cause or "" for item in comparison.items if item.outcome is None)
     by_category = Counter(pairs if comparison.on == "category" or comparison.criterion.pairwise else [])
     decision = comparison.decide()
@@ -31,11 +31,11 @@ def measure(comparison: Comparison) -> Agreement:
         tn=counts.tn,
         errors=errors.total(),
         errors_by_cause=dict(errors.most_common()),
-        tpr=as_estimate(rate_of(answered, "pass")),
-        tnr=as_estimate(rate_of(answered, "fail")),
-        precision=as_estimate(share_of([item for item in answered if item.outcome == "pass"], is_right)),
-        accuracy=as_estimate(share_of(answered, is_right)),
-        kappa=KappaEstimate(**as_estimate(kappa).model_dump(), on=comparison.on),
+        tpr=as_estimate(rate_of(answered, "pass"), repeats_effect(answered, tasks, "pass")),
+        tnr=as_estimate(rate_of(answered, "fail"), repeats_effect(answered, tasks, "fail")),
+        precision=as_estimate(share_of(passed, is_right), repeats_effect(passed, tasks)),
+        accuracy=as_estimate(share_of(answered, is_right), effect),
+        kappa=KappaEstimate(**as_estimate(kappa, effect).model_dump(), on=comparison.on),
         categories=[CategoryCount(human=a, grader=b, count=count) for (a, b), count in by_category.most_common()],
         reweighted=any(item.weight != 1 for item in answered),
         gate=decision.gate,
@@ -43,7 +43,7 @@ def measure(comparison: Comparison) -> Agreement:
         conditions=comparison.conditions(),
         labels_needed=decision.labels_needed,
         evidence=comparison.evidence,
-        labels_to_confirm={name: labels_to_confirm(*rate) for name, rate in comparison.rates.items()},
+        labels_to_confirm=comparison.to_confirm(),
     )
     return _of_pairs(agreement, comparison) if comparison.criterion.pairwise else agreement
 

@@ -13,7 +13,7 @@ from judgeflow.schemas.decisions import Action, NextStep
 from judgeflow.schemas.rows import DriftCheckRow, NoticeRow
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
-from judgeflow.trust.advice import sample_from
+from judgeflow.trust.advice import sample_new
 from judgeflow.trust.status import statuses
 
 
@@ -92,7 +92,11 @@ def _trust(
 def _drift(snapshot: Snapshot) -> Iterator[State]:
     latest = {(row.grader, row.dataset, row.check_name): row for row in snapshot.read(DriftCheckRow)}
     for (grader, dataset, name), check in latest.items():
-        step = NextStep(Action.STATUS) if name == "judge" else sample_from(dataset, check.criterion)
+        step = (
+            NextStep(Action.STATUS)
+            if name == "judge" or check.status == "alarm"
+            else sample_new(snapshot, dataset, check.criterion)
+        )
         is_news = check.status in ("warning", "alarm") or (name, check.status) == ("agreement", "waiting_for_labels")
         yield State(
             f"drift {grader} {dataset} {name}", check.status, texts.drift_found(check, step) if is_news else None

@@ -9,8 +9,9 @@ from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.examples import ExamplesUnavailable
 from judgeflow.graders.load import load_grader
-from judgeflow.labels.items import gather, is_right
-from judgeflow.labels.weights import weigh
+from judgeflow.labels.items import gather
+from judgeflow.labels.reading import read_tasks
+from judgeflow.labels.weights import Footing
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, words
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
@@ -19,9 +20,21 @@ from judgeflow.schemas.rows import Item
 from judgeflow.store.calibrations import items_used, read_calibrations
 from judgeflow.store.graders import read_versions
 from judgeflow.store.snapshot import Snapshot
-from judgeflow.trust.advice import get_labels, improve, once_labelled, retryable_errors, sample_from
+from judgeflow.trust.advice import (
+    after_alarm,
+    after_expiry,
+    improve,
+    more_labels,
+    once_labelled,
+    retryable_errors,
+    unless_abandoned,
+    unless_labelled_since,
+)
+from judgeflow.trust.contradiction import warning_of
+from judgeflow.trust.examples import changed_examples
 from judgeflow.trust.gate import compare
-from judgeflow.trust.history import History, Lapse, Measurement, read_history
+from judgeflow.trust.history import History, Measurement, read_history
+from judgeflow.trust.notes import alarmed
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,14 @@ def statuses(snapshot: Snapshot, workspace: Workspace) -> tuple[list[GraderStatu
         try:
             found.append(status_of(snapshot, workspace, load_grader(workspace, name)))
         except ExamplesUnavailable as error:
-            found.append(_unbuilt(snapshot, name, error, Action.SPLIT))
+            found.append(
+                _unbuilt(
+                    snapshot,
+                    name,
+                    error,
+                    Action.SPLIT if snapshot.count("labels WHERE split IS NULL") else Action.IMPORT_LABELS,
+                )
+            )
         except (StoreDamaged, Overtaken):
             raise
         except JudgeflowError as error:
@@ -87,7 +107,8 @@ def status_of(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Gr
     history = read_history(snapshot, grader)
     certificate = history.certificate()
     passed = certificate is not None and certificate.result.gate == "pass"
-    return _standing(snapshot, workspace, grader, history).as_status(
+    standing = _standing(snapshot, workspace, grader, history)
+    return replace(standing, step=unless_abandoned(grader, standing.step)).as_status(
         grader.name,
         grader.version,
         criterion=grader.config.criterion,
@@ -117,13 +138,18 @@ def _standing(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, histo
         return _uncertified(snapshot, grader, history)
     result = certificate.result
     if result.gate == "pass":
-        return _still_holds(snapshot, workspace, grader, certificate)
+        return _still_holds(snapshot, workspace, grader, history, certificate)
     if result.gate == "fail":
-        may_mend = retryable_errors(snapshot, grader, gather(snapshot, grader, ["test"], None)) > result.wrong
+        may_mend = (
+            retryable_errors(snapshot, grader, gather(snapshot, grader, result.criterion, ["test"])) > result.wrong
+        )
         step = NextStep(Action.CERTIFY, grader.reference) if may_mend else improve(grader)
         return Standing("rejected", [Reason(Why.FAILED_ON_TEST, gate=result.gate_reason)], step)
     reason = Reason(Why.TEST_CANNOT_DECIDE, gate=result.gate_reason, left_out=certificate.left_out)
-    return Standing("insufficient", [reason], get_labels(snapshot, grader.config.criterion))
+    if (alarm := history.traffic_alarm) and alarm.is_open:
+        return Standing("insufficient", [reason], after_alarm(snapshot, grader, history, alarm))
+    step = more_labels(snapshot, result, workspace.config.trust)
+    return Standing("insufficient", [reason], unless_labelled_since(snapshot, grader, result.created_at, step))
 
 
 def _lapse(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing | None:
@@ -137,24 +163,11 @@ def _lapse(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing 
         return None
     alarm, reset = history.alarm, history.reset
     if alarm and last.result.created_at < alarm.moment:
-        reason = Reason(Why.ALARMED, on=alarm.moment, alarm=alarm.reason)
-        return Standing("lapsed", [reason], _after_alarm(snapshot, grader, history, alarm), ["agreement"])
+        return Standing("lapsed", [alarmed(alarm)], after_alarm(snapshot, grader, history, alarm), ["agreement"])
     if reset and last.result.version == grader.version and last.result.created_at < reset.moment:
         reason = Reason(Why.JUDGE_CHANGED, how=reset.reason)
         return Standing("lapsed", [reason], NextStep(Action.REVALIDATE, grader.reference), ["model"])
     return None
-
-
-def _after_alarm(snapshot: Snapshot, grader: AnyGrader, history: History, alarm: Lapse) -> NextStep:
-    criterion, tried = grader.config.criterion, history.of_this_version("test")
-    labels = snapshot.whole_labels()
-    has_fresh = snapshot.count(
-        f"{labels} WHERE criterion = $name AND labelled_at > $at", name=criterion, at=alarm.moment
-    )
-    has_untried = not tried or snapshot.count(f"{labels} WHERE labelled_at > $at", at=tried[-1].result.created_at)
-    if has_fresh and has_untried:
-        return NextStep(Action.CERTIFY, grader.reference)
-    return sample_from(alarm.dataset, criterion)
 
 
 def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing:
@@ -163,7 +176,7 @@ def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Sta
         changed = _changed_since(snapshot, grader, history, last)
         reason = Reason(Why.PARTS_CHANGED, parts=changed, version=last.result.version, on=last.result.created_at)
         step = once_labelled(snapshot, criterion, NextStep(Action.REVALIDATE, grader.reference))
-        return Standing("lapsed", [reason], step, changed)
+        return Standing("lapsed", [reason, *changed_examples(grader, last.result.version)], step, changed)
     on_dev = history.of_this_version("dev")
     if on_dev and on_dev[-1].result.gate == "pass":
         return Standing("unvalidated", [Reason(Why.PASSES_ON_DEV)], NextStep(Action.CERTIFY, grader.reference))
@@ -181,16 +194,20 @@ def _changed_since(snapshot: Snapshot, grader: AnyGrader, history: History, cert
     )
 
 
-def _still_holds(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, certificate: Measurement) -> Standing:
+def _still_holds(
+    snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, history: History, certificate: Measurement
+) -> Standing:
     policy, result = workspace.config.trust, certificate.result
     expires_at = certificate.expires_at(policy)
     if expires_at <= now():
         reasons = [Reason(Why.EXPIRED, on=expires_at), Reason(Why.RENEW_ON_FRESH_LABELS)]
-        return Standing("lapsed", reasons, get_labels(snapshot, result.criterion))
+        return Standing("lapsed", reasons, after_expiry(snapshot, grader, history, certificate))
     then = items_used(snapshot, result.calibration_id)
     items = _as_labelled_now(snapshot, result.criterion, then)
     if items != then or policy != certificate.policy:
-        decision = compare(items, workspace.criterion(result.criterion), policy).decide()
+        could_not_confirm = result.evidence != "confirmed" and bool(result.hand_picked or result.skipped)
+        footing = Footing(tasks=read_tasks(snapshot, [item.trace_id for item in items]), is_partial=could_not_confirm)
+        decision = compare(items, workspace.criterion(result.criterion), policy, footing).decide()
         certify = NextStep(Action.CERTIFY, grader.reference)
         if decision.gate != "pass" and items != then:
             return Standing("lapsed", [Reason(Why.LABELS_CHANGED, gate=decision.reason)], certify, ["labels"])
@@ -199,24 +216,10 @@ def _still_holds(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, ce
     reasons = [Reason(Why.CERTIFIED, certificate=result, until=expires_at)]
     if gone := len(then) - len(items):
         reasons.append(Reason(Why.PASSES_WITHOUT, traces=gone))
-    if warning := _contradicted(snapshot, workspace, grader, certificate):
-        return Standing("trusted", reasons, NextStep(Action.RENEW, grader.reference), warning=warning)
+    if warned := warning_of(snapshot, workspace, grader, history, result):
+        return Standing("trusted", reasons, warned.step, warning=warned.reason)
     action = Action.IMPORT_VERDICTS if grader.is_imported else Action.GRADE
     return Standing("trusted", reasons, NextStep(action, grader.reference))
-
-
-def _contradicted(
-    snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, certificate: Measurement
-) -> Reason | None:
-    """Later labels may have been picked for being hard, so they warn and do not lapse."""
-    result = certificate.result
-    later = [item for item in gather(snapshot, grader, ["dev", "test"], result.valid_from) if item.outcome]
-    if not later:
-        return None
-    answered = weigh(snapshot, grader, later).items
-    if compare(answered, workspace.criterion(result.criterion), workspace.config.trust).evidence != "refuted":
-        return None
-    return Reason(Why.CONTRADICTED, wrong=sum(not is_right(item) for item in answered), labels=len(answered))
 
 
 def _as_labelled_now(snapshot: Snapshot, criterion: str, items: Sequence[Item]) -> list[Item]:

@@ -89,7 +89,11 @@ class Change(Result):
 
 
 class RunsCompared(Result):
-    """B minus A, with every task weighing the same. `corrected_difference` undoes a judge's blurring."""
+    """B minus A, with every task weighing the same. `difference` is in the grader's verdicts.
+
+    `corrected_difference` is what people would find. With the method `equal-errors` it assumes that the grader errs
+    alike on both runs; the others rest on `labels` of the runs themselves.
+    """
 
     grader: str
     version: str
@@ -105,12 +109,17 @@ class RunsCompared(Result):
     checks: list[Change]
     categories: list[Change]
     notes: list[str]
+    method: Literal["paired-labels", "labels-on-each", "equal-errors"] | None = None
+    labels: int = 0
+    assumptions_unchecked: bool = False
+    next: str | None = None
 
 
 class GateCheck(Result):
     name: str
     gate: Literal["pass", "fail", "inconclusive"]
     reason: str
+    assumptions_unchecked: bool = False
 
 
 class RunsGate(Result):
@@ -120,6 +129,7 @@ class RunsGate(Result):
     checks: list[GateCheck]
     estimate: PassRate | None = None
     comparison: RunsCompared | None = None
+    next: str | None = None
 
 
 class Ranked(Result):

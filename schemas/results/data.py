@@ -41,6 +41,7 @@ class LabelsImported(Result):
     blank: int
     superseded: int
     ties: list[str]
+    notes: list[str] = []
 
 
 class LabelsExported(Result):

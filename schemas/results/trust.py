@@ -114,8 +114,21 @@ class Agreement(Result):
     reweighted: bool = False
 
 
+class Coverage(Result):
+    """The first and last time of the traces of one dataset that a calibration speaks for."""
+
+    dataset: str
+    since: datetime
+    until: datetime
+    labels: int
+
+
 class Calibration(Agreement):
-    """Agreement on one split. On the test split it is a certificate."""
+    """Agreement on one split. On the test split it is a certificate.
+
+    `hand_picked` counts those of its labels that were not drawn, and `skipped` the drawn traces that got no label.
+    `caveats` say so in words, and go wherever the certificate is shown.
+    """
 
     calibration_id: str
     grader: str
@@ -137,6 +150,10 @@ class Calibration(Agreement):
     annotators: Annotators | None = None
     trust: Trust = "unvalidated"
     next: str = ""
+    covers: list[Coverage] = []
+    hand_picked: int | None = None
+    skipped: int | None = None
+    caveats: list[str] = []
 
 
 class Flip(Result):

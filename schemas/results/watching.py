@@ -7,7 +7,11 @@ from judgeflow.schemas.results.base import GraderStatus, Result, Trust
 
 
 class Sampled(Result):
-    """`population` counts the unlabelled traces that it was drawn from, and `probabilities` are by stratum."""
+    """`population` counts the unlabelled traces that it was drawn from, and `probabilities` are by stratum.
+
+    `trace_ids` are in the order to label them in, so that stopping early leaves a random sample. For a comparison,
+    `population` counts pairs, and `identical` those that need no label.
+    """
 
     sample: str
     trace_ids: list[str]
@@ -19,9 +23,12 @@ class Sampled(Result):
     seed: int
     population: int
     probabilities: dict[str, float]
+    for_certificate: bool = False
+    compare: list[str] | None = None
+    identical: int = 0
 
 
-DriftStatus = Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable"]
+DriftStatus = Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable", "too_few_traces"]
 
 
 class DriftCheck(Result):

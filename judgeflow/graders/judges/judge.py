@@ -104,9 +104,13 @@ class Judge(RowGrader[JudgeSettings]):
     def judge(self) -> Self:
         return self
 
+    @property
+    def prompt_text(self) -> str:
+        return self._prompt.template.text
+
     def written_text(self) -> str:
         schema = json.dumps(self.format.schema, ensure_ascii=False)
-        return "\n".join([self._prompt.template.text, self.task(), self.criterion.rule, schema])
+        return "\n".join([self.prompt_text, self.task(), self.criterion.rule, schema])
 
     def as_probe(self, tag: str, alter: Callable[[Trace], Trace] = lambda trace: trace) -> Self:
         """The same judge, asked again or about altered traces. Its verdicts are stored, and are in no rate."""

@@ -1,23 +1,40 @@
-"""Does it still agree with people? Each fresh label is counted once, by a detector for its class."""
+"""Does it still agree with people? Each fresh label that was drawn is counted once, by a detector for its class."""
 
 import json
-from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from statistics import fmean
 
 from judgeflow.engine.selection import Selection
-from judgeflow.labels.weights import weigh
+from judgeflow.labels.evidence import Choice
+from judgeflow.labels.items import gather, is_right
+from judgeflow.labels.reading import read_choices, read_tasks
+from judgeflow.labels.splits import ANY_SPLIT
+from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
-from judgeflow.schemas.results import DriftCheck
+from judgeflow.schemas.results import DriftCheck, DriftStatus
 from judgeflow.schemas.rows import Item
 from judgeflow.sql import Row
-from judgeflow.stats.drift import WARN_AT, Batch, Detector, alarm_at
+from judgeflow.stats.drift import WARN_AT
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
+from judgeflow.trust.contradiction import warning_of
+from judgeflow.trust.drift.detecting import Detectors, where_it_errs
 from judgeflow.trust.drift.watch import Watch, drift_check
-from judgeflow.trust.history import History, read_history
+from judgeflow.trust.history import read_history
 
 _FEW_LABELS = 30
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """The dataset's, since the grader was first trusted. `fresh` are drawn, graded and not yet counted."""
+
+    choices: Mapping[str, Choice]
+    counted: list[Item]
+    fresh: list[Item]
+    ungraded: list[Item]
+    picked: list[Item]
 
 
 def check_agreement(watch: Watch) -> DriftCheck:
@@ -27,107 +44,91 @@ def check_agreement(watch: Watch) -> DriftCheck:
     with workspace.store.locks.checking_agreement(grader.name):
         with workspace.snapshot() as snapshot:
             history = read_history(snapshot, grader)
-            start = history.trusted_since()
-            if history.alarm and not start and not _cleared(history):
+            start, certificate = history.watched_since(), history.certificate()
+            if history.alarm and not start:
                 return watch.record("agreement", DriftCheck(status="alarm", reason=history.alarm.reason))
-            if not start:
+            if not (start and certificate and history.trusted_since()):
                 return watch.record("agreement", drift_check("waiting_for_labels", Reason(Why.NOTHING_TO_HOLD_AGAINST)))
-            earlier = [row for row in watch.earlier(snapshot, "agreement") if row.version == grader.version]
-            earlier = [row for row in earlier if row.checked_at > start and row.trace_ids]
+            earlier = [
+                row
+                for row in watch.earlier(snapshot, "agreement")
+                if (row.version, row.dataset) == (grader.version, watch.dataset)
+                and row.checked_at > (history.lapsed_at or start)
+                and row.trace_ids
+            ]
             used = {trace_id for row in earlier for trace_id in row.trace_ids}
-            fresh = {row["trace_id"] for row in _labels(snapshot, watch, start)} - used
-        if fresh:
-            watch.run.grade(grader, Selection(trace_ids=tuple(fresh)))
+            labels = _read(snapshot, watch, start, used)
+        if wanted := [item.trace_id for item in [*labels.ungraded, *labels.picked]]:
+            watch.run.grade(grader, Selection(trace_ids=tuple(wanted)))
         with workspace.snapshot() as snapshot:
-            # An outage is not the judge's mistake, so those labels wait for a verdict.
-            labels = [row for row in _labels(snapshot, watch, start) if row["is_graded"] and row["trace_id"] in fresh]
-            labels = _with_imported_odds(snapshot, watch, labels)
-        check = _decide(
-            watch, labels, json.loads(earlier[-1].details) if earlier else {}, ungraded=len(fresh) - len(labels)
-        )
-        return watch.record("agreement", check, [row["trace_id"] for row in labels])
+            labels, before = _read(snapshot, watch, start, used), json.loads(earlier[-1].details) if earlier else {}
+            logs = {name: before.get(name, {}).get("logs", ()) for name in ("pass", "fail")}
+            tasks = read_tasks(snapshot, [item.trace_id for item in labels.fresh])
+            detectors = Detectors.of(workspace.config.trust, logs, before.get("draws", 0))
+            detectors = detectors.after(labels.fresh, labels.choices, tasks)
+            warned = warning_of(snapshot, workspace, grader, history, certificate.result)
+        check = _decide(watch, labels, detectors, warned.reason if warned else None)
+        return watch.record("agreement", check, [item.trace_id for item in labels.fresh])
 
 
-def _cleared(history: History) -> bool:
-    passed = history.last_passed()
-    return bool(passed and history.alarm and passed.result.created_at > history.alarm.moment)
+def _read(snapshot: Snapshot, watch: Watch, start: datetime, used: set[str]) -> _Labels:
+    grader = watch.grader
+    choices = read_choices(snapshot, grader.config.criterion, grader.name)
+    # An outage is not the judge's mistake, so those labels wait for a verdict.
+    may_mend = set(snapshot.column(f"SELECT trace_id FROM {verdicts_of(grader)} WHERE retryable"))
+    labels = _Labels(choices, [], [], [], [])
+    for item in gather(snapshot, grader, grader.config.criterion, ANY_SPLIT):
+        choice = choices[item.trace_id]
+        if choice.place.dataset != watch.dataset or choice.at <= start:
+            continue
+        if not choice.shows_error_rates:
+            labels.picked.append(item)
+        elif item.trace_id in used:
+            labels.counted.append(item)
+        elif item.attempt is None or item.trace_id in may_mend:
+            labels.ungraded.append(item)
+        else:
+            labels.fresh.append(item)
+    return labels
 
 
-def _labels(snapshot: Snapshot, watch: Watch, start: datetime) -> list[Row]:
-    return snapshot.rows(
-        f"""
-        SELECT trace_id, l.outcome AS label, v.outcome, v.status IS NOT NULL AND v.retryable IS NOT TRUE AS is_graded,
-            l.sampling IN ('random', 'by-label') OR s.version = $version AS is_known,
-            l.sampling = 'by-verdict' AND l."sample" IS NULL AS is_imported,
-            CASE WHEN s.version = $version THEN s.odds END AS odds
-        FROM labels l JOIN traces t USING (trace_id)
-        LEFT JOIN {verdicts_of(watch.grader)} v USING (trace_id, content_hash)
-        LEFT JOIN (
-            SELECT "sample", version,
-                max(probability) FILTER (stratum = 'pass') / max(probability) FILTER (stratum = 'fail') AS odds
-            FROM samples GROUP BY ALL
-        ) s USING ("sample")
-        WHERE l.criterion = $criterion AND l.rule_is_current AND t.dataset = $dataset
-            AND v.status IS DISTINCT FROM 'not_applicable'
-            AND trace_id NOT IN (
-                SELECT trace_id FROM label_history WHERE criterion = $criterion AND "time" <= $start
-            )
-        """,
-        version=watch.grader.version,
-        criterion=watch.grader.config.criterion,
-        dataset=watch.dataset,
-        start=start,
-    )
+def _decide(watch: Watch, labels: _Labels, detectors: Detectors, warning: Reason | None) -> DriftCheck:
+    details: Row = {
+        name: _tally(labels.fresh, name) | {"value": one.value, "logs": one.logs}
+        for name, one in detectors.by_class.items()
+    }
+    details |= {"alarm_at": detectors.limit(watch.checks_a_year), "draws": detectors.draws}
+    said = [_missed(details) if labels.fresh else Reason(Why.NO_FRESH_LABELS)]
+    if labels.ungraded:
+        said.append(Reason(Why.LABELS_AWAIT_VERDICTS, labels=len(labels.ungraded)))
+    if labels.fresh and detectors.value >= details["alarm_at"]:
+        since, arrived = where_it_errs([*labels.counted, *labels.fresh], labels.choices, watch.workspace.config.trust)
+        details["traffic"] = {"since": since.isoformat(), "arrived": arrived.isoformat()}
+        return DriftCheck(status="alarm", reason=words(*said), details=details)
+
+    status: DriftStatus = "ok" if labels.fresh else "waiting_for_labels"
+    if warning or (labels.fresh and detectors.value >= WARN_AT):
+        status = "warning"
+    elif detectors.value >= WARN_AT:
+        said.append(Reason(Why.WARNING_STANDS))
+    if labels.picked and not (warning and warning.why is Why.PICKED_CONTRADICT):
+        said.append(Reason(Why.PICKED_NOT_COUNTED, labels=len(labels.picked)))
+    if labels.fresh and (fewest := min(details[name]["labels"] for name in detectors.by_class)) < _FEW_LABELS:
+        said.append(Reason(Why.FEW_FRESH_LABELS, labels=fewest))
+    return drift_check(status, *said, warning, details=details)
 
 
-def _with_imported_odds(snapshot: Snapshot, watch: Watch, labels: list[Row]) -> list[Row]:
-    """Labels drawn by verdict elsewhere have no recorded probabilities, so the traffic's verdicts give them."""
-    imported = [
-        Item(label_outcome=row["label"], outcome=row["outcome"], trace_id=row["trace_id"])
-        for row in labels
-        if row["is_imported"]
-    ]
-    weighed = weigh(snapshot, watch.grader, imported)
-    passed, failed = ([item.weight for item in weighed.items if item.outcome == said] for said in ("pass", "fail"))
-    if weighed.problem or not (passed and failed):
-        return labels
-    return [
-        row | {"odds": fmean(failed) / fmean(passed), "is_known": True} if row["is_imported"] else row for row in labels
-    ]
+def _tally(items: Sequence[Item], label: str) -> Row:
+    own = [item for item in items if item.label_outcome == label]
+    return {"labels": len(own), "wrong": sum(not is_right(item) for item in own)}
 
 
-def _decide(watch: Watch, labels: list[Row], before: Row, ungraded: int) -> DriftCheck:
-    policy, limit = watch.workspace.config.trust, alarm_at(watch.checks_a_year)
-    details: Row = {}
-    for name, least in (("pass", policy.min_tpr), ("fail", policy.min_tnr)):
-        # `odds` is for a verdict of pass against one of fail, and which of those is wrong depends on the class.
-        power = 1 if name == "fail" else -1
-        odds = [((row["odds"] or 1) ** power, row) for row in labels if row["label"] == name]
-        total, wrong = Counter(r for r, _ in odds), Counter(r for r, row in odds if row["outcome"] != name)
-        detector = Detector(least, tuple(before.get(name, {}).get("logs", ())))
-        detector = detector.after(Batch(count, wrong[r], r) for r, count in total.items())
-        details[name] = {
-            "labels": total.total(),
-            "wrong": wrong.total(),
-            "value": detector.value,
-            "logs": detector.logs,
-        }
-    highest, passes, fails = max(one["value"] for one in details.values()), details["pass"], details["fail"]
-    details["alarm_at"] = limit
-    waiting = Reason(Why.LABELS_AWAIT_VERDICTS, labels=ungraded) if ungraded else None
-    if not labels:
-        held = Reason(Why.WARNING_STANDS) if highest >= WARN_AT else None
-        return drift_check("waiting_for_labels", Reason(Why.NO_FRESH_LABELS), held, waiting, details=details)
-    missed = Reason(
+def _missed(details: Row) -> Reason:
+    passes, fails = details["pass"], details["fail"]
+    return Reason(
         Why.MISSED_FRESH_LABELS,
         wrong_fails=fails["wrong"],
         fails=fails["labels"],
         wrong_passes=passes["wrong"],
         passes=passes["labels"],
     )
-    unchecked = None if all(row["is_known"] for row in labels) else Reason(Why.FRESH_LABELS_UNCHECKED)
-    if highest >= limit:
-        return drift_check("alarm", missed, waiting, unchecked, details=details)
-    fewest = min(passes["labels"], fails["labels"])
-    few = Reason(Why.FEW_FRESH_LABELS, labels=fewest) if fewest < _FEW_LABELS else None
-    return drift_check("warning" if highest >= WARN_AT else "ok", missed, waiting, unchecked, few, details=details)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from judgeflow.engine.dry_run import dry_run
 from judgeflow.engine.selection import Selection, select
 from judgeflow.schemas.decisions import Reason, Why
-from judgeflow.schemas.results import DriftCheck
+from judgeflow.schemas.results import DriftCheck, DriftStatus
 from judgeflow.sql import Row, literal
 from judgeflow.stats.agreement import Rate
 from judgeflow.stats.drift import DISTANCE_TOLERANCE, SHARE_TOLERANCE, distance, distance_margin, share_difference
@@ -25,6 +25,7 @@ from judgeflow.trust.history import read_history
 _LENGTH = """length(concat(input, output, output_1, output_2))
     + coalesce(list_sum([length(concat(s.content, s.tool_arguments)) FOR s IN steps]), 0)::BIGINT"""
 _SHARE_OF_THE_BUDGET = 0.7
+_LARGEST_MOVE_UNSEEN = 0.3
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,15 @@ def check_traffic(watch: Watch, since: datetime | None, size: int) -> DriftCheck
     moved = [signal for signal in signals if signal["moved"]]
     halves = [Rate(total // 2, total) for total in totals]
     margin = share_difference(halves[0], halves[1], watch.checks_a_year)[1]
+    status: DriftStatus = "ok"
+    found = Reason(Why.TRAFFIC_STEADY)
+    if moved:
+        status, found = "warning", Reason(Why.TRAFFIC_MOVED, signals=moved)
+    elif SHARE_TOLERANCE + margin > _LARGEST_MOVE_UNSEEN:
+        status, found = "too_few_traces", Reason(Why.TRAFFIC_UNKNOWN)
     check = drift_check(
-        "warning" if moved else "ok",
-        Reason(Why.TRAFFIC_MOVED, signals=moved) if moved else Reason(Why.TRAFFIC_STEADY),
+        status,
+        found,
         Reason(
             Why.TRAFFIC_SIZES,
             now=totals[0],

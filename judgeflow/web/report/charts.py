@@ -48,7 +48,7 @@ class Point:
 
 
 @rc_context(_STYLE)
-def intervals(points: Sequence[Point], dot: str, mark: str = "", digits: str = ".2f") -> Markup:
+def intervals(points: Sequence[Point], dot: str, mark: str = "", digits: str = ".3f") -> Markup:
     axes = _axes(0.85 + 0.36 * len(points))
     for row, point in enumerate(points):
         value, low, high = point.estimate.value, point.estimate.low, point.estimate.high

@@ -14,6 +14,7 @@ from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
 from judgeflow.render import agreement, deciding
+from judgeflow.render.figures import figure
 from judgeflow.schemas.results import Audit, Calibration, Ranking
 from judgeflow.sql import Row
 from judgeflow.store.graders import read_versions
@@ -41,7 +42,7 @@ def panels(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Itera
     history = read_history(snapshot, grader)
     if latest := history.latest():
         yield from calibration_panels(
-            latest.result, is_void=bool(history.lapse and latest.result.created_at < history.lapse.moment)
+            latest.result, is_void=bool(history.lapsed_at and latest.result.created_at < history.lapsed_at)
         )
     yield from _drift(snapshot, grader)
     yield from _pass_rates(snapshot, workspace, grader)
@@ -91,7 +92,7 @@ def calibration_panels(result: Calibration, is_void: bool) -> Iterator[Card]:
         "kappa": ("kappa", result.kappa),
     }
     points = [Point(*shown[c.name], c.threshold) for c in result.conditions if c.name in shown]
-    meaning = " ".join([agreement.gate(result), agreement.evidence(result), *result.notes])
+    meaning = " ".join([agreement.gate(result), agreement.evidence(result), *agreement.coverage(result), *result.notes])
     yield Card("Against the thresholds", meaning, charts.intervals(points, "measured, 95% interval", "threshold"))
 
 
@@ -150,7 +151,7 @@ def _pass_rates(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> 
     if found:
         first, points = found[0], [Point(one.dataset, one.pass_rate, one.observed) for one in found]
         doubts = [*first.notes, *([f"{grader.name} is not trusted, so be wary of these."] if first.warning else [])]
-        chart = charts.intervals(points, "corrected, 95% interval", "observed", ".0%")
+        chart = charts.intervals(points, "corrected, 95% interval", "observed", ".1%")
         yield Card("Observed and corrected pass rates", " ".join([deciding.estimate_answer(first), *doubts]), chart)
 
 
@@ -202,7 +203,7 @@ def _versions(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
                 f"{row['created_at']:%Y-%m-%d}",
                 changed,
                 gate,
-                *("" if row[k] is None else f"{row[k]:.2f}" for k in ("tpr", "tnr", "kappa")),
+                *("" if row[k] is None else figure(row[k]) for k in ("tpr", "tnr", "kappa")),
             )
         )
         before = parts
