@@ -56,6 +56,7 @@ def test_fresh_labels_count_once(certified, api):
     api.answer = blind_to("p010", "p011")
     certified.label_sample(10, 10, "p")
     first = certified.json(DRIFT)["agreement"]
+    assert certified.column("select status from drift_checks where check_name = 'traffic'") == ["too_few_traces"]
     assert (first["status"], "only a large fall" in first["reason"]) == ("ok", True)
     second = certified.json(DRIFT)["agreement"]
     assert second["status"] == "waiting_for_labels"

@@ -1,6 +1,7 @@
 """Worked values of the gate, on items and, for a few cases, from imported labels and verdicts."""
 
 import json
+import re
 
 import pytest
 
@@ -118,3 +119,19 @@ def test_imported_categories_reach_the_gate(user):
     pairs = {("success", "success"): 20, ("loop", "scope-creep"): 15, ("scope-creep", "loop"): 15}
     result = measure(user, pairs, "category")
     assert (round(result["kappa"]["value"], 3), result["kappa"]["on"], result["gate"]) == (0.091, "category", "fail")
+
+
+@pytest.mark.parametrize(("named", "kappa", "gate"), [("loop", 1, "pass"), ("scope-creep", 0.333, "fail")])
+def test_a_label_with_no_category_is_neither_for_nor_against_the_judge(named, kappa, gate):
+    items = [Item(label_outcome="pass", outcome="pass", category="success")] * 30
+    items += [Item(label_outcome="fail", label_category="loop", outcome="fail", category=named)] * 5
+    items += [Item(label_outcome="fail", outcome="fail", category="loop")] * 25
+    comparison = compare(items, Criterion(rule="It holds.", categories=CATEGORIES), TrustPolicy())
+    assert (round(comparison.conditions()[2].value, 3), comparison.decide().gate) == (kappa, gate)
+
+
+@pytest.mark.parametrize(("caught", "fails", "shown"), [(38, 73, "0.521"), (96, 113, "0.8496")])
+def test_a_rate_has_one_rounding(user, caught, fails, shown):
+    measure(user, matrix(60, 0, fails - caught, caught))
+    text = user.run("calibrate old --split all").out
+    assert f"TNR {shown} is below 0.85" in text and re.search(rf"caught\) +{shown} ", text)

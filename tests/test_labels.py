@@ -109,7 +109,7 @@ def test_naming_the_sampling_of_an_old_sheet_undoes_no_correction(user):
     user.label({"7": "pass", "8": "pass"})
     user.label({"7": "fail"})
     user.label({"7": "pass", "8": "pass"}, "--sampling random")
-    assert user.column("select outcome || sampling from labels order by trace_id") == ["failhandpicked", "passrandom"]
+    assert user.column("select outcome || sampling from labels order by trace_id") == ["failrandom", "passrandom"]
 
 
 def test_answers_copied_over_a_rule_edit_are_said(user):

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from support.model_server import error, system_text, verdict
-from support.user import JUDGE, planted
+from support.model_server import error, system_text, user_text, verdict
+from support.user import JUDGE, add_cells, confusion, planted
 
 SCHEMA = {"type": "object", "properties": {"evidence": {"type": "string"}, "outcome": {"enum": ["pass", "fail"]}}}
 
@@ -177,3 +177,29 @@ def test_ties_and_groups_across_splits_are_noted(certified):
     notes = " ".join(certified.json("calibrate j")["notes"])
     assert "1 trace on which annotators are tied" in notes
     assert "1 group has traces in more than one split" in notes
+
+
+def test_a_new_note_on_an_example_is_named_by_the_import_and_by_the_lapse(certified):
+    [example] = certified.column("select trace_id from labels where split = 'train' and outcome = 'pass' limit 1")
+    certified.add_judge(f"examples: [{example}]")
+    assert "Trust is confirmed" in certified.run("certify j").out
+    sheet = certified.csv("note.csv", [("trace_id", "outcome", "note"), (example, "pass", "Clear.")])
+    said = f"The label on trace {example}, an example in j's prompt, has a new note."
+    assert certified.json("labels import", sheet)["notes"][0] == said
+    assert certified.status("j")["reason"].endswith(said)
+
+
+def test_trust_on_few_labels_is_called_provisional(user):
+    add_cells(user, confusion(70, 0, 0, 30), "random")
+    user.run("certify r")
+    reason = user.status("r")["reason"]
+    assert "Trust is provisional" in reason and "6 more that people fail would confirm it" in reason
+
+
+def test_no_next_step_is_the_command_just_run_or_a_version_given_up(certified, api):
+    old = certified.status("j")["version"]
+    certified.write("graders/j.md", "Something new.")
+    assert certified.json(f"calibrate j@{old}")["next"] == "judgeflow status"
+    api.answer = lambda request: verdict("pass") if "is right" in user_text(request) else error(400)
+    for command in ("calibrate j", "certify j", "revalidate j"):
+        assert not certified.run(command).out.splitlines()[-1].endswith(command)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from judgeflow.analysis.sizing import Outlook, outlook_of
-from judgeflow.labels.evidence import Choice, Region, Traffic, Weight, draw_weights, stand_for
+from judgeflow.labels.evidence import Choice, Cover, Region, Traffic, Weight, draw_weights, stand_for
 from judgeflow.labels.items import Tasks, effective_rate, weighted
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.rows import Item
@@ -20,7 +20,7 @@ _OTHER = {"pass": "fail", "fail": "pass"}
 FEWEST_OWN_LABELS = 10
 _LABELS_TO_STAND_ALONE, _OF_EACH_VERDICT = 20, 2
 # Up to this share of uncovered traces is allowed for in the interval, with no assumption about it.
-_SMALL_SHARE, _MOST_LEFT_OPEN = 0.02, 0.5
+_SMALL_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -86,34 +86,47 @@ def corrected(population: Population, elsewhere: ErrorRates) -> Corrected:
     if 0 < sum(region.labels_drawn for region in cover.regions) < min(FEWEST_OWN_LABELS, elsewhere.labels):
         cover = stand_for(population.traffic, [choice.for_itself() for choice in choices])
     traces = _by_verdict(population.traffic).total()
-    known = [*cover.unreached.weights, *cover.missed.weights]
-    parts = _covered(_with_small_ones_merged(cover.regions), known, population)
-    unreached, missed = _rest(cover.unreached), _rest(cover.missed)
+    covered = _covered(cover, population)
+    unreached, left_open = _rest(cover.unreached), _rest(cover.missed)
     labels = [weight for weight in cover.weights if weight.total and weight.choice.label]
     found = Corrected(None, "post-stratified", len(labels), outlook, drawn=_confusion(labels))
-    notes, left_open = _notes(cover.regions, cover.weights), missed
+    notes = _notes(cover.regions, cover.weights)
 
-    share = unreached.total() / traces
-    try:
-        if share > _SMALL_SHARE:
-            found = replace(found, method="rogan-gladen", labels=elsewhere.labels) if share > 0.5 else found
-            parts.append((unreached.total(), _carried_over(unreached, population.independent / traces, elsewhere)))
+    del unreached["error"]
+    if (share := unreached.total() / traces) <= _SMALL_SHARE and covered:
+        left_open += unreached
+    elif unreached:
+        if unreached.total() > sum(part.traces for part in covered):
+            found = replace(found, method="rogan-gladen", labels=elsewhere.labels)
+        try:
+            verdicts, _ = _shares(unreached, population.independent / traces)
+            carried = RoganGladen(verdicts, elsewhere.tpr, elsewhere.tnr).interval()
+            covered.append(_Covered(unreached.total(), carried, carried, carried))
             found = replace(found, is_assumed=True)
             notes.append(
                 Reason(Why.HAND_PICKED) if elsewhere.are_picked else Reason(Why.ASSUMES_SAME_ERRORS, share=share)
             )
-        else:
+        except Unanswerable as refusal:
+            if found.method == "rogan-gladen":
+                why = str(refusal) if elsewhere.labels else Reason(Why.NOTHING_TO_CORRECT_BY)
+                return replace(found, refusal=Reason(Why.CANNOT_CORRECT, refusal=why), is_assumed=elsewhere.are_picked)
             left_open += unreached
-    except Unanswerable as refusal:
-        if share > _MOST_LEFT_OPEN:
-            why = str(refusal) if elsewhere.labels else Reason(Why.NOTHING_TO_CORRECT_BY)
-            return replace(found, refusal=Reason(Why.CANNOT_CORRECT, refusal=why), is_assumed=elsewhere.are_picked)
-        left_open += unreached
-    if not parts:
+    if not covered:
         return replace(found, refusal=Reason(Why.CANNOT_CORRECT, refusal=Reason(Why.NOTHING_TO_CORRECT_BY)))
+    del left_open["error"]
     if (open_share := left_open.total() / traces) >= 0.005:
         notes.append(Reason(Why.LEFT_OPEN, share=open_share))
-    return replace(found, interval=_allowing_for(mean_of(parts), left_open, traces, found.drawn), notes=notes)
+    return replace(found, interval=_joined(covered, left_open, traces, found.drawn), notes=notes)
+
+
+@dataclass(frozen=True)
+class _Covered:
+    """Some traces' pass rate: as labelled, and if those that people skipped would all fail, or all pass."""
+
+    traces: float
+    likeliest: Interval
+    worst: Interval
+    best: Interval
 
 
 def _by_verdict(traffic: Traffic) -> Counter[str]:
@@ -143,8 +156,9 @@ def _with_small_ones_merged(regions: Sequence[Region]) -> list[Region]:
     return [*alone, merged] if merged.traffic else alone
 
 
-def _covered(regions: Sequence[Region], known: list[Weight], population: Population) -> list[tuple[float, Interval]]:
-    """Each region's traces and pass rate. Labels outside them all are a region of their own."""
+def _covered(cover: Cover, population: Population) -> list[_Covered]:
+    """Each region's pass rate. The labels outside them all are a region of their own."""
+    regions, known = _with_small_ones_merged(cover.regions), [*cover.unreached.weights, *cover.missed.weights]
     results = defaultdict(list)
     for choice in population.choices.values():
         if choice.label:
@@ -157,7 +171,7 @@ def _covered(regions: Sequence[Region], known: list[Weight], population: Populat
         places = (replace(one.choice.place, verdict=_stratum(one.choice, one.choice.label)) for one in known)
         traces = _by_verdict(Counter(places))
         parts.append(_pass_rate(traces, known, len(known) / max(effects.values()) / traces.total(), effects))
-    return parts
+    return [part for part in parts if part.traces]
 
 
 def _stratum(choice: Choice, label: str | None) -> str:
@@ -165,10 +179,10 @@ def _stratum(choice: Choice, label: str | None) -> str:
     return choice.place.verdict or choice.label or _OTHER[label or "fail"]
 
 
-def _pass_rate(
-    traces: Counter[str], weights: Sequence[Weight], worth: float, effects: Mapping[str, float]
-) -> tuple[float, Interval]:
-    """The limits hold whether the skipped traces would all have passed, or all have failed."""
+def _pass_rate(traces: Counter[str], weights: Sequence[Weight], worth: float, effects: Mapping[str, float]) -> _Covered:
+    """Traces with an error are left out, unless some of them are labelled."""
+    if not any(w.total and w.choice.label and w.choice.place.verdict == "error" for w in weights):
+        traces = traces - Counter(error=traces["error"])
 
     def with_skips_as(label: str | None) -> Interval:
         drawn, known = [], []
@@ -187,9 +201,8 @@ def _pass_rate(
 
     found = with_skips_as(None)
     if any(weight.total and not weight.choice.label for weight in weights):
-        low, high = with_skips_as("fail").low, with_skips_as("pass").high
-        found = Interval(found.value, min(found.value, low), max(found.value, high))
-    return traces.total(), found
+        return _Covered(traces.total(), found, with_skips_as("fail"), with_skips_as("pass"))
+    return _Covered(traces.total(), found, found, found)
 
 
 def _passes(weights: Sequence[float], passed: Sequence[bool], labels: float) -> Rate:
@@ -205,20 +218,17 @@ def _shares(traces: Counter[str], worth: float) -> tuple[Rate, Rate]:
     return deflated(passes, 1 / worth), deflated(errors, 1 / worth)
 
 
-def _carried_over(traces: Counter[str], worth: float, rates: ErrorRates) -> Interval:
-    verdicts, errors = _shares(traces, worth)
-    if not verdicts.total:
-        return Interval(0.5, 0, 1)
-    return RoganGladen(verdicts, rates.tpr, rates.tnr, errors).interval()
-
-
-def _allowing_for(covered: Interval, left_open: Counter[str], traces: float, seen: Confusion) -> Interval:
-    """Traces that nothing is known of could all pass or all fail. They are valued as others with their verdict."""
+def _joined(parts: Sequence[_Covered], left_open: Counter[str], traces: float, seen: Confusion) -> Interval:
+    """The rest, of which nothing is known, could all pass or all fail. It is valued as others with its verdict are."""
+    value = mean_of((part.traces, part.likeliest) for part in parts).value
+    low, high = mean_of((p.traces, p.worst) for p in parts).low, mean_of((p.traces, p.best) for p in parts).high
     usual = {"pass": Rate(seen.tp, seen.tp + seen.fp).value, "fail": Rate(seen.fn, seen.fn + seen.tn).value}
-    guess = sum(n * float(0.5 if (rate := usual.get(verdict)) is None else rate) for verdict, n in left_open.items())
-    rest = 1 - left_open.total() / traces
-    low, high = rest * covered.low, rest * covered.high + 1 - rest
-    return Interval(rest * covered.value + guess / traces, max(0.0, low), min(1.0, high))
+    shifts = (
+        count * (float(rate) - value) for verdict, count in left_open.items() if (rate := usual[verdict]) is not None
+    )
+    covered = min(1.0, sum(part.traces for part in parts) / traces)
+    low, high = covered * min(low, value), covered * max(high, value) + 1 - covered
+    return Interval(value + sum(shifts) / traces, max(0.0, low), min(1.0, high))
 
 
 def _confusion(weights: Iterable[Weight]) -> Confusion:

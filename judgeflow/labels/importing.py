@@ -53,7 +53,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         votes = read_votes(snapshot, name)
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
         chosen, as_said = how_chosen(snapshot, name), Chosen(options.sampling or HAND_PICKED)
-        declares = bool(options.sampling) and _repeats_answers(entries, standing)
+        declares = bool(options.sampling) and (is_known or _repeats_answers(entries, standing))
         stored_at, tally, new_rows = now(), Counter[str](), []
         for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
             old = standing.get((entry.trace_id, entry.value.annotator))
@@ -76,6 +76,8 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             tally[change] += 1
             if change in ("added", "corrected"):
                 new_rows.append(row)
+            elif old and old.sampling != how.sampling and declares:  # the correction stands, on a trace chosen so
+                new_rows.append(replace(old, label_id=given.label_id, stored_at=stored_at, sampling=how.sampling))
         if new_rows:
             keep_rule(workspace, name)
             snapshot.add(new_rows)

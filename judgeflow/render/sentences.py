@@ -89,8 +89,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "for the thresholds. Good results on other traces cannot make up for that."
     ),
     Why.TOO_FEW_CHANCES: (
-        "Most labels are on traces where it could not have missed a {label}, or on a small part of the traffic. As "
-        "chances to see a miss they are worth {worth:,} drawn at random that people {label}, and the gate needs {least}."
+        "These labels gave it few chances to miss a {label}: most were drawn from its own catches, or from a small "
+        "part of the traffic. They are worth {worth:,} drawn at random that people {label}, and the gate needs {least}."
     ),
     Why.SKIPS_COULD_OVERTURN: (
         "The rates meet the thresholds, but {traces:count drawn trace was/drawn traces were} skipped or tied. "
@@ -110,7 +110,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.KAPPA_MET: "Kappa meets the threshold on {labels:,} labels.",
     Why.NO_VERDICTS_TO_WEIGH_BY: (
         "The labels were drawn by verdict, and no other trace of {dataset} has one to reweight them by. Grade or "
-        "import the verdicts that they were drawn from: `judgeflow grade {grader} --dataset {dataset}`."
+        "import the verdicts that they were drawn from, as with `judgeflow grade GRADER --dataset {dataset}`."
     ),
     Why.VERDICT_UNLABELLED: (
         "The labels were drawn by verdict, and none is on a trace with the verdict {verdict}. Label some."
@@ -131,12 +131,12 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.TRAFFIC_SINCE: _traffic_since,
     Why.PICKED_SET_ASIDE: "Left out: {labels:count label} not drawn at random. The drawn ones speak for the traffic.",
     Why.RESTS_ON_PICKED: (
-        "Hand-picked labels ({picked:,} of {labels:,}): it may do better or worse on other traces. If they were drawn at "
-        "random, import them again with `--sampling random`."
+        "It rests on hand-picked labels ({picked:,} of {labels:,}), and may do better or worse on other traces. "
+        "If they were drawn at random, import them again with `--sampling random`."
     ),
     Why.MIX_DIFFERS: (
-        "Their mix of verdicts differs from the dataset's: it fails {picked:.0%} of them, and {whole:.0%} of {dataset}. "
-        "Picking by verdict distorts TPR and TNR."
+        "Their mix of verdicts differs from the dataset's: it fails {picked:.0%} of them, and {whole:.0%} of "
+        "{dataset}. Picking by verdict distorts TPR and TNR."
     ),
     Why.SKIPPED: "{traces:count drawn trace has/drawn traces have} no label, being skipped or tied.",
     Why.TRIALS_ERR_ALIKE: "Trials of one task tend to share their errors, so the intervals count them for less.",
@@ -213,8 +213,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "hand-picked and may just be hard, so trust stands. A random sample would settle it: `{settle}`. If they were "
         "in fact drawn at random, import them again with `--sampling random`."
     ),
-    Why.UNTRIED_ON_CHANGED_TRAFFIC: "{grader} raised an alarm on {traffic}, and this grader has not been tried on them.",
-    Why.EXAMPLE_CHANGED: "The {parts:and} of the label on trace {trace_id} changed, and {judge} shows it as an example.",
+    Why.UNTRIED_ON_CHANGED_TRAFFIC: "{grader} raised an alarm on {traffic}, and this grader is untried on them.",
+    Why.EXAMPLE_CHANGED: "The label on trace {trace_id}, an example in {judge}'s prompt, has a new {parts:and}.",
     Why.EXAMPLES_LAPSE: "That changes the prompt, so any trust lapses. Revalidate, or put the label back as it was.",
     Why.AS_SAID: "{reason}",
     Why.AS_LOCKED: "{reason}",
@@ -268,7 +268,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.LEFT_OPEN: "No label stands for {share:.0%} of these traces, so the interval holds whether they pass or fail.",
     Why.WIDENED_FOR_SKIPS: "The interval is widened for {traces:count drawn trace} that people skipped or are tied on.",
-    Why.PICKED_FOR_THEMSELVES: "{labels:count other label stands only for itself/other labels stand only for themselves}.",
+    Why.PICKED_FOR_THEMSELVES: "Labels that stand only for their own traces: {labels:,}.",
     Why.CANNOT_CORRECT: "{refusal}",
     Why.ALMOST_ANYTHING: "With these labels it could be almost anything.",
     Why.NOTHING_TO_CORRECT_BY: "It has no verdicts on labelled traces to correct it by.",

@@ -44,9 +44,7 @@ class PostStratified:
             for known, drawn in zip(self.known, (self.among_passes, self.among_fails, self.among_errors), strict=True)
         )
         answered = _mix(limits_of(self.verdicts), passes, fails)
-        if self.errors.hits and (self.among_errors.total or self.known[2].share):
-            return _mix(limits_of(self.errors), errors, answered)
-        return widened(answered, self.errors)
+        return _mix(limits_of(self.errors), errors, answered) if self.errors.hits else answered
 
 
 def check_better_than_chance(counts: Confusion) -> None:
@@ -62,7 +60,6 @@ class RoganGladen:
     verdicts: Rate
     tpr: Rate
     tnr: Rate
-    errors: Rate = NOTHING
 
     def interval(self) -> Interval:
         if self.tpr.value is None or self.tnr.value is None:
@@ -83,7 +80,7 @@ class RoganGladen:
         value = _clipped(
             float(((self.verdicts.value or 0) + self.tnr.value - 1) / (self.tpr.value + self.tnr.value - 1))
         )
-        return widened(Interval(value, min(low, value), max(high, value)), self.errors)
+        return Interval(value, min(low, value), max(high, value))
 
 
 def widened(answered: Interval, errors: Rate) -> Interval:

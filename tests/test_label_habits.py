@@ -1,0 +1,105 @@
+"""Pass rates and rankings, however the labels were gathered. The truth is planted."""
+
+import pytest
+
+from support.traffic import Traffic, holds
+
+
+@pytest.fixture
+def traffic(user):
+    return Traffic(user)
+
+
+def estimate(user, options=""):
+    return user.json(f"estimate r --dataset prod {options}")
+
+
+def test_complaints_that_were_labelled_first_stand_for_themselves(user, traffic):
+    ids = traffic.add("t", 2000, 0.865, tnr=0.6)
+    traffic.label(traffic.having(ids, "fail")[:200])
+    traffic.sample("--dataset prod --size 400")
+    result = estimate(user)
+    assert holds(result["pass_rate"], 0.865) and result["pass_rate"]["high"] < 0.896
+    assert (result["labels"], result["assumptions_unchecked"]) == (600, False)
+
+
+def test_a_small_sample_of_a_large_week_counts_for_its_week(user, traffic):
+    traffic.add("a", 1000, 0.9)
+    traffic.sample("--dataset prod --size 400")
+    second = traffic.add("b", 9000, 0.552, tnr=0.5)
+    since = user.column("select max(ingested_at)::varchar from traces")[0]
+    assert set(traffic.sample(f"--dataset prod --size 100 --since '{since}'")) <= set(second)
+    result = estimate(user)
+    assert holds(result["pass_rate"], traffic.rate()) and not result["assumptions_unchecked"]
+
+
+def test_a_correction_or_a_second_opinion_does_not_move_when_a_label_was_drawn(user, traffic):
+    old = traffic.add("a", 1000, 0.9)
+    traffic.label(labelled := traffic.chance.sample(old, 500), "--sampling random")
+    traffic.add("b", 4000, 0.445)
+    before = estimate(user)
+    assert holds(before["pass_rate"], 0.536) and before["assumptions_unchecked"]
+    user.label({traffic.having(labelled, "pass")[0]: "fail"}, "--sampling random")
+    traffic.label(traffic.having(labelled, "fail"), "--by second")
+    after = estimate(user)
+    assert after["pass_rate"] == pytest.approx(before["pass_rate"], abs=0.015)
+    assert user.column("select distinct sampling from label_history") == ["random"]
+
+
+def test_a_random_sheet_that_comes_late_stands_only_for_the_traces_that_it_was_drawn_from(user, traffic):
+    old = traffic.add("a", 600, 0.9)
+    traffic.add("b", 1800, 0.5, tnr=0.5)
+    traffic.label(traffic.chance.sample(old, 200), "--sampling random")
+    result = estimate(user)
+    assert result["assumptions_unchecked"] and "no sample reached 75% of these traces" in " ".join(result["notes"])
+    user.run("certify r")
+    newer = traffic.follow(estimate(user)["next"])
+    result = estimate(user)
+    assert holds(result["pass_rate"], 0.6) and not result["assumptions_unchecked"] and len(newer) < 600
+
+
+def test_skips_widen_the_interval_and_stopping_early_does_not(user, traffic):
+    traffic.add("t", 2000, 0.7, tnr=0.6)
+    drawn = traffic.draw("--dataset prod --size 400")
+    traffic.label(drawn[:150])
+    early = estimate(user)
+    assert holds(early["pass_rate"], 0.7) and early["notes"] == []
+    hard = traffic.having(drawn[150:], "fail", "pass")
+    traffic.label([one for one in drawn if one not in hard])
+    result = estimate(user)
+    assert holds(result["pass_rate"], 0.7) and "people skipped" in " ".join(result["notes"])
+
+
+def test_a_sheet_is_declared_random_by_importing_it_again_and_not_by_an_overlap(user, traffic):
+    ids = traffic.add("t", 1000, 0.7)
+    traffic.label(complaints := traffic.having(ids, "fail")[:100])
+    traffic.label(drawn := traffic.chance.sample(ids, 200))
+    assert estimate(user)["assumptions_unchecked"]
+    traffic.label([one for one in drawn if one not in complaints], "--sampling random")
+    traffic.label(traffic.chance.sample(ids, 200), "--sampling random")
+    result = estimate(user)
+    assert holds(result["pass_rate"], 0.7) and not result["assumptions_unchecked"]
+    assert user.column("select count(*) from labels where sampling = 'handpicked'") == [100]
+
+
+def test_a_sample_of_one_system_stands_for_that_system(user, traffic):
+    rows = traffic.rows("a", 600, 0.9, columns=lambda n: {"system": "old"})
+    traffic.ingest(rows + traffic.rows("b", 600, 0.5, tnr=0.5, columns=lambda n: {"system": "it's new"}))
+    assert {one[0] for one in traffic.sample('--dataset prod --size 150 --only "system=it\'s new"')} == {"b"}
+    new, old = estimate(user, "--by system")["slices"]
+    assert holds(new["pass_rate"], 0.5) and (new["assumptions_unchecked"], old["assumptions_unchecked"]) == (
+        False,
+        True,
+    )
+
+
+def test_groups_that_a_single_tie_links_are_not_ranked_closely(user):
+    user.write("criteria/overall.yaml", "{rule: The better answer wins., pairwise: true}")
+    votes = [(*sides, winner) for sides in ("ab", "cd") for winner in "112" * 70] + [("a", "c", "tie")]
+    pairs = [
+        {"trace_id": f"p{n}", "input": f"Question {n}", "output_1": "x", "output_2": "y", "system_1": a, "system_2": b}
+        for n, (a, b, _) in enumerate(votes)
+    ]
+    user.ingest(pairs)
+    user.label({f"p{n}": vote[2] for n, vote in enumerate(votes)})
+    assert min(one["elo"]["high"] - one["elo"]["value"] for one in user.json("rank")["systems"]) > 300
