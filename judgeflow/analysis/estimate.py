@@ -96,7 +96,7 @@ class Estimator:
             return seen.model_copy(update=update), None
         found = self.corrected(self.population(run, where))
         if not as_a_gate:
-            found = _unless_useless(found)
+            found = unless_useless(found)
         if self._left_out:
             notes.append(Reason(Why.TUNED_ON, labels=self._left_out))
         is_precise = found.interval and found.interval.width <= 2 * _PRECISION
@@ -186,7 +186,7 @@ def _as_observed(counts: Counts) -> Interval:
     return widened(Interval(counts.observed or 0, *wilson(verdicts.hits, verdicts.total)), errors)
 
 
-def _unless_useless(found: Corrected) -> Corrected:
+def unless_useless(found: Corrected) -> Corrected:
     try:
         check_better_than_chance(found.drawn)
     except Unanswerable as refusal:

@@ -72,7 +72,6 @@ def draw_pairs(workspace: Workspace, grader: AnyGrader, runs: Runs, options: Sam
         drawn, wanted = first_pairs(free, size, seen)
         if options.size and len(drawn) == len(free) and len(wanted) < size:
             warn(f"only {counted(len(wanted), 'trace')} could be drawn.")
-        have, had = Counter(pair.change for pair in drawn), Counter(pair.change for pair in free)
         row = SampleRow(
             sample=free_name(snapshot),
             criterion=criterion,
@@ -82,11 +81,7 @@ def draw_pairs(workspace: Workspace, grader: AnyGrader, runs: Runs, options: Sam
             version=grader.version,
             seed=seed,
             population=len(free),
-            traces=[
-                Drawn(trace_id=one, stratum=_CHANGES[pair.change], probability=have[pair.change] / had[pair.change])
-                for pair in drawn
-                for one in _either_way_round(pair, seed)
-            ],
+            traces=as_drawn(drawn, free, seed),
             for_certificate=options.for_certificate,
             compares=key,
         )
@@ -108,9 +103,14 @@ def first_pairs(free: Sequence[Pair], size: int, seen: Mapping[str, Seen]) -> tu
     return drawn, wanted
 
 
-def _either_way_round(pair: Pair, seed: int) -> list[str]:
-    """So that people cannot tell the candidate by its place."""
-    return sorted((pair.a, pair.b), key=lambda trace_id: digest([seed, trace_id]))
+def as_drawn(drawn: Sequence[Pair], free: Sequence[Pair], seed: int) -> list[Drawn]:
+    """Each pair is either way round, so that people cannot tell the candidate by its place."""
+    have, had = Counter(pair.change for pair in drawn), Counter(pair.change for pair in free)
+    return [
+        Drawn(trace_id=one, stratum=_CHANGES[pair.change], probability=have[pair.change] / had[pair.change])
+        for pair in drawn
+        for one in sorted((pair.a, pair.b), key=lambda trace_id: digest([seed, trace_id]))
+    ]
 
 
 def _check_some_are_left(runs: Runs, pairs: Sequence[Pair], free: Sequence[Pair], seen: Mapping[str, Seen]) -> None:
