@@ -4,7 +4,7 @@ import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 
-from support.team.history import HABITS, play
+from support.team.history import HABITS, KINDS, play
 from support.team.project_desk import ProjectDesk
 from support.team.scores import Certificates, Gates, Intervals
 from support.team.values_desk import ValuesDesk
@@ -32,10 +32,11 @@ if __name__ == "__main__":
         records = []
         for record in pool.map(on_values, range(HISTORIES)):
             records.append(record)
-            print(f"{len(records)} of {HISTORIES} histories", end="\r", file=sys.stderr)
+            if not len(records) % 100:
+                print(f"{len(records):,} of {HISTORIES:,} histories", file=sys.stderr)
         print("| Intervals | Asked | Mean width, unmarked | Coverage, unmarked | Marked | Refused |")
         row("All", records)
-        for kind in ("pass rate", "difference", "TPR and TNR"):
+        for kind in KINDS:
             row(kind, records, kind)
         for habit in HABITS:
             row(habit, [record for record in records if habit in record.habits])

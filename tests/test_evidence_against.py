@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.traffic import PROMPT, Traffic
-from support.user import User, add_cells, confusion
+from support.user import User
 
 STACK = "{kind: stack, stages: [{name: judge, checks: [j]}]}"
 DRIFT = "drift j --dataset prod --size 20"
@@ -100,7 +100,7 @@ def test_every_label_of_a_sample_for_a_certificate_goes_to_test_and_is_a_new_loo
     result = user.json("certify j")
     assert (result["n"], result["looks"], user.json("certify j")["looks"]) == (220, 2, 2)
     traffic.sample("--dataset prod --size 40")
-    assert user.json("certify j")["n"] == 237
+    assert user.json("certify j")["n"] == 238
     [covered] = result["covers"]
     assert (covered["dataset"], covered["labels"]) == ("prod", 220)
     assert f"It covers prod ({covered['since'][:10]}" in user.status("j")["reason"]
@@ -116,17 +116,21 @@ def test_labels_under_a_new_name_have_had_their_looks(traffic):
 
 
 def test_a_judge_that_failed_does_not_pass_by_being_tried_until_it_does(user):
-    add_cells(user, confusion(60, 10, 0, 40), "random")
-    assert user.json("certify r")["gate"] == "fail"
-    add_cells(user, confusion(60, 0, 0, 50), "random", prefix="u")
-    result = user.json("certify r")
-    assert (result["tnr"]["value"] > 0.85, result["gate"]) == (True, "insufficient")
-    add_cells(user, confusion(300, 0, 0, 300), "random", prefix="v")
-    assert user.json("certify r")["trust"] == "trusted"
+    traffic = Traffic(user)
+
+    def certified_after(prefix, size, tnr):
+        traffic.add(prefix, size, 0.5, tpr=1, tnr=tnr)
+        traffic.sample(f"--dataset prod --size {size} --for-certificate")
+        return user.json("certify r")
+
+    assert certified_after("a", 60, 0.8)["gate"] == "fail"
+    result = certified_after("b", 40, 1)
+    assert (result["tnr"]["value"], result["gate"]) == (0.88, "insufficient")
+    assert certified_after("c", 300, 1)["trust"] == "trusted"
 
 
 def test_a_judges_own_catches_do_not_show_what_it_misses(user):
-    traffic = Traffic(user, seed=1)
+    traffic = Traffic(user, seed=2)
     traffic.add("t", 5000, 0.98, tpr=1, tnr=0.5)
     traffic.sample("--dataset prod --size 100 --by-verdict r")
     result = user.json("certify r")

@@ -56,9 +56,8 @@ def test_random_labels_on_the_runs_overrule_a_judge_that_the_candidate_fools(tra
 
 
 def test_a_few_labels_that_agree_with_the_judge_do_not_close_an_open_gate(traffic):
-    traffic.add("a", 3000, 0.7, dataset="main", columns=by_task)
-    traffic.add("b", 3000, 0.74, dataset="new", columns=by_task)
-    for name in ("main", "new"):
+    for prefix, name in (("a", "main"), ("b", "new")):
+        traffic.add(prefix, 3000, 0.7, tpr=1, tnr=1, dataset=name, columns=by_task)
         traffic.sample(f"--dataset {name} --size 40")
     assert traffic.user.json("gate runs main new")["checks"][0]["assumptions_unchecked"]
 

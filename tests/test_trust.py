@@ -200,6 +200,6 @@ def test_no_next_step_is_the_command_just_run_or_a_version_given_up(certified, a
     old = certified.status("j")["version"]
     certified.write("graders/j.md", "Something new.")
     assert certified.json(f"calibrate j@{old}")["next"] == "judgeflow status"
-    api.answer = lambda request: verdict("pass") if "is right" in user_text(request) else error(400)
+    api.answer = lambda request: verdict("pass")
     for command in ("calibrate j", "certify j", "revalidate j"):
         assert not certified.run(command).out.splitlines()[-1].endswith(command)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from judgeflow.analysis.pairs import Pair, paired_difference, shuffled, undrawn_pairs
+from judgeflow.analysis.pairs import Pair, Paired, paired_difference, shuffled, undrawn_pairs
 from judgeflow.analysis.runs import Runs, load_run
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted
@@ -18,11 +18,13 @@ from judgeflow.schemas.options import SampleOptions
 from judgeflow.schemas.results import Sampled
 from judgeflow.schemas.rows import Drawn, SampleRow
 from judgeflow.stats.intervals import Z
+from judgeflow.stats.planning import in_tens
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES
 
-_USUAL_PRECISION, _USUAL_SIZE = 0.05, 100
+_USUAL_PRECISION, _MOST_OF_THE_WAY = 0.05, 0.6
+_FIRST_SIZE, _SMALLEST_SIZE = 120, 20
 _CHANGES = {-1: "worse", 0: "same", 1: "better"}
 _WHAT_WAS_DONE = f"""(
     SELECT trace_id, CASE WHEN coalesce(output, messages::VARCHAR, state::VARCHAR) NOT NULL THEN {RUN_HASH} END AS done
@@ -66,9 +68,7 @@ def draw_pairs(workspace: Workspace, grader: AnyGrader, runs: Runs, options: Sam
         earlier = snapshot.read(SampleRow, criterion=criterion, compares=key)
         free = shuffled(undrawn_pairs(pairs, earlier), seed)
         _check_some_are_left(runs, pairs, free, seen)
-        outlook = paired_difference(pairs, earlier, seen).outlook
-        enough = outlook.cheapest(_USUAL_PRECISION / Z)
-        size = options.size or (max(enough.size, _USUAL_SIZE) if enough else outlook.room)
+        size = options.size or usual_size(paired_difference(pairs, earlier, seen))
         drawn, wanted = first_pairs(free, size, seen)
         if options.size and len(drawn) == len(free) and len(wanted) < size:
             warn(f"only {counted(len(wanted), 'trace')} could be drawn.")
@@ -89,6 +89,14 @@ def draw_pairs(workspace: Workspace, grader: AnyGrader, runs: Runs, options: Sam
     in_order = [one.trace_id for one in row.traces if one.trace_id in wanted]
     identical = sum(pair.is_identical for pair in pairs)
     return as_sampled(row, in_order).model_copy(update={"compare": list(runs.names), "identical": identical})
+
+
+def usual_size(so_far: Paired) -> int:
+    """Most of the way to a difference within 0.05. The labels so far show only roughly how many that takes."""
+    enough = so_far.outlook.cheapest(_USUAL_PRECISION / Z)
+    if not (so_far.interval and enough):
+        return _FIRST_SIZE
+    return max(in_tens(_MOST_OF_THE_WAY * enough.size), _SMALLEST_SIZE)
 
 
 def first_pairs(free: Sequence[Pair], size: int, seen: Mapping[str, Seen]) -> tuple[list[Pair], set[str]]:

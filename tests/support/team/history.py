@@ -8,6 +8,7 @@ from statistics import fmean
 from judgeflow.schemas.decisions import Draw
 from support.team.answers import Trace
 
+KINDS = ("pass rate of these traces", "pass rate behind them", "difference", "TPR and TNR")
 HABITS = (
     "windows and designs",
     "hand-picking",
@@ -49,12 +50,12 @@ class _Team:
         habits = {HABITS[seed % len(HABITS)], *(habit for habit in HABITS if self.chance.random() < 0.2)}
         self.record, self.habits = Record(habits), habits
         self.traces, self.truth, self.judged, self.given, self.slips = {}, {}, {}, {}, []
-        self.revision, self.is_stacked = 1, False
+        self.revision, self.is_stacked, self.chances = 1, False, []
         self.trials = self.chance.choice((3, 5, 10)) if "repeated trials" in habits else 1
 
     def play(self):
         chance = self.chance
-        rate, tpr, tnr = chance.uniform(0.5, 0.9), chance.uniform(0.86, 0.99), chance.uniform(0.78, 0.99)
+        rate, tpr, tnr = chance.uniform(0.5, 0.9), chance.uniform(0.88, 0.99), chance.uniform(0.8, 1)
         for week in range(chance.randint(2, 4)):
             if week and chance.random() < 0.6:
                 rate = chance.uniform(0.4, 0.95)
@@ -95,6 +96,7 @@ class _Team:
                 truth = "pass" if (usual if chance.random() < 0.8 else chance.random()) < rate else "fail"
                 is_right = hardness < (tpr if truth == "pass" else tnr)
                 new.append(self.new_trace(f"w{week}-{task}-{trial}", "prod", time, f"{week}-{task}", truth, is_right))
+        self.chances += [rate] * len(new)
         return self.ingest(new)
 
     def work_a_week(self, week, new):
@@ -116,7 +118,9 @@ class _Team:
             self.desk.stack()
         elif week and self.chance.random() < 0.5:
             return self.ask()
-        self.certify()
+        if self.certify().gate == "insufficient" and self.chance.random() < 0.7:
+            self.label_sample(self.desk.sample("prod", Draw(200, for_certificate=True), self.chance.randrange(10**6)))
+            self.certify()
         return self.ask()
 
     def gather(self, week, new):
@@ -214,12 +218,14 @@ class _Team:
                 decided = limits if found.gate != "insufficient" else None
                 self.record.intervals.append(("TPR and TNR", decided, found.is_marked, rates[-1]))
         self.record.certificates.append((found.evidence, min(rates, default=1) < 0.85))
+        return found
 
     def ask(self):
         truth = self.rate("prod")
         for _ in range(2):
             answer = self.said(self.desk.estimate("prod"))
-            self.record.intervals.append(("pass rate", answer.limits, answer.is_marked, truth))
+            for kind, rate in (("pass rate of these traces", truth), ("pass rate behind them", fmean(self.chances))):
+                self.record.intervals.append((kind, answer.limits, answer.is_marked, rate))
             if not (answer.advice and self.does("following advice", 0.3)):
                 break
             self.follow()
@@ -227,11 +233,9 @@ class _Team:
         least = round(min(0.99, truth + self.chance.choice((0.005, 0.02, 0.05, -0.03, -0.08, -0.15))), 3)
         self.until_decided(lambda: self.desk.gate_minimum("prod", least), truth < least)
 
-    def until_decided(self, gate, is_beyond, difference=None):
+    def until_decided(self, gate, is_beyond):
         for _ in range(3):
             answer = self.said(gate())
-            if difference is not None:
-                self.record.intervals.append(("difference", answer.limits, answer.is_marked, difference))
             if not (answer.gate == "inconclusive" and answer.advice and self.does("following advice", 0.7)):
                 break
             self.follow()
@@ -267,4 +271,6 @@ class _Team:
             self.label_sample(self.desk.sample(name, Draw(chance.choice((50, 150))), chance.randrange(10**6)))
         if labelling == "pairs":
             self.label_sample(self.said(self.desk.sample_pairs(chance.choice((100, 250)), chance.randrange(10**6))))
-        self.until_decided(lambda: self.desk.gate_regression(MARGIN), fmean(changes) < -MARGIN, fmean(changes))
+        self.until_decided(lambda: self.desk.gate_regression(MARGIN), fmean(changes) < -MARGIN)
+        answer = self.said(self.desk.compare())
+        self.record.intervals.append(("difference", answer.limits, answer.is_marked, fmean(changes)))

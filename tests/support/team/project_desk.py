@@ -97,6 +97,8 @@ class ProjectDesk:
         found = self.project.gate_runs("main", "new", grader=self.grader, margin=margin)
         if found.comparison is None:
             return Answer(None, False, "untrusted")
-        difference = limits(found.comparison.corrected_difference)
-        is_marked = found.comparison.assumptions_unchecked or found.checks[0].assumptions_unchecked
-        return Answer(difference, is_marked, found.gate, self.advice(found.next))
+        return Answer(None, found.checks[0].assumptions_unchecked, found.gate, self.advice(found.next))
+
+    def compare(self):
+        found = self.project.compare_runs("main", "new", grader=self.grader)
+        return Answer(limits(found.corrected_difference), found.assumptions_unchecked)

@@ -66,9 +66,6 @@ class Trusting:
         covers = {one.dataset: (one.since, one.until) for one in found.covers}
         return Certificate(gate, comparison.evidence, tpr, tnr, bool(found.caveats), covers)
 
-    def certified_on(self):
-        return self.history().certificate().result.items
-
     def standing(self):
         """`trusted`, `warned` or `untrusted`."""
         lists, history = self.lists, self.history()
@@ -89,6 +86,7 @@ class Trusting:
         return "warned" if doubt else "trusted"
 
     def drift(self, dataset):
+        self.lists.split()
         history, choices = self.history(), self.lists.choices()
         start = history.watched_since()
         if history.alarm and not start:

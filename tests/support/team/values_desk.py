@@ -67,6 +67,7 @@ class ValuesDesk:
         return None if advice != "review" and self.trust.has_untried_labels() else advice
 
     def estimate(self, dataset):
+        self.lists.split()
         found = unless_useless(self._corrected(self._population(self._of(dataset))))
         draw = found.outlook.cheapest(0.05 / Z, by_verdict=True)
         draw = replace(draw, size=max(draw.size, 60)) if draw else Draw()
@@ -74,6 +75,7 @@ class ValuesDesk:
         return Answer(limits(found.interval), found.is_assumed, advice=advice)
 
     def gate_minimum(self, dataset, least):
+        self.lists.split()
         if (standing := self.trust.standing()) == "untrusted":
             return Answer(None, False, standing)
         found = self._corrected(self._population(self._of(dataset)))
@@ -87,15 +89,14 @@ class ValuesDesk:
         return Answer(limits(found.interval), found.is_assumed, outcome, advice)
 
     def gate_regression(self, margin):
+        self.lists.split()
         if (standing := self.trust.standing()) == "untrusted":
             return Answer(None, False, standing)
-        pairs = self._pairs()
-        paired = paired_difference(pairs, self._pair_samples(), self.lists.seen, self.trust.tuned_on)
-        found = self._differences(pairs, paired)
+        found, paired = self._differences()
         look = self._look("regression", found.labels if found.rests_on_labels else 0)
         held = hold_difference(found, -margin, look, may_assume=standing != "warned")
         is_assumed, outcome, advice = found.are_partial or not held.rests_on_labels, held.outcome, None
-        lacks_tasks = len(pairs) < 0.95 * len(self._of("main"))
+        lacks_tasks = len(self._of("new")) < 0.95 * len(self._of("main"))
         if outcome != "fail" and (lacks_tasks or (standing == "warned" and is_assumed)):
             outcome = "inconclusive"
         if outcome == "inconclusive" and not lacks_tasks:
@@ -105,15 +106,21 @@ class ValuesDesk:
                 advice, self.advised = "review", lambda seed: waiting
             elif draw:
                 advice, self.advised = "sample", lambda seed: self.sample_pairs(draw.size, seed)
-        return Answer(limits(found.best), is_assumed, outcome, advice)
+        return Answer(None, is_assumed, outcome, advice)
 
-    def _differences(self, pairs, paired):
-        certified = ErrorRates.as_weighed(self.trust.certified_on(), self.lists.tasks())
-        assumed = unblurred(mean_change([pair.change for pair in pairs]), certified.tpr, certified.tnr)
+    def compare(self):
+        found, _ = self._differences()
+        return Answer(limits(found.best), found.are_partial or not found.rests_on_labels)
+
+    def _differences(self):
+        pairs, certificate = self._pairs(), self.trust.history().certificate()
+        paired = paired_difference(pairs, self._pair_samples(), self.lists.seen, self.trust.tuned_on)
+        certified = certificate and ErrorRates.as_weighed(certificate.result.items, self.lists.tasks())
+        assumed = certified and unblurred(mean_change([pair.change for pair in pairs]), certified.tpr, certified.tnr)
         a, b = self._population([pair.a for pair in pairs]), self._population([pair.b for pair in pairs])
         own = [ErrorRates.within(side, self._items()) for side in (a, b)]
         on_each = [self._corrected(a, b.choices), self._corrected(b, a.choices)]
-        return differences_from(assumed, on_each, own, certified, paired)
+        return differences_from(assumed, on_each, own, certified, paired), paired
 
     def _of(self, dataset):
         return [one for one, trace in self.lists.traces.items() if trace.dataset == dataset]
