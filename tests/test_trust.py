@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support.model_server import error, system_text, user_text, verdict
+from support.model_server import error, system_text, verdict
 from support.user import JUDGE, add_cells, confusion, planted
 
 SCHEMA = {"type": "object", "properties": {"evidence": {"type": "string"}, "outcome": {"enum": ["pass", "fail"]}}}
