@@ -27,6 +27,17 @@ def row(name, records, kind=None):
     print(f"| {name} | {found.asked:,} | {found.width:.3f} |", " | ".join(shares), "|")
 
 
+def print_decisions(gates, certificates):
+    print(f"Of {gates.asked:,} gates, {gates.untrusted:.1%} lacked a trusted judge. Of the rest:")
+    print(f"  {gates.undecided:.1%} could not tell.")
+    print(
+        f"  Runs beyond their limit: {gates.wrong_passes:.1%} passed, {gates.unmarked_wrong_passes:.1%} with no mark."
+    )
+    print(f"  Runs within it: {gates.right_passes:.1%} passed.")
+    confirmed, wrongly = certificates.confirmed, certificates.wrongly_confirmed
+    print(f"Of {certificates.asked:,} certificates, {confirmed:,} were confirmed, {wrongly:,} of them wrongly.")
+
+
 if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
         records = []
@@ -40,6 +51,6 @@ if __name__ == "__main__":
             row(kind, records, kind)
         for habit in HABITS:
             row(habit, [record for record in records if habit in record.habits])
-        print(Gates.of(records), Certificates.of(records), sep="\n")
+        print_decisions(Gates.of(records), Certificates.of(records))
         unlike = [seed for seed, is_alike in enumerate(pool.map(answers_alike, range(THROUGH_THE_API))) if not is_alike]
         print(f"Of {THROUGH_THE_API} histories through the public API, these gave other answers: {unlike or 'none'}")

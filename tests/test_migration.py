@@ -11,7 +11,7 @@ from judgeflow.digest import digest
 from judgeflow.store.folder import FORMAT_VERSION
 from judgeflow.store.migrations import MIGRATIONS
 from judgeflow.store.tables import TABLES
-from support.released import RELEASED, contents
+from support.released import RELEASED, in_released_columns
 from support.store import data_files, dying_after, log_entries, on_disk, table
 from support.user import User
 
@@ -25,8 +25,8 @@ def old(tmp_path):
 
 
 def is_as_released(user):
-    then = json.loads(user.read("contents.json"))
-    return contents(user, CHANGED_BY_WRITERS) == {view: then[view] for view in CHANGED_BY_WRITERS}
+    then = {view: rows for view, rows in json.loads(user.read("contents.json")).items() if view in CHANGED_BY_WRITERS}
+    return in_released_columns(user, then) == then
 
 
 @pytest.mark.parametrize("commits", [1, 5, 9])
@@ -78,4 +78,4 @@ def test_it_is_read_as_it_is_on_a_read_only_disk(old):
 
 def test_every_format_has_its_migration_and_a_change_of_columns_takes_a_new_one():
     assert list(MIGRATIONS) == list(range(2, FORMAT_VERSION + 1))
-    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (2, "d7f026d6e3c7")
+    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (3, "24b4c73d701a")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.released import BY_POSITION, RELEASED, contents, interface
+from support.released import BY_POSITION, RELEASED, in_released_columns, interface
 from support.user import User, planted
 
 
@@ -23,9 +23,7 @@ def test_a_released_store_opens_whole_and_can_be_added_to(tmp_path, archive):
     shutil.unpack_archive(archive, tmp_path, filter="data")
     user = User(tmp_path)
     then = json.loads(user.read("contents.json"))
-    for view, rows in contents(user, then).items():
-        kept = [{column: row[column] for column in then[view][0]} for row in rows]
-        assert sorted(kept, key=json.dumps) == then[view], view
+    assert in_released_columns(user, then) == then
     assert user.status("j")["trust"] == "trusted"
     user.ingest([planted("new", "pass")])
     assert user.json("grade j")["graded"] == 1

@@ -71,6 +71,14 @@ def contents(user, views):
     return {view: sorted(user.sql(f"from {view}"), key=json.dumps) for view in views}
 
 
+def in_released_columns(user, then):
+    """The views of `then` as they are now, without the columns that were added since."""
+    return {
+        view: sorted(({column: row[column] for column in then[view][0]} for row in rows), key=json.dumps)
+        for view, rows in contents(user, then).items()
+    }
+
+
 def write_store(folder):
     """A small project of synthetic data, through most of what writes to a store."""
     user = User(folder)
