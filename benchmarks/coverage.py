@@ -10,9 +10,9 @@ import numpy as np
 from judgy import estimate_success_rate
 from ppi_py import ppi_mean_ci
 
-from judgeflow.stats.agreement import Rate
+from judgeflow.stats.agreement import Confusion, Rate
 from judgeflow.stats.intervals import wilson
-from judgeflow.stats.pass_rate import PostStratified, RoganGladen, Unanswerable
+from judgeflow.stats.pass_rate import PostStratified, RoganGladen, Unanswerable, check_better_than_chance
 
 JUDGES = [(0.8, 0.8), (0.9, 0.9), (0.97, 0.97), (0.97, 0.8), (0.8, 0.97)]
 GRID = list(product((0.5, 0.7, 0.9, 0.97), JUDGES, (40, 100, 400), (100, 1000, 10_000)))
@@ -39,6 +39,7 @@ def draw(chance, design, rate, tpr, tnr, labels, unlabelled):
 def own(design, tp, fp, fn, tn, passes, unlabelled):
     if design == "by-label":
         return RoganGladen(Rate(passes, unlabelled), Rate(tp, tp + fn), Rate(tn, tn + fp)).interval()[1:]
+    check_better_than_chance(Confusion(tp=tp, fp=fp, fn=fn, tn=tn))
     verdicts = Rate(passes + tp + fp, unlabelled + tp + fp + fn + tn)
     return PostStratified(verdicts, Rate(tp, tp + fp), Rate(fn, fn + tn)).interval()[1:]
 

@@ -92,7 +92,8 @@ def calibration_panels(result: Calibration, is_void: bool) -> Iterator[Card]:
         "kappa": ("kappa", result.kappa),
     }
     points = [Point(*shown[c.name], c.threshold) for c in result.conditions if c.name in shown]
-    meaning = " ".join([agreement.gate(result), agreement.evidence(result), *agreement.coverage(result), *result.notes])
+    firmness = [] if is_void else [agreement.evidence(result)]
+    meaning = " ".join([agreement.gate(result), *firmness, *agreement.coverage(result), *result.notes])
     yield Card("Against the thresholds", meaning, charts.intervals(points, "measured, 95% interval", "threshold"))
 
 
@@ -149,8 +150,12 @@ def _pass_rates(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> 
         with suppress(JudgeflowError):  # only its labelled traces are graded, or it has no pass rate
             found.append(estimate(workspace, grader, window, None, None).model_copy(update={"dataset": name}))
     if found:
-        first, points = found[0], [Point(one.dataset, one.pass_rate, one.observed) for one in found]
-        doubts = [*first.notes, *([f"{grader.name} is not trusted, so be wary of these."] if first.warning else [])]
+        first, doubts = found[0], list(found[0].notes)
+        points = [Point(one.dataset + " *" * one.assumptions_unchecked, one.pass_rate, one.observed) for one in found]
+        if any(one.assumptions_unchecked for one in found):
+            doubts.append("A rate with * is not checked by a sample of all its traces, and could be wrong.")
+        if first.warning:
+            doubts.append(first.warning if first.trust == "trusted" else f"{grader.name} is not trusted, so be wary.")
         chart = charts.intervals(points, "corrected, 95% interval", "observed", ".1%")
         yield Card("Observed and corrected pass rates", " ".join([deciding.estimate_answer(first), *doubts]), chart)
 
