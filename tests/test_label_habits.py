@@ -53,7 +53,7 @@ def test_a_random_sheet_that_comes_late_stands_only_for_the_traces_that_it_was_d
     result = estimate(user)
     assert result["assumptions_unchecked"] and "no sample reached 75% of these traces" in " ".join(result["notes"])
     user.run("certify r")
-    user.run("report --out report.html")
+    user.run("report --output report.html")
     assert "prod *" in (user.folder / "report.html").read_text()
     newer = traffic.follow(estimate(user)["next"])
     result = estimate(user)
