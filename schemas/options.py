@@ -295,7 +295,7 @@ class SampleOptions(Options):
         super().__post_init__()
         given = [name for name, value in vars(self).items() if value]
         if self.compare:
-            for name in {"since", "until", "by_verdict", "only"}.intersection(given):
+            for name in {"since", "until", "by_verdict", "only", "for_certificate"}.intersection(given):
                 raise JudgeflowError(f"--compare draws from two whole runs. Leave out --{name.replace('_', '-')}.")
             return
         for name in {"grader", "by", "task"}.intersection(given):

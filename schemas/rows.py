@@ -142,6 +142,17 @@ class LabelRow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SkipsRow:
+    """The blank rows of a sheet that was drawn elsewhere. A later row for the same sheet replaces this one."""
+
+    criterion: Name
+    sheet_at: datetime  # when the sheet's labels were first given
+    sampling: Name
+    trace_ids: list[Name]
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
 class SheetRow:
     """A sheet of labels that changed nothing. Any other is known by its labels' `source_hash`."""
 

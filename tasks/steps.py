@@ -10,20 +10,14 @@ from judgeflow.engine.commit import register
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError, counted
-from judgeflow.exchange.sheet import Answers
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
-from judgeflow.labels.importing import import_labels
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.markdown import calibration_markdown
-from judgeflow.render.wording import sentences
 from judgeflow.schemas.config import parse_duration
-from judgeflow.schemas.decisions import Reason, Why
-from judgeflow.schemas.options import ImportLabelsOptions
-from judgeflow.schemas.results import Calibration, Graded, GraderStatus, LabelsImported, Maintained
+from judgeflow.schemas.results import Calibration, Graded, GraderStatus, Maintained
 from judgeflow.store.erasure import maintain_store
 from judgeflow.tasks.recording import is_recording
-from judgeflow.trust.examples import changes, shown_in
 from judgeflow.trust.publishing import publish
 from judgeflow.trust.status import status_of
 
@@ -67,15 +61,6 @@ def grade_if_free(workspace: Workspace, grader: AnyGrader, selections: Sequence[
     if not grader.is_imported and not grader.judges:
         for selection in selections:
             Run(workspace).grade(grader, selection)
-
-
-def import_sheet(workspace: Workspace, answers: Answers, options: ImportLabelsOptions) -> LabelsImported:
-    """Saying so if it changes a label that a prompt shows."""
-    before = shown_in(workspace)
-    result = import_labels(workspace, answers, options)
-    edits = list(changes(before, shown_in(workspace.reread()))) if before and result.corrected + result.added else []
-    notes = [*edits, Reason(Why.EXAMPLES_LAPSE)] if edits else []
-    return result.model_copy(update={"notes": [*result.notes, *sentences(notes)]})
 
 
 def read_status(workspace: Workspace, grader: AnyGrader) -> GraderStatus:

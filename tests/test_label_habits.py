@@ -72,6 +72,51 @@ def test_skips_widen_the_interval_and_stopping_early_does_not(user, traffic):
     assert holds(result["pass_rate"], 0.7) and "people skipped" in " ".join(result["notes"])
 
 
+def test_blank_rows_of_a_random_sheet_are_skips_until_they_are_filled_in_or_deleted(user, traffic):
+    drawn = traffic.chance.sample(traffic.add("t", 4000, 0.6, tnr=0.7), 800)
+    hard = traffic.having(drawn, "fail", "pass")
+    sheet = {one: "" if one in hard else traffic.truth[one] for one in drawn}
+    assert f"{len(hard)} blank rows count as skipped" in user.label(sheet, "--sampling random")["notes"][0]
+    assert holds(estimate(user)["pass_rate"], 0.6)
+    certificate = user.json("certify r", code=None)
+    assert (certificate["gate"], certificate["skipped"]) == ("insufficient", len(hard))
+    traffic.label([one for one in drawn if one not in hard], "--sampling random --by second")
+    assert holds(estimate(user)["pass_rate"], 0.6)
+    user.label({one: outcome for one, outcome in sheet.items() if outcome}, "--sampling random")
+    assert estimate(user)["notes"] == []
+    user.label(sheet, "--sampling random")
+    traffic.label(hard)
+    result = estimate(user)
+    assert holds(result["pass_rate"], 0.6) and (result["labels"], result["notes"]) == (800, [])
+    assert user.column("select distinct sampling from labels") == ["random"]
+
+
+def test_a_whole_dataset_with_some_rows_filled_in_has_no_skips(user, traffic):
+    drawn = traffic.chance.sample(ids := traffic.add("t", 1000, 0.6), 200)
+    imported = user.label({one: traffic.truth[one] if one in drawn else "" for one in ids}, "--sampling random")
+    assert "not the 800 blank ones" in imported["notes"][0] and estimate(user)["notes"] == []
+
+
+def test_any_stretch_of_a_sample_is_drawn_and_scattered_labels_wait_for_the_rest(user, traffic):
+    traffic.add("t", 3000, 0.6)
+    drawn = traffic.draw("--dataset prod --size 600")
+    traffic.label(drawn[1::3])
+    assert "scattered over sample" in " ".join(user.json("calibrate r --split all", code=None)["caveats"])
+    traffic.label(drawn[400:])
+    traffic.label(drawn[:400])
+    traffic.add("u", 3000, 0.6, dataset="later")
+    traffic.label(traffic.draw("--dataset later --size 400")[220:])
+    result = user.json("estimate r --dataset later")
+    assert holds(result["pass_rate"], 0.6) and (result["labels"], result["notes"]) == (180, [])
+
+
+def test_a_precise_estimate_asks_for_no_more_labels(user, traffic):
+    traffic.add("t", 3000, 0.6)
+    traffic.sample("--dataset prod --size 600")
+    user.run("certify r")
+    assert (estimate(user)["labels_wanted"], estimate(user)["next"]) == (0, "judgeflow status")
+
+
 def test_a_sheet_is_declared_random_by_importing_it_again_and_not_by_an_overlap(user, traffic):
     ids = traffic.add("t", 1000, 0.7)
     traffic.label(complaints := traffic.having(ids, "fail")[:100])

@@ -41,6 +41,29 @@ def test_runs_are_compared_on_the_tasks_that_they_share_or_not_at_all(user):
     assert "share no task" in user.refused("sample --compare main others")
 
 
+def test_a_few_inputs_are_tasks_when_one_run_lacks_some(user):
+    user.write("graders/right.yaml", "{kind: contains, value: right}")
+    for name, tasks in {"main": range(8), "same": range(8), "easy": range(4)}.items():
+        rows = [
+            planted(f"{name}{task}-{trial}", "pass" if task < 4 else "fail") | {"input": f"Task {task}"}
+            for task in tasks
+            for trial in range(50)
+        ]
+        user.ingest(rows, f"--dataset {name}")
+    result = user.json("gate runs main easy", code=3)
+    assert result["comparison"]["difference"]["value"] == 0 and "lacks 4 of the tasks" in result["checks"][0]["reason"]
+    assert not user.json("compare runs main same")["paired"]
+
+
+def test_live_traffic_that_repeats_some_questions_is_told_how_to_be_compared(user):
+    user.write("graders/right.yaml", "{kind: contains, value: right}")
+    for name in ("a", "b"):
+        rows = [planted(f"{name}{n}", "pass") | {"input": f"Question {name if n > 40 else ''}{n}"} for n in range(400)]
+        user.ingest(rows, f"--dataset {name}")
+    assert "--task trace_id" in user.json("gate runs a b", code=3)["checks"][0]["reason"]
+    assert user.json("gate runs a b --task trace_id")["gate"] == "pass"
+
+
 def test_random_labels_on_the_runs_overrule_a_judge_that_the_candidate_fools(traffic):
     traffic.add("a", 1000, 0.75, dataset="main", columns=by_task)
     traffic.add("b", 1000, 0.55, tnr=0.4, dataset="new", columns=by_task)

@@ -84,8 +84,8 @@ def test_a_repeated_look_keeps_its_place_and_more_labels_make_a_new_one(version,
 @pytest.mark.parametrize(
     ("prompt", "policy", "today", "why", "action"),
     [
-        ("p", {}, 89, Why.AS_LOCKED, Action.STATUS),
-        ("p", {"min_tnr": 0.5}, 89, Why.AS_LOCKED, Action.STATUS),
+        ("p", {}, 89, Why.AS_SAID, Action.STATUS),
+        ("p", {"min_tnr": 0.5}, 89, Why.AS_SAID, Action.STATUS),
         ("edited", {}, 89, Why.CHANGED_SINCE_LOCK, Action.REVALIDATE),
         ("p", {}, 90, Why.EXPIRED, Action.STATUS),
         ("p", {"min_tnr": 0.99}, 1, Why.STRICTER_THAN_LOCK, Action.STATUS),
@@ -98,7 +98,7 @@ def test_the_lock_file_vouches_only_for_what_was_certified(prompt, policy, today
     )
     standing = locked_standing("j", entry, {"prompt": prompt}, TrustPolicy(**policy), day(today))
     assert (standing.trust == "trusted", standing.reasons[0].why, standing.step.action) == (
-        why is Why.AS_LOCKED,
+        why is Why.AS_SAID,
         why,
         action,
     )

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from judgeflow.analysis.correcting import Corrected, ErrorRates, Population
 from judgeflow.analysis.estimate import Estimator
-from judgeflow.analysis.limits import Differences, differences_from, to_settle
+from judgeflow.analysis.limits import Differences, differences_from, to_settle, what_to_expect
 from judgeflow.analysis.pair_samples import read_pairs
 from judgeflow.analysis.pairs import Paired, paired_difference
 from judgeflow.analysis.runs import Counts, Runs, count_by_task, distinct, distrust, load_run, stated
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import read_seen, task_sql
-from judgeflow.labels.wanting import waiting_sample
+from judgeflow.labels.undrawn import waiting_sample
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, sentences
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
@@ -39,6 +39,7 @@ _SMALLEST_GAP_WORTH_LABELS = 0.05
 
 def compare_runs(workspace: Workspace, grader: AnyGrader, runs: Runs) -> RunsCompared:
     with workspace.snapshot() as snapshot:
+        runs = runs.with_tasks(snapshot)
         comparer = Comparer(snapshot, Estimator(snapshot, workspace, grader, runs.task), grader, runs)
         result, best = comparer.result(status_of(snapshot, workspace, grader)), comparer.differences.best
         if result.conclusion != "inconclusive" or not comparer.is_possible:
@@ -65,11 +66,14 @@ class Comparer:
         has_tasks = runs.task != "trace_id" and bool(runs.task or snapshot.count(grouped))
         self._is_paired = shared > (0 if has_tasks else _SHARED_BY_CHANCE * min(len(a.tasks), len(b.tasks)))
         self.is_possible = self._is_paired or not has_tasks
-        self.tasks = shared if self._is_paired else (len(a.tasks) + len(b.tasks)) * self.is_possible
-        only_a, only_b = (
-            snapshot.count(f"(SELECT task FROM {one}_whole EXCEPT SELECT task FROM {other}_whole)") * self._is_paired
-            for one, other in ("ab", "ba")
-        )
+        self.tasks, only_a, only_b = len(a.tasks) + len(b.tasks) if self.is_possible else 0, 0, 0
+        if self._is_paired:
+            self.tasks = shared
+            only_a, only_b = (
+                snapshot.count(f"(SELECT task FROM {one}_whole EXCEPT SELECT task FROM {other}_whole)")
+                for one, other in ("ab", "ba")
+            )
+        self._may_be_traffic = runs.task == "input" or (not has_tasks and only_a > 0 and only_b > 0)
         self._on_one_side, self.tasks_lacking = only_a + only_b, only_a
         self.share_lacking = only_a / snapshot.count("(SELECT DISTINCT task FROM a_whole)")
         self._observed = _difference(a, b, self._is_paired) if self.is_possible else None
@@ -133,6 +137,8 @@ class Comparer:
     def cautions(self, by_labels: bool) -> list[Reason]:
         found = self.differences
         notes = [Reason(Why.TASKS_ON_ONE_SIDE, tasks=self._on_one_side)] if self._on_one_side else []
+        if self._may_be_traffic:
+            notes.append(Reason(Why.MAY_BE_TRAFFIC))
         if found.is_refuted:
             notes.append(Reason(Why.ERRS_UNALIKE))
         if by_labels and found.are_paired and self._paired and self._paired.skipped:
@@ -144,20 +150,21 @@ class Comparer:
             notes.append(Reason(Why.ASSUMES_EQUAL_ERRORS))
         return notes
 
-    def to_settle(self, gap: float, look: int) -> tuple[NextStep | None, bool]:
-        """The sample that would show a gap this large, and whether it is likely to. A check needs no labels."""
+    def to_settle(self, gap: float, look: int) -> tuple[NextStep | None, list[Reason]]:
+        """The sample that would show a gap this large, and what to expect of it. A check needs no labels."""
         snapshot, runs, criterion = self._snapshot, self._runs, self._grader.config.criterion
         if not self._grader.needs_trust and not self.differences.rests_on_labels:
-            return None, False
+            return None, []
         for dataset in distinct(snapshot, "(FROM b UNION ALL FROM a)", "dataset"):
             if waiting := waiting_sample(snapshot, criterion, dataset):
-                return NextStep(Action.REVIEW, subject=waiting), False
+                return NextStep(Action.REVIEW, subject=waiting), [Reason(Why.SAMPLE_WAITS, sample=waiting)]
         if self._paired:
             draw, is_enough = to_settle(self._paired.outlook, gap, look, self._paired.labels)
             if draw is None:
-                return None, False
+                return None, []
             draw = replace(draw, runs=runs.names, by=runs.by, task=runs.task)
-            return NextStep(Action.SAMPLE, self._grader.reference, runs.dataset or "", criterion, draw), is_enough
+            paired = NextStep(Action.SAMPLE, self._grader.reference, runs.dataset or "", criterion, draw)
+            return paired, what_to_expect(paired, is_enough)
         # Each side may take half of the variance. The one that is known less well goes first.
         side = max(
             (0, 1), key=lambda n: (self._on_each[n].is_assumed, (self._on_each[n].interval or Interval(0, 0, 1)).width)
@@ -169,7 +176,9 @@ class Comparer:
             if draw
             else None
         )
-        return step, is_enough and not self._on_each[1 - side].is_assumed
+        if step and self._on_each[1 - side].is_assumed:
+            return step, [Reason(Why.BOTH_NEED_LABELS, run=runs.names[side])]
+        return step, what_to_expect(step, is_enough)
 
     @cached_property
     def _certified_rates(self) -> ErrorRates | None:

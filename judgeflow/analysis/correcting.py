@@ -108,11 +108,13 @@ def corrected(population: Population, elsewhere: ErrorRates) -> Corrected:
             )
         except Unanswerable as refusal:
             if found.method == "rogan-gladen":
-                why = str(refusal) if elsewhere.labels else Reason(Why.NOTHING_TO_CORRECT_BY)
-                return replace(found, refusal=Reason(Why.CANNOT_CORRECT, refusal=why), is_assumed=elsewhere.are_picked)
+                why = (
+                    Reason(Why.AS_SAID, reason=str(refusal)) if elsewhere.labels else Reason(Why.NOTHING_TO_CORRECT_BY)
+                )
+                return replace(found, refusal=why, is_assumed=elsewhere.are_picked)
             left_open += unreached
     if not covered:
-        return replace(found, refusal=Reason(Why.CANNOT_CORRECT, refusal=Reason(Why.NOTHING_TO_CORRECT_BY)))
+        return replace(found, refusal=Reason(Why.NOTHING_TO_CORRECT_BY))
     del left_open["error"]
     if (open_share := left_open.total() / traces) >= 0.005:
         notes.append(Reason(Why.LEFT_OPEN, share=open_share))

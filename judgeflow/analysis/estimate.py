@@ -13,7 +13,7 @@ from judgeflow.labels.evidence import BY_VERDICT, Choice
 from judgeflow.labels.items import gather
 from judgeflow.labels.reading import Census, read_choices, read_tasks, task_sql
 from judgeflow.labels.splits import ANY_SPLIT
-from judgeflow.labels.wanting import undrawn
+from judgeflow.labels.undrawn import undrawn
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, sentences, words
 from judgeflow.schemas.decisions import Action, Draw, NextStep, Reason, Why
@@ -48,10 +48,8 @@ def estimate(
         estimator, status = Estimator(snapshot, workspace, grader, task), status_of(snapshot, workspace, grader)
         (whole, found), warning = estimator.pass_rate("run"), distrust(status)
         parts = {value: f"part IS NOT DISTINCT FROM {'NULL' if value is None else literal(value)}" for value in values}
-        draw = found and found.outlook.cheapest(_PRECISION / Z, by_verdict=estimator.can_draw_by_verdict("run"))
-        step = estimator.sample_of(
-            "run", selection, replace(draw, size=max(draw.size, _FEWEST_TO_ASK_FOR)) if draw else Draw()
-        )
+        draw = to_sharpen(found, by_verdict=estimator.can_draw_by_verdict("run")) if found else Draw()
+        step = estimator.sample_of("run", selection, draw) if draw else None
         return Estimated(
             **dict(whole) | {"notes": [*whole.notes, *sentences(notes)]},
             grader=grader.name,
@@ -99,14 +97,13 @@ class Estimator:
             found = unless_useless(found)
         if self._left_out:
             notes.append(Reason(Why.TUNED_ON, labels=self._left_out))
-        is_precise = found.interval and found.interval.width <= 2 * _PRECISION
-        draw = found.outlook.cheapest(_PRECISION / Z, by_verdict=self.can_draw_by_verdict(run))
+        draw = _to_precision(found, by_verdict=self.can_draw_by_verdict(run))
         described = {
             "pass_rate": stated(found.interval),
             "method": found.method,
             "labels": found.labels,
             "assumptions_unchecked": found.is_assumed,
-            "labels_wanted": 0 if is_precise else found.interval and draw and draw.size,
+            "labels_wanted": 0 if _is_precise(found) else found.interval and draw and draw.size,
             "notes": sentences([*filter(None, [found.refusal]), *found.notes, *notes]),
         }
         return seen.model_copy(update=described), found
@@ -120,7 +117,7 @@ class Estimator:
         if (scale := self._snapshot.count(source) / counts.traces) > 1:
             traffic = Counter({place: round(scale * count) for place, count in traffic.items()})
         independent = clustered(counts.hits, counts.answered + counts.errors).total
-        return Population(traffic, unflattering(choices, self.tuned_on), independent, self.tasks)
+        return Population(traffic, with_tuned_as_picked(choices, self.tuned_on), independent, self.tasks)
 
     def corrected(self, population: Population, without: Collection[str] = ()) -> Corrected:
         """Error rates come from no label in `without`. For traffic under an alarm, they come from that traffic."""
@@ -168,12 +165,28 @@ class Estimator:
         return {row["trace_id"] for row in found}
 
 
-def unflattering(choices: Mapping[str, Choice], tuned_on: Collection[str]) -> dict[str, Choice]:
+def with_tuned_as_picked(choices: Mapping[str, Choice], tuned_on: Collection[str]) -> dict[str, Choice]:
     """A label is true of its own trace even where its verdict, being tuned on it or missing, says nothing of others."""
     return {
         trace_id: choice.for_itself() if choice.label and (trace_id in tuned_on or not choice.place.verdict) else choice
         for trace_id, choice in choices.items()
     }
+
+
+def to_sharpen(found: Corrected, *, by_verdict: bool) -> Draw | None:
+    """The sample that an estimate calls for. None if it is precise, and rests on no assumption."""
+    if _is_precise(found) and not found.is_assumed:
+        return None
+    return _to_precision(found, by_verdict=by_verdict) or Draw()
+
+
+def _is_precise(found: Corrected) -> bool:
+    return found.interval is not None and found.interval.width <= 2 * _PRECISION
+
+
+def _to_precision(found: Corrected, *, by_verdict: bool) -> Draw | None:
+    draw = found.outlook.cheapest(_PRECISION / Z, by_verdict=by_verdict)
+    return draw and replace(draw, size=min(max(draw.size, _FEWEST_TO_ASK_FOR), found.outlook.room))
 
 
 def _can_be_weighed(choice: Choice) -> bool:
@@ -190,9 +203,9 @@ def unless_useless(found: Corrected) -> Corrected:
     try:
         check_better_than_chance(found.drawn)
     except Unanswerable as refusal:
-        return replace(found, interval=None, refusal=Reason(Why.CANNOT_CORRECT, refusal=str(refusal)))
+        return replace(found, interval=None, refusal=Reason(Why.AS_SAID, reason=str(refusal)))
     if found.interval and found.interval.width > _WIDEST:
-        return replace(found, interval=None, refusal=Reason(Why.CANNOT_CORRECT, refusal=Reason(Why.ALMOST_ANYTHING)))
+        return replace(found, interval=None, refusal=Reason(Why.ALMOST_ANYTHING))
     return found
 
 

@@ -6,14 +6,23 @@ from dataclasses import dataclass
 from judgeflow.analysis.compare_runs import Comparer
 from judgeflow.analysis.estimate import Estimator
 from judgeflow.analysis.findings import keep
-from judgeflow.analysis.limits import Held, Outcome, hold_difference, hold_rate, look_number, more_to_decide, to_settle
+from judgeflow.analysis.limits import (
+    Held,
+    Outcome,
+    hold_difference,
+    hold_rate,
+    look_number,
+    more_to_decide,
+    to_settle,
+    what_to_expect,
+)
 from judgeflow.analysis.runs import CannotTell, Runs, count_by_task, distrust, load_run
 from judgeflow.digest import digest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import task_sql
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, words
-from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.schemas.decisions import NextStep, Reason, Why
 from judgeflow.schemas.options import GateRunsOptions
 from judgeflow.schemas.results import GateCheck, GraderStatus, PassRate, Result, RunsGate
 from judgeflow.schemas.rows import FindingRow
@@ -46,6 +55,7 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
         try:
             if is_untrusted:
                 raise CannotTell(distrust(status) or "")
+            runs = runs.with_tasks(snapshot)
             _load(snapshot, grader, runs, bar.max_errors)
             gate = _Gate(snapshot, workspace, grader, runs, status)
             if len(runs.names) == 2:
@@ -107,7 +117,7 @@ class _Gate:
         look = self._look("minimum", candidate, rate.labels)
         held = hold_rate(interval, least, rate.labels, look)
         if held.interval is None:
-            said = [Reason(Why.AS_SAID, reason=rate.notes[0])]
+            said = [found.refusal if found and found.refusal else Reason(Why.ANSWERED_NONE)]
         else:
             said = [Reason(Why.PASS_RATE_FOUND, run=candidate.names[0], rate=held.interval, method=rate.method)]
             said += [*(found.notes if found else ()), *_asked_again(look)]
@@ -122,7 +132,7 @@ class _Gate:
             )
             [selection] = candidate.selections(self._snapshot)
             step = self.estimator.sample_of("run", selection, draw, candidate.only(self._snapshot)) if draw else None
-            said += _remedy(step, is_enough)
+            said += what_to_expect(step, is_enough)
         if held.outcome == "inconclusive" and not step:
             said += _more_needed(held.interval, least, rate.traces, "traces")
         check = GateCheck(
@@ -155,10 +165,10 @@ class _Gate:
             outcome, said = "inconclusive", [*said, Reason(Why.TASKS_LACKING, tasks=comparer.tasks_lacking)]
         elif outcome == "inconclusive":
             gap = abs(held.interval.value + margin) if held.interval else _DEFAULT_MARGIN
-            step, is_enough = comparer.to_settle(gap, look + found.rests_on_labels)
-            said += _remedy(step, is_enough) or _more_needed(held.interval, -margin, comparer.tasks, "tasks")
+            step, expected = comparer.to_settle(gap, look + 1 if found.rests_on_labels else look)
+            said += expected or _more_needed(held.interval, -margin, comparer.tasks, "tasks")
         check = GateCheck(name=title, gate=outcome, reason=words(*said), assumptions_unchecked=is_assumed)
-        return _Checked(check, step, held.rests_on_labels)
+        return _Checked(check, step, held.rests_on_labels and not is_assumed)
 
     def _look(self, check: str, runs: Runs, labels: int) -> int:
         """Which time this is that the check is made with more labels. A run that is ingested anew starts again."""
@@ -175,16 +185,6 @@ class _Gate:
 
 def _asked_again(look: int) -> list[Reason]:
     return [Reason(Why.ASKED_AGAIN)] if look > 1 else []
-
-
-def _remedy(step: NextStep | None, is_enough: bool) -> list[Reason]:
-    if step is None:
-        return []
-    if step.action is Action.REVIEW:
-        return [Reason(Why.SAMPLE_WAITS, sample=step.subject)]
-    return [
-        Reason(Why.MORE_WOULD_DECIDE, more=step.draw.size, unit="labels") if is_enough else Reason(Why.MAY_NOT_SETTLE)
-    ]
 
 
 def _more_needed(found: Interval | None, limit: float, size: int, unit: str) -> list[Reason]:

@@ -8,7 +8,7 @@ from typing import Literal
 from judgeflow.analysis.correcting import Corrected, ErrorRates
 from judgeflow.analysis.pairs import Paired
 from judgeflow.analysis.sizing import Outlook
-from judgeflow.schemas.decisions import Draw
+from judgeflow.schemas.decisions import Action, Draw, NextStep, Reason, Why
 from judgeflow.stats.intervals import Interval, minus
 from judgeflow.stats.pass_rate import limits_of
 from judgeflow.stats.planning import stretched, z_at_look
@@ -17,7 +17,7 @@ Outcome = Literal["pass", "fail", "inconclusive"]
 
 TOO_CLOSE = 0.005
 # A sample that would just decide if the value held does so only half the time. This makes it about seven in ten.
-_TO_SPARE = 0.5
+_EXTRA_STANDARD_ERRORS = 0.5
 _FEWEST_TO_ASK_FOR, _MOST_TO_ASK_FOR = 20, 1000
 
 
@@ -39,11 +39,17 @@ class Differences:
     def is_refuted(self) -> bool:
         """Whether labels show that the grader does not err alike on both."""
         own, assumed = self.labelled, self.assumed
+        return self.errors_differ or bool(own and assumed and (own.high < assumed.low or assumed.high < own.low))
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether labels speak against equal errors, which takes less than to refute them."""
+        own, assumed = self.labelled, self.assumed
         return self.errors_differ or bool(own and assumed and not own.low <= assumed.value <= own.high)
 
     @property
     def rests_on_labels(self) -> bool:
-        return self.is_refuted or bool(self.labelled and not self.are_partial)
+        return self.is_doubted or bool(self.labelled and not self.are_partial)
 
     @property
     def best(self) -> Interval | None:
@@ -113,7 +119,7 @@ def hold_difference(found: Differences, limit: float, look: int, *, may_assume: 
     by_assuming = Held(against_limit(found.assumed, limit) if may_assume else "inconclusive", found.assumed, False)
     if not found.rests_on_labels:
         return by_assuming
-    if own is None or by_labels.outcome != "inconclusive" or found.are_paired or found.is_refuted:
+    if own is None or by_labels.outcome != "inconclusive" or found.are_paired or found.is_doubted:
         return by_labels
     return by_assuming if by_assuming.outcome == ("pass" if own.value >= limit else "fail") else by_labels
 
@@ -127,11 +133,21 @@ def to_settle(
     """
     if not outlook.room:
         return None, False
-    draw = outlook.cheapest(gap / (z_at_look(look, 2 * labels + 100) + _TO_SPARE), by_verdict=by_verdict)
+    draw = outlook.cheapest(gap / (z_at_look(look, 2 * labels + 100) + _EXTRA_STANDARD_ERRORS), by_verdict=by_verdict)
     if draw is None or draw.size > _MOST_TO_ASK_FOR:
         size = min(outlook.room, _MOST_TO_ASK_FOR, max(2 * labels, 200))
         return replace(draw, size=size) if draw else Draw(size), False
     return replace(draw, size=min(outlook.room, max(draw.size, _FEWEST_TO_ASK_FOR))), True
+
+
+def what_to_expect(step: NextStep | None, is_enough: bool) -> list[Reason]:
+    if step is None:
+        return []
+    if step.action is Action.REVIEW:
+        return [Reason(Why.SAMPLE_WAITS, sample=step.subject)]
+    if is_enough:
+        return [Reason(Why.MORE_WOULD_DECIDE, more=step.draw.size, unit="labels")]
+    return [Reason(Why.MAY_NOT_SETTLE)]
 
 
 def more_to_decide(found: Interval, limit: float, size: int) -> int | None:

@@ -62,6 +62,7 @@ def draw_pairs(workspace: Workspace, grader: AnyGrader, runs: Runs, options: Sam
     if options.criterion not in (None, criterion):
         raise JudgeflowError(f"{grader.name} answers {criterion}, so its sample does too. Leave out --criterion.")
     with workspace.editing(SampleRow) as snapshot:
+        runs = runs.with_tasks(snapshot)
         for table, selection in zip("ab", runs.selections(snapshot), strict=True):
             load_run(snapshot, table, grader, selection, task_sql(snapshot, runs.task))
         pairs, seen, key = read_pairs(snapshot), read_seen(snapshot, criterion), runs.key(snapshot)

@@ -111,8 +111,10 @@ def _reached(pairs: Sequence[Pair], samples: Sequence[SampleRow], seen: Mapping[
                 for one in (pair.a, pair.b)
             )
         ]
-        through = got_through([bool(_label(seen, own[n].a) and _label(seen, own[n].b)) for n in asked])
-        found += own if through == len(asked) else own[: asked[through]]
+        stops = [*asked, len(own)]
+        for stretch in got_through([bool(_label(seen, own[n].a) and _label(seen, own[n].b)) for n in asked]):
+            start = asked[stretch.start] if stretch.start else 0
+            found += own[start : stops[stretch.stop]]
     return found
 
 

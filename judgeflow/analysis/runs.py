@@ -1,5 +1,6 @@
 """A set of traces with one version's verdicts, counted by task."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,17 +11,19 @@ from judgeflow.digest import digest
 from judgeflow.engine.selection import Selection, column_sql, select
 from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.base import AnyGrader
+from judgeflow.labels.reading import inputs_vary
 from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Estimate, GraderStatus, Trials
 from judgeflow.sql import literal
-from judgeflow.stats.intervals import Interval
+from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.tasks import any_and_all_of
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
 from judgeflow.store.verdicts import verdicts_of
 
 _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
+_NOTICEABLE_SHARE, _SURE_GAP = 0.05, 0.02
 
 
 class CannotTell(JudgeflowError):
@@ -59,9 +62,37 @@ class Runs:
         """The column and the value that pick out the last run, unless it is a dataset."""
         return (by, self.names[-1]) if (by := self.column(snapshot)) else None
 
+    def with_tasks(self, snapshot: Snapshot) -> "Runs":
+        """A few inputs pass for boilerplate, unless the runs have them in different shares: then they are tasks."""
+        if self.task or len(self.names) < 2 or inputs_vary(snapshot):
+            return self
+        a, b = (_count_inputs(snapshot, selection) for selection in self.selections(snapshot))
+        are_tasks = a.keys() & b.keys() and (_has_more_of_one(a, b) or _has_more_of_one(b, a))
+        return replace(self, task="input") if are_tasks else self
+
     def key(self, snapshot: Snapshot) -> str:
         """The same for the same runs, in either order."""
         return digest(sorted(one.model_dump_json(include={"dataset", "where"}) for one in self.selections(snapshot)))
+
+
+def _count_inputs(snapshot: Snapshot, selection: Selection) -> Counter[str]:
+    """Among the traces with no group to name their task."""
+    snapshot.register("selected", select(snapshot, selection, ""))
+    query = """
+        SELECT md5(input) AS input, count(*) AS traces
+        FROM traces SEMI JOIN selected USING (trace_id) WHERE "group" IS NULL AND input NOT NULL GROUP BY 1
+    """
+    return Counter({row["input"]: row["traces"] for row in snapshot.rows(query)})
+
+
+def _has_more_of_one(run: Counter[str], other: Counter[str]) -> bool:
+    """Whether some input is missing from the other run, or surely rarer there."""
+    for text, traces in run.items():
+        if not other[text] and traces >= _NOTICEABLE_SHARE * run.total():
+            return True
+        if minus(share(traces, run.total()), share(other[text], other.total())).low > _SURE_GAP:
+            return True
+    return False
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ class Outlook:
         starts = sorted({part.since for part in self.parts if part.since})[1:]
         for is_by_verdict in (False, True) if by_verdict else (False,):
             for since in [None, *starts[-_LATEST_WINDOWS:]]:
-                rooms = [p.stratum.room * (not since or not p.since or p.since >= since) for p in self.parts]
+                rooms = [0 if since and p.since and p.since < since else p.stratum.room for p in self.parts]
                 groups = [part.verdict if is_by_verdict else None for part in self.parts]
                 totals = {group: sum(r for r, g in zip(rooms, groups, strict=True) if g == group) for group in groups}
                 halves = sum(1 for group, total in totals.items() if total and group != "error") or 1

@@ -116,8 +116,16 @@ class Sheet:
 
     @property
     def blank_rows(self) -> int:
-        kept = (cells for cells in self.rows.values() if self._trace_of(cells) not in self.forgotten)
-        return sum(not (cells["outcome"] or cells["category"]) for cells in kept)
+        return len(self._blank())
+
+    @property
+    def blank_traces(self) -> set[str]:
+        """The stored traces that have a row with no answer."""
+        return {trace_id for trace_id in self._blank() if trace_id and trace_id in self._content}
+
+    def _blank(self) -> list[str | None]:
+        blank = (self._trace_of(cells) for cells in self.rows.values() if not (cells["outcome"] or cells["category"]))
+        return [trace_id for trace_id in blank if trace_id not in self.forgotten]
 
     def warn_of_forgotten(self) -> None:
         if gone := self.forgotten & set(map(self._trace_of, self.rows.values())):

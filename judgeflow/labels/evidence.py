@@ -187,8 +187,10 @@ def _weights(traces: float, choices: Sequence[Choice], cell: int) -> list[Weight
     # Draws with no picking in between are one draw.
     for is_drawn, group in groupby(in_order, key=lambda choice: choice.is_drawn):
         members = list(group)
-        to_come -= len(members) * is_drawn
-        weights += [Weight(choice, to_come / all_drawn, is_drawn * free / all_drawn, cell) for choice in members]
+        stands_for = 0.0
+        if is_drawn:
+            to_come, stands_for = to_come - len(members), free / all_drawn
+        weights += [Weight(choice, to_come / all_drawn, stands_for, cell) for choice in members]
         free -= len(members)
     return weights
 

@@ -11,15 +11,16 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
-from judgeflow.labels.evidence import HAND_PICKED, RANDOM
+from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
+from judgeflow.labels.skips import skips_of
 from judgeflow.progress import warn
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import sentences
 from judgeflow.schemas.config import Criterion
-from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.decisions import Reason
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
 from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
@@ -78,6 +79,18 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
                 new_rows.append(row)
             elif old and old.sampling != how.sampling and declares:  # the correction stands, on a trace chosen so
                 new_rows.append(replace(old, label_id=given.label_id, stored_at=stored_at, sampling=how.sampling))
+        notes: list[Reason] = []
+        if options.sampling and (answered := {entry.trace_id for entry in entries} - sheet.forgotten):
+            skips, notes = skips_of(
+                snapshot,
+                name,
+                options.sampling,
+                answered=answered,
+                blank=sheet.blank_traces,
+                at=stored_at,
+                declares=declares,
+            )
+            workspace.store.add(skips)  # first, so that a kill cannot leave the labels without them
         if new_rows:
             keep_rule(workspace, name)
             snapshot.add(new_rows)
@@ -86,13 +99,12 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             snapshot.add([SheetRow(criterion=name, rule_hash=rule, source_hash=identity.hash)])
     with workspace.snapshot() as snapshot:
         tied = ties(snapshot, name)
-    may_be_skips = options.sampling == RANDOM and 0 < sheet.blank_rows < len(entries)
     return LabelsImported(
         criterion=name,
         **{kind: tally[kind] for kind in ("added", "corrected", "unchanged", "superseded")},
         blank=sheet.blank_rows,
         ties=tied,
-        notes=sentences([Reason(Why.BLANKS_MAY_BE_SKIPS, rows=sheet.blank_rows)] if may_be_skips else []),
+        notes=sentences(notes),
     )
 
 

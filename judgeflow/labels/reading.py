@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from judgeflow.engine.selection import column_sql
 from judgeflow.errors import JudgeflowError
-from judgeflow.labels.choices import Seen, choices_of
+from judgeflow.labels.choices import Seen, choices_of, with_skips
 from judgeflow.labels.evidence import BY_VERDICT, HAND_PICKED, Choice, Frame, Place, Traffic
 from judgeflow.labels.items import Tasks
 from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import Row, ids_table, literal
-from judgeflow.store.labels import FIRST_LABELS
+from judgeflow.store.labels import FIRST_LABELS, read_skips
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
 from judgeflow.store.verdicts import Versioned, verdicts_of
@@ -34,6 +34,7 @@ def read_seen(snapshot: Snapshot, criterion: str) -> dict[str, Seen]:
                 FROM {ARRIVED_TRACES} WHERE trace_id IN (
                     SELECT trace_id FROM label_history WHERE criterion = $name
                     UNION SELECT trace_id FROM samples WHERE criterion = $name
+                    UNION SELECT unnest(trace_ids) FROM stored.skips WHERE criterion = $name
                 )
             )
             LEFT JOIN (FROM {FIRST_LABELS} WHERE criterion = $name) f USING (trace_id, content_hash)
@@ -61,7 +62,8 @@ def read_seen(snapshot: Snapshot, criterion: str) -> dict[str, Seen]:
 
 def read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, Choice]:
     """`grader` is the likeliest to be the one that a sheet was drawn by, where the sheet does not say."""
-    choices = choices_of(read_seen(snapshot, criterion), snapshot.read(SampleRow, criterion=criterion))
+    samples, skips = snapshot.read(SampleRow, criterion=criterion), read_skips(snapshot, criterion)
+    choices = choices_of(read_seen(snapshot, criterion), samples, skips)
     sheets = defaultdict(list)
     for choice in choices.values():
         if choice.sampling == BY_VERDICT and choice.sample is None:
@@ -86,8 +88,8 @@ class Chosen(NamedTuple):
 
 
 def how_chosen(snapshot: Snapshot, criterion: str) -> dict[str, Chosen]:
-    """For each trace that has had a label or is in a sample, by whichever came first."""
-    seen = read_seen(snapshot, criterion)
+    """For each trace that has had a label, was skipped or is in a sample, by whichever came first."""
+    seen = with_skips(read_seen(snapshot, criterion), read_skips(snapshot, criterion))
     found = {trace_id: Chosen(one.sampling) for trace_id, one in seen.items() if one.first_at}
     for sample in reversed(snapshot.read(SampleRow, criterion=criterion)):
         for one in filter(None, (seen.get(drawn.trace_id) for drawn in sample.traces)):
@@ -100,7 +102,12 @@ def task_sql(snapshot: Snapshot, column: str | None = None) -> str:
     """SQL for the task that a trace tries: that column, else its group, else its input."""
     if column:
         return column_sql(snapshot, column)
-    return 'coalesce("group", md5(input))' if snapshot.once(_inputs_vary) else '"group"'
+    return 'coalesce("group", md5(input))' if inputs_vary(snapshot) else '"group"'
+
+
+def inputs_vary(snapshot: Snapshot) -> bool:
+    """A few inputs that all traces share are boilerplate, and no tasks."""
+    return snapshot.once(_distinct_inputs) >= _INPUTS_THAT_NAME_TASKS
 
 
 def read_tasks(snapshot: Snapshot, trace_ids: Collection[str], column: str | None = None) -> Tasks:
@@ -175,9 +182,8 @@ class Census:
         return sorted(found)
 
 
-def _inputs_vary(snapshot: Snapshot) -> bool:
-    """A few inputs that all traces share are boilerplate, and no tasks."""
-    return snapshot.count("(SELECT DISTINCT input FROM traces LIMIT 100)") >= _INPUTS_THAT_NAME_TASKS
+def _distinct_inputs(snapshot: Snapshot) -> int:
+    return snapshot.count(f"(SELECT DISTINCT input FROM traces LIMIT {_INPUTS_THAT_NAME_TASKS})")
 
 
 def _first_verdicts(version: str) -> str:

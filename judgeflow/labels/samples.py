@@ -10,7 +10,7 @@ from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.choices import in_order
 from judgeflow.labels.evidence import BY_VERDICT, RANDOM
-from judgeflow.labels.wanting import UNDRAWN
+from judgeflow.labels.undrawn import UNDRAWN
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.names import DEFAULT_CRITERION

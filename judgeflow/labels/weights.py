@@ -81,8 +81,9 @@ def _scaled(cover: Cover, usable: set[str]) -> dict[str, float]:
         for weight in used:
             dataset = weight.choice.place.dataset
             traces[dataset][weight.choice.trace_id] = factor * weight.total
-            drawn[dataset] += [factor * weight.total] * is_drawn
-    scales = {dataset: len(totals) / sum(totals) for dataset, totals in drawn.items() if totals}
+            if is_drawn:
+                drawn[dataset].append(factor * weight.total)
+    scales = {dataset: len(totals) / sum(totals) for dataset, totals in drawn.items()}
     # Rounded, so that labels which were equally likely to be drawn weigh exactly 1.
     return {
         trace_id: round(count * scale, 9)

@@ -138,14 +138,16 @@ def how_firm(result: Calibration) -> str:
     """Of a certificate that passed."""
     if result.evidence == "confirmed":
         return "Trust is confirmed: the labels show that it truly meets the thresholds."
-    return f"Trust is provisional: it may truly fall short of the thresholds. {_to_confirm(result)}"
+    return f"Trust is provisional: its true rates may be below the thresholds. {_to_confirm(result)}"
 
 
 def _to_confirm(result: Calibration) -> str:
     how = " (`sample --for-certificate`)" if result.split == "test" else ""
-    wanted = [f"{count:,} more that people {name}" for name, count in result.labels_to_confirm.items() if count]
+    if result.hand_picked:
+        return f"It takes labels drawn at random{how} to confirm it."
+    wanted = [f"{count:,} more {name} labels" for name, count in result.labels_to_confirm.items() if count]
     if wanted and None not in result.labels_to_confirm.values():
-        return f"At these rates, random labels on about {' and '.join(wanted)} would confirm it{how}."
+        return f"At these rates, a random sample with about {' and '.join(wanted)} would confirm it{how}."
     if result.skipped:
         return "Labels on the skipped traces could confirm it."
     if None in result.labels_to_confirm.values():

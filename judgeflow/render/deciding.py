@@ -37,7 +37,9 @@ def estimated(result: Estimated) -> list[Block]:
                 f"{s.traces:,}",
                 _percent(s.observed),
                 spread(s.pass_rate),
-                s.notes[0] if s.pass_rate.value is None else f"{s.method}{', unchecked' * s.assumptions_unchecked}",
+                s.notes[0]
+                if s.pass_rate.value is None
+                else f"{s.method}{', unchecked' if s.assumptions_unchecked else ''}",
                 f"{s.labels:,}",
             )
             for s in result.slices

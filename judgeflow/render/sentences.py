@@ -89,8 +89,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "for the thresholds. Good results on other traces cannot make up for that."
     ),
     Why.TOO_FEW_CHANCES: (
-        "These labels gave it few chances to miss a {label}: most were drawn from its own catches, or from a small "
-        "part of the traffic. They are worth {worth:,} drawn at random that people {label}, and the gate needs {least}."
+        "These labels say little about what it misses: most are on traces that it already caught, or on a small part "
+        "of the traffic. They count as {worth:,} random {label} labels, and the gate needs {least}."
     ),
     Why.SKIPS_COULD_OVERTURN: (
         "The rates meet the thresholds, but {traces:count drawn trace was/drawn traces were} skipped or tied. "
@@ -110,7 +110,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.KAPPA_MET: "Kappa meets the threshold on {labels:,} labels.",
     Why.NO_VERDICTS_TO_WEIGH_BY: (
         "The labels were drawn by verdict, and no other trace of {dataset} has one to reweight them by. Grade or "
-        "import the verdicts that they were drawn from, as with `judgeflow grade GRADER --dataset {dataset}`."
+        "import the verdicts that they were drawn from, as with `judgeflow grade {grader} --dataset {dataset}`."
     ),
     Why.VERDICT_UNLABELLED: (
         "The labels were drawn by verdict, and none is on a trace with the verdict {verdict}. Label some."
@@ -132,17 +132,28 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.PICKED_SET_ASIDE: "Left out: {labels:count label} not drawn at random. The drawn ones speak for the traffic.",
     Why.RESTS_ON_PICKED: (
         "It rests on hand-picked labels ({picked:,} of {labels:,}), and may do better or worse on other traces. "
-        "If they were drawn at random, import them again with `--sampling random`."
+        "{remedy}"
     ),
+    Why.DECLARE_RANDOM: "If they were in fact drawn at random, import them again with `--sampling random`.",
+    Why.LABELLED_OUT_OF_TURN: (
+        "They are scattered over sample {sample}, and count as drawn once the traces between them have labels: "
+        "`{finish}`."
+    ),
+    Why.DRAWN_TO_COMPARE: "They were drawn to compare two runs, from the tasks on which those differ.",
     Why.MIX_DIFFERS: (
         "Their mix of verdicts differs from the dataset's: it fails {picked:.0%} of them, and {whole:.0%} of "
         "{dataset}. Picking by verdict distorts TPR and TNR."
     ),
     Why.SKIPPED: "{traces:count drawn trace has/drawn traces have} no label, being skipped or tied.",
     Why.TRIALS_ERR_ALIKE: "Trials of one task tend to share their errors, so the intervals count them for less.",
-    Why.BLANKS_MAY_BE_SKIPS: (
-        "If the {rows:count blank row was/blank rows were} skipped for being hard, the rest are no random sample. "
-        "Fill them in."
+    Why.BLANKS_ARE_SKIPS: (
+        "{rows:count blank row counts/blank rows count} as skipped. Skipped traces are often the hard ones, so results "
+        "allow for them going either way. Fill them in or, if nobody looked at them, delete those rows and import the "
+        "sheet again."
+    ),
+    Why.BLANKS_NOT_DRAWN: (
+        "Only the filled rows are taken as drawn, and not the {rows:,} blank ones. If people chose which rows to fill, "
+        "import the sheet again with `--sampling handpicked`."
     ),
     Why.WORN_OUT: "Left out: {labels:count test label} that had {looks:count look} already.",
     Why.NOT_APPLICABLE: "Left out: {traces:count labelled trace} that it does not apply to.",
@@ -210,14 +221,12 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.PICKED_CONTRADICT: (
         "Labels given since it was first trusted contradict it: it is wrong on {wrong:,} of {labels:,}. They were "
-        "hand-picked and may just be hard, so trust stands. A random sample would settle it: `{settle}`. If they were "
-        "in fact drawn at random, import them again with `--sampling random`."
+        "hand-picked and may just be hard, so trust stands. A random sample would settle it: `{settle}`. {remedy}"
     ),
     Why.UNTRIED_ON_CHANGED_TRAFFIC: "{grader} raised an alarm on {traffic}, and this grader is untried on them.",
     Why.EXAMPLE_CHANGED: "The label on trace {trace_id}, an example in {judge}'s prompt, has a new {parts:and}.",
     Why.EXAMPLES_LAPSE: "That changes the prompt, so any trust lapses. Revalidate, or put the label back as it was.",
     Why.AS_SAID: "{reason}",
-    Why.AS_LOCKED: "{reason}",
     Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
     Why.STRICTER_THAN_LOCK: "The trust policy is stricter than judgeflow.lock's.",
     Why.NOT_TRUSTED: "{grader} is not trusted ({trust}). {reason}",
@@ -240,10 +249,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "On fresh labels it missed {wrong_fails:,} of {fails:count fail} and {wrong_passes:,} of {passes:count "
         "pass/passes}."
     ),
-    Why.PICKED_NOT_COUNTED: (
-        "Not counted: {labels:count hand-picked label}. If they were drawn at random, import them again with "
-        "`--sampling random`."
-    ),
+    Why.PICKED_NOT_COUNTED: "Not counted: {labels:count hand-picked label}. {remedy}",
     Why.FEW_FRESH_LABELS: (
         "With {labels:count label} of a class, only a large fall shows soon; a small one takes months."
     ),
@@ -268,8 +274,9 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.LEFT_OPEN: "No label stands for {share:.0%} of these traces, so the interval holds whether they pass or fail.",
     Why.WIDENED_FOR_SKIPS: "The interval is widened for {traces:count drawn trace} that people skipped or are tied on.",
-    Why.PICKED_FOR_THEMSELVES: "Labels that stand only for their own traces: {labels:,}.",
-    Why.CANNOT_CORRECT: "{refusal}",
+    Why.PICKED_FOR_THEMSELVES: (
+        "{labels:count label was/labels were} not drawn at random, so each counts only for its own trace."
+    ),
     Why.ALMOST_ANYTHING: "With these labels it could be almost anything.",
     Why.NOTHING_TO_CORRECT_BY: "It has no verdicts on labelled traces to correct it by.",
     Why.TASKS_REPEAT: "The interval allows for repeats: these traces come from {tasks:count task}.",
@@ -280,6 +287,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.RESTS_ON_A_SAMPLE: "This rests on a random sample: {sampled:,} of {traces:count trace}.",
     Why.ABOUT_RUN: "{run}: {note}",
     Why.TASKS_ON_ONE_SIDE: "Left out: {tasks:count task} that only one side has.",
+    Why.MAY_BE_TRAFFIC: "Each input is taken as a task. For two samples of live traffic, pass --task trace_id.",
     Why.NO_TASKS_TO_PAIR: (
         "The traces name no shared tasks, so they are taken as two samples of the same traffic. If a column names the "
         "task, pass it as --task."
@@ -296,11 +304,12 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.DRAW_FAVOURS_ONE: ("The labels were drawn by verdict, which favours the grader that they were not drawn by."),
     Why.ERRORS_COUNTED_WRONG: "Errors, counted as wrong: {errors:,}.",
     Why.PASS_RATE_FOUND: ("The pass rate of {run} is {rate.value:.3f} ({rate.low:.3f} to {rate.high:.3f}, {method})."),
-    Why.NOT_WHILE_WARNED: "Only labels drawn from the run itself can decide while this stands: {warning}",
-    Why.ASKED_AGAIN: "The interval is wider than 95%, since the gate was asked before on other labels.",
+    Why.NOT_WHILE_WARNED: "The grader has a warning, so only labels drawn from the run itself can decide. {warning}",
+    Why.ASKED_AGAIN: "The interval is widened because this gate was asked before, with other labels.",
     Why.CAN_STOP: "Labelling can stop.",
     Why.SAMPLE_WAITS: "Sample {sample} still waits for labels.",
     Why.MAY_NOT_SETTLE: "This is close to the limit for so few traces, so even many more labels may not decide.",
+    Why.BOTH_NEED_LABELS: "Both runs need labels. Start with {run}.",
     Why.DIFFERENCE_LABELLED: (
         "{b} minus {a} is {found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f}), by {labels:count label} on them."
     ),

@@ -1,6 +1,6 @@
 """Reading labels in more detail than the `labels` view has."""
 
-from judgeflow.schemas.rows import LabelRow
+from judgeflow.schemas.rows import LabelRow, SkipsRow
 from judgeflow.store.snapshot import Snapshot
 
 
@@ -29,6 +29,12 @@ def read_own_answers(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
         ORDER BY labelled_at DESC, stored_at DESC
     """
     return [LabelRow(**row) for row in snapshot.rows(query, name=criterion) if row["outcome"]]
+
+
+def read_skips(snapshot: Snapshot, criterion: str) -> list[SkipsRow]:
+    """The last word on each sheet, oldest sheet first."""
+    latest = {row.sheet_at: row for row in snapshot.read(SkipsRow, criterion=criterion)}
+    return [latest[at] for at in sorted(latest)]
 
 
 def ties(snapshot: Snapshot, criterion: str) -> list[str]:

@@ -54,6 +54,7 @@ TABLES = (
     StoredTable("samples", rows.SampleRow, ("sample",), "drawn_at"),
     StoredTable("labels", rows.LabelRow, ("label_id",), "stored_at"),
     StoredTable("sheets", rows.SheetRow, ("criterion", "rule_hash", "source_hash"), "imported_at"),
+    StoredTable("skips", rows.SkipsRow, ("criterion", "sheet_at", "recorded_at"), "recorded_at"),
     StoredTable("splits", rows.SplitRow, ("trace_id",), "assigned_at"),
     StoredTable("graders", rows.GraderRow, ("grader", "version"), "created_at"),
     RESETS,

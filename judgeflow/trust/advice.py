@@ -7,7 +7,7 @@ from datetime import datetime
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import read_choices
-from judgeflow.labels.wanting import new_since, undrawn, waiting_sample
+from judgeflow.labels.undrawn import new_since, undrawn, waiting_sample
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.decisions import Action, Draw, NextStep
@@ -20,7 +20,7 @@ from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.history import History, Measurement
 from judgeflow.trust.windows import Alarm
 
-_TO_SPARE, _LEAST_DEV_SHARE = 1.3, 0.4
+_SIZE_FACTOR, _LEAST_DEV_SHARE = 1.3, 0.4
 
 
 def labels_under_other_rules(snapshot: Snapshot, criterion: str) -> int:
@@ -59,7 +59,7 @@ def _traces_wanted(result: Calibration, policy: TrustPolicy) -> float:
         for name, have in classes.items():
             to_confirm = (result.labels_to_confirm.get(name) or 0) if has_each and not result.reweighted else 0
             wanted.append(max(policy.min_per_class - have, to_confirm) * (result.n + 4) / (have + 1))
-    return _TO_SPARE * max(wanted) if any(one > 0 for one in wanted) else Draw().size
+    return _SIZE_FACTOR * max(wanted) if any(one > 0 for one in wanted) else Draw().size
 
 
 def once_labelled(snapshot: Snapshot, criterion: str, step: NextStep) -> NextStep:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from judgeflow.labels.choices import how_to_count
 from judgeflow.labels.evidence import Choice, Traffic
 from judgeflow.labels.items import Tasks
 from judgeflow.labels.splits import SPLITS
@@ -32,6 +33,7 @@ class Material:
     choices: Mapping[str, Choice]
     traffic: Traffic
     tasks: Tasks
+    grader: str  # as a user would type it
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def assess(material: Material, split: str, window: LabelWindow, earlier: Sequenc
             Why.REFUTED_ON_A_PART, dataset=doubt.dataset, since=doubt.since, wrong=doubt.wrong, labels=len(doubt.items)
         )
         past = replace(past, refuted_on_a_part=refuted)
-    footing = replace(footing, tasks=material.tasks)
+    problem = footing.problem and Reason(footing.problem.why, **footing.problem.facts, grader=material.grader)
+    footing = replace(footing, tasks=material.tasks, problem=problem)
     return Assessment(
         compare(items, material.criterion, material.policy, footing, past),
         worn_out,
@@ -90,7 +93,8 @@ def _past(material: Material, labelled: Sequence[Item], looks: Looks) -> Past:
 
     fewer = looks.with_fewer([item.trace_id for item in labelled])
     failed_before = any(map(fails_on, {look.traces for look in fewer if look.gate == "fail"}))
-    return Past(failed_before or any(look.version == material.version for look in fewer), failed_before)
+    asked_before = failed_before or any(look.version == material.version for look in fewer)
+    return Past(asked_before, failed_before, counts_as_asking=True)
 
 
 def _covers(items: Sequence[Item], choices: Mapping[str, Choice]) -> list[Coverage]:
@@ -106,7 +110,8 @@ def _caveats(material: Material, items: Sequence[Item], footing: Footing) -> lis
     caveats = [Reason(Why.SKIPPED, traces=footing.skipped)] if footing.skipped else []
     if not footing.hand_picked:
         return caveats
-    caveats.append(Reason(Why.RESTS_ON_PICKED, picked=footing.hand_picked, labels=len(items)))
+    remedy = how_to_count(choice for item in items if not (choice := material.choices[item.trace_id]).shows_error_rates)
+    caveats.append(Reason(Why.RESTS_ON_PICKED, picked=footing.hand_picked, labels=len(items), remedy=remedy))
     verdicts = defaultdict(list)
     for item in items:
         if item.outcome in ("pass", "fail") and not (choice := material.choices[item.trace_id]).shows_error_rates:

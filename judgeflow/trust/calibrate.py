@@ -18,7 +18,7 @@ from judgeflow.stats.threshold import best_threshold
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 from judgeflow.trust.advice import after_calibration
-from judgeflow.trust.assessment import Material, assess
+from judgeflow.trust.assessment import Assessment, Material, assess
 from judgeflow.trust.history import read_history, window_of
 from judgeflow.trust.looks import read_looks
 from judgeflow.trust.measure import measure
@@ -60,7 +60,8 @@ def read_material(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -
     traffic, choices = Census(snapshot, read_choices(snapshot, name, grader.name)).of_every_trace(grader)
     items = gather(snapshot, grader, name, ANY_SPLIT)
     tasks = read_tasks(snapshot, choices)
-    return Material(grader.version, workspace.criterion(name), workspace.config.trust, items, choices, traffic, tasks)
+    criterion, policy = workspace.criterion(name), workspace.config.trust
+    return Material(grader.version, criterion, policy, items, choices, traffic, tasks, grader.reference)
 
 
 @retried
@@ -73,8 +74,8 @@ def _measure_once(workspace: Workspace, grader: AnyGrader, measuring: Measuring)
         assessment = assess(material, split, window, read_looks(snapshot, name, rule, material.items))
         comparison, caveats = assessment.comparison, sentences(assessment.caveats)
         agreement, items = measure(comparison), list(comparison.items)
-        what = [grader.address, name, rule, split, [vars(item) for item in items], agreement.gate_reason, caveats]
-        basis = digest([*what, policy.model_dump(), str(window.since), measuring.revalidating], 8)
+        what = [grader.address, name, rule, split, [vars(item) for item in items]]
+        basis = digest([*what, policy.model_dump(), str(window.since), measuring.revalidating, _grounds(assessment)], 8)
         earlier = history.of_this_version(split)
         if earlier and earlier[-1].result.calibration_id.startswith(basis):
             return earlier[-1].result.model_copy(update={"repeated": True}), items
@@ -117,6 +118,12 @@ def _measure_once(workspace: Workspace, grader: AnyGrader, measuring: Measuring)
         )
         snapshot.add([row])
     return result, items
+
+
+def _grounds(assessment: Assessment) -> list[str | int]:
+    """What can change a result while its labels and verdicts stay the same."""
+    footing, reasons = assessment.comparison.footing, [assessment.comparison.decide().reason, *assessment.caveats]
+    return [footing.hand_picked, footing.skipped, *(reason.why.name for reason in reasons)]
 
 
 def _suggested_threshold(grader: AnyGrader, items: list[Item]) -> Threshold | None:

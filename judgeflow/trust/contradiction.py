@@ -5,10 +5,11 @@ from datetime import datetime
 from functools import cache
 
 from judgeflow.graders.base import AnyGrader
+from judgeflow.labels.choices import how_to_count
 from judgeflow.labels.items import gather
 from judgeflow.labels.reading import read_choices, read_tasks
 from judgeflow.labels.splits import ANY_SPLIT
-from judgeflow.labels.wanting import undrawn
+from judgeflow.labels.undrawn import undrawn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.decisions import Action, Draw, NextStep, Reason, Why
 from judgeflow.schemas.results import Calibration
@@ -21,7 +22,7 @@ from judgeflow.trust.history import History, read_history
 from judgeflow.trust.notes import alarmed_traffic
 
 _RECENT_VERSIONS = 3
-_TEST_SPLIT_AT_LEAST = 0.25
+_GRADED_SHARE_THAT_COUNTS_AS_TRIED = 0.25
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,12 @@ def warning_of(
 ) -> Warned | None:
     criterion = certificate.criterion
     doubt = _doubt(
-        snapshot, workspace, grader, criterion, _first_trust(snapshot, criterion, history), certificate.labels_since
+        snapshot,
+        workspace,
+        grader,
+        criterion,
+        _first_trust_in_any_grader(snapshot, criterion, history),
+        certificate.labels_since,
     )
     if doubt is None:
         return _untried_on_changed_traffic(snapshot, grader, history, certificate)
@@ -49,17 +55,20 @@ def warning_of(
         reason = Reason(Why.CONTRADICTED, wrong=doubt.wrong, labels=len(doubt.items), dataset=doubt.dataset)
         return Warned(reason, NextStep(Action.RENEW, grader.reference))
     if doubt.dataset in undrawn(snapshot, criterion, doubt.since):
-        step = sample_from(snapshot, doubt.dataset, criterion, Draw(_to_settle(certificate, workspace), doubt.since))
+        step = sample_from(snapshot, doubt.dataset, criterion, Draw(_sample_size(certificate, workspace), doubt.since))
     else:
-        step = get_labels(snapshot, criterion, Draw(_to_settle(certificate, workspace)))
-    return Warned(Reason(Why.PICKED_CONTRADICT, wrong=doubt.wrong, labels=len(doubt.items), settle=step), step)
+        step = get_labels(snapshot, criterion, Draw(_sample_size(certificate, workspace)))
+    remedy = how_to_count(doubt.choices)
+    return Warned(
+        Reason(Why.PICKED_CONTRADICT, wrong=doubt.wrong, labels=len(doubt.items), settle=step, remedy=remedy), step
+    )
 
 
 def disputed_traces(workspace: Workspace, grader: AnyGrader) -> tuple[str, ...]:
     """Those whose labels contradict a grader that was certified lately. Its successor must face them too."""
     criterion, found = grader.config.criterion, set[str]()
     with workspace.snapshot() as snapshot:
-        since = _first_trust(snapshot, criterion, read_history(snapshot, grader))
+        since = _first_trust_in_any_grader(snapshot, criterion, read_history(snapshot, grader))
         passed = dict.fromkeys(
             _Certified(row.grader, row.version)
             for row in reversed(snapshot.once(read_calibrations))
@@ -71,8 +80,8 @@ def disputed_traces(workspace: Workspace, grader: AnyGrader) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
-def _first_trust(snapshot: Snapshot, criterion: str, history: History) -> datetime | None:
-    """Of any grader, so that neither an edit nor a new name makes later labels old. An alarm starts afresh."""
+def _first_trust_in_any_grader(snapshot: Snapshot, criterion: str, history: History) -> datetime | None:
+    """Neither an edit nor a new name makes later labels old. An alarm starts afresh."""
     passed = (
         row.created_at
         for row in snapshot.once(read_calibrations)
@@ -106,7 +115,7 @@ def _last_labelled(snapshot: Snapshot) -> dict[str, datetime]:
     return {row["criterion"]: row["last"] for row in snapshot.rows(query)}
 
 
-def _to_settle(certificate: Calibration, workspace: Workspace) -> int:
+def _sample_size(certificate: Calibration, workspace: Workspace) -> int:
     """Enough to hold twice the labels of the rarer class that the gate asks for, in hundreds."""
     passes, fails = (certificate.tp or 0) + (certificate.fn or 0), (certificate.fp or 0) + (certificate.tn or 0)
     rarer = min(passes, fails) / certificate.n if passes and fails else 1
@@ -125,7 +134,7 @@ def _untried_on_changed_traffic(
         for item in gather(snapshot, grader, certificate.criterion, ANY_SPLIT)
         if choices[item.trace_id].shows_error_rates and alarm.concerns(choices[item.trace_id].place)
     ]
-    if sum(item.attempt is not None for item in concerned) >= _TEST_SPLIT_AT_LEAST * len(concerned):
+    if sum(item.attempt is not None for item in concerned) >= _GRADED_SHARE_THAT_COUNTS_AS_TRIED * len(concerned):
         return None
     action = Action.IMPORT_VERDICTS if grader.is_imported else Action.DRIFT
     reason = Reason(Why.UNTRIED_ON_CHANGED_TRAFFIC, grader=alarm.grader, traffic=alarmed_traffic(alarm))

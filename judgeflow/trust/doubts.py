@@ -23,6 +23,7 @@ class Doubt:
     dataset: str
     since: datetime
     items: Sequence[Item]
+    choices: Sequence[Choice]
     is_drawn: bool
 
     @property
@@ -93,8 +94,8 @@ class Doubter:
         return self._compared(items, {}).is_refuted(chances) and self._compared(items, self.tasks()).is_refuted(chances)
 
     def _doubt(self, items: Sequence[Item], is_drawn: bool) -> Doubt:
-        places = [self.choices[item.trace_id].place for item in items]
-        return Doubt(places[0].dataset, min(place.time for place in places), items, is_drawn)
+        choices = [self.choices[item.trace_id] for item in items]
+        return Doubt(choices[0].place.dataset, min(choice.place.time for choice in choices), items, choices, is_drawn)
 
     def _is_settled(self, doubt: Doubt, drawn: Sequence[Item], can_be_sampled: Callable[[Doubt], bool]) -> bool:
         raised_at = max(self.choices[item.trace_id].at for item in doubt.items)

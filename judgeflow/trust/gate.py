@@ -35,6 +35,8 @@ class Past:
     asked_before: bool = False
     failed_before: bool = False
     refuted_on_a_part: Reason | None = None
+    counts_as_asking: bool = False
+    cannot_confirm: bool = False
 
 
 class Comparison:
@@ -54,8 +56,9 @@ class Comparison:
     def evidence(self) -> EvidenceGrade:
         if self.is_refuted():
             return "refuted"
-        can_confirm = not (self.footing.problem or self.footing.is_partial or self.past.refuted_on_a_part)
-        return "confirmed" if can_confirm and self._is_confirmed() else "inconclusive"
+        if self.footing.problem or self.footing.is_partial or self.past.refuted_on_a_part or self.past.cannot_confirm:
+            return "inconclusive"
+        return "confirmed" if self._is_confirmed() else "inconclusive"
 
     def is_refuted(self, chances: int = 1) -> bool:
         return any(refutes(rate, threshold, chances) for rate, threshold in self.rates.values())
@@ -87,8 +90,10 @@ class Comparison:
     def to_confirm(self) -> dict[str, int | None]:
         """How many more labels of each class would confirm the rates seen."""
         found = {}
+        # A certificate on more labels is a second try, which takes stronger evidence.
+        asked_before = self.past.asked_before or (self.past.counts_as_asking and self.evidence != "confirmed")
         for name, (rate, threshold) in self.rates.items():
-            more = labels_to_confirm(rate, threshold, asked_before=self.past.asked_before)
+            more = labels_to_confirm(rate, threshold, asked_before=asked_before)
             found[name] = more and ceil(more * sum(item.label_outcome == name for item in self.items) / rate.total)
         return found
 

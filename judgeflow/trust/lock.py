@@ -139,7 +139,7 @@ def locked_standing(
     if entry.trust == "trusted" and _is_stricter(policy, entry.policy):
         return Standing("lapsed", [Reason(Why.STRICTER_THAN_LOCK)], status, ["policy"])
     warning = Reason(Why.AS_SAID, reason=entry.warning) if entry.warning else None
-    return Standing(entry.trust, [Reason(Why.AS_LOCKED, reason=entry.reason)], status, entry.changed, warning)
+    return Standing(entry.trust, [Reason(Why.AS_SAID, reason=entry.reason)], status, entry.changed, warning)
 
 
 def _is_stricter(policy: TrustPolicy, than: TrustPolicy) -> bool:

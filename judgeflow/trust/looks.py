@@ -39,7 +39,8 @@ class Looks:
             self._last[whose] = number, look
             self._seen[whose] |= look.traces
             for trace_id in look.traces:
-                self._at_trace[trace_id] += [number] * (number not in self._at_trace[trace_id])
+                if number not in self._at_trace[trace_id]:
+                    self._at_trace[trace_id].append(number)
 
     def number(self, traces: Collection[str]) -> int:
         """Names the look that a calibration on these test traces would be."""

@@ -32,7 +32,7 @@ from judgeflow.trust.advice import (
 )
 from judgeflow.trust.contradiction import warning_of
 from judgeflow.trust.examples import changed_examples
-from judgeflow.trust.gate import compare
+from judgeflow.trust.gate import Past, compare
 from judgeflow.trust.history import History, Measurement, read_history
 from judgeflow.trust.notes import alarmed
 
@@ -205,9 +205,10 @@ def _still_holds(
     then = items_used(snapshot, result.calibration_id)
     items = _as_labelled_now(snapshot, result.criterion, then)
     if items != then or policy != certificate.policy:
-        could_not_confirm = result.evidence != "confirmed" and bool(result.hand_picked or result.skipped)
-        footing = Footing(tasks=read_tasks(snapshot, [item.trace_id for item in items]), is_partial=could_not_confirm)
-        decision = compare(items, workspace.criterion(result.criterion), policy, footing).decide()
+        tasks, was_unconfirmed = read_tasks(snapshot, [item.trace_id for item in items]), result.evidence != "confirmed"
+        footing = Footing(tasks=tasks, is_partial=was_unconfirmed and bool(result.hand_picked))
+        past = Past(cannot_confirm=was_unconfirmed and bool(result.skipped))
+        decision = compare(items, workspace.criterion(result.criterion), policy, footing, past).decide()
         certify = NextStep(Action.CERTIFY, grader.reference)
         if decision.gate != "pass" and items != then:
             return Standing("lapsed", [Reason(Why.LABELS_CHANGED, gate=decision.reason)], certify, ["labels"])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from judgeflow.engine.selection import Selection
+from judgeflow.labels.choices import how_to_count
 from judgeflow.labels.evidence import Choice
 from judgeflow.labels.items import gather, is_right
 from judgeflow.labels.reading import read_choices, read_tasks
@@ -112,7 +113,8 @@ def _decide(watch: Watch, labels: _Labels, detectors: Detectors, warning: Reason
     elif detectors.value >= WARN_AT:
         said.append(Reason(Why.WARNING_STANDS))
     if labels.picked and not (warning and warning.why is Why.PICKED_CONTRADICT):
-        said.append(Reason(Why.PICKED_NOT_COUNTED, labels=len(labels.picked)))
+        remedy = how_to_count(labels.choices[item.trace_id] for item in labels.picked)
+        said.append(Reason(Why.PICKED_NOT_COUNTED, labels=len(labels.picked), remedy=remedy))
     if labels.fresh and (fewest := min(details[name]["labels"] for name in detectors.by_class)) < _FEW_LABELS:
         said.append(Reason(Why.FEW_FRESH_LABELS, labels=fewest))
     return drift_check(status, *said, warning, details=details)

@@ -151,7 +151,10 @@ def _pass_rates(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> 
             found.append(estimate(workspace, grader, window, None, None).model_copy(update={"dataset": name}))
     if found:
         first, doubts = found[0], list(found[0].notes)
-        points = [Point(one.dataset + " *" * one.assumptions_unchecked, one.pass_rate, one.observed) for one in found]
+        points = [
+            Point(f"{one.dataset} *" if one.assumptions_unchecked else one.dataset, one.pass_rate, one.observed)
+            for one in found
+        ]
         if any(one.assumptions_unchecked for one in found):
             doubts.append("A rate with * is not checked by a sample of all its traces, and could be wrong.")
         if first.warning:

@@ -39,7 +39,9 @@ class Trusting:
         lists = self.lists
         lists.split()
         traffic, choices = lists.census(self.version, lists.traces)
-        material = Material(self.version, CRITERION, POLICY, lists.items(self.version), choices, traffic, lists.tasks())
+        material = Material(
+            self.version, CRITERION, POLICY, lists.items(self.version), choices, traffic, lists.tasks(), self.grader
+        )
         return assess(material, split, window, self.looks)
 
     def calibrate(self):

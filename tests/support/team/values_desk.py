@@ -4,13 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from judgeflow.analysis.correcting import ErrorRates, Population, corrected
-from judgeflow.analysis.estimate import unflattering, unless_useless
+from judgeflow.analysis.estimate import to_sharpen, unless_useless, with_tuned_as_picked
 from judgeflow.analysis.limits import differences_from, hold_difference, hold_rate, look_number, to_settle
 from judgeflow.analysis.pair_samples import as_drawn, first_pairs
 from judgeflow.analysis.pairs import Pair, paired_difference, shuffled, undrawn_pairs
 from judgeflow.labels.evidence import COMPARED
 from judgeflow.schemas.decisions import Draw
-from judgeflow.stats.intervals import Z
 from judgeflow.stats.paired import mean_change
 from judgeflow.stats.pass_rate import unblurred
 from judgeflow.stats.tasks import clustered
@@ -69,9 +68,8 @@ class ValuesDesk:
     def estimate(self, dataset):
         self.lists.split()
         found = unless_useless(self._corrected(self._population(self._of(dataset))))
-        draw = found.outlook.cheapest(0.05 / Z, by_verdict=True)
-        draw = replace(draw, size=max(draw.size, 60)) if draw else Draw()
-        advice = self._advise(dataset, draw) if self.trust.standing() == "trusted" else None
+        draw = to_sharpen(found, by_verdict=True)
+        advice = self._advise(dataset, draw) if draw and self.trust.standing() == "trusted" else None
         return Answer(limits(found.interval), found.is_assumed, advice=advice)
 
     def gate_minimum(self, dataset, least):
@@ -134,7 +132,7 @@ class ValuesDesk:
         trials = Counter(lists.traces[one].task for one in trace_ids)
         passes = Counter(lists.traces[one].task for one in trace_ids if lists.verdicts[version][one] == "pass")
         independent = clustered([passes[task] for task in trials], list(trials.values())).total
-        return Population(traffic, unflattering(choices, self.trust.tuned_on), independent, lists.tasks())
+        return Population(traffic, with_tuned_as_picked(choices, self.trust.tuned_on), independent, lists.tasks())
 
     def _corrected(self, population, without=()):
         choices, alarm = self.lists.choices(), self.trust.history().traffic_alarm
