@@ -1,7 +1,12 @@
 """Pass rates and rankings, however the labels were gathered. The truth is planted."""
 
+from datetime import UTC, datetime
+
+import numpy as np
 import pytest
 
+from judgeflow.labels.evidence import Choice, Frame, Place
+from judgeflow.labels.sheets import Column, Listing, with_parts
 from support.traffic import Traffic, holds
 
 
@@ -58,6 +63,45 @@ def test_a_random_sheet_that_comes_late_stands_only_for_the_traces_that_it_was_d
     newer = traffic.follow(estimate(user)["next"])
     result = estimate(user)
     assert holds(result["pass_rate"], 0.6) and not result["assumptions_unchecked"] and len(newer) < 600
+
+
+@pytest.mark.parametrize("told_apart_by", ["ingest", "time", "column"])
+def test_one_random_sheet_of_two_unequal_draws_weighs_each(user, traffic, told_apart_by):
+    def columns(day, system):
+        timed = {"time": lambda n: {"time": f"2026-03-{day + n % 7}T{n % 24:02}:{n % 59:02}:00"}}
+        return (timed | {"column": lambda n: {"sys": system}}).get(told_apart_by, lambda n: {})
+
+    first = traffic.rows("a", 1000, 0.9, columns=columns(10, "old"))
+    second = traffic.rows("b", 9000, 0.5, tnr=0.5, columns=columns(17, None))
+    for rows in [first, second] if told_apart_by == "ingest" else [first + second]:
+        traffic.ingest(rows)
+    sheet = traffic.chance.sample(first, 400) + traffic.chance.sample(second, 100)
+    traffic.label([row["trace_id"] for row in sheet], "--sampling random")
+    result = estimate(user)
+    assert holds(result["pass_rate"], 0.54) and result["pass_rate"]["high"] < 0.68
+    assert not result["assumptions_unchecked"]
+
+
+def test_a_random_sheet_of_one_system_does_not_stand_for_the_other(user, traffic):
+    old = traffic.rows("a", 1000, 0.88, columns=lambda n: {"sys": "old", "it's ~odd/key": n % 2})
+    traffic.ingest(old + traffic.rows("b", 1000, 0.54, tnr=0.3, columns=lambda n: {"sys": "new"}))
+    traffic.label([row["trace_id"] for row in old[:300]], "--sampling random")
+    result = estimate(user, "--by sys")
+    assert result["assumptions_unchecked"] and "no sample reached 50% of these traces" in " ".join(result["notes"])
+    assert {one["value"]: one["assumptions_unchecked"] for one in result["slices"]} == {"new": True, "old": False}
+
+
+def test_a_sheet_that_is_random_is_seldom_cut():
+    chance, at = np.random.default_rng(0), datetime(2026, 1, 1, tzinfo=UTC)
+    columns = {"intent": Column(list("abcdefgh"), chance.geometric(0.4, 3000).clip(max=8) - 1)}
+    listing = Listing(np.arange(3000) // 100, np.arange(3000), {str(n): n for n in range(3000)}, columns)
+
+    def is_cut(rows):
+        sheet = {str(n): Choice(str(n), Place("d", at, at), at, "random", Frame("d", at), "pass") for n in rows}
+        return any(choice.frame.part for choice in with_parts(sheet, {"d": listing}).values())
+
+    assert sum(is_cut(chance.choice(3000, 150, replace=False)) for _ in range(500)) <= 5
+    assert is_cut(chance.choice(2700, 150, replace=False))
 
 
 def test_skips_widen_the_interval_and_stopping_early_does_not(user, traffic):

@@ -193,7 +193,7 @@ def test_trust_on_few_labels_is_called_provisional(user):
     add_cells(user, confusion(70, 0, 0, 30), "random")
     user.run("certify r")
     reason = user.status("r")["reason"]
-    assert "Trust is provisional" in reason and "6 more that people fail would confirm it" in reason
+    assert "Trust is provisional" in reason and "12 more fail labels would confirm it" in reason
 
 
 def test_no_next_step_is_the_command_just_run_or_a_version_given_up(certified, api):

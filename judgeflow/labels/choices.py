@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from hashlib import md5
 
-from judgeflow.labels.evidence import COMPARED, HAND_PICKED, INSTANT, Choice, Frame, Place
+from judgeflow.labels.evidence import COMPARED, HAND_PICKED, Choice, Frame, Place
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.rows import Drawn, SampleRow, SkipsRow
 
@@ -90,8 +90,7 @@ def choices_of(
         if one.first_at and one.trace_id not in choices
     ]
     for at, members in _sheets(others):
-        places = [one.place for one in members]
-        frame = Frame(places[0].dataset, at, span=_span(places))
+        frame = Frame(members[0].place.dataset, at)
         for one in members:
             choices[one.trace_id] = Choice(
                 one.trace_id,
@@ -159,8 +158,3 @@ def _sheets(labels: Collection[Seen]) -> list[tuple[datetime, list[Seen]]]:
             at = began[kind] = start if start and goes_on else at
         sheets[at, *kind].append(one)
     return [(key[0], members) for key, members in sheets.items()]
-
-
-def _span(places: Sequence[Place]) -> Frame:
-    arrivals, times = [place.arrived for place in places], [place.time for place in places]
-    return Frame(places[0].dataset, max(arrivals) + INSTANT, min(arrivals), min(times), max(times) + INSTANT)

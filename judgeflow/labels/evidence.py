@@ -15,7 +15,6 @@ from typing import NamedTuple
 RANDOM, BY_VERDICT, BY_LABEL, HAND_PICKED, COMPARED = "random", "by-verdict", "by-label", "handpicked", "compare"
 
 INSTANT = timedelta(microseconds=1)
-_IMPLAUSIBLE = 0.001
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ Traffic = Counter[Place]
 class Frame:
     """The traces that one sample or sheet could have held. `by` is the version whose verdicts it was drawn by.
 
-    Only `sample` records its window. For a sheet, `span` is the narrowest frame that holds all of its traces.
+    Only `sample` records its window. A sheet that is spread unevenly has a frame for each `part` of the traces.
     """
 
     dataset: str
@@ -54,7 +53,7 @@ class Frame:
     until: datetime | None = None
     only: tuple[str, str] | None = None
     by: str | None = None
-    span: "Frame | None" = None
+    part: "Frame | None" = None
 
     def reaches(self, place: Place) -> bool:
         return (
@@ -64,6 +63,7 @@ class Frame:
             and (self.until is None or place.time < self.until)
             and (self.only is None or self.only in place.traits)
             and (self.by is None or place.trait(self.by) is not None)
+            and (self.part is None or self.part.reaches(place))
         )
 
 
@@ -147,13 +147,13 @@ class _Cell(NamedTuple):
 
 def stand_for(traffic: Traffic, choices: Sequence[Choice]) -> Cover:
     """`traffic` counts a population, and `choices` are those of its traces that were put before people."""
-    frames = _frames(traffic, choices)
+    frames = {choice.frame for choice in choices if choice.is_drawn and choice.label}
     cells: dict[_Cell, Traffic] = defaultdict(Counter)
     chosen: dict[_Cell, list[Choice]] = defaultdict(list)
 
     @cache
     def cell_of(place: Place) -> _Cell:
-        reaching = frozenset(given for given, frame in frames.items() if frame.reaches(place))
+        reaching = frozenset(frame for frame in frames if frame.reaches(place))
         drawn_by = {frame.by for frame in reaching}
         return _Cell(reaching, frozenset(trait for trait in place.traits if trait[0] in drawn_by))
 
@@ -193,25 +193,6 @@ def _weights(traces: float, choices: Sequence[Choice], cell: int) -> list[Weight
         weights += [Weight(choice, to_come / all_drawn, stands_for, cell) for choice in members]
         free -= len(members)
     return weights
-
-
-def _frames(traffic: Traffic, choices: Iterable[Choice]) -> dict[Frame, Frame]:
-    """Each draw's frame, and what it is taken to have reached. A draw that has no label reaches nothing."""
-    sizes = Counter(choice.frame for choice in choices if choice.is_drawn and choice.label)
-    return {frame: _narrowed(frame, traffic, size) for frame, size in sizes.items()}
-
-
-def _narrowed(frame: Frame, traffic: Traffic, size: int) -> Frame:
-    """A sheet that is said to be random, and has none of a large part of the traces, was not drawn from that part."""
-    if frame.span is None:
-        return frame
-    within = {place: count for place, count in traffic.items() if frame.reaches(place)}
-    for bound in ("arrived_before", "arrived_since", "since", "until"):
-        narrower = replace(frame, **{bound: getattr(frame.span, bound)})
-        inside = {place: count for place, count in within.items() if narrower.reaches(place)}
-        if inside and (sum(inside.values()) / sum(within.values())) ** size < _IMPLAUSIBLE:
-            frame, within = narrower, inside
-    return frame
 
 
 def draw_weights(choices: Iterable[Choice]) -> dict[str, float]:

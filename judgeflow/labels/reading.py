@@ -13,6 +13,8 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.labels.choices import Seen, choices_of, with_skips
 from judgeflow.labels.evidence import BY_VERDICT, HAND_PICKED, Choice, Frame, Place, Traffic
 from judgeflow.labels.items import Tasks
+from judgeflow.labels.listing import read_listings
+from judgeflow.labels.sheets import with_parts
 from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import Row, ids_table, literal
 from judgeflow.store.labels import FIRST_LABELS, read_skips
@@ -62,6 +64,10 @@ def read_seen(snapshot: Snapshot, criterion: str) -> dict[str, Seen]:
 
 def read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, Choice]:
     """`grader` is the likeliest to be the one that a sheet was drawn by, where the sheet does not say."""
+    return snapshot.once(lambda snapshot: _read_choices(snapshot, criterion, grader), ("choices", criterion, grader))
+
+
+def _read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, Choice]:
     samples, skips = snapshot.read(SampleRow, criterion=criterion), read_skips(snapshot, criterion)
     choices = choices_of(read_seen(snapshot, criterion), samples, skips)
     sheets = defaultdict(list)
@@ -71,7 +77,7 @@ def read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, C
     for frame, members in sheets.items():
         if version := _drawn_by(snapshot, criterion, grader, frame, [choice.trace_id for choice in members]):
             choices |= _with_probabilities(snapshot, replace(frame, by=version), members)
-    return choices
+    return with_parts(choices, read_listings(snapshot, choices))
 
 
 def any_by_verdict(snapshot: Snapshot, criterion: str, trace_ids: Collection[str]) -> bool:
@@ -121,7 +127,8 @@ class Census:
 
     def __init__(self, snapshot: Snapshot, choices: Mapping[str, Choice]) -> None:
         self._snapshot, self._choices = snapshot, choices
-        self._frames = {choice.frame for choice in choices.values() if choice.is_drawn}
+        frames = {choice.frame for choice in choices.values() if choice.is_drawn}
+        self._frames = frames | {frame.part for frame in frames if frame.part}
         self._traits = dict(self._traits_sql())
 
     def of_every_trace(self, grader: Versioned) -> tuple[Traffic, dict[str, Choice]]:
@@ -137,7 +144,7 @@ class Census:
 
     def of(self, source: str) -> tuple[Traffic, dict[str, Choice]]:
         """The traffic, and the choices within it. `source` has the columns that `of_every_trace` selects."""
-        frames = [*self._frames, *(frame.span for frame in self._frames if frame.span)]
+        frames = self._frames
         self._register("arrivals", {at for frame in frames for at in (frame.arrived_since, frame.arrived_before)})
         self._register("times", {at for frame in frames for at in (frame.since, frame.until)})
         self._snapshot.register("chosen", ids_table(self._choices))
@@ -175,7 +182,7 @@ class Census:
             wanted[column].append(literal(value))
         for column, values in wanted.items():
             try:
-                sql = column_sql(self._snapshot, column)
+                sql = f"coalesce({column_sql(self._snapshot, column)}, '')"
             except JudgeflowError:
                 continue  # every trace that had it is gone
             found.append((column, f"SELECT trace_id, {sql} AS trait FROM traces WHERE trait IN ({', '.join(values)})"))

@@ -6,9 +6,12 @@ from datetime import UTC, datetime, timedelta
 from hashlib import md5
 from itertools import count
 
+import numpy as np
+
 from judgeflow.labels.choices import Seen, choices_of, in_order, still_wanted
 from judgeflow.labels.evidence import BY_VERDICT, HAND_PICKED, RANDOM, Place
 from judgeflow.labels.samples import sizes_by_verdict
+from judgeflow.labels.sheets import Listing, microseconds, with_parts
 from judgeflow.labels.splits import extend_splits
 from judgeflow.schemas.config import SplitShares
 from judgeflow.schemas.rows import Drawn, Item, SampleRow
@@ -18,7 +21,7 @@ class Lists:
     def __init__(self):
         self._clock = (datetime(2026, 6, 1, tzinfo=UTC) + timedelta(seconds=n) for n in count())
         self.traces, self.places, self.samples, self.splits = {}, {}, [], {}
-        self.verdicts, self.votes, self.seen = defaultdict(dict), defaultdict(dict), {}
+        self.verdicts, self.votes, self.seen, self.listings = defaultdict(dict), defaultdict(dict), {}, {}
 
     def now(self):
         return next(self._clock)
@@ -27,6 +30,12 @@ class Lists:
         at = self.now()
         self.traces |= {one.trace_id: one for one in traces}
         self.places |= {one.trace_id: Place(one.dataset, at, one.time) for one in traces}
+        self.listings |= {dataset: self._listing(dataset) for dataset in {one.dataset for one in traces}}
+
+    def _listing(self, dataset):
+        places = {one: place for one, place in self.places.items() if place.dataset == dataset}
+        moments = np.array([(microseconds(place.arrived), microseconds(place.time)) for place in places.values()])
+        return Listing(*moments.T, {one: row for row, one in enumerate(places)})
 
     def label(self, labels, annotator, sampling):
         at = self.now()
@@ -96,7 +105,8 @@ class Lists:
         ]
 
     def choices(self):
-        return choices_of(dict(sorted(self.seen.items())), self.samples)
+        choices = choices_of(dict(sorted(self.seen.items())), self.samples)
+        return with_parts(choices, self.listings)
 
     def tasks(self):
         return {one: self.traces[one].task for one in self.seen}
