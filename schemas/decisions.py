@@ -11,6 +11,7 @@ from judgeflow.schemas.names import DEFAULT_CRITERION
 
 class Action(Enum):
     STATUS = auto()
+    INGEST = auto()
     SPLIT = auto()
     IMPORT_LABELS = auto()
     CARRY_LABELS = auto()
@@ -82,6 +83,7 @@ class Why(Enum):
     PICKED_SET_ASIDE = auto()
     RESTS_ON_PICKED = auto()
     MIX_DIFFERS = auto()
+    STILL_WRONG_WHERE_ALARMED = auto()
     SKIPPED = auto()
     TRIALS_ERR_ALIKE = auto()
     BLANKS_ARE_SKIPS = auto()
@@ -117,6 +119,7 @@ class Why(Enum):
     FAILED_ON_TEST = auto()
     TEST_CANNOT_DECIDE = auto()
     ALARMED = auto()
+    NONE_LEFT_TO_DRAW = auto()
     JUDGE_CHANGED = auto()
     PARTS_CHANGED = auto()
     EXPIRED = auto()
@@ -198,6 +201,9 @@ class Why(Enum):
     DIFFERENCE_FOUND = auto()
     DIFFERENCE_CORRECTED = auto()
     TASKS_LACKING = auto()
+    TRIALS_LACKING = auto()
+    DOES_NOT_APPLY = auto()
+    AT_ITS_WORD = auto()
     MORE_WOULD_DECIDE = auto()
 
     # Audits

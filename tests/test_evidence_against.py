@@ -62,6 +62,39 @@ def test_an_alarm_binds_stacks_and_copies_until_its_own_traffic_answers_it(traff
     assert user.json("certify j")["trust"] == "rejected"
 
 
+def test_an_alarm_is_not_answered_by_a_sample_of_the_easy_system(traffic):
+    user = traffic.user
+    hard = traffic.add("b", 400, 0.6, tnr=0.3, columns=lambda n: {"sys": "hard"})
+    traffic.add("c", 400, 0.6, tnr=0.99, columns=lambda n: {"sys": "easy"})
+    traffic.sample("--dataset prod --size 100 --only sys=hard")
+    alarm = user.json(DRIFT)
+    traffic.sample("--dataset prod --size 150 --only sys=easy --for-certificate")
+    assert user.json("certify j")["trust"] == "lapsed" and "with sys=hard" in user.status("j")["reason"]
+    assert set(traffic.follow(alarm["next"])) <= set(hard)
+    result = user.json("certify j")
+    assert (result["trust"], result["covers"][0]["only"]) == ("rejected", "sys=hard")
+
+
+def test_easier_traffic_after_an_alarm_does_not_hide_where_it_was_raised(traffic):
+    user = traffic.user
+    add_broken_week(traffic, 400)
+    assert user.json(DRIFT)["next"] == "judgeflow ingest FILE --dataset prod"
+    traffic.add("c", 400, 0.6, tnr=0.99)
+    traffic.follow(user.status("j")["next"])
+    assert user.json("certify j")["trust"] == "trusted"
+    assert "still wrong on 116 of 400 labels" in user.status("j")["reason"]
+
+
+def test_a_renewal_on_too_few_labels_asks_for_more_of_the_same_traffic(traffic):
+    user, broken = traffic.user, add_broken_week(traffic, 40)
+    user.run("grade j")
+    assert user.status("j")["next"] == "judgeflow certify j --renew"
+    result = user.json("certify j --renew", code=None)
+    assert (result["gate"], result["next"]) == ("insufficient", user.status("j")["next"])
+    assert set(traffic.follow(result["next"])) <= set(broken)
+    assert user.json("certify j --renew", code=None)["trust"] == "rejected"
+
+
 def test_a_word_in_the_prompt_does_not_erase_labels_that_contradict_it(traffic):
     user = traffic.user
     traffic.add("b", 100, 0.6, tnr=0.35)

@@ -91,6 +91,13 @@ def test_a_random_sheet_of_one_system_does_not_stand_for_the_other(user, traffic
     assert {one["value"]: one["assumptions_unchecked"] for one in result["slices"]} == {"new": True, "old": False}
 
 
+def test_peoples_answers_in_the_traces_file_do_not_narrow_their_sheet(user, traffic):
+    rows = traffic.rows("a", 1000, 0.7)
+    ids = traffic.ingest([row | {"human": traffic.truth[row["trace_id"]]} for row in rows[:200]] + rows[200:])
+    traffic.label(ids[:200], "--sampling random")
+    assert not estimate(user)["assumptions_unchecked"]
+
+
 def test_a_sheet_that_is_random_is_seldom_cut():
     chance, at = np.random.default_rng(0), datetime(2026, 1, 1, tzinfo=UTC)
     columns = {"intent": Column(list("abcdefgh"), chance.geometric(0.4, 3000).clip(max=8) - 1)}

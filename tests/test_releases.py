@@ -41,6 +41,39 @@ def test_runs_are_compared_on_the_tasks_that_they_share_or_not_at_all(user):
     assert "share no task" in user.refused("sample --compare main others")
 
 
+def test_trials_that_the_candidate_lost_keep_the_gate_shut(user):
+    user.write("graders/right.yaml", "{kind: contains, value: right}")
+    kept = {"main": lambda n: range(5), "fewer": lambda n: (0, 4), "crashed": lambda n: range(3 if n % 3 else 5)}
+    for name, trials in kept.items():
+        rows = [
+            planted(f"{name}{n}-{t}", "pass" if t < 3 else "fail") | by_task(n) for n in range(99) for t in trials(n)
+        ]
+        user.ingest(rows, f"--dataset {name}")
+    assert "lacks 132 trials" in user.json("gate runs main crashed", code=3)["checks"][0]["reason"]
+    assert user.json("gate runs main fewer --margin 0.3")["gate"] == "pass"
+
+
+def test_a_gate_says_how_many_traces_the_grader_does_not_apply_to(user):
+    user.write("graders/right.yaml", """{kind: contains, value: right, when: "trace_id < 't3'"}""")
+    user.ingest([planted(f"t{n}{m}", "pass") for n in range(5) for m in range(20)], "--dataset new")
+    assert "Left out: 40 of 100 traces" in user.json("gate runs new --min-rate 0.8")["checks"][0]["reason"]
+
+
+def test_a_check_that_labels_contradict_passes_a_gate_only_with_a_mark(user):
+    traffic = Traffic(user)
+    user.write("graders/right.yaml", "{kind: contains, value: right}")
+    traffic.add("a", 600, 0.75, dataset="main", columns=by_task)
+    traffic.add("b", 600, 0.55, tnr=0.25, dataset="new", columns=by_task)
+    gate = "gate runs main new --grader right --min-rate 0.7"
+    assert not any(check["assumptions_unchecked"] for check in user.json(gate)["checks"])
+    traffic.sample("--dataset new --size 200")
+    assert all(
+        check["assumptions_unchecked"] and "people pass 0.5" in check["reason"] for check in user.json(gate)["checks"]
+    )
+    traffic.sample("--dataset main --size 300")
+    assert user.json(gate, code=1)["comparison"]["method"] == "labels-on-each"
+
+
 def test_a_few_inputs_are_tasks_when_one_run_lacks_some(user):
     user.write("graders/right.yaml", "{kind: contains, value: right}")
     for name, tasks in {"main": range(8), "same": range(8), "easy": range(4)}.items():

@@ -13,7 +13,7 @@ from judgeflow.analysis.estimate import Estimator
 from judgeflow.analysis.limits import Differences, differences_from, to_settle, what_to_expect
 from judgeflow.analysis.pair_samples import read_pairs
 from judgeflow.analysis.pairs import Paired, paired_difference
-from judgeflow.analysis.runs import Counts, Runs, count_by_task, distinct, distrust, load_run, stated
+from judgeflow.analysis.runs import Counts, Runs, count_by_task, distinct, distrust, load_run, stated, trials_lacking
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import read_seen, task_sql
 from judgeflow.labels.undrawn import waiting_sample
@@ -74,8 +74,8 @@ class Comparer:
                 for one, other in ("ab", "ba")
             )
         self._may_be_traffic = runs.task == "input" or (not has_tasks and only_a > 0 and only_b > 0)
-        self._on_one_side, self.tasks_lacking = only_a + only_b, only_a
-        self.share_lacking = only_a / snapshot.count("(SELECT DISTINCT task FROM a_whole)")
+        self._on_one_side, self._tasks_lacking = only_a + only_b, only_a
+        self._names_tasks = has_tasks and not self._may_be_traffic
         self._observed = _difference(a, b, self._is_paired) if self.is_possible else None
 
     def result(self, status: GraderStatus) -> RunsCompared:
@@ -116,7 +116,7 @@ class Comparer:
             notes=sentences(notes),
             method=labelled if found.rests_on_labels else "equal-errors" if is_corrected else None,
             labels=found.labels if found.rests_on_labels else 0,
-            assumptions_unchecked=found.are_partial if found.rests_on_labels else grader.needs_trust,
+            assumptions_unchecked=found.are_partial if found.rests_on_labels else self.may_err,
         )
 
     @cached_property
@@ -146,18 +146,36 @@ class Comparer:
         if by_labels and not found.are_paired:
             for name, side in zip(self._runs.names, self._on_each, strict=True):
                 notes += [Reason(Why.ABOUT_RUN, run=name, note=note) for note in side.notes]
+        if not by_labels:
+            notes += self._contradicted
         if not by_labels and self._grader.needs_trust and self.is_possible:
             notes.append(Reason(Why.ASSUMES_EQUAL_ERRORS))
         return notes
 
+    @property
+    def may_err(self) -> bool:
+        return self._grader.needs_trust or bool(self._contradicted)
+
+    def lacking(self, most: float) -> Reason | None:
+        """If the second run lacks more than this share of the first's tasks, or of their trials."""
+        snapshot = self._snapshot
+        if self._tasks_lacking > most * snapshot.count("(SELECT DISTINCT task FROM a_whole)"):
+            return Reason(Why.TASKS_LACKING, tasks=self._tasks_lacking)
+        trials, expected = trials_lacking(snapshot, are_named=self._names_tasks) if self._is_paired else (0, 0)
+        return Reason(Why.TRIALS_LACKING, trials=trials) if trials > most * expected else None
+
+    def waiting_sample(self) -> str | None:
+        datasets = distinct(self._snapshot, "(FROM b UNION ALL FROM a)", "dataset")
+        waiting = (waiting_sample(self._snapshot, self._grader.config.criterion, dataset) for dataset in datasets)
+        return next(filter(None, waiting), None)
+
     def to_settle(self, gap: float, look: int) -> tuple[NextStep | None, list[Reason]]:
         """The sample that would show a gap this large, and what to expect of it. A check needs no labels."""
         snapshot, runs, criterion = self._snapshot, self._runs, self._grader.config.criterion
-        if not self._grader.needs_trust and not self.differences.rests_on_labels:
+        if not self.may_err and not self.differences.rests_on_labels:
             return None, []
-        for dataset in distinct(snapshot, "(FROM b UNION ALL FROM a)", "dataset"):
-            if waiting := waiting_sample(snapshot, criterion, dataset):
-                return NextStep(Action.REVIEW, subject=waiting), [Reason(Why.SAMPLE_WAITS, sample=waiting)]
+        if waiting := self.waiting_sample():
+            return NextStep(Action.REVIEW, subject=waiting), [Reason(Why.SAMPLE_WAITS, sample=waiting)]
         if self._paired:
             draw, is_enough = to_settle(self._paired.outlook, gap, look, self._paired.labels)
             if draw is None:
@@ -179,6 +197,11 @@ class Comparer:
         if step and self._on_each[1 - side].is_assumed:
             return step, [Reason(Why.BOTH_NEED_LABELS, run=runs.names[side])]
         return step, what_to_expect(step, is_enough)
+
+    @cached_property
+    def _contradicted(self) -> list[Reason]:
+        sides = zip("ab", self._runs.names, strict=True)
+        return [note for table, name in sides for note in self._estimator.against_its_word(table, name)]
 
     @cached_property
     def _certified_rates(self) -> ErrorRates | None:

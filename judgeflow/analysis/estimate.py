@@ -108,6 +108,16 @@ class Estimator:
         }
         return seen.model_copy(update=described), found
 
+    def against_its_word(self, run: str, name: str) -> list[Reason]:
+        """For a check that needs no trust, if the labels drawn from the run give another pass rate."""
+        if self._grader.needs_trust or not self.items:
+            return []
+        observed, found = count_by_task(self._snapshot, run).observed, self.corrected(self.population(run))
+        if observed is None or found.is_assumed or not found.interval:
+            return []
+        is_within = found.interval.low <= observed <= found.interval.high
+        return [] if is_within else [Reason(Why.AT_ITS_WORD, run=name, observed=observed, found=found.interval)]
+
     def population(self, run: str, where: str = "true", *, by_task: bool = False) -> Population:
         """With `by_task`, every task weighs the same, however many trials it has."""
         counts_for = "1 / count(*) OVER (PARTITION BY task)" if by_task else "1"
@@ -143,7 +153,7 @@ class Estimator:
         if selection.where and not only:  # the sample is of the whole dataset, and only a part of it will be of these
             traces = snapshot.count("traces WHERE dataset = $name", name=dataset)
             draw = replace(draw, size=in_tens(draw.size * traces / snapshot.count(f"{run}_whole")), by_verdict=False)
-        room = undrawn(snapshot, criterion, draw.since).get(dataset, 0)
+        room = undrawn(snapshot, criterion, draw.since, only).get(dataset, 0)
         step = sample_from(
             snapshot, dataset, criterion, replace(draw, size=min(draw.size, room)), self._grader.reference
         )

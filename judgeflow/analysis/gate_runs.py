@@ -56,7 +56,7 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
             if is_untrusted:
                 raise CannotTell(distrust(status) or "")
             runs = runs.with_tasks(snapshot)
-            _load(snapshot, grader, runs, bar.max_errors)
+            notes = _load(snapshot, grader, runs, bar.max_errors)
             gate = _Gate(snapshot, workspace, grader, runs, status)
             if len(runs.names) == 2:
                 comparer = Comparer(snapshot, gate.estimator, grader, runs)
@@ -64,7 +64,7 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
                 margin = _DEFAULT_MARGIN if bar.margin is None else bar.margin
                 checked.append(gate.no_regression(comparer, margin, bar.max_errors))
             if bar.min_rate is not None:
-                rate, minimum = gate.minimum(bar.min_rate)
+                rate, minimum = gate.minimum(bar.min_rate, notes)
                 checked.insert(0, minimum)
         except CannotTell as doubt:
             check = GateCheck(name="verdicts fit to decide on", gate="inconclusive", reason=str(doubt))
@@ -90,16 +90,18 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
     )
 
 
-def _load(snapshot: Snapshot, grader: AnyGrader, runs: Runs, max_errors: float) -> None:
-    """Leaves the candidate in the table `run`."""
+def _load(snapshot: Snapshot, grader: AnyGrader, runs: Runs, max_errors: float) -> list[Reason]:
+    """Leaves the candidate in the table `run`, and gives the notes on it."""
     for name, selection in zip(runs.names, runs.selections(snapshot), strict=True):
-        load_run(snapshot, "run", grader, selection, task_sql(snapshot, runs.task))
+        notes = load_run(snapshot, "run", grader, selection, task_sql(snapshot, runs.task))
         counts = count_by_task(snapshot, "run")
         if (errors := int(counts.errors.sum())) > max_errors * counts.traces:
+            remedy = "Import their verdicts" if grader.is_imported else "Mend them, and grade again with --retry-errors"
             raise CannotTell(
                 f"{name} has errors on {errors:,} of {counts.traces:,} traces, over the limit of "
-                f"{max_errors:.0%}. Mend them, and grade again with --retry-errors."
+                f"{max_errors:.0%}. {remedy}."
             )
+    return notes
 
 
 class _Gate:
@@ -110,7 +112,7 @@ class _Gate:
         self._warning = Reason(Why.NOT_WHILE_WARNED, warning=status.warning) if status.warning else None
         self.estimator = Estimator(snapshot, workspace, grader, runs.task)
 
-    def minimum(self, least: float) -> tuple[PassRate, _Checked]:
+    def minimum(self, least: float, notes: list[Reason]) -> tuple[PassRate, _Checked]:
         title, candidate = f"pass rate of at least {least:g}", self._runs.candidate
         rate, found = self.estimator.pass_rate("run", as_a_gate=True)
         interval = None if rate.pass_rate.value is None else Interval(**dict(rate.pass_rate))
@@ -120,7 +122,7 @@ class _Gate:
             said = [found.refusal if found and found.refusal else Reason(Why.ANSWERED_NONE)]
         else:
             said = [Reason(Why.PASS_RATE_FOUND, run=candidate.names[0], rate=held.interval, method=rate.method)]
-            said += [*(found.notes if found else ()), *_asked_again(look)]
+            said += [*notes, *(found.notes if found else ()), *_asked_again(look)]
         if rate.assumptions_unchecked and self._warning:
             held, said = Held("inconclusive", held.interval, False), [*said, self._warning]
         step = None
@@ -135,10 +137,11 @@ class _Gate:
             said += what_to_expect(step, is_enough)
         if held.outcome == "inconclusive" and not step:
             said += _more_needed(held.interval, least, rate.traces, "traces")
-        check = GateCheck(
-            name=title, gate=held.outcome, reason=words(*said), assumptions_unchecked=rate.assumptions_unchecked
-        )
-        return rate, _Checked(check, step, held.rests_on_labels and not rate.assumptions_unchecked)
+        contradicted = self.estimator.against_its_word("run", candidate.names[0])
+        is_assumed = rate.assumptions_unchecked or bool(contradicted)
+        reason = words(*said, *contradicted)
+        check = GateCheck(name=title, gate=held.outcome, reason=reason, assumptions_unchecked=is_assumed)
+        return rate, _Checked(check, step, held.rests_on_labels and not is_assumed)
 
     def no_regression(self, comparer: Comparer, margin: float, max_errors: float) -> _Checked:
         title, (a, b), found = f"no regression beyond {margin:g}", self._runs.names, comparer.differences
@@ -146,7 +149,7 @@ class _Gate:
             return _Checked(GateCheck(name=title, gate="inconclusive", reason=words(Reason(Why.NO_SHARED_TASKS))))
         look = self._look("regression", self._runs, found.labels if found.rests_on_labels else 0)
         held = hold_difference(found, -margin, look, may_assume=not self._warning)
-        is_assumed = found.are_partial if held.rests_on_labels else self._grader.needs_trust
+        is_assumed = found.are_partial if held.rests_on_labels else comparer.may_err
         if held.interval is None:
             said = [Reason(Why.DIFFERENCE_UNKNOWN)]
         elif held.rests_on_labels:
@@ -161,12 +164,14 @@ class _Gate:
         if self._warning and is_assumed and outcome != "fail":
             outcome, said = "inconclusive", [*said, self._warning]
         # The tasks that a candidate lacks may be those that it crashed on.
-        if outcome != "fail" and comparer.share_lacking > max_errors:
-            outcome, said = "inconclusive", [*said, Reason(Why.TASKS_LACKING, tasks=comparer.tasks_lacking)]
+        if outcome != "fail" and (lacking := comparer.lacking(max_errors)):
+            outcome, said = "inconclusive", [*said, lacking]
         elif outcome == "inconclusive":
             gap = abs(held.interval.value + margin) if held.interval else _DEFAULT_MARGIN
             step, expected = comparer.to_settle(gap, look + 1 if found.rests_on_labels else look)
             said += expected or _more_needed(held.interval, -margin, comparer.tasks, "tasks")
+        elif is_assumed and (waiting := comparer.waiting_sample()):
+            said.append(Reason(Why.SAMPLE_WAITS, sample=waiting))
         check = GateCheck(name=title, gate=outcome, reason=words(*said), assumptions_unchecked=is_assumed)
         return _Checked(check, step, held.rests_on_labels and not is_assumed)
 

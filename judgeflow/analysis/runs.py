@@ -24,6 +24,7 @@ from judgeflow.store.verdicts import verdicts_of
 
 _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
 _NOTICEABLE_SHARE, _SURE_GAP = 0.05, 0.02
+_MOST_TASKS = 0.9
 
 
 class CannotTell(JudgeflowError):
@@ -116,7 +117,7 @@ class Counts:
         """For each k that most tasks have that many answered trials for."""
         found = []
         for k in range(1, _MOST_TRIALS + 1):
-            if not (enough := self.answered >= k).any() or enough.mean() < 0.9:
+            if not (enough := self.answered >= k).any() or enough.mean() < _MOST_TASKS:
                 break
             at_k, hat_k = any_and_all_of(k, self.hits[enough], self.answered[enough])
             found.append(Trials(k=k, tasks=int(enough.sum()), pass_at_k=at_k, pass_hat_k=hat_k))
@@ -150,6 +151,13 @@ def load_run(
     )
     if not (total := snapshot.count(table)):
         raise CannotTell(f"No trace that {grader.name} applies to was selected. Check the dataset and the window.")
+    selected = snapshot.count("selected")
+    exempt = Reason(Why.DOES_NOT_APPLY, traces=selected - total, selected=selected, grader=grader.name)
+    return [*([exempt] if selected > total else []), *_allow_for_ungraded(snapshot, table, grader, selection)]
+
+
+def _allow_for_ungraded(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selection) -> list[Reason]:
+    total = snapshot.count(table)
     if not (ungraded := snapshot.count(f"{table} WHERE ungraded")):
         return []
     lacking = f"{ungraded:,} of {counted(total, 'trace')} have no verdict from {grader.address}"
@@ -177,6 +185,23 @@ def _keep_sample(snapshot: Snapshot, table: str, graded: int) -> int:
         return 0
     snapshot.connection.execute(f"UPDATE {table}_whole SET is_counted = false WHERE md5(trace_id) >= {first_gap}")
     return sampled
+
+
+def trials_lacking(snapshot: Snapshot, *, are_named: bool) -> tuple[int, int]:
+    """How many trials of their shared tasks the run in `b` lacks beside that in `a`, and how many it should have.
+
+    It may have fewer trials of every task. Tasks that are not named have trials only if `a` has as many of each.
+    """
+    found = snapshot.arrow(
+        """
+        SELECT a.trials, b.trials FROM (SELECT task, count(*) AS trials FROM a_whole GROUP BY 1) a
+        JOIN (SELECT task, count(*) AS trials FROM b_whole GROUP BY 1) b USING (task)
+        """
+    )
+    a, b = (column.to_numpy() for column in found.columns)
+    expected = np.minimum(a, np.quantile(b, _MOST_TASKS, method="lower"))
+    are_trials = are_named or np.mean(a == np.median(a)) >= _MOST_TASKS
+    return int(np.maximum(expected - b, 0).sum()) if are_trials else 0, int(expected.sum())
 
 
 def count_by_task(snapshot: Snapshot, source: str, state: str = "state") -> Counts:

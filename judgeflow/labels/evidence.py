@@ -55,6 +55,11 @@ class Frame:
     by: str | None = None
     part: "Frame | None" = None
 
+    @property
+    def narrowed_to(self) -> tuple[str, str] | None:
+        """The column and the value that all of its traces have, if any."""
+        return self.part.only if self.part else self.only
+
     def reaches(self, place: Place) -> bool:
         return (
             place.dataset == self.dataset

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 
+import numpy as np
+
 from judgeflow.engine.selection import column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.evidence import Choice
@@ -13,6 +15,7 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
 
 _MOST_VALUES, _MOST_COLUMNS, _LONGEST_VALUE = 30, 30, 200
+_NEARLY_ALL = 0.9
 
 
 def read_listings(snapshot: Snapshot, choices: Mapping[str, Choice]) -> dict[str, Listing]:
@@ -34,14 +37,21 @@ def _listing(snapshot: Snapshot, dataset: str, trace_ids: list[str]) -> Listing:
         FROM {ARRIVED_TRACES} WHERE dataset = {literal(dataset)}
         """
     ).columns
-    rows = zip(ids.drop_null().to_pylist(), ids.is_valid().to_numpy().nonzero()[0].tolist(), strict=True)
+    rows = dict(zip(ids.drop_null().to_pylist(), np.flatnonzero(ids.is_valid()).tolist(), strict=True))
     encoded = {name: one.combine_chunks().dictionary_encode() for name, one in zip(columns, others, strict=True)}
     few_valued = {
         name: Column(one.dictionary.to_pylist(), one.indices.to_numpy())
         for name, one in encoded.items()
         if 1 < len(one.dictionary) <= _MOST_VALUES
     }
-    return Listing(arrived.to_numpy(), time.to_numpy(), dict(rows), few_valued)
+    kept = {name: one for name, one in few_valued.items() if not _came_with_the_labels(one, list(rows.values()))}
+    return Listing(arrived.to_numpy(), time.to_numpy(), rows, kept)
+
+
+def _came_with_the_labels(column: Column, labelled: list[int]) -> bool:
+    """A column that only the sheets' traces have, such as people's answer, did not decide which were drawn."""
+    is_filled = np.array([bool(value) for value in column.values])[column.codes]
+    return bool(not is_filled.all() and is_filled[labelled].sum() >= _NEARLY_ALL * is_filled.sum())
 
 
 def _columns_of_few_values(snapshot: Snapshot) -> dict[str, str]:

@@ -2,9 +2,12 @@
 
 from datetime import datetime
 
+from judgeflow.engine.selection import column_sql
+from judgeflow.errors import JudgeflowError
 from judgeflow.labels.choices import still_wanted
 from judgeflow.labels.reading import read_seen
 from judgeflow.schemas.rows import SampleRow
+from judgeflow.sql import literal
 from judgeflow.store.snapshot import Snapshot
 
 # A condition on traces, with the parameter $criterion.
@@ -15,11 +18,19 @@ UNDRAWN = """trace_id NOT IN (
 _AS_GOOD_AS_DONE = 0.05
 
 
-def undrawn(snapshot: Snapshot, criterion: str, since: datetime | None = None) -> dict[str, int]:
+def undrawn(
+    snapshot: Snapshot, criterion: str, since: datetime | None = None, only: tuple[str, str] | None = None
+) -> dict[str, int]:
     """How many traces a sample could hold, for each dataset that has any. The last to be added to is first."""
+    has_value = "true"
+    if only:
+        try:
+            has_value = f"{column_sql(snapshot, only[0])} = {literal(only[1])}"
+        except JudgeflowError:
+            return {}  # every trace that had the column is gone
     query = f"""
         SELECT dataset, count(*) AS traces FROM traces
-        WHERE {UNDRAWN} AND coalesce(coalesce("time", ingested_at) >= $since::TIMESTAMPTZ, true)
+        WHERE {UNDRAWN} AND {has_value} AND coalesce(coalesce("time", ingested_at) >= $since::TIMESTAMPTZ, true)
         GROUP BY 1 ORDER BY max(ingested_at) DESC, 1
     """
     return {row["dataset"]: row["traces"] for row in snapshot.rows(query, criterion=criterion, since=since)}

@@ -159,7 +159,7 @@ def coverage(result: Calibration) -> list[str]:
     def days(one: Coverage) -> str:
         return " to ".join(dict.fromkeys(f"{time:%Y-%m-%d}" for time in (one.since, one.until)))
 
-    named = [f"{one.dataset} ({days(one)})" for one in result.covers]
+    named = [f"{one.dataset} ({days(one)}{f', only {one.only}' if one.only else ''})" for one in result.covers]
     return [f"It covers {', '.join(named)}."] if named else []
 
 

@@ -59,8 +59,9 @@ def _certified(certificate: Calibration, until: datetime) -> str:
     return " ".join([*said, *certificate.caveats, how_firm(certificate), f"Valid until {until:%Y-%m-%d}."])
 
 
-def _traffic_since(dataset: str, since: datetime | None) -> str:
-    return f"the traces of {dataset} from {since:%Y-%m-%d %H:%M} UTC on" if since else f"the traces of {dataset}"
+def _traffic_since(dataset: str, since: datetime | None, only: tuple[str, str] | None) -> str:
+    traces = f"the traces of {dataset} with {'='.join(only)}" if only else f"the traces of {dataset}"
+    return f"{traces} from {since:%Y-%m-%d %H:%M} UTC on" if since else traces
 
 
 def _assumes_same_errors(share: float) -> str:
@@ -144,6 +145,10 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "Their mix of verdicts differs from the dataset's: it fails {picked:.0%} of them, and {whole:.0%} of "
         "{dataset}. Picking by verdict distorts TPR and TNR."
     ),
+    Why.STILL_WRONG_WHERE_ALARMED: (
+        "It is still wrong on {wrong:,} of {labels:,} labels where the alarm was raised: the traces of {dataset} from "
+        "{since:%Y-%m-%d} to {until:%Y-%m-%d}. Do not lean on it for traffic like that."
+    ),
     Why.SKIPPED: "{traces:count drawn trace has/drawn traces have} no label, being skipped or tied.",
     Why.TRIALS_ERR_ALIKE: "Trials of one task tend to share their errors, so the intervals count them for less.",
     Why.BLANKS_ARE_SKIPS: (
@@ -202,6 +207,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.ALARMED: (
         "The agreement check of {grader} alarmed on {on:%Y-%m-%d}. {alarm} It must pass on a new sample of {traffic}."
     ),
+    Why.NONE_LEFT_TO_DRAW: "None of those is left to draw, so it needs newer traces.",
     Why.JUDGE_CHANGED: "{how}",
     Why.PARTS_CHANGED: "Its {parts:and} changed since version {version} was certified on {on:%Y-%m-%d}.",
     Why.EXPIRED: "Its certificate expired on {on:%Y-%m-%d}.",
@@ -319,7 +325,13 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "{b} minus {a} is {found.value:+.3f} ({found.low:+.3f} to {found.high:+.3f}), corrected for the grader's "
         "errors."
     ),
-    Why.TASKS_LACKING: "But it lacks {tasks:,} of the tasks. Run them.",
+    Why.TASKS_LACKING: "But it lacks {tasks:,} of the tasks. Run them, or check why the grader does not apply to them.",
+    Why.TRIALS_LACKING: "But it lacks {trials:count trial}, which may be those that crashed. Run them.",
+    Why.DOES_NOT_APPLY: "Left out: {traces:,} of {selected:count trace}, which {grader} does not apply to.",
+    Why.AT_ITS_WORD: (
+        "Assumptions unchecked: this takes the check at its word. It passes {observed:.3f} of {run}, and by the labels "
+        "people pass {found.value:.3f} ({found.low:.3f} to {found.high:.3f})."
+    ),
     Why.MORE_WOULD_DECIDE: "If that held, about {more:,} more {unit} would decide.",
     # Audits
     Why.REPEAT_CHANGED: "Asked again, it changed {flips} of {verdicts:count verdict}.",

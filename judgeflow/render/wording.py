@@ -25,6 +25,7 @@ def command(step: NextStep) -> str:
     errors = f"select error, count(*) from verdicts where version = '{step.subject}' and status = 'error' group by 1"
     arguments = {
         Action.STATUS: "status",
+        Action.INGEST: f"ingest FILE --dataset {shlex.quote(step.subject)}",
         Action.SPLIT: "split",
         Action.IMPORT_LABELS: f"labels import FILE{criterion}",
         Action.CARRY_LABELS: f"labels carry{criterion}",

@@ -201,7 +201,8 @@ FROM (
         "tnr": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE"},
         "kappa": {"value": "DOUBLE", "low": "DOUBLE", "high": "DOUBLE", "on": "VARCHAR"},
         "evidence": "VARCHAR", "looks": "INT", "hand_picked": "INT", "skipped": "INT",
-        "covers": [{"dataset": "VARCHAR", "since": "TIMESTAMPTZ", "until": "TIMESTAMPTZ", "labels": "INT"}]
+        "covers": [{"dataset": "VARCHAR", "since": "TIMESTAMPTZ", "until": "TIMESTAMPTZ", "labels": "INT",
+            "only": "VARCHAR"}]
     }') AS r
     FROM stored.calibrations
 ) LEFT JOIN (

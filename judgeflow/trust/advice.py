@@ -146,13 +146,18 @@ def unless_labelled_since(snapshot: Snapshot, grader: AnyGrader, tried_at: datet
 def after_alarm(snapshot: Snapshot, grader: AnyGrader, history: History, alarm: Alarm) -> NextStep:
     criterion, tried = grader.config.criterion, history.of_this_version("test")
     last_tried = tried[-1].result.created_at if tried else alarm.moment
-    draw = Draw(since=alarm.since, for_certificate=True)
+    draw = Draw(since=alarm.since, only=alarm.only, for_certificate=True)
     step = sample_from(snapshot, alarm.dataset, criterion, draw, drawn_after=alarm.moment)
     has_untried = any(
         choice.labelled_at and choice.labelled_at > last_tried and alarm.admits(choice)
         for choice in read_choices(snapshot, criterion, grader.name).values()
     )
-    return NextStep(Action.CERTIFY, grader.reference) if has_untried and step.action is Action.SAMPLE else step
+    if step.action is not Action.SAMPLE:
+        return step
+    if has_untried:
+        return NextStep(Action.CERTIFY, grader.reference)
+    has_room = alarm.dataset in undrawn(snapshot, criterion, alarm.since, alarm.only)
+    return step if has_room else NextStep(Action.INGEST, subject=alarm.dataset)
 
 
 def after_expiry(snapshot: Snapshot, grader: AnyGrader, history: History, expired: Measurement) -> NextStep:

@@ -30,7 +30,10 @@ def read_alarms(snapshot: Snapshot, grader: AnyGrader) -> list[Alarm]:
                 and (one.grader == grader.name if is_kin else one.criterion == row.criterion)
                 for one in snapshot.once(read_calibrations)
             )
-            found.append(Alarm(row.checked_at, row.reason, row.grader, row.dataset, since, arrived, is_kin, is_open))
+            only = tuple(traffic["only"]) if traffic.get("only") else None
+            found.append(
+                Alarm(row.checked_at, row.reason, row.grader, row.dataset, since, arrived, is_kin, is_open, only)
+            )
     return found
 
 

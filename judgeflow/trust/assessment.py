@@ -17,7 +17,7 @@ from judgeflow.stats.intervals import share
 from judgeflow.trust.doubts import Doubter
 from judgeflow.trust.gate import Comparison, Past, compare
 from judgeflow.trust.looks import Look, Looks
-from judgeflow.trust.windows import LabelWindow
+from judgeflow.trust.windows import Alarm, LabelWindow
 
 _SAME_MIX = 0.03
 
@@ -75,7 +75,7 @@ def assess(material: Material, split: str, window: LabelWindow, earlier: Sequenc
         worn_out,
         max((looks.total(trace_id, number) for trace_id in _in_test(items)), default=None),
         _covers(items, material.choices),
-        _caveats(material, items, footing),
+        [*_caveats(material, items, footing), *_where_alarmed(material, window.alarm, doubter)],
     )
 
 
@@ -98,12 +98,29 @@ def _past(material: Material, labelled: Sequence[Item], looks: Looks) -> Past:
 
 
 def _covers(items: Sequence[Item], choices: Mapping[str, Choice]) -> list[Coverage]:
-    times = defaultdict(list)
-    for place in (choices[item.trace_id].place for item in items):
-        times[place.dataset].append(place.time)
-    return [
-        Coverage(dataset=name, since=min(own), until=max(own), labels=len(own)) for name, own in sorted(times.items())
+    by_dataset, found = defaultdict(list), []
+    for choice in (choices[item.trace_id] for item in items):
+        by_dataset[choice.place.dataset].append(choice)
+    for dataset, own in sorted(by_dataset.items()):
+        times, (only, *others) = [one.place.time for one in own], {one.frame.narrowed_to for one in own}
+        narrowed = "=".join(only) if only and not others else None
+        found.append(Coverage(dataset=dataset, since=min(times), until=max(times), labels=len(own), only=narrowed))
+    return found
+
+
+def _where_alarmed(material: Material, alarm: Alarm | None, doubter: Doubter) -> list[Reason]:
+    """Easier traffic may have come since the alarm, and be most of what a new sample holds."""
+    places = {trace_id: choice.place for trace_id, choice in material.choices.items()}
+    then = [
+        item
+        for item in material.items
+        if alarm and alarm.concerns(places[item.trace_id]) and places[item.trace_id].arrived < alarm.moment
     ]
+    if (doubt := doubter.as_a_whole(then)) is None:
+        return []
+    until = max(choice.place.time for choice in doubt.choices)
+    traffic = {"dataset": doubt.dataset, "since": doubt.since, "until": until}
+    return [Reason(Why.STILL_WRONG_WHERE_ALARMED, wrong=doubt.wrong, labels=len(doubt.items), **traffic)]
 
 
 def _caveats(material: Material, items: Sequence[Item], footing: Footing) -> list[Reason]:

@@ -53,7 +53,7 @@ def warning_of(
         return _untried_on_changed_traffic(snapshot, grader, history, certificate)
     if doubt.is_drawn:
         reason = Reason(Why.CONTRADICTED, wrong=doubt.wrong, labels=len(doubt.items), dataset=doubt.dataset)
-        return Warned(reason, NextStep(Action.RENEW, grader.reference))
+        return Warned(reason, _to_renew(snapshot, grader, history, certificate, doubt))
     if doubt.dataset in undrawn(snapshot, criterion, doubt.since):
         step = sample_from(snapshot, doubt.dataset, criterion, Draw(_sample_size(certificate, workspace), doubt.since))
     else:
@@ -62,6 +62,18 @@ def warning_of(
     return Warned(
         Reason(Why.PICKED_CONTRADICT, wrong=doubt.wrong, labels=len(doubt.items), settle=step, remedy=remedy), step
     )
+
+
+def _to_renew(
+    snapshot: Snapshot, grader: AnyGrader, history: History, certificate: Calibration, doubt: Doubt
+) -> NextStep:
+    """If a renewal has found these labels too few, more are needed first."""
+    criterion, last = certificate.criterion, history.of_this_version("test")[-1].result
+    if last.gate != "insufficient" or last.created_at < snapshot.once(_last_labelled)[criterion]:
+        return NextStep(Action.RENEW, grader.reference)
+    if doubt.dataset not in undrawn(snapshot, criterion, doubt.since):
+        return NextStep(Action.DRIFT, grader.reference, doubt.dataset)
+    return sample_from(snapshot, doubt.dataset, criterion, Draw(since=doubt.since, for_certificate=True))
 
 
 def disputed_traces(workspace: Workspace, grader: AnyGrader) -> tuple[str, ...]:

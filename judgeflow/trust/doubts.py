@@ -45,6 +45,11 @@ class Doubter:
         parts = [part for own in self._by_dataset(drawn) for part in self._latest_parts(own)]
         return next((self._doubt(part, True) for part in parts if self._refutes(part, len(parts))), None)
 
+    def as_a_whole(self, items: Sequence[Item]) -> Doubt | None:
+        """Of the drawn ones among labels on one dataset."""
+        drawn = self._answered(items, drawn=True)
+        return self._doubt(drawn, True) if drawn and self._refutes(drawn, 1) else None
+
     def among_picked(self, items: Sequence[Item], can_be_sampled: Callable[[Doubt], bool]) -> Doubt | None:
         """Unless a sample of the same traffic has since shown that the grader keeps its thresholds."""
         drawn = self._answered(items, drawn=True)

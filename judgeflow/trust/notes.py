@@ -55,7 +55,7 @@ def alarmed(alarm: Alarm) -> Reason:
 
 
 def alarmed_traffic(alarm: Alarm) -> Reason:
-    return Reason(Why.TRAFFIC_SINCE, dataset=alarm.dataset, since=alarm.since)
+    return Reason(Why.TRAFFIC_SINCE, dataset=alarm.dataset, since=alarm.since, only=alarm.only)
 
 
 def cautions(snapshot: Snapshot, grader: AnyGrader, comparison: Comparison) -> Iterator[Reason]:

@@ -163,7 +163,9 @@ def _lapse(snapshot: Snapshot, grader: AnyGrader, history: History) -> Standing 
         return None
     alarm, reset = history.alarm, history.reset
     if alarm and last.result.created_at < alarm.moment:
-        return Standing("lapsed", [alarmed(alarm)], after_alarm(snapshot, grader, history, alarm), ["agreement"])
+        step = after_alarm(snapshot, grader, history, alarm)
+        exhausted = [Reason(Why.NONE_LEFT_TO_DRAW)] if step.action is Action.INGEST else []
+        return Standing("lapsed", [alarmed(alarm), *exhausted], step, ["agreement"])
     if reset and last.result.version == grader.version and last.result.created_at < reset.moment:
         reason = Reason(Why.JUDGE_CHANGED, how=reset.reason)
         return Standing("lapsed", [reason], NextStep(Action.REVALIDATE, grader.reference), ["model"])

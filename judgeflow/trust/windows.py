@@ -11,7 +11,7 @@ class Alarm:
     """Fresh labels found `grader` wrong on a dataset's traces from `since` on, ingested from `arrived_since` on.
 
     `is_kin` says that the grader in question is that one, or a later version or a copy of it, or contains it.
-    `is_open` says that no certificate has passed since.
+    `is_open` says that no certificate has passed since. `only` is the column and value that it was sampled by.
     """
 
     moment: datetime
@@ -22,6 +22,7 @@ class Alarm:
     arrived_since: datetime | None = None
     is_kin: bool = True
     is_open: bool = True
+    only: tuple[str, str] | None = None
 
     def concerns(self, place: Place) -> bool:
         is_late_enough = (self.since or place.time) <= place.time
@@ -33,7 +34,8 @@ class Alarm:
         """Only a draw from that same traffic can answer an alarm. Labels from before it would hide the fault."""
         is_later = choice.at > self.moment
         if self.concerns(choice.place):
-            return (is_later or not self.is_kin) and (choice.shows_error_rates or not self.is_open)
+            can_answer = choice.shows_error_rates and choice.frame.only == self.only
+            return (is_later or not self.is_kin) and (can_answer or not self.is_open)
         return is_later and not self.is_open and choice.place.dataset != self.dataset
 
 

@@ -115,12 +115,16 @@ class Agreement(Result):
 
 
 class Coverage(Result):
-    """The first and last time of the traces of one dataset that a calibration speaks for."""
+    """The first and last time of the traces of one dataset that a calibration speaks for.
+
+    `only` is a column and its value, as `system=new`, if the labels were drawn from those traces alone.
+    """
 
     dataset: str
     since: datetime
     until: datetime
     labels: int
+    only: str | None = None
 
 
 class Calibration(Agreement):

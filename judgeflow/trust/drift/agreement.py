@@ -104,7 +104,12 @@ def _decide(watch: Watch, labels: _Labels, detectors: Detectors, warning: Reason
         said.append(Reason(Why.LABELS_AWAIT_VERDICTS, labels=len(labels.ungraded)))
     if labels.fresh and detectors.value >= details["alarm_at"]:
         since, arrived = where_it_errs([*labels.counted, *labels.fresh], labels.choices, watch.workspace.config.trust)
-        details["traffic"] = {"since": since.isoformat(), "arrived": arrived.isoformat()}
+        only, *others = {labels.choices[item.trace_id].frame.only for item in labels.fresh}
+        details["traffic"] = {
+            "since": since.isoformat(),
+            "arrived": arrived.isoformat(),
+            "only": None if others else only,
+        }
         return DriftCheck(status="alarm", reason=words(*said), details=details)
 
     status: DriftStatus = "ok" if labels.fresh else "waiting_for_labels"
