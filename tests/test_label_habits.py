@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from judgeflow.labels.evidence import Choice, Frame, Place
-from judgeflow.labels.sheets import Column, Listing, with_parts
+from judgeflow.labels.sheets import CodedColumn, Listing, with_parts
 from support.traffic import Traffic, holds
 
 
@@ -100,7 +100,7 @@ def test_peoples_answers_in_the_traces_file_do_not_narrow_their_sheet(user, traf
 
 def test_a_sheet_that_is_random_is_seldom_cut():
     chance, at = np.random.default_rng(0), datetime(2026, 1, 1, tzinfo=UTC)
-    columns = {"intent": Column(list("abcdefgh"), chance.geometric(0.4, 3000).clip(max=8) - 1)}
+    columns = {"intent": CodedColumn(list("abcdefgh"), chance.geometric(0.4, 3000).clip(max=8) - 1)}
     listing = Listing(np.arange(3000) // 100, np.arange(3000), {str(n): n for n in range(3000)}, columns)
 
     def is_cut(rows):

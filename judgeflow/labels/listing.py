@@ -9,7 +9,7 @@ import numpy as np
 from judgeflow.engine.selection import column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.evidence import Choice
-from judgeflow.labels.sheets import Column, Listing, in_sheets
+from judgeflow.labels.sheets import CodedColumn, Listing, in_sheets
 from judgeflow.sql import ids_table, literal
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
@@ -40,7 +40,7 @@ def _listing(snapshot: Snapshot, dataset: str, trace_ids: list[str]) -> Listing:
     rows = dict(zip(ids.drop_null().to_pylist(), np.flatnonzero(ids.is_valid()).tolist(), strict=True))
     encoded = {name: one.combine_chunks().dictionary_encode() for name, one in zip(columns, others, strict=True)}
     few_valued = {
-        name: Column(one.dictionary.to_pylist(), one.indices.to_numpy())
+        name: CodedColumn(one.dictionary.to_pylist(), one.indices.to_numpy())
         for name, one in encoded.items()
         if 1 < len(one.dictionary) <= _MOST_VALUES
     }
@@ -48,7 +48,7 @@ def _listing(snapshot: Snapshot, dataset: str, trace_ids: list[str]) -> Listing:
     return Listing(arrived.to_numpy(), time.to_numpy(), rows, kept)
 
 
-def _came_with_the_labels(column: Column, labelled: list[int]) -> bool:
+def _came_with_the_labels(column: CodedColumn, labelled: list[int]) -> bool:
     """A column that only the sheets' traces have, such as people's answer, did not decide which were drawn."""
     is_filled = np.array([bool(value) for value in column.values])[column.codes]
     return bool(not is_filled.all() and is_filled[labelled].sum() >= _NEARLY_ALL * is_filled.sum())

@@ -17,7 +17,7 @@ from judgeflow.labels.listing import read_listings
 from judgeflow.labels.sheets import with_parts
 from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import Row, ids_table, literal
-from judgeflow.store.labels import FIRST_LABELS, read_skips
+from judgeflow.store.labels import FIRST_LABELS, SKIPPED_TRACES, read_skips
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
 from judgeflow.store.verdicts import Versioned, verdicts_of
@@ -36,7 +36,7 @@ def read_seen(snapshot: Snapshot, criterion: str) -> dict[str, Seen]:
                 FROM {ARRIVED_TRACES} WHERE trace_id IN (
                     SELECT trace_id FROM label_history WHERE criterion = $name
                     UNION SELECT trace_id FROM samples WHERE criterion = $name
-                    UNION SELECT unnest(trace_ids) FROM stored.skips WHERE criterion = $name
+                    UNION SELECT trace_id FROM {SKIPPED_TRACES} WHERE criterion = $name
                 )
             )
             LEFT JOIN (FROM {FIRST_LABELS} WHERE criterion = $name) f USING (trace_id, content_hash)

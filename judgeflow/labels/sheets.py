@@ -23,7 +23,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SURPRISE_IF_MISSED, _SURPRISE_IF_LOPSIDED = log(1e3), log(1e5)
 
 
-class Column(NamedTuple):
+class CodedColumn(NamedTuple):
     """Each trace's value, as its place in `values`."""
 
     values: Sequence[str]
@@ -37,7 +37,7 @@ class Listing:
     arrived: Numbers
     time: Numbers
     rows: Mapping[str, int]
-    columns: Mapping[str, Column] = field(default_factory=dict)
+    columns: Mapping[str, CodedColumn] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -68,16 +68,16 @@ def with_parts(choices: Mapping[str, Choice], listings: Mapping[str, Listing]) -
         drawn = np.array(list(by_row))
         inside = np.union1d(np.flatnonzero(listing.arrived < microseconds(frame.arrived_before)), drawn)
         # A draw by verdict is lopsided wherever the verdicts are.
-        sheet = _Sheet(listing, _SURPRISE_IF_LOPSIDED if sampling == RANDOM else inf)
-        for part, rows in sheet.parts(whole, inside, drawn):
+        divider = _Divider(listing, _SURPRISE_IF_LOPSIDED if sampling == RANDOM else inf)
+        for part, rows in divider.parts(whole, inside, drawn):
             narrowed = frame if part == whole else replace(frame, part=part)
             found |= {by_row[row].trace_id: replace(by_row[row], frame=narrowed) for row in rows}
     return found
 
 
 @dataclass(frozen=True)
-class _Sheet:
-    """In its methods, `inside` are the rows of a part, and `drawn` those of them that the sheet has."""
+class _Divider:
+    """Divides a sheet into parts. `inside` are the rows of a part, and `drawn` those of them that the sheet has."""
 
     listing: Listing
     surprise_if_lopsided: float

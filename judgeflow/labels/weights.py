@@ -31,12 +31,13 @@ class Footing:
 
 
 def weigh(
-    items: Sequence[Item], choices: Mapping[str, Choice], traffic: Traffic, policy: TrustPolicy
+    items: Sequence[Item], choices: Mapping[str, Choice], traffic: Traffic, policy: TrustPolicy, grader: str
 ) -> tuple[list[Item], Footing]:
     """Drawn labels decide where there are enough of them. Otherwise hand-picked ones are taken in, and marked."""
     for choice in (choices[item.trace_id] for item in items):
         if choice.sampling == BY_VERDICT and not choice.is_drawn:
-            return list(items), Footing(Reason(Why.NO_VERDICTS_TO_WEIGH_BY, dataset=choice.place.dataset))
+            problem = Reason(Why.NO_VERDICTS_TO_WEIGH_BY, dataset=choice.place.dataset, grader=grader)
+            return list(items), Footing(problem)
     cover = stand_for(traffic, list(choices.values()))
     weights = _scaled(cover, {item.trace_id for item in items})
     if verdict := _verdict_without_labels(items, choices, traffic):

@@ -54,3 +54,5 @@ FIRST_LABELS = """(
     GROUP BY trace_id, criterion, content_hash, annotator
     QUALIFY row_number() OVER (PARTITION BY trace_id, criterion, content_hash ORDER BY min(labelled_at), annotator) = 1
 )"""
+# A FROM clause with each trace that a sheet has ever left blank.
+SKIPPED_TRACES = "(SELECT criterion, unnest(trace_ids) AS trace_id FROM stored.skips)"

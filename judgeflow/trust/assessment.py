@@ -35,6 +35,9 @@ class Material:
     tasks: Tasks
     grader: str  # as a user would type it
 
+    def weigh(self, items: Sequence[Item]) -> tuple[list[Item], Footing]:
+        return weigh(items, self.choices, self.traffic, self.policy, self.grader)
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -53,7 +56,7 @@ def assess(material: Material, split: str, window: LabelWindow, earlier: Sequenc
     def weighed(number: int) -> tuple[list[Item], Footing, int]:
         most = material.policy.max_test_looks
         usable = [item for item in labelled if split != "test" or looks.place(item.trace_id, number) <= most]
-        return *weigh(usable, material.choices, material.traffic, material.policy), len(labelled) - len(usable)
+        return *material.weigh(usable), len(labelled) - len(usable)
 
     # As part of this version's last look, unless it turns out to have labels that the last look had not.
     items, footing, worn_out = weighed(number := looks.number(()))
@@ -68,8 +71,7 @@ def assess(material: Material, split: str, window: LabelWindow, earlier: Sequenc
             Why.REFUTED_ON_A_PART, dataset=doubt.dataset, since=doubt.since, wrong=doubt.wrong, labels=len(doubt.items)
         )
         past = replace(past, refuted_on_a_part=refuted)
-    problem = footing.problem and Reason(footing.problem.why, **footing.problem.facts, grader=material.grader)
-    footing = replace(footing, tasks=material.tasks, problem=problem)
+    footing = replace(footing, tasks=material.tasks)
     return Assessment(
         compare(items, material.criterion, material.policy, footing, past),
         worn_out,
@@ -88,7 +90,7 @@ def _past(material: Material, labelled: Sequence[Item], looks: Looks) -> Past:
 
     def fails_on(traces: frozenset[str]) -> bool:
         then = [item for item in labelled if item.trace_id in traces]
-        items, footing = weigh(then, material.choices, material.traffic, material.policy)
+        items, footing = material.weigh(then)
         return compare(items, material.criterion, material.policy, footing).decide().gate == "fail"
 
     fewer = looks.with_fewer([item.trace_id for item in labelled])
