@@ -121,8 +121,15 @@ def _where_alarmed(material: Material, alarm: Alarm | None, doubter: Doubter) ->
     if (doubt := doubter.as_a_whole(then)) is None:
         return []
     until = max(choice.place.time for choice in doubt.choices)
-    traffic = {"dataset": doubt.dataset, "since": doubt.since, "until": until}
-    return [Reason(Why.STILL_WRONG_WHERE_ALARMED, wrong=doubt.wrong, labels=len(doubt.items), **traffic)]
+    caveat = Reason(
+        Why.STILL_WRONG_WHERE_ALARMED,
+        wrong=doubt.wrong,
+        labels=len(doubt.items),
+        dataset=doubt.dataset,
+        since=doubt.since,
+        until=until,
+    )
+    return [caveat]
 
 
 def _caveats(material: Material, items: Sequence[Item], footing: Footing) -> list[Reason]:
