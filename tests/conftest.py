@@ -30,6 +30,8 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and not IN_FULL and hasattr
 def pytest_runtest_setup(item):
     if item.get_closest_marker("service") and not IN_FULL:
         pytest.skip("it starts a service, a browser or a build: set JUDGEFLOW_TEST_SERVICES=1")
+    if item.get_closest_marker("long") and not IN_FULL:
+        pytest.skip("it plays a long history of labelling: set JUDGEFLOW_TEST_SERVICES=1")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,6 +8,8 @@ import pytest
 from support.traffic import PROMPT, Traffic
 from support.user import User
 
+pytestmark = pytest.mark.long
+
 STACK = "{kind: stack, stages: [{name: judge, checks: [j]}]}"
 DRIFT = "drift j --dataset prod --size 20"
 

@@ -13,6 +13,8 @@ from support.team.project_desk import ProjectDesk
 from support.team.scores import Certificates, Gates, Intervals
 from support.team.values_desk import ValuesDesk
 
+pytestmark = pytest.mark.long
+
 
 def test_unmarked_answers_are_right_and_most_answers_are_unmarked():
     records = [play(seed, ValuesDesk()) for seed in range(40)]
