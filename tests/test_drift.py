@@ -2,8 +2,12 @@
 
 import random
 
+import pytest
+
 from support.model_server import message, user_text, verdict
 from support.user import planted
+
+pytestmark = pytest.mark.long
 
 DRIFT = "drift j --dataset production"
 

@@ -9,6 +9,8 @@ from judgeflow.labels.evidence import Choice, Frame, Place
 from judgeflow.labels.sheets import CodedColumn, Listing, with_parts
 from support.traffic import Traffic, holds
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def traffic(user):

@@ -8,6 +8,8 @@ import pytest
 from support.traffic import Traffic, holds
 from support.user import User, planted
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def trusted_project(tmp_path_factory):

@@ -88,6 +88,7 @@ def test_a_bad_version_is_rejected_on_the_test_split(certified, api):
     assert all(one["evidence"] for one in listed)
 
 
+@pytest.mark.long
 def test_test_labels_wear_out(certified):
     certified.write("judgeflow.yaml", "trust: {max_test_looks: 3}")
     assert certified.json("calibrate j --split all")["looks"] == 2
@@ -102,6 +103,7 @@ def test_test_labels_wear_out(certified):
     assert "judgeflow certify" in certified.refused("calibrate j --split test")
 
 
+@pytest.mark.long
 def test_an_expired_certificate_returns_only_on_labels_given_since(certified):
     certified.write("judgeflow.yaml", "trust: {valid_for: 1s}")
     time.sleep(1)
@@ -146,6 +148,7 @@ def test_a_pasted_held_out_trace_stops_the_calibration(certified, api, split):
         assert api.requests == []
 
 
+@pytest.mark.long
 def test_a_failed_renewal_is_not_undone_by_pooling(certified, api):
     certified.add_labelled(500, 500, prefix="u")
     assert certified.json("certify j --renew")["gate"] == "pass"
@@ -196,6 +199,7 @@ def test_trust_on_few_labels_is_called_provisional(user):
     assert "Trust is provisional" in reason and "12 more fail labels would confirm it" in reason
 
 
+@pytest.mark.long
 def test_no_next_step_is_the_command_just_run_or_a_version_given_up(certified, api):
     old = certified.status("j")["version"]
     certified.write("graders/j.md", "Something new.")
