@@ -27,7 +27,7 @@ class Labelling(Base):
         Fields: trace_id, outcome, category, note, annotator and adjudicated.
         """
         from judgeflow.exchange.sheet import answers_in
-        from judgeflow.trust.examples import import_sheet
+        from judgeflow.trust.label_import import import_sheet
 
         answers = answers_in(options)
         with self._writing() as workspace:

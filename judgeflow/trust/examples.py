@@ -4,17 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from judgeflow.errors import JudgeflowError
-from judgeflow.exchange.sheet import Answers
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
-from judgeflow.labels.importing import import_labels
 from judgeflow.project.folder import ProjectFolder
-from judgeflow.project.workspace import Workspace
-from judgeflow.render.wording import sentences
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.graders import Example
-from judgeflow.schemas.options import ImportLabelsOptions
-from judgeflow.schemas.results import LabelsImported
 
 Shown = Mapping[tuple[str, str], Example]  # by judge and trace
 
@@ -50,12 +44,3 @@ def changed_examples(grader: AnyGrader, version: str) -> list[Reason]:
         return list(changes(shown_by(load_grader(grader.sources.project, f"{grader.name}@{version}")), now))
     except JudgeflowError:
         return []  # its files or examples are gone
-
-
-def import_sheet(workspace: Workspace, answers: Answers, options: ImportLabelsOptions) -> LabelsImported:
-    """Import labels, and say if that changes an example in a prompt."""
-    before = shown_in(workspace)
-    result = import_labels(workspace, answers, options)
-    edits = list(changes(before, shown_in(workspace.reread()))) if before and result.corrected + result.added else []
-    notes = [*edits, Reason(Why.EXAMPLES_LAPSE)] if edits else []
-    return result.model_copy(update={"notes": [*result.notes, *sentences(notes)]})
