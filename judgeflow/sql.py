@@ -1,6 +1,6 @@
 """Opening DuckDB, and passing values in and rows out."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import gettempdir
@@ -64,14 +64,30 @@ def joins_as_written(connection: Connection) -> Iterator[None]:
 def in_python(connection: Connection, function: Callable[..., Any], returns: pa.DataType, *texts: str) -> str:
     """SQL that calls `function` on these text values, a batch at a time, for what SQL cannot express."""
 
+    def each(columns: Sequence[list[str | None]]) -> pa.Array:
+        return pa.array(list(map(function, *columns)), returns)
+
+    return in_python_batches(connection, each, returns, *texts)
+
+
+def in_python_batches(
+    connection: Connection,
+    function: Callable[[Sequence[list[str | None]]], pa.Array],
+    returns: pa.DataType,
+    *texts: str,
+) -> str:
+    """The same for a function that takes a batch, as one list for each of the texts."""
+
     def batch(arguments: pa.ChunkedArray) -> pa.Array:
-        return pa.array([function(*values) for values in arguments.to_pylist()], returns)
+        return function([column.to_pylist() for column in arguments.flatten()])
 
     name = f"python_{uuid4().hex}"
     register: Any = connection.create_function
-    types = [duckdb.sqltype("VARCHAR[]")], duckdb.sqltype(sql_type(returns))
-    register(name, batch, *types, type="arrow", null_handling="special")
-    return f"{name}([{', '.join(texts)}])"
+    given = sql_type(pa.struct({f"text_{number}": pa.string() for number in range(len(texts))}))
+    register(
+        name, batch, [duckdb.sqltype(given)], duckdb.sqltype(sql_type(returns)), type="arrow", null_handling="special"
+    )
+    return f"{name}(row({', '.join(texts)})::{given})"
 
 
 def ids_table(trace_ids: Iterable[str]) -> pa.Table:

@@ -169,10 +169,15 @@ class ToolsConfig(GraderConfig):
         default=None, description="Most results that are marked as errors, or start with one"
     )
     finished: bool = Field(default=False, description="The agent ends with an answer, and `metadata.error` is empty")
+    ignore_unread: Several = Field(
+        default=[], description="Keys and block types that `ingest` did not understand, and that hold no call"
+    )
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
-        if not self.model_dump(exclude_defaults=True, exclude={*GraderConfig.model_fields, "protect_from"}):
+        if not self.model_dump(
+            exclude_defaults=True, exclude={*GraderConfig.model_fields, "protect_from", "ignore_unread"}
+        ):
             raise ValueError("it has no constraint, so it would pass everything; add one, such as max_calls")
         return self
 

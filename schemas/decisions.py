@@ -101,6 +101,7 @@ class Why(Enum):
     KAPPA_LEAVES_OUT = auto()
     LABEL_MORE = auto()
     ROWS_UNLABELLED = auto()
+    TRACES_TIED = auto()
     MAY_BE_TUNED = auto()
 
     # Agreement among people
@@ -122,6 +123,7 @@ class Why(Enum):
     NONE_LEFT_TO_DRAW = auto()
     JUDGE_CHANGED = auto()
     PARTS_CHANGED = auto()
+    UPGRADED = auto()
     EXPIRED = auto()
     RENEW_ON_FRESH_LABELS = auto()
     LABELS_CHANGED = auto()
@@ -222,6 +224,15 @@ class Why(Enum):
     SCORE_AMBIGUOUS = auto()
     SCORE_REFUSED = auto()
     SCORES_WITHOUT_TRACES = auto()
+    SCORES_COMBINED = auto()
+    SCORES_OF_NO_TRACE = auto()
+    PARTLY_UNREAD = auto()
+    NOT_UNDERSTOOD = auto()
+    READS_DIFFERENTLY = auto()
+    MAY_READ_DIFFERENTLY = auto()
+    COST_OF_REPLACING = auto()
+    STORED_UNDER_OTHER_IDS = auto()
+    ALSO_ANONYMOUS = auto()
 
 
 @dataclass(frozen=True, init=False)

@@ -15,14 +15,15 @@ OptionCheck = Callable[[str, Any], None]
 class Option:
     """`typed_as` is how the command line takes it.
 
-    `pairs` repeats KEY=TEXT, `numbers` repeats KEY=NUMBER, `two` takes two words, and `values` is --pass with --fail.
+    `several` repeats, `pairs` repeats KEY=TEXT, `numbers` repeats KEY=NUMBER, `two` takes two words, and `values` is
+    --pass with --fail.
     """
 
     help: str
     metavar: str | None = None
     check: OptionCheck | None = None
     flag: str | None = None  # if it is not the name
-    typed_as: Literal["option", "argument", "arguments", "pairs", "numbers", "two", "values"] = "option"
+    typed_as: Literal["option", "argument", "arguments", "several", "pairs", "numbers", "two", "values"] = "option"
 
 
 def argument(metavar: str, help: str) -> Option:

@@ -56,6 +56,9 @@ _Within = Annotated[str | None, Option("Only this dataset's traces.", "NAME")]
 _Markdown = Annotated[PathLike | None, Option("Write a summary for a pull request.", "FILE")]
 _Force = Annotated[bool, Option("Overwrite the file.")]
 _Sheet = Annotated[PathLike, argument("FILE", "xlsx, CSV, JSON Lines, JSON or Parquet.")]
+_Table = Annotated[Any, argument("FILE", "A table: a file, a folder, a glob, or - for standard input.")]
+_Query = Annotated[str | None, Option("First reshape it with this SQL, in which it is the table `file`.", "SQL")]
+_Columns = str | Sequence[str]
 _Encoding = Annotated[str | None, Option("If not UTF-8, UTF-16 or Windows-1252.", "NAME")]
 _Values = Annotated[
     Mapping[str, str] | None, Option("Your own values that pass, such as 4,5.", "VALUES", typed_as="values")
@@ -66,16 +69,43 @@ _Map = Annotated[
 ]
 
 
+class _NamesAnswers:
+    """--human and --judge take one column or several."""
+
+    @property
+    def humans(self) -> list[str]:
+        return _each(vars(self)["human"])
+
+    @property
+    def judges(self) -> list[str]:
+        return _each(vars(self)["judge"])
+
+
+def _each(columns: _Columns | None) -> list[str]:
+    return [name for name in dict.fromkeys([columns] if isinstance(columns, str) else columns or ()) if name]
+
+
 @dataclass(frozen=True)
-class CheckOptions(Options):
-    file: Annotated[Any, argument("FILE", "A table with a row for each trace.")]
+class CheckOptions(Options, _NamesAnswers):
+    file: _Table
     _: KW_ONLY
-    human: Annotated[str, Option("People's labels.", "COLUMN")]
-    judge: Annotated[str, Option("The judge's verdicts. An empty one is an error.", "COLUMN")]
+    human: Annotated[_Columns, Option("People's labels. Repeat for each person.", "COLUMN", typed_as="several")]
+    judge: Annotated[
+        _Columns,
+        Option("A judge's verdicts, where an empty one is an error. Repeatable.", "COLUMN", typed_as="several"),
+    ]
     values: _Values = None
     pairwise: Annotated[bool, Option("The answers are 1, 2 or tie.")] = False
     encoding: _Encoding = None
     report: Annotated[PathLike | None, Option("Also write an HTML report.", "FILE")] = None
+    query: _Query = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.humans or not self.judges:
+            raise JudgeflowError("Name a column of labels with --human, and one of verdicts with --judge.")
+        if self.report and len(self.judges) > 1:
+            raise JudgeflowError("A report is about one judge. With --report, give --judge once.")
 
 
 @dataclass(frozen=True)
@@ -98,29 +128,32 @@ class ConvertOptions(Options):
 
 
 @dataclass(frozen=True)
-class IngestOptions(Options):
+class IngestOptions(Options, _NamesAnswers):
     files: Annotated[
         Sequence[Any], arguments("FILE...", "Tables or logs: files, folders, globs, or - for standard input.")
     ] = ()
     _: KW_ONLY
     dataset: Annotated[str, Option("The dataset that they join.", "NAME")] = "default"
     map: _Map = None
-    format: Annotated[
-        str | None, Option("table, inspect, scout, promptfoo, otel, langfuse, claude-code or atif.", "NAME")
-    ] = None
+    format: Annotated[str | None, Option("table, or the tool that wrote the log. Default: by content.", "NAME")] = None
     replace: Annotated[bool, Option("Replace known traces that differ.")] = False
     dry_run: Annotated[bool, Option("Show how they would be read, and store nothing.")] = False
     allow_files: Annotated[
         Sequence[PathLike], Option("Read the images, PDFs and SQLite files named in here.", "DIR")
     ] = ()
-    human: Annotated[str | None, Option("Import this column as labels.", "COLUMN")] = None
-    judge: Annotated[str | None, Option("Import this column as a recorded grader.", "COLUMN")] = None
+    human: Annotated[
+        _Columns | None, Option("Import this column as labels. Repeat for each person.", "COLUMN", typed_as="several")
+    ] = None
+    judge: Annotated[
+        _Columns | None, Option("Import this column as a recorded grader. Repeatable.", "COLUMN", typed_as="several")
+    ] = None
     thresholds: Annotated[
         Mapping[str, float] | None,
         Option("The least value of a log's score that passes.", "SCORE=NUMBER", flag="--threshold", typed_as="numbers"),
     ] = None
     values: _Values = None
     encoding: _Encoding = None
+    query: _Query = None
 
 
 @dataclass(frozen=True)
@@ -143,7 +176,7 @@ class DoctorOptions(Options):
 
 @dataclass(frozen=True)
 class ImportLabelsOptions(Options):
-    file: _Sheet
+    file: _Table
     _: KW_ONLY
     criterion: _Criterion = DEFAULT_CRITERION
     map: _Map = None
@@ -160,6 +193,7 @@ class ImportLabelsOptions(Options):
     again: Annotated[bool, Option("Store every row as newly given.")] = False
     values: _Values = None
     encoding: _Encoding = None
+    query: _Query = None
 
 
 @dataclass(frozen=True)
@@ -187,7 +221,7 @@ class LabelAgreementOptions(Options):
 
 @dataclass(frozen=True)
 class ImportVerdictsOptions(Options):
-    file: _Sheet
+    file: _Table
     _: KW_ONLY
     grader: Annotated[str, Option("What to call the judge.", "NAME")]
     revision: Annotated[str | None, Option("A new revision is a new version.", "TEXT")] = None
@@ -195,6 +229,7 @@ class ImportVerdictsOptions(Options):
     map: _Map = None
     values: _Values = None
     encoding: _Encoding = None
+    query: _Query = None
 
 
 @dataclass(frozen=True)

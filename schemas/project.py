@@ -34,6 +34,7 @@ class Source(Config):
     map: dict[str, str] = Field(default={}, description="The column for each field")
     format: str | None = Field(default=None, description="As `ingest --format`")
     allow_files: Several = Field(default=[], description="As `ingest --allow-files`")
+    query: str | None = Field(default=None, description="As `ingest --query`, over each file")
 
 
 class Schedule(Config):

@@ -12,10 +12,10 @@ NO_VERDICT = "no_verdict"  # the cause of the error where an outside judge gave 
 
 @dataclass(frozen=True)
 class Step:
-    """A message, a tool call or a tool result. Only a call has a `tool_name`."""
+    """A message, a tool call or a tool result. Only a call has a `tool_name`. An unread step holds JSON."""
 
     role: Text
-    kind: Literal["text", "thinking", "tool_call", "tool_result", "attachment"]
+    kind: Literal["text", "thinking", "tool_call", "tool_result", "attachment", "unread"]
     content: Text | None = None
     tool_name: Text | None = None
     tool_arguments: Text | None = None

@@ -46,6 +46,7 @@ class TraceRow:
     files: TextByName | None = None  # the content of each path that the user allowed to be opened
     source: Text | None = None
     ingested_at: datetime | None = None
+    reader: Int32 | None = None  # of the messages. Before format 4 it had no number, and knew fewer shapes
 
 
 @dataclass(frozen=True, kw_only=True)

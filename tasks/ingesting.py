@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,13 +11,16 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from judgeflow.errors import CannotWrite, JudgeflowError, StoreDamaged, shorten, writing_to
 from judgeflow.exchange.logs import as_tables
-from judgeflow.exchange.reading.files import File, find_files
+from judgeflow.exchange.reading.files import File
+from judgeflow.exchange.reading.finding import find_files
+from judgeflow.exchange.reading.query import queried
 from judgeflow.exchange.scores import Scores, ScoreSheet
 from judgeflow.exchange.sheet import Answers
-from judgeflow.exchange.traces import StagedTraces
+from judgeflow.exchange.staging import TRACE_FIELDS
+from judgeflow.exchange.traces import OF_A_LABEL, StagedTraces
 from judgeflow.exchange.verdicts import OutsideJudge, check_verdicts, import_verdicts
 from judgeflow.graders.load import load_grader
-from judgeflow.labels.importing import check_labels, import_labels
+from judgeflow.labels.importing import NO_NAME, check_labels, import_labels
 from judgeflow.progress import progress
 from judgeflow.project.folder import check_name
 from judgeflow.project.workspace import Workspace
@@ -45,6 +48,11 @@ class _AnswerColumn:
 
     answers: Answers
     judge: OutsideJudge | None = None
+    person: str | None = None
+
+    @property
+    def as_labels(self) -> ImportLabelsOptions:
+        return ImportLabelsOptions(self.answers.name, by=self.person)
 
 
 def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
@@ -58,37 +66,42 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
         files = find_files(options.files, scratch, options.encoding)
         scores = Scores(scratch, options.thresholds or {}, options.values or {})
         with progress("Reading traces"):
-            tables = list(as_tables(files, options.format, scores, scratch))
+            tables = as_tables(files, options, scores, scratch)
+            if options.query:
+                expected = [*TRACE_FIELDS, *(options.map or {}).values(), *options.humans, *options.judges]
+                tables = {
+                    name: own and [queried(own, options.query, expected, scratch)] for name, own in tables.items()
+                }
+        kept.notes += [Reason(Why.SCORES_OF_NO_TRACE, score=name, scores=n) for name, n in scores.of_no_trace.items()]
         result, columns = _store_traces(workspace, tables, options, scratch)
         if options.dry_run:
-            return result.model_copy(update={"scores": scores.names})
+            return result.model_copy(update={"scores": scores.names, "notes": [*result.notes, *sentences(kept.notes)]})
         for sheet in scores.sheets:
             _keep_score(workspace, sheet, scores.sheets, kept)
         for column in columns:
             if column.judge:
                 kept.graders[column.judge.name] += import_verdicts(workspace, column.answers, column.judge).added
             else:
-                kept.labels += import_labels(
-                    workspace, column.answers, ImportLabelsOptions(column.answers.file.path)
-                ).added
+                kept.labels += import_labels(workspace, column.answers, column.as_labels).added
+        if len(options.humans) > 1:
+            kept.notes += _given_anonymously(workspace, files)
     return result.model_copy(
-        update={"graders": dict(kept.graders), "labels": kept.labels, "notes": sentences(kept.notes)}
+        update={"graders": dict(kept.graders), "labels": kept.labels, "notes": [*result.notes, *sentences(kept.notes)]}
     )
 
 
 @retried
 def _store_traces(
-    workspace: Workspace, tables: Sequence[tuple[str, File | None]], options: IngestOptions, scratch: Path
+    workspace: Workspace, tables: Mapping[str, Sequence[File]], options: IngestOptions, scratch: Path
 ) -> tuple[Ingested, list[_AnswerColumn]]:
     with (
         workspace.snapshot() if options.dry_run else workspace.editing(TraceRow) as snapshot,
         nullcontext(scratch) if options.dry_run else workspace.store.scratch() as folder,
-        progress("Reading traces", len(tables) + 1) as advance,
+        progress("Reading traces", sum(map(len, tables.values())) + 1) as advance,
     ):
         staged = StagedTraces(snapshot, folder, options, Redactor(workspace.store.privacy))
-        for format_name, table in tables:
-            staged.stage(format_name, table)
-            advance(1)
+        for format_name, files in tables.items():
+            staged.stage(format_name, files, advance)
         staged.check()
         # Before the traces are stored, so that one bad answer stores nothing.
         columns = list(_answer_columns(workspace, staged, options))
@@ -96,33 +109,48 @@ def _store_traces(
             if column.judge:
                 check_verdicts(workspace, snapshot, column.answers, column.judge)
             else:
-                check_labels(workspace, snapshot, column.answers, ImportLabelsOptions(column.answers.file.path))
+                check_labels(workspace, snapshot, column.answers, column.as_labels)
         if not options.dry_run:
             staged.store()
     return staged.result, columns
 
 
 def _answer_columns(workspace: Workspace, staged: StagedTraces, options: IngestOptions) -> Iterator[_AnswerColumn]:
-    if not options.human and not options.judge:
+    if not options.humans and not options.judges:
         return
-    unread = dict.fromkeys(("trace_id", "category"), "")
+    unread, values = dict.fromkeys(("trace_id", "category"), ""), options.values or {}
+    about = {field: column for field, column in (options.map or {}).items() if field in OF_A_LABEL}
     for file, traces in staged.traces_by_row():
-        if options.human:
-            yield _AnswerColumn(Answers(file, {"outcome": options.human, **unread}, options.values or {}, traces))
-        if options.judge:
-            columns = {"outcome": options.judge, "score": "", "error": "", **unread}
-            judge = OutsideJudge(_grader_name(workspace, options.judge))
-            yield _AnswerColumn(Answers(file, columns, options.values or {}, traces), judge)
+        for human in options.humans:
+            if len(options.humans) == 1:
+                yield _AnswerColumn(Answers([file], {"outcome": human, **unread, **about}, values, traces))
+            else:  # each column is one person's
+                columns = {"outcome": human, **unread, **dict.fromkeys(OF_A_LABEL, "")}
+                yield _AnswerColumn(Answers([file], columns, values, traces), person=human)
+        for judge in options.judges:
+            columns = {"outcome": judge, "score": "", "error": "", **unread}
+            columns |= {"evidence": ""} if len(options.judges) > 1 else {}
+            yield _AnswerColumn(Answers([file], columns, values, traces), OutsideJudge(_grader_name(workspace, judge)))
+
+
+def _given_anonymously(workspace: Workspace, files: Sequence[File]) -> list[Reason]:
+    with workspace.snapshot() as snapshot:
+        labels = snapshot.count(
+            "label_history WHERE annotator = $name AND source IN (SELECT unnest($sources::VARCHAR[]))",
+            name=NO_NAME,
+            sources=[Path(file.name).name for file in files],
+        )
+    return [Reason(Why.ALSO_ANONYMOUS, labels=labels)] if labels else []
 
 
 def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreSheet], kept: _Kept) -> None:
     """A score answers the criterion of its name, or else the default one."""
     name, criteria = sheet.name, workspace.criterion_names()
     criterion = name if name in criteria else DEFAULT_CRITERION
-    loose = [one for one in sheets if one.is_human and one.name not in criteria]
+    on_default = [one for one in sheets if one.is_human and one.name not in {*criteria} - {DEFAULT_CRITERION}]
     if sheet.unreadable:
         kept.notes.append(Reason(Why.SCORE_UNREADABLE, score=name, value=shorten(sheet.unreadable)))
-    elif sheet in loose and len(loose) > 1:
+    elif sheet.is_human and name not in criteria and len(on_default) > 1:
         kept.notes.append(Reason(Why.SCORE_AMBIGUOUS, score=name))
     elif answers := _of_stored_traces(workspace, sheet, kept):
         try:
@@ -141,17 +169,18 @@ def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreS
 
 
 def _of_stored_traces(workspace: Workspace, sheet: ScoreSheet, kept: _Kept) -> Answers | None:
-    """Each one's last. A file of scores may reach further than the traces that were exported."""
-    with sheet.path.open(encoding="utf-8") as lines:
-        last = {(row["trace_id"], row["annotator"]): row for row in map(json.loads, lines)}
+    """A file of scores may reach further than the traces that were exported."""
+    last, in_parts = sheet.answers()
+    if in_parts:
+        kept.notes.append(Reason(Why.SCORES_COMBINED, score=sheet.name, traces=in_parts))
     with workspace.snapshot() as snapshot:
-        snapshot.register("scored", ids_table([trace_id for trace_id, _ in last]))
+        snapshot.register("scored", ids_table([row["trace_id"] for row in last]))
         stored = set(snapshot.column("SELECT trace_id FROM traces SEMI JOIN scored USING (trace_id)"))
-    known = [row for row in last.values() if row["trace_id"] in stored]
+    known = [row for row in last if row["trace_id"] in stored]
     if len(known) < len(last):
         kept.notes.append(Reason(Why.SCORES_WITHOUT_TRACES, score=sheet.name, scores=len(last) - len(known)))
     sheet.path.write_text("".join(json.dumps(row) + "\n" for row in known), encoding="utf-8")
-    return Answers(File(sheet.path, f"the score {sheet.name}")) if known else None
+    return Answers([File(sheet.path, f"the score {sheet.name}")]) if known else None
 
 
 def _grader_name(workspace: Workspace, score: str) -> str:

@@ -27,7 +27,12 @@ def ingest_source(workspace: Workspace, name: str) -> Ingested:
     results, problems = [], []
     for match, stamp in (entry for entry in stamps.items() if entry not in done):
         options = IngestOptions(
-            [workspace.root / match], dataset=source.dataset, map=source.map, format=source.format, allow_files=folders
+            [workspace.root / match],
+            dataset=source.dataset,
+            map=source.map,
+            format=source.format,
+            allow_files=folders,
+            query=source.query,
         )
         try:
             results.append(ingest_files(workspace, options))
@@ -43,9 +48,10 @@ def ingest_source(workspace: Workspace, name: str) -> Ingested:
         dataset=source.dataset,
         **{
             key: sum(getattr(result, key) for result in results)
-            for key in ("added", "unchanged", "replaced", "files_opened")
+            for key in ("added", "unchanged", "replaced", "files_opened", "partly_unread", "reads_differently")
         },
         formats=sorted({name for result in results for name in result.formats}),
+        not_understood=[one for result in results for one in result.not_understood],
         notes=[note for result in results for note in result.notes],
         columns={field: column for result in results for field, column in result.columns.items()},
         metadata=sorted({column for result in results for column in result.metadata}),

@@ -56,9 +56,8 @@ def test_it_sends_what_grade_sends_for_messages_and_under_redaction(user, api):
     engine.evaluate(judge, [Trace("a", messages=messages), Trace("b", output="Plain.")])
     stored, *direct = api.requests
     assert stored in direct and "drop_database" in str(stored) and "eve@" not in str(stored)
-    for unreadable, said in (([{"content": "Hi"}], "has no role"), ({"role": "user"}, "not a list")):
-        with pytest.raises(judgeflow.JudgeflowError, match=said):
-            engine.evaluate(judge, [Trace("a", messages=unreadable)])
+    with pytest.raises(judgeflow.JudgeflowError, match="not a list"):
+        engine.evaluate(judge, [Trace("a", messages={"role": "user"})])
 
 
 def test_a_stop_keeps_what_was_paid_for_and_the_rest_are_errors(bare, api):

@@ -139,7 +139,7 @@ def test_tool_calls_as_loggers_write_them(user):
     user.ingest([{"trace_id": str(i), "messages": [{"role": "assistant", **shape}]} for i, shape in enumerate(shapes)])
     assert user.column("select tool_name from steps") == ["delete_user"] * 3
     broken = [{"trace_id": "x", "messages": [{"role": "assistant", "tool_calls": "delete_user()"}]}]
-    assert "a tool call has no name" in user.refused("ingest", user.jsonl("broken.jsonl", broken))
+    assert user.ingest(broken)["not_understood"][0]["example"] == '{"tool_call":"delete_user()"}'
 
 
 def test_a_system_column_beside_plain_answers_reaches_a_judge_only_when_mapped(user):

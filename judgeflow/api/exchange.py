@@ -46,11 +46,11 @@ class Exchanging(Base):
 
         Fields: trace_id, outcome, category, evidence, score and, for pairs, shown_first. An empty outcome is an error.
         """
-        from judgeflow.exchange.sheet import answers_in
+        from judgeflow.exchange.answers import opened_answers
         from judgeflow.exchange.verdicts import OutsideJudge, import_verdicts
 
-        answers, judge = answers_in(options), OutsideJudge(options.grader, options.revision, options.criterion)
-        with self._writing() as workspace:
+        judge = OutsideJudge(options.grader, options.revision, options.criterion)
+        with opened_answers(options, options.map or {}) as answers, self._writing() as workspace:
             return import_verdicts(workspace, answers, judge)
 
     @taking(ExportVerdictsOptions)

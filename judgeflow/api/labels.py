@@ -26,11 +26,10 @@ class Labelling(Base):
 
         Fields: trace_id, outcome, category, note, annotator and adjudicated.
         """
-        from judgeflow.exchange.sheet import answers_in
+        from judgeflow.exchange.answers import opened_answers
         from judgeflow.trust.label_import import import_sheet
 
-        answers = answers_in(options)
-        with self._writing() as workspace:
+        with opened_answers(options, options.map or {}) as answers, self._writing() as workspace:
             return import_sheet(workspace, answers, options)
 
     @taking(ExportLabelsOptions)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from judgeflow.cli.commands import GROUPS, SECTIONS
 from judgeflow.errors import JudgeflowError, RunStopped
@@ -21,8 +21,26 @@ from judgeflow.interrupts import HANG_UP, interruptible
 _INTERRUPTED = "Interrupted. The same command goes on from what is stored."
 
 
+def _refuse_repeats(command: Any, context: Any, words: list[str]) -> None:
+    """Of a flag that takes one value, the parser would keep the last without a word."""
+    _, _, typed = command.make_parser(context).parse_args(list(words))
+    for flag in typed:
+        if flag.param_type_name == "option" and not flag.multiple and not flag.is_flag and typed.count(flag) > 1:
+            raise JudgeflowError(f"{flag.opts[0]} is given more than once, and takes one value. Keep one.")
+
+
+class _EachFlagOnce(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
 class _ByJob(TyperGroup):
     """Plain help, in sections. Rich's takes longer to import than the rest of the command line."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for section, commands in SECTIONS.items():
@@ -41,7 +59,7 @@ def _add_commands() -> None:
     for commands in SECTIONS.values():
         for command in commands:
             group, _, name = command.name.rpartition(" ")
-            groups[group].command(name)(command.for_typer())
+            groups[group].command(name, cls=_EachFlagOnce)(command.for_typer())
     for name in GROUPS:
         app.add_typer(groups[name], name=name)
 

@@ -20,8 +20,8 @@ def parameters_for(one: Field[Any]) -> list[Parameter]:
     if option.typed_as == "values":
         failing = typer.Option("--fail", metavar=option.metavar, help="Those that fail, such as 1,2,3.")
         return [
-            _parameter("passing", str, typer.Option("--pass", metavar=option.metavar, help=option.help), ""),
-            _parameter("failing", str, failing, ""),
+            _parameter("passing", list[str], typer.Option("--pass", metavar=option.metavar, help=option.help), None),
+            _parameter("failing", list[str], failing, None),
         ]
     if option.typed_as in ("argument", "arguments"):
         info = typer.Argument(metavar=option.metavar, help=option.help)
@@ -30,7 +30,7 @@ def parameters_for(one: Field[Any]) -> list[Parameter]:
     default = Parameter.empty if one.default is MISSING else one.default
     if option.typed_as == "two":
         return [_parameter(one.name, tuple[str, str], info, default)]
-    if option.typed_as in ("pairs", "numbers") or get_origin(plain_type(one.type)) is Sequence:
+    if option.typed_as in ("several", "pairs", "numbers") or get_origin(plain_type(one.type)) is Sequence:
         return [_parameter(one.name, list[str], info, default if default is Parameter.empty else None)]
     kinds = get_args(plain_type(one.type)) or [plain_type(one.type)]
     kind = next((kind for kind in kinds if kind in (bool, int, float)), str)
@@ -42,7 +42,7 @@ def value_of(one: Field[Any], typed: Mapping[str, Any]) -> Any:
     if option is None:
         return one.default
     if option.typed_as == "values":
-        return _outcomes(typed["passing"], typed["failing"]) or None
+        return _outcomes(typed["passing"] or (), typed["failing"] or ()) or None
     given = typed[one.name]
     if given is None:
         return one.default
@@ -69,13 +69,16 @@ def _columns(pairs: Sequence[str]) -> dict[str, str]:
 
 def _thresholds(pairs: Sequence[str]) -> dict[str, float]:
     try:
-        return {name: float(least) for name, _, least in (pair.rpartition("=") for pair in pairs)}
+        given = {(name, float(least)) for name, _, least in (pair.rpartition("=") for pair in pairs)}
     except ValueError:
         raise JudgeflowError("Write --threshold as SCORE=NUMBER, such as helpfulness=0.7.") from None
+    if len(dict(given)) < len(given):
+        raise JudgeflowError("--threshold gives one score two numbers. Give it one.")
+    return dict(given)
 
 
-def _outcomes(passing: str, failing: str) -> dict[str, str]:
-    good, bad = ({value.strip() for value in text.split(",")} - {""} for text in (passing, failing))
+def _outcomes(passing: Sequence[str], failing: Sequence[str]) -> dict[str, str]:
+    good, bad = ({value.strip() for value in ",".join(texts).split(",")} - {""} for texts in (passing, failing))
     if good & bad:
         raise JudgeflowError(f"{min(good & bad)} is in both --pass and --fail. Keep it in one.")
     return dict.fromkeys(sorted(good), "pass") | dict.fromkeys(sorted(bad), "fail")

@@ -21,7 +21,7 @@ from judgeflow.schemas.records import NO_VERDICT, Failure, Trace
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.sql import Connection, open_streaming_duckdb, rows
 from judgeflow.store.redaction import Redactor
-from judgeflow.traces.messages import define_macros
+from judgeflow.traces.messages.columns import READER, read_in_sql
 from judgeflow.traces.rows import as_trace_row
 
 
@@ -74,27 +74,19 @@ def evaluate(grader: AnyGrader, traces: Iterable[Trace], limits: Limits | None =
 def _read_as_ingest_does(connection: Connection, table: pa.Table) -> None:
     """Make `given_traces`, in which messages supply the steps, input and output that a trace lacks."""
     connection.register("given", table)
-    if table["messages"].null_count == len(table):  # the macros take longer to bind than a check takes to run
-        connection.execute("CREATE TABLE given_traces AS FROM given")
-        return
-    define_macros(connection)
+    read = read_in_sql(connection, "messages", output="output")
     connection.execute(
-        """
+        f"""
         CREATE TABLE given_traces AS
-        SELECT * EXCLUDE (by_message) REPLACE (
-            if(len(steps) > 0, steps, flatten(by_message)) AS steps,
-            coalesce(input, said_by('user', by_message)[1]) AS input,
-            coalesce(output, said_by('assistant', by_message)[-1]) AS output
-        )
-        FROM (SELECT *, if(messages ^@ '[', steps_by_message(messages), NULL) AS by_message FROM given)
+        SELECT * EXCLUDE (_read) REPLACE (
+            if(len(steps) > 0, steps, coalesce(_read.steps, steps)) AS steps, {READER} AS reader,
+            coalesce(input, _read.input) AS input, coalesce(output, _read.output) AS output
+        ), _read.is_list AS is_list
+        FROM (SELECT *, {read} AS _read FROM given)
         """
     )
-    problems = """
-        SELECT trace_id, if(messages ^@ '[', steps_problem(steps), 'messages is not a list') AS problem
-        FROM given_traces WHERE messages IS NOT NULL AND problem IS NOT NULL
-    """
-    for bad in rows(connection, problems):
-        raise JudgeflowError(f'Trace "{shorten(bad["trace_id"])}" cannot be read: {bad["problem"]}.')
+    for bad in rows(connection, "SELECT trace_id FROM given_traces WHERE NOT is_list"):
+        raise JudgeflowError(f'Trace "{shorten(bad["trace_id"])}" cannot be read: messages is not a list.')
 
 
 class _Collector(Sink):

@@ -17,6 +17,7 @@ from judgeflow.progress import warn
 from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
 from judgeflow.sql import Connection, in_python
 from judgeflow.traces.attachments import attachments_in
+from judgeflow.traces.messages.columns import parse_messages
 
 _LARGEST_FILE = 32 * 2**20
 
@@ -35,8 +36,8 @@ class AllowedFiles:
         if not self._folders:
             return "NULL::VARCHAR"
 
-        def contents(*texts: str | None) -> str | None:
-            messages, listed, state, references, metadata = map(_parsed, texts)
+        def contents(text: str | None, *texts: str | None) -> str | None:
+            messages, (listed, state, references, metadata) = parse_messages(text), map(_parsed, texts)
             names = [one.name for one in attachments_in(messages, listed, {}) if one.data is None]
             values = [state, *(references or ()), *metadata.values()]
             names += [value for value in values if isinstance(value, str) and is_sqlite_name(value)]

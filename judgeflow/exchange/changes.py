@@ -4,45 +4,63 @@ import json
 from collections.abc import Sequence
 
 from judgeflow.exchange.reading.files import File
-from judgeflow.exchange.reading.problems import Problems
+from judgeflow.exchange.reading.problems import Problems, RowOf
+from judgeflow.exchange.rereading import REREAD_HASH, cost_of_replacing
 from judgeflow.exchange.staging import PAIR_FIELDS
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.layout import columns_of
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, count, literal, stream
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.traces import WHOLE_TRACES
+from judgeflow.traces.messages.columns import READER
 
-_REPLACE = (
-    "Give new traces new ids, or pass --replace. Where the content differs, "
-    "the old labels and verdicts then stop counting."
-)
 _CONTENT = ("input", "output", "reference", "messages", "state", "metadata", "attachments", "files", *PAIR_FIELDS)
 _DIFFERING = ", ".join(f"if(s.{name}::VARCHAR IS DISTINCT FROM t.{name}::VARCHAR, '{name}', NULL)" for name in _CONTENT)
 _CONFLICTS = f"""
-    SELECT c.*, concat_ws(', ', {_DIFFERING}) AS fields
+    SELECT c.*, concat_ws(', ', {_DIFFERING}) AS fields, t.reader IS DISTINCT FROM {READER} AS is_old
     FROM changes c JOIN staged s USING (file, row, trace_id) JOIN {WHOLE_TRACES} t USING (trace_id)
 """
+_REPEATS = """
+    SELECT s.file, s.row, trace_id, f.file AS first_file, f.row AS first_row
+    FROM staged s JOIN (FROM firsts SEMI JOIN repeats USING (trace_id)) f USING (trace_id)
+    WHERE s.problem IS NULL AND (s.content_hash, s."time", s."group") IS DISTINCT FROM (f.content_hash, f."time", f."group")
+        -- With a row for each annotation, the other columns are about the annotation.
+        AND (s.run_hash IS NULL OR (s.run_hash, s."group") IS DISTINCT FROM (f.run_hash, f."group"))
+"""
+_ONE_ID_EACH = (
+    "Give each trace an id of its own. If there is a row for each annotation, pass --human COLUMN, "
+    "and --map annotator=COLUMN for who gave it."
+)
 
 
 def compare(connection: Connection, dataset: str) -> None:
-    """`firsts` is each id's first row, and `changes` those of them that the store does not hold as they are."""
+    """`firsts` is each id's first row, and `changes` those of them that the store does not hold as they are.
+
+    A change's `content_hash` is the one that it will be stored with, in the place of `stored_hash`.
+    """
     connection.execute(
         f"""
         CREATE TEMP TABLE repeats AS
         SELECT trace_id, min((file, row)) AS first FROM staged WHERE problem IS NULL GROUP BY 1 HAVING count(*) > 1;
         CREATE TEMP VIEW firsts AS
-        SELECT s.trace_id, file, row, content_hash, "time", "group" FROM staged s
+        SELECT s.trace_id, file, row, content_hash, run_hash, "time", "group" FROM staged s
         ANTI JOIN repeats r ON r.trace_id = s.trace_id AND r.first <> (file, row) WHERE problem IS NULL;
         CREATE TEMP TABLE changes AS
-        SELECT f.trace_id, f.file, f.row, t.revision + 1 AS replacing_as,
-            CASE
-                WHEN t.content_hash <> f.content_hash THEN 'with different content'
-                WHEN t.dataset <> {literal(dataset)} THEN 'in dataset ' || t.dataset
-                WHEN t.revision IS NOT NULL THEN 'with another time or group'
-            END AS conflict
-        FROM firsts f LEFT JOIN {WHOLE_TRACES} t USING (trace_id)
-        WHERE (t.content_hash, t.dataset, t."time", t."group")
-            IS DISTINCT FROM (f.content_hash, {literal(dataset)}, f."time", f."group")
+        SELECT * EXCLUDE (is_same, given_hash), if(is_same, stored_hash, given_hash) AS content_hash FROM (
+            SELECT f.trace_id, f.file, f.row, t.revision + 1 AS replacing_as,
+                f.content_hash AS given_hash, t.content_hash AS stored_hash,
+                CASE WHEN t.revision IS NULL THEN false WHEN t.content_hash = f.content_hash THEN true
+                    ELSE t.content_hash = {REREAD_HASH.format("f.content_hash")} END AS is_same,
+                CASE
+                    WHEN t.revision IS NULL THEN NULL
+                    WHEN NOT is_same THEN 'with different content'
+                    WHEN t.dataset <> {literal(dataset)} THEN 'in dataset ' || t.dataset
+                    WHEN (t."time", t."group") IS DISTINCT FROM (f."time", f."group") THEN 'with another time or group'
+                END AS conflict
+            FROM firsts f LEFT JOIN {WHOLE_TRACES} t USING (trace_id)
+        ) WHERE replacing_as IS NULL OR conflict IS NOT NULL
         """
     )
 
@@ -65,21 +83,20 @@ def overlook_redaction(connection: Connection, dataset: str, redactor: Redactor)
     )
 
 
-def report_problems(connection: Connection, paths: Sequence[File], problems: Problems, *, replace: bool) -> None:
+def report_problems(connection: Connection, files: Sequence[File], problems: Problems, *, replace: bool) -> None:
     for bad in stream(connection, "SELECT file, row, problem FROM staged WHERE problem IS NOT NULL"):
-        problems.add(paths[bad["file"]], bad["row"], bad["problem"])
-    repeats = """
-        SELECT s.file, s.row, trace_id, f.file AS first_file, f.row AS first_row
-        FROM staged s JOIN (FROM firsts SEMI JOIN repeats USING (trace_id)) f USING (trace_id)
-        WHERE s.problem IS NULL
-            AND (s.content_hash, s."time", s."group") IS DISTINCT FROM (f.content_hash, f."time", f."group")
-    """
-    for bad in stream(connection, repeats) if count(connection, "repeats") else ():
-        elsewhere = "" if bad["first_file"] == bad["file"] else f" of {paths[bad['first_file']]}"
-        problem = f"trace {bad['trace_id']} is also in row {bad['first_row']}{elsewhere}, with different content"
-        problems.add(paths[bad["file"]], bad["row"], problem, "Give each trace an id of its own.")
-    if not replace and count(connection, "changes WHERE conflict IS NOT NULL"):
-        for bad in stream(connection, _CONFLICTS):
-            where = f" ({bad['fields']})" if bad["fields"] else ""
-            problem = f"trace {bad['trace_id']} is already stored {bad['conflict']}{where}"
-            problems.add(paths[bad["file"]], bad["row"], problem, _REPLACE)
+        problems.add(files[bad["file"]], bad["row"], bad["problem"])
+    for bad in stream(connection, _REPEATS) if count(connection, "repeats") else ():
+        here, first = RowOf(files[bad["file"]], bad["row"]), RowOf(files[bad["first_file"]], bad["first_row"])
+        problem = f"trace {bad['trace_id']} is also in {first.seen_from(here)}, with different content"
+        problems.add(*here, problem, _ONE_ID_EACH)
+    if replace or not count(connection, "changes WHERE conflict IS NOT NULL"):
+        return
+    cost = cost_of_replacing(connection, "(FROM changes WHERE content_hash <> stored_hash)")
+    remedy = f"Give new traces new ids, or pass --replace. {words(cost)}"
+    for bad in stream(connection, _CONFLICTS):
+        where = f" ({bad['fields']})" if bad["fields"] else ""
+        problem = f"trace {bad['trace_id']} is already stored {bad['conflict']}{where}"
+        problems.add(files[bad["file"]], bad["row"], problem, remedy)
+        if bad["is_old"]:
+            problems.advise(words(Reason(Why.MAY_READ_DIFFERENTLY)))

@@ -1,11 +1,12 @@
 """The scores in a log, gathered as sheets of answers."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from judgeflow.exchange.importers.base import Score
 from judgeflow.exchange.reading.problems import BadRow
@@ -24,6 +25,21 @@ class ScoreSheet:
     path: Path
     unreadable: str | None
 
+    def answers(self) -> tuple[list[dict[str, Any]], int]:
+        """One for each trace and person, and the number of traces on which several parts were scored."""
+        latest: dict[tuple[str, str | None], dict[str | None, dict[str, Any]]] = defaultdict(dict)
+        with self.path.open(encoding="utf-8") as lines:
+            for row in map(json.loads, lines):
+                latest[row["trace_id"], row["annotator"]][row.pop("part")] = row
+        in_parts = {trace_id for (trace_id, _), parts in latest.items() if len(parts) > 1}
+        return [_deciding(list(parts.values())) for parts in latest.values()], len(in_parts)
+
+
+def _deciding(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """A fail on any part, or else an error. A person who left one part blank has answered on the rest."""
+    order = ["fail", "pass", None] if parts[0]["annotator"] else ["fail", None, "pass"]
+    return min(parts, key=lambda row: order.index(row["outcome"]))
+
 
 class Scores:
     """They wait in files until their traces are stored."""
@@ -32,6 +48,7 @@ class Scores:
         self._scratch, self._thresholds, self._values = scratch, thresholds, values
         self._files: dict[tuple[str, bool], Path] = defaultdict(lambda: scratch / f"scores-{len(self._files)}.jsonl")
         self._unreadable: dict[tuple[str, bool], str] = {}
+        self.of_no_trace: Counter[str] = Counter()
 
     @property
     def names(self) -> list[str]:
@@ -42,6 +59,9 @@ class Scores:
         return [ScoreSheet(*key, path, self._unreadable.get(key)) for key, path in self._files.items()]
 
     def add(self, score: Score) -> None:
+        if score.trace_id is None:
+            self.of_no_trace[str(score.name)] += 1
+            return
         key, value, number = (str(score.name), score.annotator is not None), score.value, score.number
         with suppress(ValueError, TypeError):
             number = number if value is None or isinstance(value, bool) else float(value)
@@ -63,6 +83,7 @@ class Scores:
             "outcome": outcome,
             "score": number,
             "annotator": score.annotator,
+            "part": score.part,
             **said,
         }
         with self._files[key].open("a", encoding="utf-8") as file:

@@ -3,18 +3,16 @@
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Generic, TypeVar
 
 from judgeflow import sql
 from judgeflow.errors import JudgeflowError, counted, shorten, suggest
 from judgeflow.exchange.reading.files import File
-from judgeflow.exchange.reading.mapping import map_columns, require
-from judgeflow.exchange.reading.problems import BadRow, Problems
-from judgeflow.exchange.reading.table import Table, open_table, reading
+from judgeflow.exchange.reading.mapping import likely, map_columns, require
+from judgeflow.exchange.reading.problems import BadRow, Problems, RowOf
+from judgeflow.exchange.reading.table import Table, open_tables, reading
 from judgeflow.progress import warn
 from judgeflow.schemas.config import Criterion, Outcome, Winner
-from judgeflow.schemas.options import ImportLabelsOptions, ImportVerdictsOptions
 from judgeflow.schemas.rows import TraceContent
 from judgeflow.sql import ids_table
 from judgeflow.store.snapshot import Snapshot
@@ -32,6 +30,7 @@ _WINNERS: dict[str, Winner] = {
     **dict.fromkeys(("tie", "draw"), "tie"),
 }
 ROUNDED_ID = r"\d([.,]\d+)?[Ee]\+\d+"
+_NO_VALUE = ("nan", "<na>", "null")  # as pandas and databases spell an empty cell
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -40,9 +39,9 @@ def guard_formula(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def _whole(trace_id: str) -> str:
-    """pandas writes the id 12 as 12.0 once its column has a gap."""
-    return re.sub(r"^(\d+)\.0$", r"\1", trace_id)
+def _respelt(trace_id: str) -> str:
+    """12 as 12.0, or the reverse. pandas writes an id so once its column has a gap, in either file."""
+    return f"{trace_id}.0" if trace_id.isdecimal() else re.sub(r"^(\d+)\.0$", r"\1", trace_id)
 
 
 def _unguard(cell: str) -> str:
@@ -51,7 +50,7 @@ def _unguard(cell: str) -> str:
 
 @dataclass(frozen=True)
 class Entry(Generic[Value]):
-    row: int
+    place: RowOf
     trace_id: str
     content_hash: str
     value: Value
@@ -61,27 +60,37 @@ class Entry(Generic[Value]):
 class Answers:
     """Where answers come from. `values` gives the outcome for a user's own words or scale."""
 
-    file: File
+    files: Sequence[File]
     columns: Mapping[str, str] = field(default_factory=dict)
     values: Mapping[str, str] = field(default_factory=dict)
-    traces: Mapping[int, TraceContent] | None = None  # by row, when the file is being ingested too
+    traces: Mapping[int, TraceContent] | None = None  # by row, when its one file is being ingested too
 
-
-def answers_in(options: ImportLabelsOptions | ImportVerdictsOptions) -> Answers:
-    return Answers(File.at(Path(options.file), options.encoding), options.map or {}, options.values or {})
+    @property
+    def name(self) -> str:
+        return self.files[0].name + (f" and {len(self.files) - 1} more" if self.files[1:] else "")
 
 
 def read_cells(
     connection: sql.Connection, table: Table, mapped: Mapping[str, str], fields: Sequence[str]
-) -> dict[int, Cells]:
+) -> dict[RowOf, Cells]:
     """The mapped cells of each row, as trimmed text or None."""
     cells = ", ".join(f'{table.columns[column].text} AS "{name}"' for name, column in mapped.items())
-    with reading(table.file):
-        found = sql.rows(connection, f"SELECT row, {cells} FROM {table.sql} ORDER BY row")
+    with reading(table):
+        found = sql.rows(connection, f"SELECT part, row, {cells} FROM {table.rows(connection)} ORDER BY part, row")
     for name in (name for name, column in mapped.items() if column in table.nested):
         if not any(row[name] for row in found):
             raise JudgeflowError(f"{table.file}: no row has a value at {mapped[name]}. Check the path.")
-    return {row["row"]: {name: _unguard(row.get(name) or "").strip() or None for name in fields} for row in found}
+    return {
+        RowOf(table.files[row["part"]], row["row"]): {
+            name: _unguard(row.get(name) or "").strip() or None for name in fields
+        }
+        for row in found
+    }
+
+
+def unless_missing(answer: str | None, values: Mapping[str, str]) -> str | None:
+    is_missing = answer is not None and answer.lower() in _NO_VALUE
+    return None if is_missing and str(answer).lower() not in map(str.lower, map(str, values)) else answer
 
 
 def translated(text: str | None, values: Mapping[str, str]) -> str | None:
@@ -96,23 +105,46 @@ def translated(text: str | None, values: Mapping[str, str]) -> str | None:
 
 class Sheet:
     def __init__(self, snapshot: Snapshot, answers: Answers, fields: Sequence[str], command: str) -> None:
-        self.file, self._values, self.problems = answers.file, answers.values, Problems()
-        table = open_table(snapshot.connection, self.file, [*fields, *answers.columns.values()], self.problems)
-        self.mapped = map_columns(table, fields, answers.columns)
-        if answers.traces is None:
-            require(table, self.mapped, command, "trace_id")
-        require(table, self.mapped, command, "outcome", "category")
-        self.rows = read_cells(snapshot.connection, table, self.mapped, fields)
-        if answers.traces is not None:
-            for row, cells in self.rows.items():
-                cells["trace_id"] = answers.traces[row].trace_id if row in answers.traces else None
+        self._values, self.problems, self._remedy_for_repeats = answers.values, Problems(), ""
+        self.mapped: dict[str, str] = {}
+        self.rows: dict[RowOf, Cells] = {}
+
+        def columns(table: Table) -> dict[str, str]:
+            mapped = map_columns(table, fields, answers.columns)
+            if answers.traces is None:
+                require(table, mapped, command, "trace_id")
+            require(table, mapped, command, "outcome", "category")
+            if "annotator" in fields and "annotator" not in {*mapped, *answers.columns}:
+                self._remedy_for_repeats = "If each row is one person's answer, pass --map annotator=COLUMN."
+                mapped |= {"likely_annotator": name} if (name := likely(table, "annotator")) else {}
+            return mapped
+
+        connection, expected = snapshot.connection, [*fields, *answers.columns.values()]
+        for table in open_tables(
+            connection, answers.files, expected, self.problems, lambda one: (*columns(one).items(),)
+        ):
+            self.mapped |= (mapped := columns(table))
+            self.rows |= read_cells(connection, table, mapped, [*fields, "likely_annotator"])
+        for place, cells in self.rows.items():
+            cells |= {name: unless_missing(cells[name], answers.values) for name in ("outcome", "category")}
+            if answers.traces is not None:
+                cells["trace_id"] = answers.traces[place.row].trace_id if place.row in answers.traces else None
+        self._name_annotators()
         given = {name for cells in self.rows.values() if (name := cells["trace_id"])}
-        snapshot.register("sheet_ids", ids_table([*given, *map(_whole, given)]))
+        snapshot.register("sheet_ids", ids_table([*given, *map(_respelt, given)]))
         known = snapshot.rows("SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
         self._content = {row["trace_id"]: row["content_hash"] for row in known}
         self._content |= {one.trace_id: one.content_hash for one in (answers.traces or {}).values()}
         self.forgotten = set(snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN sheet_ids USING (trace_id)"))
         self._content |= dict.fromkeys(self.forgotten, "")
+
+    def _name_annotators(self) -> None:
+        """A column such as `rater` says who answered only where a trace has several rows."""
+        named = [(cells, cells.pop("likely_annotator")) for cells in self.rows.values()]
+        ids = [cells["trace_id"] for cells, name in named if name]
+        if len(set(ids)) < len(ids):
+            for cells, name in named:
+                cells["annotator"] = cells["annotator"] or name
 
     @property
     def blank_rows(self) -> int:
@@ -133,7 +165,8 @@ class Sheet:
 
     def _trace_of(self, cells: Cells) -> str | None:
         trace_id = cells["trace_id"]
-        return _whole(trace_id) if trace_id and trace_id not in self._content else trace_id
+        is_respelt = trace_id not in self._content and _respelt(trace_id or "") in self._content
+        return _respelt(trace_id) if trace_id and is_respelt else trace_id
 
     def entries(
         self, parse: Callable[[Cells], Value | None], speaker: Callable[[Value], Hashable] = lambda _: None
@@ -143,29 +176,30 @@ class Sheet:
         Forgotten traces have entries too, which are not to be stored, and their rows raise no problem.
         """
         found: dict[tuple[str, Hashable], Entry[Value]] = {}
-        for row, cells in self.rows.items():
+        for place, cells in self.rows.items():
             trace_id = self._trace_of(cells)
             try:
                 value = parse(cells | {"outcome": translated(cells["outcome"], self._values)})
             except BadRow as error:
                 if trace_id not in self.forgotten:
-                    self.problems.add(self.file, row, str(error))
+                    self.problems.add(*place, str(error))
                 continue
             if value is None:
                 continue
             if trace_id is None:
-                self.problems.add(self.file, row, "it has no trace_id")
+                self.problems.add(*place, "it has no trace_id")
             elif trace_id not in self._content and re.fullmatch(ROUNDED_ID, trace_id):
                 remedy = "Format the id column as text, and fill it in again from the original."
-                self.problems.add(self.file, row, f"the id {trace_id} is a number that a spreadsheet rounded", remedy)
+                self.problems.add(*place, f"the id {trace_id} is a number that a spreadsheet rounded", remedy)
             elif trace_id not in self._content:
                 remedy = "Ingest the traces first. Ids are text, so check that a spreadsheet has not made 007 into 7."
-                self.problems.add(self.file, row, f'there is no trace "{shorten(trace_id)}"', remedy)
+                self.problems.add(*place, f'there is no trace "{shorten(trace_id)}"', remedy)
             else:
-                entry = Entry(row, trace_id, self._content[trace_id], value)
+                entry = Entry(place, trace_id, self._content[trace_id], value)
                 first = found.setdefault((trace_id, speaker(value)), entry)
                 if first.value != value and trace_id not in self.forgotten:
-                    self.problems.add(self.file, row, f"trace {trace_id} has a different answer in row {first.row}")
+                    problem = f"trace {trace_id} has a different answer in {first.place.seen_from(place)}"
+                    self.problems.add(*place, problem, self._remedy_for_repeats)
         return list(found.values())
 
 

@@ -7,15 +7,19 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from judgeflow.exchange.reading.files import DEEPEST_NESTING, LARGEST_TRACE
+from judgeflow.exchange.reading.column import Column
+from judgeflow.exchange.reading.files import LARGEST_TRACE
 from judgeflow.exchange.reading.records import TOO_DEEP, TOO_LARGE, spelling
-from judgeflow.exchange.reading.table import Column, Table
+from judgeflow.exchange.reading.table import Table
+from judgeflow.exchange.reading.times import time_in_sql
 from judgeflow.exchange.sheet import ROUNDED_ID
+from judgeflow.json_text import DEEPEST_NESTING
 from judgeflow.schemas.columns import Redact
 from judgeflow.schemas.layout import columns_of
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python, literal
 from judgeflow.store.redaction import Redactor
+from judgeflow.traces.messages.columns import read_in_sql
 
 PAIR_FIELDS = ("output_1", "output_2", "system_1", "system_2")
 TRACE_FIELDS = (
@@ -26,41 +30,51 @@ TRACE_FIELDS = (
 _NESTING = ("messages", "system_prompt", "state", "metadata")
 _TEXTS = ("input", "output", "output_1", "output_2", *_NESTING)
 _ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]+')
+_RARER_FIELDS = f"""CASE WHEN coalesce({", ".join(PAIR_FIELDS)}, attachments[1], files) IS NOT NULL
+    THEN json_array({", ".join(PAIR_FIELDS)}, attachments, files) END"""
 _NO_COLUMN = Column("NULL", "VARCHAR")
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y")
 
 
 def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
-    # `system` may name the system under test, so it stays in the metadata as well.
-    used = {column for field, column in mapped.items() if field != "system"}
+    # `system` may name the system under test, so it stays in the metadata as well, as an annotator's name does.
+    used = {column for field, column in mapped.items() if field not in ("system", "annotator")}
     return sorted(table.columns.keys() - used - table.nested)
 
 
 def staging_query(
     table: Table, mapped: Mapping[str, str], files: str, connection: Connection, redactor: Redactor
 ) -> str:
-    """`files` is SQL for the content of the files that a row names."""
+    """`files` is SQL for the content of the files that a row names. `run_hash` leaves the metadata out."""
     pair = ", ".join(PAIR_FIELDS)
-    column = {field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in TRACE_FIELDS}
-    too_deep = " OR ".join(_too_deep(connection, name) for name in _NESTING)
+    column = {
+        field: table.columns[mapped[field]] if field in mapped else _NO_COLUMN for field in (*TRACE_FIELDS, "annotator")
+    }
+    # Measuring is slow, and the reader of messages stops at the same depth.
+    too_deep = " OR ".join(_too_deep(connection, name) for name in _NESTING if name != "messages")
     emptied = ", ".join(f"CASE WHEN excess IS NULL THEN {name} END AS {name}" for name in _NESTING)
+    read = read_in_sql(connection, "messages", "system_prompt", "output", padded=column["messages"].is_nested)
+    metadata = metadata_columns(table, mapped)
+    rows = table.rows(connection, unhashed=mapped.get("messages"))
+    run = f"strlen(output), ':', output, strlen(messages), ':', messages, {_RARER_FIELDS}"
     return rf"""
         WITH given AS (
-            SELECT row,
-                {_trimmed(column["trace_id"])} AS trace_id,
-                {_trimmed(column["group"])} AS "group",
-                {_trimmed(column["time"])} AS time_text,
-                {column["input"].text} AS input,
-                {column["output"].text} AS output,
+            SELECT part, row,
+                {_trimmed(column["trace_id"].whole)} AS trace_id,
+                {_trimmed(column["trace_id"].text)} AS id_as_given,
+                {_trimmed(column["group"].whole)} AS "group",
+                {_trimmed(column["time"].whole)} AS time_text,
+                md5({column["annotator"].filled.text}) AS annotator,
+                {column["input"].whole} AS input,
+                {column["output"].whole} AS output,
                 {_references(column["reference"])} AS reference,
                 {column["messages"].filled.text} AS messages,
                 {column["system"].filled.json}::VARCHAR AS system_prompt,
                 {column["state"].filled.text} AS state,
                 {_references(column["attachments"])}::VARCHAR[] AS attachments,
-                {", ".join(f"{column[field].text} AS {field}" for field in PAIR_FIELDS)},
-                {_metadata(table, metadata_columns(table, mapped))} AS metadata
-            FROM {table.sql}
+                {", ".join(f"{column[field].whole} AS {field}" for field in PAIR_FIELDS)},
+                {_metadata(table, metadata)} AS metadata,
+                {_bad_value(column)} AS bad_value
+            FROM {rows}
         ), measured AS (
             SELECT *, CASE
                 WHEN {" + ".join(f"coalesce(strlen({name}), 0)" for name in _TEXTS)} > {LARGEST_TRACE} THEN
@@ -72,53 +86,49 @@ def staging_query(
         ), cleaned AS (
             SELECT * REPLACE ({_redacted(connection, redactor)}) FROM opened
         ), parsed AS (
-            SELECT *,
-                CASE WHEN messages IS NOT NULL AND json_valid(messages) AND json_type(messages) = 'ARRAY'
-                    THEN steps_by_message(messages) END AS by_message,
-                {_parse_time("%d/%m/%Y")} AS day_first,
-                {_parse_time("%m/%d/%Y")} AS month_first
-            FROM cleaned
+            SELECT *, {read} AS _read, {time_in_sql(connection, "time_text")} AS _time FROM cleaned
         ), shaped AS (
             SELECT * REPLACE (
-                    coalesce({_unless_blank("input", column)}, said_by('user', by_message)[1], input) AS input,
-                    coalesce({_unless_blank("output", column)}, said_by('assistant', by_message)[-1], output)
-                        AS output,
-                    CASE WHEN json_valid(state) THEN state ELSE to_json(state)::VARCHAR END AS state
-                ),
-                CASE WHEN system_prompt IS NULL THEN flatten(by_message)
-                    ELSE list_prepend(make_step('system', 'text', result_text(system_prompt::JSON)),
-                        flatten(by_message))
-                END AS steps,
-                coalesce(day_first, month_first) AS "time"
-            FROM parsed
+                coalesce({_unless_blank("input", column)}, _read.input, input) AS input,
+                coalesce({_unless_blank("output", column)}, _read.output, output) AS output,
+                CASE WHEN json_valid(state) THEN state ELSE to_json(state)::VARCHAR END AS state
+            ) FROM parsed
         )
-        SELECT row, trace_id, "time", "group", input, output, reference, messages, steps, state, metadata,
-            {pair}, attachments, files, time_text,
-            md5(concat(
-                json_array(input, reference, state, metadata), strlen(output), ':', output, strlen(messages), ':',
-                    messages,
-                CASE WHEN coalesce({pair}, attachments[1], files) IS NOT NULL
-                    THEN json_array({pair}, attachments, files) END
-            )) AS content_hash,
+        SELECT part, row, trace_id, _time.time AS "time", "group", input, output, reference, messages,
+            _read.steps AS steps, state, metadata, {pair}, attachments, files, time_text, id_as_given, annotator,
+            coalesce(_read.is_partly_unread, false) AS is_partly_unread,
+            md5(concat(json_array(input, reference, state, metadata), {run})) AS content_hash,
+            CASE WHEN annotator NOT NULL THEN md5(concat(json_array(input, reference, state), {run})) END AS run_hash,
             CASE
                 WHEN excess IS NOT NULL THEN excess
+                WHEN bad_value IS NOT NULL THEN bad_value
                 WHEN {"trace_id" in mapped} AND trace_id IS NULL THEN 'it has no trace_id'
                 WHEN {column["trace_id"].type == "CELL"} AND regexp_full_match(trace_id, {literal(ROUNDED_ID)})
                     THEN 'trace_id ' || trace_id || ' is a number that a spreadsheet rounded; format ids as text'
-                WHEN {"input" in mapped} AND concat(input, output, output_1, messages, state, attachments[1]) = ''
+                WHEN {"input" in mapped} AND messages IS NULL
+                    AND concat(input, output, output_1, state, attachments[1]) = ''
                     THEN 'it has an id and nothing to grade; remove it if it is a total or a footer'
-                WHEN messages IS NOT NULL AND by_message IS NULL THEN 'messages is not a JSON list'
-                WHEN steps_problem(steps) IS NOT NULL THEN steps_problem(steps)
-                WHEN time_text IS NOT NULL AND "time" IS NULL
-                    THEN 'time "' || time_text[:40] || '" is not a date; write it as 2026-03-31 14:05, '
-                        || 'or pass --map time= if the column means something else'
-                WHEN day_first <> month_first
-                    THEN 'time "' || time_text || '" could be day or month first; write it as 2026-03-31'
+                WHEN messages IS NOT NULL AND NOT _read.is_list THEN
+                    CASE WHEN {_too_deep(connection, "messages")} THEN '{TOO_DEEP}' ELSE 'messages is not a JSON list' END
+                WHEN _time.problem IS NOT NULL THEN _time.problem
                 WHEN {column["reference"].type == "CELL"} AND regexp_full_match(reference[1], '\[''.*''\]')
                     THEN 'reference looks like a Python list; write it as JSON, as in ["a", "b"]'
             END AS problem
         FROM shaped
     """
+
+
+def _bad_value(column: Mapping[str, Column]) -> str:
+    binary = (
+        f"WHEN {column[field].is_binary} THEN '{field} holds bytes that are not UTF-8 text; decode them with --query'"
+        for field in ("trace_id", "input", "output", "reference", "messages", "output_1", "output_2")
+    )
+    return f"""CASE
+        WHEN {column["trace_id"].is_structure}
+            THEN 'trace_id is a list or an object; if the row holds several traces, take it apart with --query'
+        WHEN {column["trace_id"].is_inexact} THEN 'trace_id is a float too large to be exact; save ids as text'
+        {" ".join(binary)}
+    END"""
 
 
 def _too_deep(connection: Connection, name: str) -> str:
@@ -142,8 +152,8 @@ def _redacted(connection: Connection, redactor: Redactor) -> str:
     )
 
 
-def _trimmed(column: Column) -> str:
-    return f"nullif(trim({column.text}, ' ' || chr(9) || chr(10) || chr(13) || chr(160)), '')"
+def _trimmed(text: str) -> str:
+    return f"nullif(trim({text}, ' ' || chr(9) || chr(10) || chr(13) || chr(160)), '')"
 
 
 def _unless_blank(field: str, column: Mapping[str, Column]) -> str:
@@ -160,8 +170,9 @@ def _references(column: Column) -> str:
         is_list = "true"
     else:
         is_list = rf"""regexp_matches({text}, '^\[\s*["\]]') AND json_valid({text})"""
-    several = f"""list_filter(from_json({text}, '["VARCHAR"]'), lambda r: r IS NOT NULL)"""
-    return f"CASE WHEN {is_list} THEN nullif({several}, []) WHEN {text} IS NOT NULL THEN [{text}] END"
+    each = f"""[{Column("one", "JSON").whole} FOR one IN from_json({text}, '["JSON"]')]"""
+    several = f"list_filter({each}, lambda one: one IS NOT NULL)"
+    return f"CASE WHEN {is_list} THEN nullif({several}, []) WHEN {text} IS NOT NULL THEN [{column.filled.whole}] END"
 
 
 def _metadata(table: Table, names: list[str]) -> str:
@@ -177,17 +188,3 @@ def _metadata(table: Table, names: list[str]) -> str:
     text, others = table.columns[nested].text, as_object([name for name in names if name != nested])
     return f"""CASE WHEN {text} ^@ '{{' AND json_valid({text}) THEN json_merge_patch({text}, {others})::VARCHAR
         ELSE {as_object(names)} END"""
-
-
-def _parse_time(numeric_date: str) -> str:
-    """ISO 8601, Unix time, a named month, or a numeric date in the given order. No zone means UTC."""
-    dates = (*_NAMED_MONTHS, *(numeric_date.replace("/", separator) for separator in "/.-"))
-    formats = ", ".join(literal(date + clock) for date in dates for clock in _CLOCKS)
-    return rf"""CASE
-        WHEN time_text IS NULL THEN NULL
-        WHEN regexp_matches(time_text, '^\d{{4}}[-/]') THEN try_cast(time_text AS TIMESTAMPTZ)
-        WHEN regexp_full_match(time_text, '\d{{10}}(\.\d+)?') THEN to_timestamp(time_text::DOUBLE)
-        WHEN regexp_full_match(time_text, '\d{{13}}|\d{{16}}|\d{{19}}')
-            THEN make_timestamptz(rpad(time_text[:16], 16, '0')::BIGINT)
-        WHEN regexp_matches(time_text, '\b\d{{4}}\b') THEN try_strptime(time_text, [{formats}])::TIMESTAMPTZ
-    END"""

@@ -1,17 +1,22 @@
 """Files of traces, staged and checked, and then stored together or not at all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError
+from judgeflow.exchange import rereading
 from judgeflow.exchange.allowed_files import AllowedFiles
 from judgeflow.exchange.changes import compare, overlook_redaction, report_problems
+from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import column_named, likely, map_columns, require
 from judgeflow.exchange.reading.problems import Problems
-from judgeflow.exchange.reading.table import Table, open_table, reading
+from judgeflow.exchange.reading.table import Table, open_tables, reading
 from judgeflow.exchange.staging import TRACE_FIELDS, metadata_columns, staging_query
+from judgeflow.exchange.unread import not_understood
+from judgeflow.render.wording import sentences
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.layout import columns_of, holds_text
 from judgeflow.schemas.options import IngestOptions
 from judgeflow.schemas.results import Ingested
@@ -20,17 +25,32 @@ from judgeflow.sql import literal
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import first_revision
-from judgeflow.traces.messages import define_macros
+from judgeflow.traces.messages.columns import READER
 from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
 from judgeflow.traces.transcript import transcript
 
 _PREVIEWED = 3
+OF_A_LABEL = ("annotator", "note")
+_CONTENT = ("output", "input", "messages", "state", "output_1")
+_CONVERSATIONS = ("conversations", "conversation", "contents")  # as ShareGPT and Gemini name them
+_ONLY_STAGED = "file, row, problem, time_text, id_as_given, annotator, run_hash, is_partly_unread"
 # From all of the row, with a number for each repeat, since identical runs are still separate trials.
+# Rows that differ only in their annotation are one trace.
 _DERIVED_IDS = """
-    SELECT * EXCLUDE (base) REPLACE (concat(base, '-' || nullif(row_number() OVER (PARTITION BY base
-    ORDER BY row), 1)) AS trace_id)
-    FROM (SELECT *, md5(concat(content_hash, "time", "group", {dataset}))[:16] AS base FROM ({query}))
+    SELECT * EXCLUDE (base) REPLACE (
+        concat(base, '-' || nullif(row_number() OVER (PARTITION BY part, base, annotator ORDER BY row), 1)) AS trace_id
+    ) FROM (
+        SELECT *, arg_min(md5(concat(content_hash, "time", "group", {dataset}))[:16], row) OVER (
+            PARTITION BY part, coalesce(run_hash, concat(content_hash, "time")), "group"
+        ) AS base FROM ({query})
+    )
 """
+# The id 1.0 is read as 1, unless the store knows it as 1.0 already.
+_WITH_STORED_IDS = """
+    SELECT q.* REPLACE (coalesce(known.trace_id, q.trace_id) AS trace_id)
+    FROM ({query}) q LEFT JOIN {known} known ON known.trace_id = q.id_as_given
+"""
+_FLOAT_IDS = "(FROM (SELECT trace_id FROM traces UNION ALL SELECT trace_id FROM forgotten) WHERE trace_id LIKE '%.0')"
 
 
 class StagedTraces:
@@ -40,38 +60,56 @@ class StagedTraces:
         self._snapshot, self._folder, self._options, self._redactor = snapshot, folder, options, redactor
         self._problems, self._allowed = Problems(), AllowedFiles([Path(one) for one in options.allow_files])
         self._files: list[File] = []
+        self._logs: list[int] = []  # the places of those files that were converted from logs
         self._everything = f"read_parquet({literal(folder / 'staged-*.parquet')}, hive_partitioning = false)"
         self.result = Ingested(
             dataset=options.dataset, added=0, unchanged=0, replaced=0, columns={}, metadata=[], dry_run=options.dry_run
         )
-        define_macros(snapshot.connection)
 
-    def stage(self, format_name: str, file: File | None) -> None:
+    def stage(self, format_name: str, files: Sequence[File], advance: Callable[[int], None]) -> None:
         self._update(formats=list(dict.fromkeys([*self.result.formats, format_name])))
-        if file is None:
-            return
-        connection, options = self._snapshot.connection, self._options
-        answers, named = list(filter(None, [options.human, options.judge])), options.map or {}
-        table = open_table(connection, file, [*TRACE_FIELDS, *named.values(), *answers], self._problems)
-        mapped = _trace_columns(table, named)
-        used = mapped | {f"answers {name}": column_named(table, name) for name in answers}
-        query = staging_query(table, used, self._allowed.sql(connection, file.path.parent), connection, self._redactor)
+        options, start = self._options, len(self._files)
+        expected = [*TRACE_FIELDS, *(options.map or {}).values(), *options.humans, *options.judges]
+        for table in open_tables(self._snapshot.connection, files, expected, self._problems, self._use_of):
+            self._stage_table(table)
+            advance(len(table.files))
+        if format_name != TABLE:
+            self._logs += range(start, len(self._files))
+
+    def _use_of(self, table: Table) -> Hashable:
+        return tuple(self._columns_used(table).items()), table.file.folder if self._options.allow_files else None
+
+    def _columns_used(self, table: Table) -> dict[str, str]:
+        options, named = self._options, self._options.map or {}
+        of_labels = {field: name for field, name in named.items() if field in OF_A_LABEL and options.humans}
+        used = _trace_columns(table, {field: name for field, name in named.items() if field not in of_labels})
+        if len(options.humans) == 1:
+            who = map_columns(table, OF_A_LABEL, of_labels).get("annotator") or likely(table, "annotator")
+            used |= {"annotator": who} if who else {}
+        return used | {f"answers {name}": column_named(table, name) for name in (*options.humans, *options.judges)}
+
+    def _stage_table(self, table: Table) -> None:
+        snapshot, connection, used = self._snapshot, self._snapshot.connection, self._columns_used(table)
+        mapped = {field: column for field, column in used.items() if field in TRACE_FIELDS}
+        query = staging_query(table, used, self._allowed.sql(connection, table.file.folder), connection, self._redactor)
         if "trace_id" not in mapped:
-            query = _DERIVED_IDS.format(query=query, dataset=literal(options.dataset))
-        if self._snapshot.has(ForgottenRow):
+            query = _DERIVED_IDS.format(query=query, dataset=literal(self._options.dataset))
+        elif snapshot.has(TraceRow) and snapshot.count(_FLOAT_IDS):
+            query = _WITH_STORED_IDS.format(query=query, known=f"(SELECT DISTINCT * FROM {_FLOAT_IDS})")
+        if snapshot.has(ForgottenRow):
             query = _without_forgotten_text(query)
         staged = literal(self._folder / f"staged-{len(self._files)}.parquet")
-        with reading(file):
+        with reading(table):
             connection.execute(
-                f"COPY (SELECT {len(self._files)} AS file, * FROM ({query})) TO {staged} "
+                f"COPY (SELECT part + {len(self._files)} AS file, * EXCLUDE (part) FROM ({query})) TO {staged} "
                 "(ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION uncompressed)"
             )
         for name, column in mapped.items():
             if column in table.nested and name != "system":
                 as_given = "time_text" if name == "time" else name
-                if not self._snapshot.count(f'read_parquet({staged}) WHERE "{as_given}" NOT NULL'):
-                    raise JudgeflowError(f"{file}: no row has a value at {column}. Check the path.")
-        self._files.append(file)
+                if not snapshot.count(f'read_parquet({staged}) WHERE "{as_given}" NOT NULL'):
+                    raise JudgeflowError(f"{table.file}: no row has a value at {column}. Check the path.")
+        self._files += table.files
         self._update(
             columns=self.result.columns | mapped,
             metadata=list(dict.fromkeys([*self.result.metadata, *metadata_columns(table, used)])),
@@ -82,36 +120,66 @@ class StagedTraces:
         """Against each other and against the store. It raises every problem that was found."""
         if not self._files:
             return
-        snapshot, connection = self._snapshot, self._snapshot.connection
+        snapshot, connection, options = self._snapshot, self._snapshot.connection, self._options
         connection.execute(f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)")
-        compare(connection, self._options.dataset)
-        if self._redactor and not self._options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
-            overlook_redaction(connection, self._options.dataset, self._redactor)
-        report_problems(connection, self._files, self._problems, replace=self._options.replace)
+        compare(connection, options.dataset)
+        notes = self._compare_readings() if snapshot.has(TraceRow) and rereading.has_old_traces(connection) else []
+        if self._redactor and not options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
+            overlook_redaction(connection, options.dataset, self._redactor)
+        report_problems(connection, self._files, self._problems, replace=options.replace)
         self._problems.raise_any()
         total = snapshot.count("staged")
         added = snapshot.count("changes WHERE conflict IS NULL")
         replaced = snapshot.count("changes WHERE conflict IS NOT NULL")
+        # A trace's other annotations are not traces that were stored already.
+        annotations = snapshot.count("staged ANTI JOIN firsts USING (file, row) WHERE annotator NOT NULL")
         self._update(
             added=added,
             replaced=replaced,
-            unchanged=total - added - replaced,
+            unchanged=total - added - replaced - annotations,
             forgotten=snapshot.count(self._everything) - total,
             files_opened=len(self._allowed.opened),
+            notes=sentences([*notes, *self._count_unread()]),
         )
-        if self._options.dry_run:
-            first = snapshot.rows(f"SELECT {TRACE_COLUMNS} FROM staged ORDER BY file, row LIMIT {_PREVIEWED}")
+        if options.dry_run:
+            first = snapshot.rows(
+                f"SELECT {TRACE_COLUMNS} FROM staged SEMI JOIN firsts USING (file, row) ORDER BY file, row "
+                f"LIMIT {_PREVIEWED}"
+            )
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
+
+    def _compare_readings(self) -> list[Reason]:
+        connection, options = self._snapshot.connection, self._options
+        differing = rereading.compare_readings(connection, options.dataset, self._logs, replace=options.replace)
+        self._update(reads_differently=differing)
+        notes = rereading.reads_differently(connection) if differing and not options.replace else []
+        if self._logs or self.result.derived_ids:
+            notes += rereading.stored_under_other_ids(connection, options.dataset, self._sources())
+        return notes
+
+    def _count_unread(self) -> list[Reason]:
+        if not (traces := self._snapshot.count("(SELECT DISTINCT trace_id FROM staged WHERE is_partly_unread)")):
+            return []
+        found = not_understood(self._snapshot.connection)
+        self._update(partly_unread=traces, not_understood=found)
+        each = (
+            Reason(Why.NOT_UNDERSTOOD, name=one.name, traces=one.traces, trace_id=one.trace_id, example=one.example)
+            for one in found
+        )
+        return [Reason(Why.PARTLY_UNREAD, traces=traces), *each]
+
+    def _sources(self) -> list[str]:
+        return [self._redactor.text(Path(file.name).name) or "" for file in self._files]
 
     def traces_by_row(self) -> Iterator[tuple[File, dict[int, TraceContent]]]:
         """Each with the hash that it will have in the store."""
         for number, file in enumerate(self._files):
             found = self._snapshot.rows(
                 f"""
-                SELECT row, trace_id, coalesce(kept.content_hash, given.content_hash) AS content_hash
+                SELECT given.row, trace_id, coalesce(c.content_hash, t.content_hash, given.content_hash) AS content_hash
                 FROM (FROM {self._everything} WHERE file = {number}) given
-                LEFT JOIN (FROM traces ANTI JOIN changes USING (trace_id)) kept USING (trace_id)
+                LEFT JOIN changes c USING (trace_id) LEFT JOIN traces t USING (trace_id)
                 """
             )
             yield file, {row.pop("row"): TraceContent(**row) for row in found}
@@ -121,16 +189,17 @@ class StagedTraces:
         if not result.added and not result.replaced:
             return
         first = first_revision(self._snapshot)
-        if result.replaced or result.unchanged:
+        if self._snapshot.count("staged") > result.added:
             revision = f"coalesce(replacing_as, {first}) AS revision"
-            changed = f"(SELECT s.*, {revision} FROM staged s JOIN changes USING (file, row))"
+            changed = f"""(
+                SELECT s.* REPLACE (c.content_hash AS content_hash), {revision} FROM staged s JOIN changes c USING (file, row)
+            )"""
         else:
             changed = f"(SELECT *, {first} AS revision FROM staged)"
-        names = [self._redactor.text(Path(file.name).name) or "" for file in self._files]
         self._snapshot.add_traces(
             f"""
-            SELECT * EXCLUDE (file, row, problem, time_text), {literal(self._options.dataset)} AS dataset,
-                [{", ".join(map(literal, names))}][file + 1] AS source, '{now()}' AS ingested_at
+            SELECT * EXCLUDE ({_ONLY_STAGED}), {literal(self._options.dataset)} AS dataset, {READER} AS reader,
+                [{", ".join(map(literal, self._sources()))}][file + 1] AS source, '{now()}' AS ingested_at
             FROM {changed}
             """
         )
@@ -144,7 +213,10 @@ def _trace_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
     # Deriving ids beside a column of them would leave the user's labels with nothing to match.
     if "trace_id" not in named and likely(table, "trace_id"):
         require(table, mapped, "ingest", "trace_id")
-    require(table, mapped, "ingest", "output", "input", "messages", "state", "output_1")
+    conversation = next((name for name in _CONVERSATIONS if name in table.columns), None)
+    if conversation and not mapped.keys() & _CONTENT and "messages" not in named:
+        mapped["messages"] = conversation
+    require(table, mapped, "ingest", *_CONTENT)
     if "messages" not in mapped and "system" not in named:
         mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
     return mapped

@@ -91,8 +91,7 @@ def _read(
             old["outcome"] != row.outcome or old["category"] not in (row.category, redactor.row(row).category)
         ):
             sheet.problems.add(
-                answers.file,
-                entry.row,
+                *entry.place,
                 f"revision {grader.config.revision} already gave trace {entry.trace_id} "
                 f"{old['category'] or old['outcome']}, and this row says {row.category or row.outcome}",
                 "If the judge changed or ran again, import these under a new --revision.",
@@ -138,7 +137,7 @@ def _entries(sheet: Sheet, criterion: Criterion) -> list[Entry[Answer | Failure]
     for entry in sheet.entries(parse, speaker=lambda value: value[0]):
         by_trace[entry.trace_id].append(entry)
     return [
-        Entry(first.row, first.trace_id, first.content_hash, _merged(dict(entry.value for entry in (first, *rest))))
+        Entry(first.place, first.trace_id, first.content_hash, _merged(dict(entry.value for entry in (first, *rest))))
         for first, *rest in by_trace.values()
     ]
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Settings = TypeVar("Settings", bound=GraderConfig, covariant=True)
 Grade = Callable[[Row], Verdict]
+# The part of a version that a release changes when it corrects a kind's answers, so that they are not reused.
+UPGRADE = "upgrade"
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,12 @@ class Grader(ABC, Generic[Settings]):
     @cached_property
     def version(self) -> str:
         return digest(self.parts)
+
+    @cached_property
+    def version_before_upgrade(self) -> str:
+        """What the same files hashed to before a release corrected this kind, or that of a member."""
+        earlier = {digest(one.grader.version): digest(one.grader.version_before_upgrade) for one in self.members}
+        return digest({part: earlier.get(value, value) for part, value in self.parts.items() if part != UPGRADE})
 
     @property
     def address(self) -> str:
@@ -161,8 +169,8 @@ class Grader(ABC, Generic[Settings]):
         """Refuse to give verdicts that would not be this version's."""
         if not self._is_as_stored:
             raise JudgeflowError(
-                f"{self.address} cannot be built as it was, as happens once one of its examples is forgotten. "
-                "Run the present version."
+                f"{self.address} cannot be built as it was, as happens once one of its examples is forgotten, "
+                "or an upgrade corrects its kind. Run the present version."
             )
         self.sources.check_unchanged()
 

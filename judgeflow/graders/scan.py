@@ -28,6 +28,10 @@ class Scan:
         """Worked out now, and not for every trace."""
         return self.connection.sql(f"SELECT {sql}").fetchall()[0][0]
 
+    def has(self, condition: str) -> bool:
+        """Whether any of the traces meets it."""
+        return bool(self.constant(f"EXISTS (SELECT 1 FROM {self.traces} WHERE {condition})"))
+
     def with_steps(self) -> str:
         """A FROM clause of the traces, with every step as a column."""
         source = self.traces

@@ -21,10 +21,20 @@ def annotators(
     snapshot: Snapshot, criterion: str, policy: TrustPolicy, grader: str = "", items: Sequence[Item] = ()
 ) -> Annotators:
     by_person: dict[str, dict[str, str]] = defaultdict(dict)
-    by_trace = defaultdict(list)
     for label in read_own_answers(snapshot, criterion):
         by_person[label.annotator][label.trace_id] = str(label.outcome)
-        by_trace[label.trace_id].append(str(label.outcome))
+    found = agreement_among(by_person, criterion, policy, grader, items)
+    return found.model_copy(update={"ties": ties(snapshot, criterion)}) if found.traces else found
+
+
+def agreement_among(
+    by_person: Mapping[str, Mapping[str, str]], criterion: str, policy: TrustPolicy, grader: str, items: Sequence[Item]
+) -> Annotators:
+    """From each person's outcome for each trace. It leaves `ties` empty."""
+    by_trace = defaultdict(list)
+    for answers in by_person.values():
+        for trace_id, outcome in answers.items():
+            by_trace[trace_id].append(outcome)
     shared = {trace_id for trace_id, answers in by_trace.items() if len(answers) > 1}
     verdicts = {item.trace_id: item.outcome for item in items if item.outcome and item.trace_id in shared}
     pairs = [_pair(a, by_person[a], b, by_person[b]) for a, b in combinations(sorted(by_person), 2)]
@@ -42,7 +52,7 @@ def annotators(
         alpha=None if alpha is None else float(alpha),
         pairs=[pair for pair in pairs if pair.n],
         with_grader=[pair for pair in with_grader if pair.n],
-        ties=ties(snapshot, criterion) if shared else [],
+        ties=[],
         finding=words(finding),
     )
 

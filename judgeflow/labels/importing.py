@@ -31,7 +31,7 @@ from judgeflow.store.store import retried
 
 LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion")
 
-_NO_NAME = "anonymous"
+NO_NAME = "anonymous"
 _ANSWER = ("outcome", "category", "note")
 
 
@@ -68,7 +68,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
                 rule_hash=rule,
                 **vars(entry.value),
                 **how._asdict(),
-                source=Path(answers.file.name).name,
+                source=Path(answers.name).name,
                 source_hash=identity.hash,
                 labelled_at=stored_at,
                 stored_at=stored_at,
@@ -125,7 +125,7 @@ def _read(
     for other in workspace.criterion_names():
         if other in named and other != options.criterion:
             raise JudgeflowError(
-                f"{answers.file} has answers for criterion {other}. Import them with --criterion {other}."
+                f"{answers.name} has answers for criterion {other}. Import them with --criterion {other}."
             )
     entries = sheet.entries(
         lambda cells: _vote(cells, criterion, options.by, options.adjudicate), lambda vote: vote.annotator
@@ -154,7 +154,7 @@ def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) 
             raise BadRow(f'it has category "{category}" and no outcome')
         return None
     adjudicated = adjudicate or (cells["adjudicated"] or "").lower() in ("true", "yes", "1")
-    return Vote(decided, category, cells["note"], cells["annotator"] or by or _NO_NAME, adjudicated)
+    return Vote(decided, category, cells["note"], cells["annotator"] or by or NO_NAME, adjudicated)
 
 
 def _change(

@@ -7,7 +7,7 @@ from rich.text import Text
 from judgeflow.errors import shorten
 from judgeflow.render import agreement
 from judgeflow.render.terminal import Block, Unfolded, bold, next_step, plain, table, tally
-from judgeflow.schemas.results import Annotators, Calibration, GraderStatus, Revalidation
+from judgeflow.schemas.results import Annotators, Calibration, CheckedJudges, GraderStatus, Revalidation
 
 _DISAGREEMENTS_LISTED = 10
 
@@ -16,9 +16,10 @@ def calibration(result: Calibration) -> list[Block]:
     return [*findings(result), *next_step(result.next, _advice(result))]
 
 
-def checked(result: Calibration) -> list[Block]:
+def checked(result: CheckedJudges) -> list[Block]:
     return [
         *findings(result, listed=0),
+        *(block for other in result.other_judges for block in ["", "", *findings(other, listed=0)]),
         *next_step(result.next, "To keep this data as a project, with a held-out test split:"),
     ]
 

@@ -179,6 +179,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.KAPPA_LEAVES_OUT: ("{labels:count label has/labels have} no category, so only pass or fail is compared there."),
     Why.LABEL_MORE: ("The {split} split gets {share:.1%} of new labels, so label about {traces:,} more traces."),
     Why.ROWS_UNLABELLED: "Left out: {rows:count row} with no human label.",
+    Why.TRACES_TIED: "Left out: {traces:count trace} on which people are evenly split.",
     Why.MAY_BE_TUNED: (
         "If the judge was tuned on these rows, or they were chosen by its verdicts, these figures mislead."
     ),
@@ -209,6 +210,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.NONE_LEFT_TO_DRAW: "None of those is left to draw, so it needs newer traces.",
     Why.JUDGE_CHANGED: "{how}",
+    Why.UPGRADED: "An upgrade of judgeflow corrected the tools check, which passed runs that it could not read.",
     Why.PARTS_CHANGED: "Its {parts:and} changed since version {version} was certified on {on:%Y-%m-%d}.",
     Why.EXPIRED: "Its certificate expired on {on:%Y-%m-%d}.",
     Why.RENEW_ON_FRESH_LABELS: "Label fresh traces, then certify it again.",
@@ -358,4 +360,34 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.SCORE_REFUSED: "{error}",
     Why.SCORES_WITHOUT_TRACES: "Scores of {score} on traces that are not stored, left out: {scores:,}.",
+    Why.SCORES_COMBINED: (
+        "{score} was given to several parts of {traces:count trace}. Such a trace passes only if every part does."
+    ),
+    Why.SCORES_OF_NO_TRACE: "Scores of {score} on a whole session or run, and not on a trace, left out: {scores:,}.",
+    Why.PARTLY_UNREAD: (
+        "Part of the messages of {traces:count trace} was not understood. It is kept, and judges see it as JSON. "
+        "A tools check gives an error on such a trace, unless its `ignore_unread` lists each name:"
+    ),
+    Why.NOT_UNDERSTOOD: '  "{name}" in {traces:count trace}, such as {trace_id}: {example}',
+    Why.READS_DIFFERENTLY: (
+        "This now reads differently for {traces:count trace} that an earlier judgeflow stored, such as {trace_id}. "
+        "Those stay as they are. To store the new reading, ingest again with --replace."
+    ),
+    Why.MAY_READ_DIFFERENTLY: (
+        "An earlier judgeflow stored some of these. If the file is the same, it now reads differently: "
+        "see how with --dry-run --replace."
+    ),
+    Why.COST_OF_REPLACING: (
+        "With --replace, {labels:count label} and {verdicts:count verdict} (${dollars:,.2f} of model calls) would "
+        "stop counting. They would stay in the history."
+    ),
+    Why.STORED_UNDER_OTHER_IDS: (
+        "An earlier judgeflow stored {traces:count trace} from a file of this name under other ids, such as "
+        "{trace_id}. If it is the same file, it now reads differently and those runs are there twice. --replace does "
+        "not remove them; `judgeflow forget` does, and their labels and verdicts then stop counting."
+    ),
+    Why.ALSO_ANONYMOUS: (
+        "This file also gave {labels:count label} earlier under the name anonymous. If they came from one of these "
+        "columns, that person now has two votes."
+    ),
 }

@@ -13,7 +13,7 @@ from judgeflow.store.locks import Locks
 from judgeflow.store.log import TableLog
 from judgeflow.store.tables import TABLES, StoredTable
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @dataclass

@@ -87,4 +87,5 @@ def _write_head(folder: StoreFolder, table: StoredTable) -> None:
 MIGRATIONS: dict[int, Sequence[Callable[[StoreFolder, StoredTable], None]]] = {
     2: (_set_aside_unlisted_rows, _add_columns, _remove_repeats, _write_head),
     3: (_add_columns, _write_head),
+    4: (_add_columns, _write_head),
 }

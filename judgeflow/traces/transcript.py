@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from judgeflow.schemas.records import Trace
+from judgeflow.traces.binary import text_without_binary
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Turn:
 def turns(trace: Trace) -> Iterator[Turn]:
     start = 1
     for role, kind, heading, text in _turns(trace):
-        lines = text.splitlines() or ["(empty)"]
+        lines = text_without_binary(text).splitlines() or ["(empty)"]
         yield Turn(role, kind, " ".join(heading.split()), start, lines)
         start += len(lines)
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError
-from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.base import UPGRADE, AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.project.files import read_text
 from judgeflow.project.folder import ProjectFolder, rule_hash
@@ -118,6 +118,8 @@ def _locked_status(snapshot: Snapshot, workspace: Workspace, lock: LockFile, nam
     entry = entries.get(grader.version) or list(entries.values())[-1]
     expires_at = entry.valid_from + policy.lifetime if entry.valid_from else None
     standing = locked_standing(name, entry, _parts(workspace, grader), policy, now())
+    if grader.version not in entries and grader.version_before_upgrade in entries:
+        standing = Standing("lapsed", [Reason(Why.UPGRADED)], NextStep(Action.REVALIDATE, name), [UPGRADE])
     # This store may have no certificate of a stack or a copy, and yet have an alarm that binds it.
     alarm = read_history(snapshot, grader).alarm
     if alarm and entry.valid_from and entry.valid_from < alarm.moment:

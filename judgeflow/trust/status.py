@@ -6,7 +6,7 @@ from typing import Any
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
-from judgeflow.graders.base import AnyGrader
+from judgeflow.graders.base import UPGRADE, AnyGrader
 from judgeflow.graders.judges.examples import ExamplesUnavailable
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.items import gather
@@ -177,6 +177,8 @@ def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Sta
     if last and last.result.grader == grader.name:
         changed = _changed_since(snapshot, grader, history, last)
         reason = Reason(Why.PARTS_CHANGED, parts=changed, version=last.result.version, on=last.result.created_at)
+        if last.result.version == grader.version_before_upgrade != grader.version:
+            reason, changed = Reason(Why.UPGRADED), [UPGRADE, *{"rule", "criterion"}.intersection(changed)]
         step = once_labelled(snapshot, criterion, NextStep(Action.REVALIDATE, grader.reference))
         return Standing("lapsed", [reason, *changed_examples(grader, last.result.version)], step, changed)
     on_dev = history.of_this_version("dev")

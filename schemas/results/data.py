@@ -12,8 +12,21 @@ class Created(Result):
     next: list[str]
 
 
+class NotUnderstood(Result):
+    """A key or a type of block that has no known meaning. `example` is from the trace `trace_id`."""
+
+    name: str
+    traces: int
+    trace_id: str
+    example: str
+
+
 class Ingested(Result):
-    """`graders` counts the verdicts that a log's scores became. Only a dry run has `preview` and `scores`."""
+    """`graders` counts the verdicts that a log's scores became. Only a dry run has `preview` and `scores`.
+
+    `partly_unread` counts the traces with something `not_understood`, and `reads_differently` those that an earlier
+    judgeflow stored with other steps.
+    """
 
     dataset: str
     added: int
@@ -31,6 +44,9 @@ class Ingested(Result):
     dry_run: bool = False
     preview: dict[str, str] = {}
     scores: list[str] = []
+    partly_unread: int = 0
+    not_understood: list[NotUnderstood] = []
+    reads_differently: int = 0
 
 
 class LabelsImported(Result):

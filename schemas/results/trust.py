@@ -160,6 +160,12 @@ class Calibration(Agreement):
     caveats: list[str] = []
 
 
+class CheckedJudges(Calibration):
+    """The first judge's figures, with those of any others that were named."""
+
+    other_judges: list[Calibration] = []
+
+
 class Flip(Result):
     trace_id: str
     before: str

@@ -1,38 +1,107 @@
-"""Trajectories in the Agent Trajectory Interchange Format."""
+"""Trajectories in the Agent Trajectory Interchange Format. A trajectory and its continuations are one trace."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 from judgeflow.digest import digest
-from judgeflow.exchange.importers.base import Importer, Record, each_record, tool_call, tool_result, without_gaps
+from judgeflow.exchange.importers.base import Importer, Record, each_record, grouped, tool_call, without_gaps
 from judgeflow.exchange.reading.files import File
+from judgeflow.traces.messages.writing import tool_result, unread
 
 _ROLES = {"agent": "assistant"}
 _SUBAGENT_ROLES = {"agent": "subagent", "user": "subagent task", "system": "subagent system"}
 
 
 class Atif(Importer):
+    joins_files = True
+
     def recognises(self, first: Sequence[Record]) -> bool:
         return str(first[0].get("schema_version")).upper().startswith("ATIF") and "steps" in first[0]
 
     def read(self, files: Sequence[File]) -> Iterator[Record]:
-        for trajectory in each_record(files):
-            agent, steps = trajectory.get("agent") or {}, trajectory["steps"]
-            yield without_gaps(
-                trace_id=trajectory.get("trajectory_id") or trajectory.get("session_id") or digest(steps),
-                group=trajectory.get("session_id"),
-                time=next((step["timestamp"] for step in steps if step.get("timestamp")), None),
-                messages=list(_messages(trajectory, _ROLES)),
-                agent=agent.get("name"),
-                agent_version=agent.get("version"),
-                model=agent.get("model_name"),
-                **{key: trajectory.get(key) for key in ("final_metrics", "continued_trajectory_ref", "notes", "extra")},
-            )
+        keyed = ((_session(one), one | {"_path": file.name}) for file in files for one in each_record([file]))
+        for _, trajectories in grouped(keyed):
+            runs = list(_runs(trajectories))
+            # Test harnesses give every run the same session id.
+            sharing = Counter(name for name, _ in {(_id(run[0]), digest(run[0]["steps"])) for run in runs})
+            for run in runs:
+                trace_id = _id(run[0])
+                yield _trace(f"{trace_id}:{digest(run[0]['steps'], 8)}" if sharing[trace_id] > 1 else trace_id, run)
 
 
-def _messages(trajectory: Record, roles: dict[str, str]) -> Iterator[Record]:
+def _id(trajectory: Record) -> Any:
+    return trajectory.get("trajectory_id") or trajectory.get("session_id") or digest(trajectory["steps"])
+
+
+def _session(trajectory: Record) -> str:
+    return re.sub(r"(-cont-\d+)+$", "", str(trajectory.get("session_id") or ""))
+
+
+def _place(trajectory: Record) -> int:
+    """In its run, where the first is 0."""
+    numbered = ((trajectory.get("agent") or {}).get("extra") or {}).get("continuation_index")
+    return int(numbered or bool(re.search(r"-cont-\d+$", str(trajectory.get("session_id")))))
+
+
+def _runs(trajectories: list[Record]) -> Iterator[list[Record]]:
+    left = sorted(trajectories, key=lambda one: (_place(one), _opens_with_a_copy(one)))
+    while left:
+        run = [left.pop(0)]
+        while (following := _continuation(run[-1], left)) is not None:
+            run.append(left.pop(following))
+        yield run
+
+
+def _opens_with_a_copy(trajectory: Record) -> bool:
+    return any(step.get("is_copied_context") for step in trajectory["steps"][:1])
+
+
+def _continuation(last: Record, left: list[Record]) -> int | None:
+    """The file that it names or, since files get renamed, the nearest that follows on in the same agent's session."""
+    reference, here = last.get("continued_trajectory_ref"), Path(last["_path"]).parent
+    fits = {}
+    for number, one in enumerate(left):
+        is_named = bool(reference) and Path(one["_path"]) == here / str(reference)
+        follows = _place(one) > _place(last) or (bool(reference) and _opens_with_a_copy(one))
+        if is_named or (follows and (one.get("agent") or {}).get("name") == (last.get("agent") or {}).get("name")):
+            fits[number] = (is_named, Path(one["_path"]).parent == here, -_place(one), -number)
+    is_expected = bool(reference) or not any(one.get("continued_trajectory_ref") for one in left)
+    return max(fits, key=fits.__getitem__) if fits and is_expected else None
+
+
+def _trace(trace_id: str, run: list[Record]) -> Record:
+    opening, agent = run[0], run[0].get("agent") or {}
+    messages = list(_messages(opening, opening["steps"], _ROLES))
+    for part in run[1:]:
+        messages += _messages(part, [step for step in part["steps"] if not step.get("is_copied_context")], _ROLES)
+    if _place(opening):
+        messages.insert(0, _missing("an earlier file of this run"))
+    if reference := run[-1].get("continued_trajectory_ref"):
+        messages.append(_missing(reference))
+    return without_gaps(
+        trace_id=trace_id,
+        group=opening.get("session_id"),
+        time=next((step["timestamp"] for step in opening["steps"] if step.get("timestamp")), None),
+        messages=messages,
+        agent=agent.get("name"),
+        agent_version=agent.get("version"),
+        model=agent.get("model_name"),
+        final_metrics=run[-1].get("final_metrics"),
+        **{key: opening.get(key) for key in ("continued_trajectory_ref", "notes", "extra")},
+    )
+
+
+def _missing(name: object) -> Record:
+    return {"role": "system", "content": [unread({"missing_trajectory": name})]}
+
+
+def _messages(trajectory: Record, steps: list[Record], roles: dict[str, str]) -> Iterator[Record]:
     """A subagent's run stands before the result that refers to it, or else at the end."""
     inner = {one.get("trajectory_id") or n: one for n, one in enumerate(trajectory.get("subagent_trajectories") or ())}
-    for step in trajectory["steps"]:
+    for step in steps:
         calls = [
             tool_call(c.get("tool_call_id"), c.get("function_name"), c.get("arguments"))
             for c in step.get("tool_calls") or ()
@@ -42,7 +111,9 @@ def _messages(trajectory: Record, roles: dict[str, str]) -> Iterator[Record]:
         for result in (step.get("observation") or {}).get("results") or ():
             for reference in result.get("subagent_trajectory_ref") or ():
                 if subagent := inner.pop(reference.get("trajectory_id"), None):
-                    yield from _messages(subagent, _SUBAGENT_ROLES)
+                    yield from _messages(subagent, subagent["steps"], _SUBAGENT_ROLES)
+                elif step["source"] == "agent" and reference.get("trajectory_path"):  # not the harness's own summaries
+                    yield _missing(reference["trajectory_path"])
             yield tool_result(result.get("source_call_id"), result.get("content"))
     for subagent in inner.values():
-        yield from _messages(subagent, _SUBAGENT_ROLES)
+        yield from _messages(subagent, subagent["steps"], _SUBAGENT_ROLES)

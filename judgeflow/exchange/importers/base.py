@@ -3,29 +3,33 @@
 import json
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, ClassVar
 
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems
-from judgeflow.exchange.reading.records import parse_json, records
+from judgeflow.exchange.reading.records import records
 
 Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Score:
-    """A grader's score or, with an `annotator`, a person's. A `value` of None is a grader's error."""
+    """A grader's score or, with an `annotator`, a person's. A `value` of None is a grader's error.
 
-    trace_id: str
+    `part` is the span that it is about, and a `trace_id` of None means a whole session or experiment.
+    """
+
+    trace_id: str | None
     name: str
     value: bool | float | str | None
     evidence: str | None = None
     number: float | None = None
     annotator: str | None = None
+    part: str | None = None
 
 
 class Importer(ABC):
@@ -39,11 +43,19 @@ class Importer(ABC):
     def read(self, files: Sequence[File]) -> Iterator[Record | Score]:
         """Traces, keyed by the names of their fields, and scores."""
 
+    def keeps(self, columns: Collection[str]) -> bool:
+        """Whether the traces that it gives have these columns of the file."""
+        return set(columns) <= {"trace_id", "input", "output", "messages", "metadata", "model", "name"}
 
-def each_record(files: Sequence[File]) -> Iterator[Record]:
+    def sheet(self, file: File, *, names_answers: bool) -> Iterator[Record] | None:
+        """An annotation tool's file as a row for each label, with `outcome` and `note` if it `names_answers`."""
+        return None
+
+
+def each_record(files: Sequence[File], expected: Collection[str] = ()) -> Iterator[Record]:
     problems = Problems()
     for file in files:
-        yield from (record for _, record in records(file, problems))
+        yield from (record for _, record in records(file, problems, expected))
     problems.raise_any()
 
 
@@ -58,28 +70,12 @@ def grouped(keyed: Iterable[tuple[str, Record]]) -> Iterator[tuple[str, list[Rec
             yield json.loads(key), [json.loads(record) for _, record in parts]
 
 
-def unpacked(value: Any) -> Any:
-    """Logs often hold JSON as text."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return parse_json(value)
-    return value
-
-
 def as_text(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def are_messages(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(one, dict) and "role" in one for one in value)
-
-
 def tool_call(call_id: object, name: object, arguments: object) -> Record:
-    return {"id": call_id, "type": "function", "function": {"name": name or "tool", "arguments": as_text(arguments)}}
-
-
-def tool_result(call_id: object, content: object, is_error: bool = False) -> Record:
-    return {"role": "tool", "tool_call_id": call_id, "content": content, "is_error": is_error}
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": as_text(arguments)}}
 
 
 def without_gaps(**fields: Any) -> Record:

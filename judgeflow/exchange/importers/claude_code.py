@@ -7,6 +7,8 @@ from typing import Any
 from judgeflow.digest import digest
 from judgeflow.exchange.importers.base import Importer, Record, each_record, grouped, without_gaps
 from judgeflow.exchange.reading.files import File
+from judgeflow.traces.messages.leftovers import tools_named
+from judgeflow.traces.messages.writing import unread
 
 # So that a subagent's last word is not taken for the run's output, nor its task for the user's.
 _SUBAGENT_ROLES = {"assistant": "subagent", "user": "subagent task"}
@@ -39,7 +41,7 @@ class ClaudeCode(Importer):
                 yield without_gaps(
                     trace_id=session or digest(said),
                     time=said[0].get("timestamp"),
-                    messages=_messages(said),
+                    messages=[*_messages(said), *_calls_elsewhere(lines, said)],
                     output=result.get("result"),
                     model=next((reply["model"] for reply in replies if reply.get("model")), None),
                     usage=result.get("usage") or dict(sum(tokens, Counter())),
@@ -71,6 +73,15 @@ def _role(line: Record) -> str | None:
     if "message" in line:
         return line["type"] if line.get("type") in _SUBAGENT_ROLES else None
     return ("assistant" if "model" in line else "user") if {"content", "parent_tool_use_id"} <= line.keys() else None
+
+
+def _calls_elsewhere(lines: list[Record], said: list[Record]) -> Iterator[Record]:
+    """A line of another type can show a call that no message does, as when a subagent's file was not given."""
+    called = set(tools_named([line.get("message", line) for line in said]))
+    for line in (line for line in lines if not _role(line) and "num_turns" not in line):
+        if hidden := set(tools_named(line, only_marked=True)) - called:
+            called |= hidden
+            yield {"role": "system", "content": [unread(line)]}
 
 
 def _messages(lines: list[Record]) -> list[Record]:

@@ -11,12 +11,11 @@ from judgeflow.exchange.importers.base import (
     as_text,
     each_record,
     tool_call,
-    tool_result,
-    unpacked,
     without_gaps,
 )
 from judgeflow.exchange.reading.files import LARGEST_DOCUMENT, MB, File
-from judgeflow.exchange.reading.records import parse_json
+from judgeflow.json_text import parse_json, unpacked
+from judgeflow.traces.messages.writing import tool_result
 
 # Correct, incorrect, partly correct and no answer.
 _GRADES = {"C": (True, 1.0), "I": (False, 0.0), "P": (False, 0.5), "N": (False, 0.0)}

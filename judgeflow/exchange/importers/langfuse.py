@@ -1,37 +1,23 @@
-"""Langfuse's exports of traces, observations and scores, in one file or several."""
+"""Langfuse's downloads of a trace, and its exports of traces, observations and scores, in one file or several."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judgeflow.exchange.importers.base import (
-    Importer,
-    Record,
-    Score,
-    are_messages,
-    as_text,
-    each_record,
-    grouped,
-    tool_call,
-    unpacked,
-    without_gaps,
-)
-from judgeflow.exchange.importers.conversation import Transcriber
+from judgeflow.exchange.importers.base import Importer, Record, Score, each_record, grouped, without_gaps
+from judgeflow.exchange.importers.spans import LoggedSpan, SpanKind, run_of
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.records import spelling
+from judgeflow.json_text import decoded
+from judgeflow.traces.messages.pieces import first
 
-_OBSERVATIONS = (
-    "GENERATION",
-    "SPAN",
-    "EVENT",
-    "AGENT",
-    "TOOL",
-    "CHAIN",
-    "RETRIEVER",
-    "EVALUATOR",
-    "EMBEDDING",
-    "GUARDRAIL",
-)
+_KINDS: dict[str, SpanKind] = {
+    "GENERATION": "model",
+    "TOOL": "tool",
+    "EVALUATOR": "scorer",
+    **dict.fromkeys(("SPAN", "EVENT", "AGENT", "CHAIN", "RETRIEVER", "EMBEDDING", "GUARDRAIL"), "other"),
+}
 _ONLY_IN_TRACES = {"htmlpath", "bookmarked", "observations", "projectid"}
+_LISTS = ("observations", "scores")
 
 
 class Langfuse(Importer):
@@ -42,75 +28,66 @@ class Langfuse(Importer):
 
     def read(self, files: Sequence[File]) -> Iterator[Record | Score]:
         rows = (row for record in each_record(files) for row in _rows(record))
-        for trace_id, parts in grouped((row.get("traceid") or row["id"], row) for row in rows):
-            trace = next((row for row in parts if not row.get("traceid")), {})
-            parts += [
-                inner
-                for key in ("observations", "scores")
-                for one in _list(trace.get(key))
-                if isinstance(one, dict)
-                for inner in _rows({"trace_id": trace_id, **one})
-            ]
-            spans = sorted(
-                (row for row in parts if _kind(row) == "observation"), key=lambda row: str(row.get("starttime"))
-            )
-            root = trace or next(
-                (row for row in spans if not row.get("parentobservationid")), spans[0] if spans else {}
-            )
-            if root:
-                yield _trace(trace_id, root, spans)
-            scores = [row for row in parts if _kind(row) == "score"]
-            for row in sorted(scores, key=lambda row: str(row.get("timestamp"))):
-                person = (row.get("authoruserid") or "langfuse") if row["source"] == "ANNOTATION" else None
-                yield Score(trace_id, row["name"], _value(row), row.get("comment"), annotator=person)
+        keyed = ((row["id"] if _kind(row) == "trace" else row.get("traceid") or "", row) for row in rows)
+        for trace_id, parts in grouped(keyed):
+            trace = _merged([row for row in parts if _kind(row) == "trace"])
+            spans = _each_once([row for row in parts if _kind(row) == "observation"], "starttime")
+            ids = {row["id"] for row in spans}
+            root = next((row for row in spans if row.get("parentobservationid") not in ids), {})
+            if trace_id and (trace or root):
+                named = {one for one in _list(trace.get("observations")) if isinstance(one, str)}
+                yield _trace(trace_id, _merged([root, trace]), spans, len(named - ids))
+            yield from _scores(trace_id, _each_once([row for row in parts if _kind(row) == "score"], "timestamp"))
 
 
-def _rows(record: Record) -> Iterator[Record]:
-    """The UI writes camelCase and the blob export snake_case. The API wraps its rows in `data`."""
-    wrapped = record.get("data")
-    for row in wrapped if isinstance(wrapped, list) and "id" not in record else [record]:
-        if isinstance(row, dict):
-            yield {spelling(key): value for key, value in row.items() if value != ""}
+def _rows(record: Record, trace_id: Any = None) -> Iterator[Record]:
+    """The UI writes camelCase and the blob export snake_case. The API and a download wrap their rows."""
+    row = {spelling(key): value for key, value in record.items() if value != ""}
+    if "id" in row or "source" in row:
+        yield row | ({"traceid": trace_id} if trace_id and not row.get("traceid") else {})
+    inner = row["trace"] if isinstance(row.get("trace"), dict) and "id" not in row else None
+    if inner:
+        yield from _rows(inner)
+    owner = (inner or row).get("id")
+    for key in _LISTS if "id" in row else ("data", *_LISTS):
+        for one in _list(row.get(key)):
+            if isinstance(one, dict):
+                yield from _rows(one, None if one.get("sessionId") and key == "scores" else row.get("traceid") or owner)
 
 
 def _kind(row: Record) -> str | None:
-    if {"traceid", "name"} <= row.keys() and row.get("source") in ("API", "EVAL", "ANNOTATION"):
-        return "score"
-    if {"id", "traceid", "starttime"} <= row.keys() and row.get("type") in _OBSERVATIONS:
+    if "name" in row and row.get("source") in ("API", "EVAL", "ANNOTATION"):
+        return "score" if row.keys() & {"traceid", "sessionid", "datasetrunid", "datatype"} else None
+    if {"id", "traceid", "starttime"} <= row.keys() and str(row.get("type")) in _KINDS:
         return "observation"
-    is_trace = {"id", "timestamp"} <= row.keys() and (
-        row.keys() & _ONLY_IN_TRACES or isinstance(row.get("scores"), list)
-    )
-    return "trace" if is_trace else None
+    has_mark = row.keys() & _ONLY_IN_TRACES or isinstance(row.get("scores"), list)
+    return "trace" if {"id", "timestamp"} <= row.keys() and has_mark else None
 
 
 def _list(value: Any) -> list[Any]:
-    return value if isinstance(value := unpacked(value), list) else []
+    return value if isinstance(value := decoded(value), list) else []
 
 
-def _trace(trace_id: str, root: Record, spans: list[Record]) -> Record:
-    conversation = Transcriber()
-    for span in [span for span in spans if span["type"] in ("GENERATION", "TOOL")] or [root]:
-        if span.get("type") == "TOOL":
-            failed = span.get("level") == "ERROR"
-            conversation.tool_run(
-                None, span.get("name"), span.get("input"), span.get("output") or span.get("statusmessage"), failed
-            )
-        elif (asked := _messages(span.get("input"), "user")) and (
-            span is not root or are_messages(_inner(span.get("input")))
-        ):
-            conversation.model_call(asked, _messages(span.get("output"), "assistant")[-1:])
-    given, output = (
-        None if are_messages(_inner(root.get(key))) else as_text(root.get(key)) for key in ("input", "output")
-    )
+def _merged(rows: list[Record]) -> Record:
+    return {key: value for row in rows for key, value in row.items() if value not in (None, "{}", "null")}
+
+
+def _each_once(rows: list[Record], order: str) -> list[Record]:
+    """A download lists each observation twice, and one of the two may lack its input and output."""
+    by_id: dict[str, Record] = {}
+    for number, row in enumerate(rows):
+        key = str(row.get("id") or f"row {number}")
+        by_id[key] = _merged([by_id.get(key, {}), row])
+    return sorted(by_id.values(), key=lambda row: str(row.get(order)))
+
+
+def _trace(trace_id: str, root: Record, spans: list[Record], missing: int) -> Record:
     return without_gaps(
         trace_id=trace_id,
         time=root.get("timestamp") or root.get("starttime"),
         group=root.get("sessionid"),
-        input=given,
-        output=output,
-        messages=conversation.messages,
-        metadata=unpacked(root.get("metadata")),
+        **run_of(list(map(_span, spans)), root.get("input"), root.get("output"), missing),
+        metadata=decoded(root.get("metadata")),
         name=root.get("tracename") or root.get("name"),
         model=next((name for span in spans if (name := span.get("model") or span.get("providedmodelname"))), None),
         user_id=root.get("userid"),
@@ -119,22 +96,36 @@ def _trace(trace_id: str, root: Record, spans: list[Record]) -> Record:
     )
 
 
-def _inner(value: Any) -> Any:
-    value = unpacked(value)
-    return value.get("messages", [value]) if isinstance(value, dict) else value
+def _span(row: Record) -> LoggedSpan:
+    metadata, kind = decoded(row.get("metadata")), _KINDS[row["type"]]
+    attributes = decoded(metadata.get("attributes")) if isinstance(metadata, dict) else None
+    found = attributes if isinstance(attributes, dict) and kind == "tool" else {}
+    return LoggedSpan(
+        id=row["id"],
+        parent=row.get("parentobservationid"),
+        kind=kind,
+        name=first(found, "gen_ai.tool.name", "tool.name", "ai.toolCall.name") or row.get("name"),
+        input=first(found, "gcp.vertex.agent.tool_call_args") or row.get("input"),
+        output=first(found, "gcp.vertex.agent.tool_response") or row.get("output"),
+        error=row.get("statusmessage") or "" if row.get("level") == "ERROR" else None,
+        call_id=first(found, "gen_ai.tool.call.id", "ai.toolCall.id"),
+    )
 
 
-def _messages(value: Any, role: str) -> list[Record]:
-    if not are_messages(messages := _inner(value)):
-        return [] if value is None else [{"role": role, "content": as_text(value)}]
-    return [one | without_gaps(tool_calls=[_call(call) for call in one.get("tool_calls") or ()]) for one in messages]
-
-
-def _call(call: Record) -> Record:
-    function = call.get("function") or call
-    return tool_call(call.get("id"), function.get("name"), function.get("arguments", function.get("args")))
-
-
-def _value(score: Record) -> Any:
-    """A categorical score's number is only its category's place in a list."""
-    return score.get("stringvalue") or score.get("value")
+def _scores(trace_id: str, rows: list[Record]) -> Iterator[Score]:
+    for row in (row for row in rows if row.get("datatype") != "CORRECTION"):
+        person = first(row, "authoruserid", "authorusername", "authorname", "author")
+        if row["source"] == "ANNOTATION" and not person:
+            # Langfuse keeps one score for each person, so several with no author are several people's.
+            alike = [
+                one for one in rows if all(one.get(key) == row.get(key) for key in ("name", "source", "observationid"))
+            ]
+            person = f"langfuse {alike.index(row) + 1}" if alike.index(row) else "langfuse"
+        yield Score(
+            trace_id or None,
+            row["name"],
+            row.get("stringvalue") or row.get("value"),  # a category's number is only its place in a list
+            row.get("comment"),
+            annotator=str(person) if row["source"] == "ANNOTATION" else None,
+            part=row.get("observationid"),
+        )

@@ -1,24 +1,16 @@
 """OpenTelemetry's GenAI attributes, current and older, and OpenInference's. The spans of a trace are one trace."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from judgeflow.exchange.importers.base import (
-    Importer,
-    Record,
-    Score,
-    as_text,
-    each_record,
-    grouped,
-    tool_call,
-    tool_result,
-    unpacked,
-    without_gaps,
-)
-from judgeflow.exchange.importers.conversation import Transcriber
-from judgeflow.exchange.importers.otel_spans import is_span, spans_in
+from judgeflow.exchange.importers.base import Importer, Record, Score, each_record, grouped, without_gaps
+from judgeflow.exchange.importers.otel_messages import of_a_tool, reply_in, request_in
+from judgeflow.exchange.importers.otel_spans import is_log_record, is_span, joined, spans_in
+from judgeflow.exchange.importers.spans import LoggedSpan, SpanKind, transcribed
 from judgeflow.exchange.reading.files import File
+from judgeflow.json_text import unpacked
 from judgeflow.progress import warn
+from judgeflow.traces.messages.pieces import first
+from judgeflow.traces.messages.writing import as_messages
 
 _ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "input.value")
 _RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "output.value")
@@ -33,19 +25,23 @@ class OpenTelemetry(Importer):
             inner = record.get(wrapper)
             inner = inner[0] if isinstance(inner, list) and inner else inner
             record = inner if isinstance(inner, dict) and not is_span(record) else record
-        lists = (record.get(key) for key in ("resourceSpans", "resource_spans", "batches", "spans"))
-        marks = {"resource", "scopeSpans", "scope_spans", "spanID", "spanId", "context"}
-        return is_span(record) or any(
-            isinstance(one, list) and one and isinstance(one[0], dict) and marks & one[0].keys() for one in lists
+        lists = (record.get(key) for key in ("resourceSpans", "resource_spans", "resourceLogs", "batches", "spans"))
+        marks = {"resource", "scopeSpans", "scope_spans", "scopeLogs", "spanID", "spanId", "context"}
+        return (
+            is_span(record)
+            or is_log_record(record)
+            or any(
+                isinstance(one, list) and one and isinstance(one[0], dict) and marks & one[0].keys() for one in lists
+            )
         )
 
     def read(self, files: Sequence[File]) -> Iterator[Record | Score]:
         silent = 0
         for trace_id, listed in grouped(pair for document in each_record(files) for pair in spans_in(document)):
-            spans = sorted({span["id"]: span for span in listed}.values(), key=lambda span: span["start"])
+            spans = joined(listed)
             # An agent's span starts first and sums up the rest, so it speaks only if they do not.
             inner = [span for span in spans if span["attributes"].get("gen_ai.operation.name") != "invoke_agent"]
-            messages = _conversation(inner) or _conversation(spans)
+            messages = as_messages(transcribed(list(map(_span, inner))) or transcribed(list(map(_span, spans))))
             merged = {key: value for span in reversed(spans) for key, value in span["attributes"].items()}
             said = without_gaps(messages=messages) or without_gaps(
                 input=merged.get("input.value"), output=merged.get("output.value")
@@ -56,19 +52,19 @@ class OpenTelemetry(Importer):
             yield without_gaps(
                 trace_id=trace_id,
                 time=str(spans[0]["start"]) if spans[0]["start"] else None,
-                group=_first(merged, "gen_ai.conversation.id", "session.id"),
-                model=_first(merged, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
+                group=first(merged, "gen_ai.conversation.id", "session.id"),
+                model=first(merged, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
                 agent=merged.get("gen_ai.agent.name"),
                 service=merged.get("service.name"),
                 metadata=unpacked(merged.get("metadata")),
                 spans=len(spans),
-                error=spans[0]["failed"] or None,
+                error=spans[0]["error"] is not None or None,
                 **said,
             )
             for one in (
                 one
                 for span in spans
-                for one in (span["attributes"], *span["events"])
+                for one in (span["attributes"], *(event["attributes"] for event in span["events"]))
                 if "gen_ai.evaluation.name" in one
             ):
                 label, number = (one.get(f"gen_ai.evaluation.score.{key}") for key in ("label", "value"))
@@ -77,7 +73,7 @@ class OpenTelemetry(Importer):
                     trace_id,
                     one["gen_ai.evaluation.name"],
                     value,
-                    _first(one, "gen_ai.evaluation.explanation", "error.type"),
+                    first(one, "gen_ai.evaluation.explanation", "error.type"),
                     number,
                 )
         if silent:
@@ -87,110 +83,31 @@ class OpenTelemetry(Importer):
             )
 
 
-def _conversation(spans: list[Record]) -> list[Record]:
-    conversation = Transcriber()
-    for span in spans:
-        found = {key: value for one in (*span["events"], span["attributes"]) for key, value in one.items()}
-        if found.get("gen_ai.operation.name") == "execute_tool" or found.get("openinference.span.kind") == "TOOL":
-            name = _first(found, "gen_ai.tool.name", "tool.name") or span["name"]
-            call_id = _first(found, "gen_ai.tool.call.id", "tool.id")
-            conversation.tool_run(call_id, name, _first(found, *_ARGUMENTS), _first(found, *_RESULTS), span["failed"])
-            continue
-        system = unpacked(found.get("gen_ai.system_instructions"))
-        inputs = (
-            _from_parts({"role": "system", "parts" if isinstance(system, list) else "content": system})
-            if system
-            else []
+def _span(span: Record) -> LoggedSpan:
+    events = span["events"]
+    found = {key: value for one in (*events, span) for key, value in one["attributes"].items()}
+    kind, error = found.get("openinference.span.kind"), span["error"]
+    given, output = request_in(found, events), reply_in(found, events)
+    if kind == "TOOL" or found.get("gen_ai.operation.name") == "execute_tool":
+        arguments, result = first(found, *_ARGUMENTS), first(found, *_RESULTS)
+        return LoggedSpan(
+            span["id"],
+            span["parent"],
+            "tool",
+            first(found, "gen_ai.tool.name", "tool.name") or span["name"],
+            arguments or of_a_tool(events, "gen_ai.tool.message", "content") or given or None,
+            result if result is not None else of_a_tool(events, "gen_ai.choice", "message") or output or None,
+            error or "" if error is not None or found.get("gen_ai.tool.status") == "error" else None,
+            first(found, "gen_ai.tool.call.id", "tool.id"),
         )
-        inputs += _messages(found, "user", "gen_ai.input.messages", "gen_ai.prompt", "llm.input_messages")
-        outputs = _messages(found, "assistant", "gen_ai.output.messages", "gen_ai.completion", "llm.output_messages")
-        conversation.model_call(inputs, outputs[:1] or _bare_output(found.get("gen_ai.output")))
-    return conversation.messages
-
-
-def _first(attributes: Record, *keys: str) -> Any:
-    return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
-
-
-def _messages(attributes: Record, role: str, *keys: str) -> list[Record]:
-    for key in keys:
-        if given := _listed(attributes, key):
-            return [message for one in given for message in _from_parts({"role": role, **_flat(one)})]
-    return []
-
-
-def _listed(attributes: Record, key: str) -> list[Record]:
-    """A list that is either one value, or spelt out as KEY.0.NAME."""
-    if whole := unpacked(attributes.get(key)):
-        return [
-            one if isinstance(one, dict) else {"content": one}
-            for one in (whole if isinstance(whole, list) else [whole])
-        ]
-    items: dict[int, Record] = {}
-    for name, value in attributes.items():
-        number, _, rest = name.removeprefix(f"{key}.").partition(".")
-        if name.startswith(f"{key}.") and number.isdecimal():
-            items.setdefault(int(number), {})[rest] = value
-    return [items[number] for number in sorted(items)]
-
-
-def _flat(record: Record) -> Record:
-    """Without the wrappers that only some conventions have."""
-    flat: Record = {}
-    for key, value in record.items():
-        if key in ("message", "tool_call", "function", "message_content") and isinstance(value, dict):
-            flat |= _flat(value)
-        else:
-            flat[
-                key.removeprefix("message.")
-                .removeprefix("message_content.")
-                .removeprefix("tool_call.")
-                .removeprefix("function.")
-            ] = value
-    return flat
-
-
-def _from_parts(message: Record) -> list[Record]:
-    role = {"model": "assistant", "ai": "assistant", "human": "user"}.get(message["role"], message["role"])
-    if role == "tool" and "parts" not in message:
-        return [tool_result(message.get("tool_call_id"), message.get("content"))]
-    calls = [
-        tool_call(c.get("id"), c.get("name"), c.get("arguments")) for c in map(_flat, _listed(message, "tool_calls"))
-    ]
-    results, blocks = [], []
-    for part in [*(message.get("parts") or ()), *map(_flat, _listed(message, "contents"))]:
-        match part.get("type"):
-            case "tool_call":
-                calls.append(tool_call(part.get("id"), part.get("name"), part.get("arguments")))
-            case "tool_call_response":
-                results.append(tool_result(part.get("id"), as_text(part.get("response", part.get("result")))))
-            case "text":
-                blocks.append({"type": "text", "text": part.get("content", part.get("text"))})
-            case "reasoning":
-                blocks.append({"type": "thinking", "thinking": part.get("content")})
-            case "blob" | "uri" | "image":
-                url = _first(part, "uri", "image.image.url")
-                blocks.append(
-                    {
-                        "type": "image",
-                        **without_gaps(url=url, data=part.get("content"), media_type=part.get("mime_type")),
-                    }
-                )
-            case _:
-                blocks.append(part)
-    said = {"role": role, "content": blocks or message.get("content") or "", **without_gaps(tool_calls=calls)}
-    return [*results, *([said] if blocks or calls or not results else [])]
-
-
-def _bare_output(output: Any) -> list[Record]:
-    """any-agent's own attribute: text, or a list of tool calls."""
-    calls = unpacked(output)
-    if isinstance(calls, list) and calls and all(isinstance(call, dict) and "tool.name" in call for call in calls):
-        return [
-            {
-                "role": "assistant",
-                "content": "",
-                "tool_calls": [tool_call(None, c["tool.name"], c.get("tool.args")) for c in calls],
-            }
-        ]
-    return [] if output is None else [{"role": "assistant", "content": as_text(output)}]
+    if kind == "LLM":
+        return LoggedSpan(
+            span["id"],
+            span["parent"],
+            "model",
+            None,
+            given or found.get("input.value"),
+            output or found.get("output.value"),
+        )
+    role: SpanKind = "scorer" if kind == "EVALUATOR" else "model" if given or output else "other"
+    return LoggedSpan(span["id"], span["parent"], role, None, given, output)

@@ -6,23 +6,62 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from judgeflow.exchange.importers.base import Record, unpacked
+from judgeflow.exchange.importers.base import Record
+from judgeflow.json_text import unpacked
+
+_LOGGED_AT = ("timestamp", "observed_timestamp", "timeUnixNano", "observedTimeUnixNano")
 
 
 def spans_in(document: Record) -> Iterator[tuple[str, Record]]:
-    """Each with its trace's id. `start` is in nanoseconds, and `events` are attributes with a `name`."""
+    """Each with its trace's id. `start` is in nanoseconds, and `events` each have a `name` and `attributes`.
+
+    A log record is given as its span, with the event that was `logged`.
+    """
     for batch in document.get("resourceSpans") or document.get("resource_spans") or document.get("batches") or ():
         resource = _attributes((batch.get("resource") or {}).get("attributes"))
         for scope in (
             batch.get("scopeSpans") or batch.get("scope_spans") or batch.get("instrumentationLibrarySpans") or ()
         ):
             yield from (_span(span, resource) for span in scope.get("spans") or ())
+    for batch in document.get("resourceLogs") or ():
+        logged = (one for scope in batch.get("scopeLogs") or () for one in scope.get("logRecords") or ())
+        yield from (_log_record(one | {"body": _plain(one.get("body"))}) for one in logged if one.get("traceId"))
+    if is_log_record(document):
+        yield _log_record(document)
     if isinstance(document.get("trace"), dict):
         yield from spans_in(document["trace"])
     for trace in document.get("data") or [document]:
         yield from (_span(span, {}) for span in trace.get("spans") or ())
-    if is_span(document):
+    if is_span(document) and not is_log_record(document):
         yield _span(document, {})
+
+
+def joined(parts: list[Record]) -> list[Record]:
+    """Each span once, with the events that were logged apart from it, in the order that they started."""
+    spans = {part["id"]: part for part in parts if "logged" not in part}
+    for part in (part for part in parts if "logged" in part):
+        spans.setdefault(part["id"], part | {"events": []})["events"].append(part["logged"])
+    return sorted(spans.values(), key=lambda span: span["start"])
+
+
+def is_log_record(record: Record) -> bool:
+    return {"body", "trace_id", "span_id", "attributes"} <= record.keys()
+
+
+def _log_record(record: Record) -> tuple[str, Record]:
+    time = next(filter(None, map(record.get, _LOGGED_AT)), None)
+    trace_id, span = _span(record | {"start_time": time, "attributes": None}, {})
+    event = _event(record | {"name": record.get("event_name") or record.get("eventName")})
+    event["attributes"]["body"] = record["body"]
+    return trace_id, span | {"logged": event}
+
+
+def _event(event: Record) -> Record:
+    attributes = _attributes(event.get("attributes") or event.get("fields"))
+    return {
+        "name": attributes.get("event.name") or event.get("name") or attributes.get("event"),
+        "attributes": attributes,
+    }
 
 
 def is_span(record: Record) -> bool:
@@ -38,18 +77,21 @@ def _span(span: Record, resource: Record) -> tuple[str, Record]:
     attributes = {**resource, **_attributes(columns), **_attributes(first("attributes", "tags"))}
     status = span.get("status") or {}
     code = status.get("code") or status.get("status_code") if isinstance(status, dict) else status
+    message = (status.get("message") or status.get("description")) if isinstance(status, dict) else None
+    failed = code == 2 or "ERROR" in str(code or span.get("status_code")).upper() or attributes.get("error") is True
+    above = next((one.get("spanID") for one in span.get("references") or ()), None)
+    # Logfire keeps them in an attribute.
+    listed = [{"attributes": one} for one in unpacked(attributes.get("events")) or () if isinstance(one, dict)]
     return _hex(first("traceId", "traceID", "trace_id", "context.trace_id") or span["context"]["trace_id"]), {
         "id": str(first("spanId", "spanID", "span_id", "context.span_id") or span["context"]["span_id"]),
+        "parent": str(
+            first("parentSpanId", "parent_span_id", "parent_id") or above or (span.get("parent") or {}).get("span_id")
+        ),
         "name": first("name", "operationName"),
         "start": _nanoseconds(first("startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")),
-        "failed": code == 2
-        or "ERROR" in str(code or span.get("status_code")).upper()
-        or attributes.get("error") is True,
+        "error": message or "" if failed else None,
         "attributes": attributes,
-        "events": [
-            {"name": event.get("name"), **_attributes(event.get("attributes") or event.get("fields"))}
-            for event in first("events", "logs") or ()
-        ],
+        "events": list(map(_event, [*(first("events", "logs") or ()), *listed])),
     }
 
 

@@ -9,13 +9,13 @@ from judgeflow.exchange.importers.base import (
     Importer,
     Record,
     Score,
-    are_messages,
     as_text,
     each_record,
-    unpacked,
     without_gaps,
 )
 from judgeflow.exchange.reading.files import File
+from judgeflow.json_text import unpacked
+from judgeflow.traces.messages.reader import are_messages
 
 _NOT_AN_ASSERTION = 2  # the failureReason of a provider's error
 

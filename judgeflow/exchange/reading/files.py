@@ -1,15 +1,12 @@
 """Finding the files that a user named, and opening them within the limits."""
 
-import glob
 import io
-import shutil
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -24,32 +21,28 @@ else:
     from backports.zstd import zipfile
 
 MB = 2**20
-LARGEST_TRACE, LARGEST_DOCUMENT, DEEPEST_NESTING = 64 * MB, 256 * MB, 200
+LARGEST_TRACE, LARGEST_DOCUMENT = 64 * MB, 256 * MB
 _ANY_EXPANSION_UP_TO, _MOST_EXPANSION = 256 * MB, 200
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
-_SUFFIXES = (".parquet", ".pq", ".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".eval")
 _ENCODING_SAMPLE = 16 * MB
 
-Container = Literal["parquet", "xlsx", "zip", "json", "jsonl", "csv"]
+Container = Literal["parquet", "arrow", "xlsx", "zip", "json", "jsonl", "csv"]
 
 
 @dataclass(frozen=True)
 class File:
-    """`name` is what messages call it."""
+    """`name` is what messages call it. `path` may be a copy, and `folder` is where the user's own file is."""
 
     path: Path
     name: str
     encoding: str | None = None
+    partitions: tuple[tuple[str, str | None], ...] = ()
+    folder: Path = Path()
+    is_queried: bool = False
+    has_cells: bool = False  # it is Parquet, but its text came from a sheet
 
     def __str__(self) -> str:
-        return self.name
-
-    @classmethod
-    def at(cls, path: Path, encoding: str | None = None) -> "File":
-        if not path.is_file():
-            found = "is a folder; name a file in it" if path.is_dir() else "does not exist; check the name"
-            raise JudgeflowError(f"{path} {found}.")
-        return cls(path, str(path), encoding)
+        return f"{self.name} after --query" if self.is_queried else self.name
 
     @cached_property
     def container(self) -> Container:
@@ -58,11 +51,13 @@ class File:
             head = stream.read(4096)
         if head.startswith(b"PAR1"):
             return "parquet"
+        if head.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+            return "arrow"
         if head.startswith(b"PK\x03\x04"):
             with self.archive() as archive:
                 return "xlsx" if "xl/workbook.xml" in archive.namelist() else "zip"
-        suffix = _suffix(self.path)
-        if suffix in (".parquet", ".pq", ".xlsx", ".xls", ".eval"):
+        suffix = suffix_of(self.path)
+        if suffix in (".parquet", ".pq", ".arrow", ".feather", ".xlsx", ".xls", ".eval"):
             raise JudgeflowError(
                 f"{self} is damaged, encrypted or of an old kind. Save it again as Parquet, xlsx or CSV."
             )
@@ -133,46 +128,5 @@ class _Limited(io.RawIOBase):
         return size
 
 
-def find_files(given: Sequence[Any], scratch: Path, encoding: str | None) -> list[File]:
-    """From paths, folders, globs, "-" for standard input, and tables in memory."""
-    found = []
-    for number, one in enumerate(given):
-        spooled = scratch / f"given-{number}"
-        if not isinstance(one, str | PathLike):
-            _save_table(one, spooled)
-            found.append(File(spooled, "the table"))
-        elif str(one) == "-" or Path(one).is_fifo():
-            with spooled.open("wb") as copy, sys.stdin.buffer if str(one) == "-" else Path(one).open("rb") as source:
-                shutil.copyfileobj(source, copy)
-            found.append(File(spooled, "standard input", encoding))
-        else:
-            found += [File.at(path, encoding) for path in _paths(Path(one).expanduser())]
-    return list(dict.fromkeys(found))
-
-
-def _paths(path: Path) -> list[Path]:
-    if path.is_dir():
-        inside = [one for one in sorted(path.rglob("*")) if _suffix(one) in _SUFFIXES and one.is_file()]
-        found = [one for one in inside if not any(part[0] in ".~" for part in one.relative_to(path).parts)]
-    elif path.exists() or not glob.has_magic(str(path)):
-        return [path]
-    else:
-        found = [one for one in map(Path, sorted(glob.glob(str(path), recursive=True))) if one.is_file()]  # noqa: PTH207
-    if not found:
-        raise JudgeflowError(f"{path} leads to no file of {', '.join(_SUFFIXES)}. Check the path.")
-    return found
-
-
-def _suffix(path: Path) -> str:
+def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz").removesuffix(".zst").removesuffix(".zstd")).suffix
-
-
-def _save_table(table: Any, path: Path) -> None:
-    import pyarrow.parquet as pq
-
-    try:
-        pq.write_table(pa.Table.from_pylist(table) if isinstance(table, list) else pa.table(table), path)
-    except (TypeError, ValueError, AttributeError, pa.ArrowException) as error:
-        raise JudgeflowError(
-            f"This {type(table).__name__} is not a path, or a table that Arrow can hold: {shorten(str(error), 200)}"
-        ) from error

@@ -6,20 +6,27 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from judgeflow.errors import JudgeflowError, shorten, suggest
+from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.records import spelling
-from judgeflow.exchange.reading.table import Column, Table
+from judgeflow.exchange.reading.table import Table
 from judgeflow.sql import literal
 
 _OTHER_NAMES = {"trace_id": ("id",), "note": ("notes", "comment", "comments")}
 # These are only ever suggested: in one file "answer" is the output, and in the next the reference.
 _LIKELY = {
-    "trace_id": "(?!(task|question|user|session|conversation|thread|group|prompt|model)id).*(id|uuid)",
     "input": "question|prompt|query|instruction|request|problem",
     "output": "answer|response|completion|prediction|reply|generation|result|text",
     "reference": "(gold|expected|target|ideal|groundtruth|reference).*",
-    "messages": "conversations?|transcript|trajectory|history|chat|turns",
+    "messages": "conversations?|transcript|trajectory|history|chat|turns|contents",
+    "annotator": "(annotator|rater|label+er|reviewer|worker|coder)(id|name|email)?|completedby",
     "outcome": "label|verdict|result|grade|pass(ed|/?fail)?\\??|human|rating|correct\\??|score",
 }
+# "id" as a word of its own, so that "valid" and "paid" are none.
+_AN_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|uu?id|guid)|(trace|run|item|row|record|sample|example|case|test|span|request|q|s)(id|uuid))"
+    r"|.*[a-z](Id|ID|Uuid|UUID)"
+)
+_ID_OF_A_GROUP = re.compile("(task|question|user|session|conversation|thread|group|prompt|model|annotation)id")
 
 
 def map_columns(table: Table, fields: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
@@ -56,13 +63,16 @@ def column_named(table: Table, name: str) -> str:
 
 
 def likely(table: Table, field: str) -> str | None:
+    if field == "trace_id":
+        ids = (name for name in table.columns if _AN_ID.fullmatch(name) and name != likely(table, "annotator"))
+        return next((name for name in ids if not _ID_OF_A_GROUP.fullmatch(spelling(name))), None)
     return next((name for name in table.columns if re.fullmatch(_LIKELY.get(field, ""), spelling(name))), None)
 
 
 def require(table: Table, mapped: Mapping[str, str], command: str, *alternatives: str) -> None:
     if mapped.keys() & alternatives:
         return
-    wanted = [field for field in _LIKELY if field not in mapped and (field == "outcome") != (command == "ingest")]
+    wanted = ("input", "output", "reference", "messages") if command == "ingest" else ("outcome",)
     guesses = {field: name for field in ["trace_id", *wanted] if field not in mapped and (name := likely(table, field))}
     guesses |= {} if guesses.keys() & alternatives else {alternatives[0]: "COLUMN"}
     options = " ".join(f"--map {shlex.quote(f'{field}={name}')}" for field, name in guesses.items())

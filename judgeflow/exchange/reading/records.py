@@ -1,7 +1,6 @@
 """Files as numbered records. A row's number is the one that the user's editor shows."""
 
 import csv
-import json
 import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,13 +9,14 @@ from itertools import islice, zip_longest
 from typing import IO, Any
 
 from judgeflow.errors import JudgeflowError, shorten
-from judgeflow.exchange.reading.files import DEEPEST_NESTING, LARGEST_DOCUMENT, LARGEST_TRACE, MB, File
+from judgeflow.exchange.reading.files import LARGEST_DOCUMENT, LARGEST_TRACE, MB, File
+from judgeflow.exchange.reading.layouts import rows_in
 from judgeflow.exchange.reading.problems import Problems
+from judgeflow.json_text import DEEPEST_NESTING, LENIENT, parse_json
 
 Record = tuple[int, dict[str, Any]]
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # NaN is how pandas and Python write "no value"
 _NOT_SPACE = re.compile(r"\S")
 TOO_LARGE = f"it is over the limit of {LARGEST_TRACE // MB} MB for a trace"
 TOO_DEEP = f"it is nested over {DEEPEST_NESTING} levels deep"
@@ -42,10 +42,6 @@ def records(file: File, problems: Problems, expected: Collection[str] = ()) -> I
         case "parquet":
             return _parquet(file)
     raise JudgeflowError(f"{file} is a zip, but not a workbook or a log that judgeflow knows. Unpack it first.")
-
-
-def parse_json(text: str | bytes) -> Any:
-    return _DECODER.decode(text if isinstance(text, str) else text.decode())
 
 
 def _lines(file: File, text: IO[str]) -> Iterator[str]:
@@ -158,7 +154,7 @@ def _json_lines(file: File, problems: Problems) -> Iterator[Record]:
     with file.text() as text:
         for number, line in enumerate(_lines(file, text), start=1):
             try:
-                value = parse_json(line) if line.strip() else []
+                value = [] if line.isspace() else parse_json(line)
             except (ValueError, RecursionError) as error:
                 problems.add(
                     file,
@@ -168,11 +164,11 @@ def _json_lines(file: File, problems: Problems) -> Iterator[Record]:
                     else f"it is not JSON ({getattr(error, 'msg', error)})",
                 )
             else:
-                yield from _objects(file, [(number, value)] if line.strip() else [], problems)
+                yield from _objects(file, [] if line.isspace() else [(number, value)], problems)
 
 
 def _json(file: File, expected: set[str], problems: Problems) -> Iterator[Record]:
-    """A list of objects, or a single one. A table may also be an object that wraps one such list."""
+    """A list of objects, or a single one. Where columns are `expected`, an object may be a whole table."""
     with file.binary() as stream:
         if sum(len(stream.read(MB)) for _ in range(LARGEST_DOCUMENT // MB + 1)) > LARGEST_DOCUMENT:
             raise JudgeflowError(
@@ -184,16 +180,15 @@ def _json(file: File, expected: set[str], problems: Problems) -> Iterator[Record
     values, start = [], len(whole) - len(whole.lstrip())
     try:
         while start < len(whole):  # console exporters and jq write one value after another
-            value, end = _DECODER.raw_decode(whole, start)
+            value, end = LENIENT.raw_decode(whole, start)
             values.append(value)
             start = match.start() if (match := _NOT_SPACE.search(whole, end)) else len(whole)
     except (ValueError, RecursionError) as error:
         why = TOO_DEEP if isinstance(error, RecursionError) else error
         raise JudgeflowError(f"{file} is not valid JSON: {why}. Correct it, or export it again.") from error
     document = values[0] if len(values) == 1 else values
-    if isinstance(document, dict) and expected and not set(map(spelling, document)) & expected:
-        lists = [value for value in document.values() if isinstance(value, list)]
-        document = lists[0] if len(lists) == 1 else document
+    if isinstance(document, dict) and expected:
+        document = rows_in(document, lambda key: spelling(key) in expected)
     yield from _objects(file, enumerate(document if isinstance(document, list) else [document], start=1), problems)
 
 

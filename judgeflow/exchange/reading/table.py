@@ -1,19 +1,23 @@
-"""Any supported file as a DuckDB table, with no value's type guessed."""
+"""Any supported files as a DuckDB table, with no value's type guessed."""
 
-import glob
-import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
+from uuid import uuid4
 
 import duckdb
 import pyarrow as pa
 
 from judgeflow.errors import JudgeflowError, is_out_of_room, shorten
+from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.files import MB, File
+from judgeflow.exchange.reading.parquet import parquet_columns, parquet_rows
 from judgeflow.exchange.reading.problems import Problems
-from judgeflow.exchange.reading.records import Record, records
+from judgeflow.exchange.reading.records import Record, records, spelling
+from judgeflow.json_text import compact_json, python_json
 from judgeflow.sql import Connection, literal
 
 _MOST_COLUMNS = 1000
@@ -21,108 +25,119 @@ _BATCH_ROWS, _BATCH_BYTES = 2048, 8 * MB
 
 
 @dataclass(frozen=True)
-class Column:
-    """SQL for a column's value. `type` is a DuckDB type, or "CELL" for text from a sheet."""
-
-    sql: str
-    type: str
-
-    @property
-    def text(self) -> str:
-        if self.type == "JSON":
-            return f"({self.sql} ->> '$')"
-        if self.type.endswith("]") or self.type.startswith(("STRUCT", "MAP")):
-            return f"to_json({self.sql})::VARCHAR"
-        return f"{self._value}::VARCHAR"
-
-    @property
-    def json(self) -> str:
-        return self.sql if self.type == "JSON" else f"to_json({self._value})"
-
-    @property
-    def filled(self) -> "Column":
-        """The column with a sheet's empty cells as nulls."""
-        return Column(f"nullif({self.sql}, '')", self.type) if self.type == "CELL" else self
-
-    @property
-    def _value(self) -> str:
-        # NaN is how pandas writes "no value".
-        return f"nullif({self.sql}, 'NaN')" if self.type in ("FLOAT", "DOUBLE") else self.sql
-
-
-@dataclass(frozen=True)
 class Table:
-    """`sql` is a FROM clause that can be read once. Its column `row` numbers the rows for messages."""
+    """`keys` are those of its records, and None for Parquet. `expected` names help to find a header."""
 
-    file: File
+    files: Sequence[File]
     columns: dict[str, Column]
-    sql: str
+    keys: Sequence[str] | None
+    expected: Collection[str]
     nested: set[str] = field(default_factory=set)  # columns that are paths into others
 
+    @property
+    def file(self) -> File:
+        """The one to name in a message about them all."""
+        return self.files[0]
 
-def open_table(connection: Connection, file: File, expected: Collection[str], problems: Problems) -> Table:
-    """`expected` column names help to find a header that is not on the first line."""
-    if file.container == "parquet":
-        return _parquet(connection, file)
+    def rows(self, connection: Connection, unhashed: str | None = None) -> str:
+        """A FROM clause that can be read once. `part` is the place of a row's file, and `row` its number there.
+
+        `unhashed` is a column whose own spelling of JSON reaches no hash, so that it can be written the fast way.
+        """
+        if self.keys is None:
+            return parquet_rows(connection, self.files)
+        name = f"records_{uuid4().hex}"
+        connection.register(name, _batches(self, self.keys, unhashed))
+        return name
+
+
+def open_tables(
+    connection: Connection,
+    files: Sequence[File],
+    expected: Collection[str],
+    problems: Problems,
+    use: Callable[[Table], Hashable],
+) -> list[Table]:
+    """Files are read together where `use` gives the same for them, since a query costs more than a small file."""
     names = [*expected, *(re.split(r"[.\[]", name)[0] for name in expected), "id"]
-    kind = "CELL" if file.container in ("csv", "xlsx") else "JSON"
-    return _from_records(connection, file, kind, lambda found: records(file, found, names), problems)
+    groups = defaultdict(list)
+    for file in files:
+        table = _opened(connection, file, names, problems)
+        shape = tuple(table.columns.items()) if table.keys is None else _kind(file)
+        groups[shape, tuple(dict(file.partitions)), use(_with_partitions(table))].append(table)
+    return [_with_partitions(_joined(tables)) for tables in groups.values()]
 
 
 @contextmanager
-def reading(file: File) -> Iterator[None]:
+def reading(table: Table) -> Iterator[None]:
     """A damaged page of a file shows only when its rows are read."""
     try:
         yield
     except (duckdb.Error, OSError, UnicodeError) as error:
         if is_out_of_room(error):
             raise  # not the file's fault
-        raise JudgeflowError(f"{file} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
+        which = f"{table.file}, or a file beside it," if table.files[1:] else table.file
+        raise JudgeflowError(f"{which} cannot be read: {shorten(str(error), 200)}\nNothing was imported.") from error
 
 
-def _parquet(connection: Connection, file: File) -> Table:
-    source = f"read_parquet({literal(glob.escape(str(file.path.resolve())))}, hive_partitioning = false)"
-    try:
-        relation = connection.sql(f"FROM {source}")
-    except (duckdb.Error, UnicodeError) as error:
-        raise JudgeflowError(f"{file} is not a Parquet file that can be read: {shorten(str(error), 200)}") from error
-    typed = zip(relation.columns, relation.types, strict=True)
-    columns = {name: Column(f"c{i}", str(kind)) for i, (name, kind) in enumerate(typed)}
-    names = ", ".join(column.sql for column in columns.values())
-    if "file_row_number" in map(str.lower, columns):  # it hides DuckDB's own, and this way reads on one thread
-        return Table(file, columns, f"{source} WITH ORDINALITY t({names}, row)")
-    return Table(file, columns, f"(SELECT file_row_number + 1 AS row, * FROM {source}) t(row, {names})")
+def _kind(file: File) -> str:
+    return "CELL" if file.container in ("csv", "xlsx") else "JSON"
 
 
-def _from_records(
-    connection: Connection,
-    file: File,
-    kind: str,
-    read: Callable[[Problems], Iterator[Record]],
-    problems: Problems,
-) -> Table:
+def _opened(connection: Connection, file: File, expected: Collection[str], problems: Problems) -> Table:
+    if file.container == "parquet":
+        return Table([file], parquet_columns(connection, file), None, expected)
     # A first pass finds every column, and reports the rows that cannot be read at all.
-    names = list({name: None for _, record in read(problems) for name in record})
-    if not names:
+    keys = list(dict.fromkeys(chain.from_iterable(record for _, record in records(file, problems, expected))))
+    if not keys:
         problems.raise_any()
         raise JudgeflowError(f"{file} has no rows. Check that it is the right file.")
-    if len(names) > _MOST_COLUMNS:
-        raise JudgeflowError(
-            f"{file} has {len(names):,} columns, and the limit is {_MOST_COLUMNS:,}. Nest some in one."
-        )
-    schema = pa.schema({"row": pa.int64(), **{f"c{i}": pa.string() for i in range(len(names))}})
+    if len(keys) > _MOST_COLUMNS:
+        raise JudgeflowError(f"{file} has {len(keys):,} columns, and the limit is {_MOST_COLUMNS:,}. Nest some in one.")
+    return _of_records([file], keys, expected)
 
-    def cell(value: object) -> bytes | None:
-        if value is None:
-            return None
-        text = value if kind == "CELL" else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return str(text).encode(errors="replace")  # logs cut mid-emoji hold halves of surrogate pairs
+
+def _of_records(files: Sequence[File], keys: Sequence[str], expected: Collection[str]) -> Table:
+    kind = _kind(files[0])
+    cast = "::JSON" if kind == "JSON" else ""
+    columns = {key.encode(errors="replace").decode(): Column(f"c{i}{cast}", kind) for i, key in enumerate(keys)}
+    return Table(files, columns, keys, expected)
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    files, first = [table.file for table in tables], tables[0]
+    if first.keys is None:
+        return Table(files, first.columns, None, first.expected)
+    return _of_records(files, list(dict.fromkeys(key for one in tables for key in one.keys or ())), first.expected)
+
+
+def _with_partitions(table: Table) -> Table:
+    """A column of the files themselves comes before a folder's name."""
+    columns, own = dict(table.columns), set(map(spelling, table.columns))
+    for name in (name for name, _ in table.file.partitions if spelling(name) not in own):
+        values = (dict(file.partitions)[name] for file in table.files)
+        listed = ", ".join("NULL" if value is None else literal(value) for value in values)
+        columns[name] = Column(f"([{listed}]::VARCHAR[])[part + 1]", "VARCHAR")
+    return Table(table.files, columns, table.keys, table.expected)
+
+
+def _batches(table: Table, keys: Sequence[str], unhashed: str | None) -> pa.RecordBatchReader:
+    schema = pa.schema({"part": pa.int64(), "row": pa.int64(), **{f"c{i}": pa.string() for i in range(len(keys))}})
+    as_cell: Callable[[str], bytes] = lambda text: text.encode(errors="replace")  # noqa: E731
+    writers = {
+        key: as_cell if _kind(table.file) == "CELL" else compact_json if key == unhashed else python_json
+        for key in keys
+    }
+
+    def numbered() -> Iterator[tuple[int, Record]]:
+        for part, file in enumerate(table.files):
+            yield from ((part, record) for record in records(file, Problems(), table.expected))
 
     def batches() -> Iterator[pa.RecordBatch]:
         batch, size = [], 0
-        for number, record in read(Problems()):
-            cells = [cell(record.get(name)) for name in names]
-            batch.append((number, *cells))
+        for part, (number, record) in numbered():
+            cells = [None if (value := record.get(key)) is None else write(value) for key, write in writers.items()]
+            batch.append((part, number, *cells))
             size += sum(map(len, filter(None, cells)))
             if len(batch) == _BATCH_ROWS or size > _BATCH_BYTES:
                 yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
@@ -130,7 +145,4 @@ def _from_records(
         if batch:
             yield pa.record_batch(list(zip(*batch, strict=True)), schema=schema)
 
-    connection.register("records", pa.RecordBatchReader.from_batches(schema, batches()))
-    cast = "::JSON" if kind == "JSON" else ""
-    columns = {name.encode(errors="replace").decode(): Column(f"c{i}{cast}", kind) for i, name in enumerate(names)}
-    return Table(file, columns, "records")
+    return pa.RecordBatchReader.from_batches(schema, batches())

@@ -11,6 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.schemas.records import CannotGrade
+from judgeflow.traces.binary import text_without_binary
 
 _RAW_BLOCK_OR_COMMENT = re.compile(
     r"(\{%[-+]?\s*raw\b.*?\bendraw\s*[-+]?%\})|^[ \t]*\{#(?:(?!#\}).)*#\}[ \t]*(?:\n|\Z)|[ \t]*\{#.*?#\}",
@@ -40,10 +41,10 @@ def as_text(value: object) -> str:
 
 
 def tag_guard(tags: set[str]) -> Callable[[object], str]:
-    """A function that prints a value so that it cannot open or close any of these tags."""
+    """A function that prints a value with no base64, and so that it cannot open or close any of these tags."""
     names = "|".join(map(re.escape, sorted(tags)))
     opening = re.compile(rf"<(?=\s*(?:/\s*)?(?:{names})(?![\w.-]))", re.IGNORECASE)
-    return lambda value: opening.sub("&lt;", as_text(value))
+    return lambda value: opening.sub("&lt;", text_without_binary(as_text(value)))
 
 
 class Template:

@@ -1,0 +1,86 @@
+"""Images, sound, video and documents: inline in a message, or named by a path or URL."""
+
+import mimetypes
+import re
+from typing import Any
+
+from judgeflow.schemas.records import Attachment
+from judgeflow.traces.messages.pieces import Block, Reading, first, keys, type_of
+
+_TYPES = keys(
+    """
+    image image_url input_image document file input_file input_audio output_audio audio audio_url video video_url
+    document_url binary uploaded_file media blob uri reasoning_file file_data file_url file_id image_data image_file
+    image_file_id computer_screenshot container_upload input_video_reference
+    """
+)
+# Gemini and Bedrock give a block no type, and name its one key after what it holds.
+KEYS_OF_MEDIA = keys("inlineData inline_data fileData file_data image document video audio")
+_WRAPPERS = ("source", "s3Location", "content", "data", "audio")
+_DATA = ("data", "base64", "bytes", "content")
+_PLACES = (
+    "url", "image_url", "file_data", "file_url", "file_id", "path", "image", "document", "file", "audio_url", "audio",
+    "video", "uri", "fileUri", "file_uri", "fileId", "video_id",
+)  # fmt: skip
+_MEDIA_TYPE = ("media_type", "mimeType", "mime_type", "mediaType", "contentType")
+_ABOUT = keys(
+    """
+    type part_kind kind format detail filename title context displayName display_name source_type modality identifier
+    bucketOwner transformations transcript force_download execution
+    """
+)
+_DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
+_STARTS_AS_BASE64 = re.compile(r"[\w+/=\s-]{100}|[\w+/=\s-]+$")
+_SHORTEST_BARE_IMAGE = 64
+
+
+def is_media(block: Block) -> bool:
+    source = block.get("source")
+    return type_of(block) in _TYPES and not (isinstance(source, dict) and source.get("type") == "text")
+
+
+def read_media(reading: Reading, block: Block, key: str | None = None) -> str:
+    """The word that stands for it in a transcript. `key` is the one that it was under, if it has no type."""
+    kind = key or type_of(block)
+    flat = _flattened(reading, block, kind)
+    media_type = first(flat, *_MEDIA_TYPE) or mimetypes.types_map.get(f".{flat.get('format')}")
+    if flat.get("format") == "webp":  # which Python 3.11 does not know
+        media_type = "image/webp"
+    if media_type and kind not in (
+        "image",
+        "document",
+        "file",
+        "image_url",
+        "input_image",
+        "input_file",
+        "input_audio",
+    ):
+        family = str(media_type).partition("/")[0]
+        kind = family if family in ("image", "audio", "video") else "document"
+    reading.attachments.append(_attachment(flat, kind, media_type))
+    return f"[{kind}]"
+
+
+def from_address(address: str) -> Attachment:
+    inline = _DATA_URL.match(address)
+    return Attachment("an inline file", inline[1], address[inline.end() :]) if inline else Attachment(address)
+
+
+def _flattened(reading: Reading, block: Block, kind: str) -> Block:
+    flat = {key: value for key, value in block.items() if value is not None}
+    while wrapper := next((key for key in (kind, *_WRAPPERS) if isinstance(flat.get(key), dict)), None):
+        inner = flat.pop(wrapper)
+        flat |= {key: value for key, value in inner.items() if value is not None}
+    reading.rest(flat, {*_ABOUT, *_DATA, *_PLACES, *_MEDIA_TYPE, kind})
+    return flat
+
+
+def _attachment(flat: Block, kind: str, media_type: Any) -> Attachment:
+    data, place = (
+        next((flat[key] for key in names if isinstance(flat.get(key), str)), "") for names in (_DATA, _PLACES)
+    )
+    is_bare = len(place) >= _SHORTEST_BARE_IMAGE and "." not in place and place == flat.get("image")
+    if (data or is_bare) and _STARTS_AS_BASE64.match(data or place):
+        # Gemini and Pydantic AI write the URL-safe alphabet, which model APIs refuse.
+        return Attachment(f"an inline {kind}", media_type, (data or place).replace("-", "+").replace("_", "/"))
+    return from_address(data if data.startswith(("data:", "http")) else place or f"a {kind}")
