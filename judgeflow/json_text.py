@@ -8,6 +8,7 @@ from pydantic_core import PydanticSerializationError, from_json, to_json
 
 DEEPEST_NESTING = 200  # which is also as deep as `from_json` goes
 LENIENT = json.JSONDecoder(parse_constant=lambda _: None)  # NaN is how pandas and Python write "no value"
+_PYTHONS = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -26,8 +27,7 @@ def compact_json(value: Any) -> bytes:
 
 def python_json(value: Any) -> bytes:
     """Slower, and with Python's spelling of numbers, which stored hashes depend on."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
-    return text.encode(errors="replace")  # logs cut mid-emoji hold halves of surrogate pairs
+    return _PYTHONS.encode(value).encode(errors="replace")  # logs cut mid-emoji hold halves of surrogate pairs
 
 
 def compact_text(value: Any) -> str | None:

@@ -73,7 +73,7 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
                     name: own and [queried(own, options.query, expected, scratch)] for name, own in tables.items()
                 }
         kept.notes += [Reason(Why.SCORES_OF_NO_TRACE, score=name, scores=n) for name, n in scores.of_no_trace.items()]
-        result, columns = _store_traces(workspace, tables, options, scratch)
+        result, columns = _store_traces(workspace, files, tables, options, scratch)
         if options.dry_run:
             return result.model_copy(update={"scores": scores.names, "notes": [*result.notes, *sentences(kept.notes)]})
         for sheet in scores.sheets:
@@ -92,7 +92,11 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
 
 @retried
 def _store_traces(
-    workspace: Workspace, tables: Mapping[str, Sequence[File]], options: IngestOptions, scratch: Path
+    workspace: Workspace,
+    files: Sequence[File],
+    tables: Mapping[str, Sequence[File]],
+    options: IngestOptions,
+    scratch: Path,
 ) -> tuple[Ingested, list[_AnswerColumn]]:
     with (
         workspace.snapshot() if options.dry_run else workspace.editing(TraceRow) as snapshot,
@@ -100,9 +104,9 @@ def _store_traces(
         progress("Reading traces", sum(map(len, tables.values())) + 1) as advance,
     ):
         staged = StagedTraces(snapshot, folder, options, Redactor(workspace.store.privacy))
-        for format_name, files in tables.items():
-            staged.stage(format_name, files, advance)
-        staged.check()
+        for format_name, own in tables.items():
+            staged.stage(format_name, own, advance)
+        staged.check(files)
         # Before the traces are stored, so that one bad answer stores nothing.
         columns = list(_answer_columns(workspace, staged, options))
         for column in columns:

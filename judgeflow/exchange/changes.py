@@ -25,7 +25,8 @@ _CONFLICTS = f"""
 _REPEATS = """
     SELECT s.file, s.row, trace_id, f.file AS first_file, f.row AS first_row
     FROM staged s JOIN (FROM firsts SEMI JOIN repeats USING (trace_id)) f USING (trace_id)
-    WHERE s.problem IS NULL AND (s.content_hash, s."time", s."group") IS DISTINCT FROM (f.content_hash, f."time", f."group")
+    WHERE s.problem IS NULL
+        AND (s.content_hash, s."time", s."group") IS DISTINCT FROM (f.content_hash, f."time", f."group")
         -- With a row for each annotation, the other columns are about the annotation.
         AND (s.run_hash IS NULL OR (s.run_hash, s."group") IS DISTINCT FROM (f.run_hash, f."group"))
 """
@@ -72,12 +73,22 @@ def overlook_redaction(connection: Connection, dataset: str, redactor: Redactor)
         f's."{name}" IS NOT DISTINCT FROM {redactor.sql(connection, columns[name], f"t.{json.dumps(name)}")}'
         for name in (*_CONTENT, "group", "time")
     ]
+    _overlook(connection, dataset, alike)
+
+
+def overlook_annotations(connection: Connection, dataset: str) -> None:
+    """Nor has one whose first row is now another person's annotation."""
+    alike = [f's."{name}" IS NOT DISTINCT FROM t."{name}"' for name in (*_CONTENT, "group") if name != "metadata"]
+    _overlook(connection, dataset, ["s.annotator IS NOT NULL", *alike])
+
+
+def _overlook(connection: Connection, dataset: str, conditions: Sequence[str]) -> None:
     connection.execute(
         f"""
         DELETE FROM changes WHERE trace_id IN (
             SELECT trace_id FROM changes JOIN staged s USING (file, row, trace_id)
             JOIN {WHOLE_TRACES} t USING (trace_id)
-            WHERE t.dataset = {literal(dataset)} AND {" AND ".join(alike)}
+            WHERE t.dataset = {literal(dataset)} AND {" AND ".join(conditions)}
         )
         """
     )

@@ -61,11 +61,14 @@ def stored_under_other_ids(connection: Connection, dataset: str, sources: Collec
     [found] = rows(
         connection,
         f"""
-        WITH added AS (FROM staged SEMI JOIN (FROM changes WHERE conflict IS NULL) USING (file, row)),
-            texts AS (SELECT unnest([input, output]) AS text FROM added)
+        WITH texts AS (
+            SELECT unnest([input, output]) AS text FROM staged
+            WHERE trace_id IN (SELECT trace_id FROM changes UNION ALL SELECT trace_id FROM reread)
+        )
         SELECT count(*) AS traces, min(trace_id) AS example FROM {_OLD} ANTI JOIN staged USING (trace_id)
         WHERE dataset = $dataset AND source IN (SELECT unnest($sources::VARCHAR[]))
-            AND (input IN (FROM texts) OR output IN (FROM texts) OR coalesce(input, output) IS NULL)
+            AND EXISTS (FROM texts)
+            AND (EXISTS (FROM reread) OR input IN (FROM texts) OR output IN (FROM texts))
         """,
         dataset=dataset,
         sources=list(sources),

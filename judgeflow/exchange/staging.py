@@ -55,7 +55,7 @@ def staging_query(
     read = read_in_sql(connection, "messages", "system_prompt", "output", padded=column["messages"].is_nested)
     metadata = metadata_columns(table, mapped)
     rows = table.rows(connection, unhashed=mapped.get("messages"))
-    run = f"strlen(output), ':', output, strlen(messages), ':', messages, {_RARER_FIELDS}"
+    run = f"strlen(hashed_output), ':', hashed_output, strlen(messages), ':', messages, {_RARER_FIELDS}"
     return rf"""
         WITH given AS (
             SELECT part, row,
@@ -92,13 +92,17 @@ def staging_query(
                 coalesce({_unless_blank("input", column)}, _read.input, input) AS input,
                 coalesce({_unless_blank("output", column)}, _read.output, output) AS output,
                 CASE WHEN json_valid(state) THEN state ELSE to_json(state)::VARCHAR END AS state
-            ) FROM parsed
+            ),
+                coalesce({_unless_blank("input", column)}, _read.hashed_input, input) AS hashed_input,
+                coalesce({_unless_blank("output", column)}, _read.hashed_output, output) AS hashed_output
+            FROM parsed
         )
         SELECT part, row, trace_id, _time.time AS "time", "group", input, output, reference, messages,
             _read.steps AS steps, state, metadata, {pair}, attachments, files, time_text, id_as_given, annotator,
             coalesce(_read.is_partly_unread, false) AS is_partly_unread,
-            md5(concat(json_array(input, reference, state, metadata), {run})) AS content_hash,
-            CASE WHEN annotator NOT NULL THEN md5(concat(json_array(input, reference, state), {run})) END AS run_hash,
+            md5(concat(json_array(hashed_input, reference, state, metadata), {run})) AS content_hash,
+            CASE WHEN annotator NOT NULL THEN md5(concat(json_array(hashed_input, reference, state), {run})) END
+                AS run_hash,
             CASE
                 WHEN excess IS NOT NULL THEN excess
                 WHEN bad_value IS NOT NULL THEN bad_value
@@ -109,7 +113,8 @@ def staging_query(
                     AND concat(input, output, output_1, state, attachments[1]) = ''
                     THEN 'it has an id and nothing to grade; remove it if it is a total or a footer'
                 WHEN messages IS NOT NULL AND NOT _read.is_list THEN
-                    CASE WHEN {_too_deep(connection, "messages")} THEN '{TOO_DEEP}' ELSE 'messages is not a JSON list' END
+                    CASE WHEN {_too_deep(connection, "messages")} THEN '{TOO_DEEP}'
+                        ELSE 'messages is not a JSON list' END
                 WHEN _time.problem IS NOT NULL THEN _time.problem
                 WHEN {column["reference"].type == "CELL"} AND regexp_full_match(reference[1], '\[''.*''\]')
                     THEN 'reference looks like a Python list; write it as JSON, as in ["a", "b"]'

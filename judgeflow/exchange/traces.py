@@ -7,7 +7,8 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError
 from judgeflow.exchange import rereading
 from judgeflow.exchange.allowed_files import AllowedFiles
-from judgeflow.exchange.changes import compare, overlook_redaction, report_problems
+from judgeflow.exchange.changes import compare, overlook_annotations, overlook_redaction, report_problems
+from judgeflow.exchange.ids import with_derived_ids, with_stored_ids
 from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import column_named, likely, map_columns, require
@@ -34,23 +35,6 @@ OF_A_LABEL = ("annotator", "note")
 _CONTENT = ("output", "input", "messages", "state", "output_1")
 _CONVERSATIONS = ("conversations", "conversation", "contents")  # as ShareGPT and Gemini name them
 _ONLY_STAGED = "file, row, problem, time_text, id_as_given, annotator, run_hash, is_partly_unread"
-# From all of the row, with a number for each repeat, since identical runs are still separate trials.
-# Rows that differ only in their annotation are one trace.
-_DERIVED_IDS = """
-    SELECT * EXCLUDE (base) REPLACE (
-        concat(base, '-' || nullif(row_number() OVER (PARTITION BY part, base, annotator ORDER BY row), 1)) AS trace_id
-    ) FROM (
-        SELECT *, arg_min(md5(concat(content_hash, "time", "group", {dataset}))[:16], row) OVER (
-            PARTITION BY part, coalesce(run_hash, concat(content_hash, "time")), "group"
-        ) AS base FROM ({query})
-    )
-"""
-# The id 1.0 is read as 1, unless the store knows it as 1.0 already.
-_WITH_STORED_IDS = """
-    SELECT q.* REPLACE (coalesce(known.trace_id, q.trace_id) AS trace_id)
-    FROM ({query}) q LEFT JOIN {known} known ON known.trace_id = q.id_as_given
-"""
-_FLOAT_IDS = "(FROM (SELECT trace_id FROM traces UNION ALL SELECT trace_id FROM forgotten) WHERE trace_id LIKE '%.0')"
 
 
 class StagedTraces:
@@ -92,17 +76,17 @@ class StagedTraces:
         snapshot, connection, used = self._snapshot, self._snapshot.connection, self._columns_used(table)
         mapped = {field: column for field, column in used.items() if field in TRACE_FIELDS}
         query = staging_query(table, used, self._allowed.sql(connection, table.file.folder), connection, self._redactor)
-        if "trace_id" not in mapped:
-            query = _DERIVED_IDS.format(query=query, dataset=literal(self._options.dataset))
-        elif snapshot.has(TraceRow) and snapshot.count(_FLOAT_IDS):
-            query = _WITH_STORED_IDS.format(query=query, known=f"(SELECT DISTINCT * FROM {_FLOAT_IDS})")
+        if "trace_id" in mapped:
+            query = with_stored_ids(snapshot, query)
+        else:
+            query = with_derived_ids(query, self._options.dataset, by_annotation="annotator" in used)
         if snapshot.has(ForgottenRow):
             query = _without_forgotten_text(query)
         staged = literal(self._folder / f"staged-{len(self._files)}.parquet")
         with reading(table):
             connection.execute(
                 f"COPY (SELECT part + {len(self._files)} AS file, * EXCLUDE (part) FROM ({query})) TO {staged} "
-                "(ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION uncompressed)"
+                "(ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
             )
         for name, column in mapped.items():
             if column in table.nested and name != "system":
@@ -116,16 +100,18 @@ class StagedTraces:
             derived_ids=self.result.derived_ids or "trace_id" not in mapped,
         )
 
-    def check(self) -> None:
-        """Against each other and against the store. It raises every problem that was found."""
+    def check(self, given: Sequence[File]) -> None:
+        """Against each other and against the store. It raises every problem. `given` are the user's own files."""
         if not self._files:
             return
         snapshot, connection, options = self._snapshot, self._snapshot.connection, self._options
         connection.execute(f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)")
         compare(connection, options.dataset)
-        notes = self._compare_readings() if snapshot.has(TraceRow) and rereading.has_old_traces(connection) else []
+        notes = self._compare_readings(given) if snapshot.has(TraceRow) and rereading.has_old_traces(connection) else []
         if self._redactor and not options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
             overlook_redaction(connection, options.dataset, self._redactor)
+        if len(options.humans) == 1 and not options.replace:
+            overlook_annotations(connection, options.dataset)
         report_problems(connection, self._files, self._problems, replace=options.replace)
         self._problems.raise_any()
         total = snapshot.count("staged")
@@ -149,13 +135,15 @@ class StagedTraces:
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
 
-    def _compare_readings(self) -> list[Reason]:
+    def _compare_readings(self, given: Sequence[File]) -> list[Reason]:
         connection, options = self._snapshot.connection, self._options
         differing = rereading.compare_readings(connection, options.dataset, self._logs, replace=options.replace)
         self._update(reads_differently=differing)
         notes = rereading.reads_differently(connection) if differing and not options.replace else []
         if self._logs or self.result.derived_ids:
-            notes += rereading.stored_under_other_ids(connection, options.dataset, self._sources())
+            notes += rereading.stored_under_other_ids(
+                connection, options.dataset, self._sources([*given, *self._files])
+            )
         return notes
 
     def _count_unread(self) -> list[Reason]:
@@ -169,8 +157,8 @@ class StagedTraces:
         )
         return [Reason(Why.PARTLY_UNREAD, traces=traces), *each]
 
-    def _sources(self) -> list[str]:
-        return [self._redactor.text(Path(file.name).name) or "" for file in self._files]
+    def _sources(self, files: Sequence[File]) -> list[str]:
+        return [self._redactor.text(Path(file.name).name) or "" for file in files]
 
     def traces_by_row(self) -> Iterator[tuple[File, dict[int, TraceContent]]]:
         """Each with the hash that it will have in the store."""
@@ -192,14 +180,15 @@ class StagedTraces:
         if self._snapshot.count("staged") > result.added:
             revision = f"coalesce(replacing_as, {first}) AS revision"
             changed = f"""(
-                SELECT s.* REPLACE (c.content_hash AS content_hash), {revision} FROM staged s JOIN changes c USING (file, row)
+                SELECT s.* REPLACE (c.content_hash AS content_hash), {revision}
+                FROM staged s JOIN changes c USING (file, row)
             )"""
         else:
             changed = f"(SELECT *, {first} AS revision FROM staged)"
         self._snapshot.add_traces(
             f"""
             SELECT * EXCLUDE ({_ONLY_STAGED}), {literal(self._options.dataset)} AS dataset, {READER} AS reader,
-                [{", ".join(map(literal, self._sources()))}][file + 1] AS source, '{now()}' AS ingested_at
+                [{", ".join(map(literal, self._sources(self._files)))}][file + 1] AS source, '{now()}' AS ingested_at
             FROM {changed}
             """
         )

@@ -1,5 +1,6 @@
 """Langfuse's downloads of a trace, and its exports of traces, observations and scores, in one file or several."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -113,14 +114,13 @@ def _span(row: Record) -> LoggedSpan:
 
 
 def _scores(trace_id: str, rows: list[Record]) -> Iterator[Score]:
+    unsigned: Counter[tuple[str, str | None]] = Counter()
     for row in (row for row in rows if row.get("datatype") != "CORRECTION"):
         person = first(row, "authoruserid", "authorusername", "authorname", "author")
         if row["source"] == "ANNOTATION" and not person:
             # Langfuse keeps one score for each person, so several with no author are several people's.
-            alike = [
-                one for one in rows if all(one.get(key) == row.get(key) for key in ("name", "source", "observationid"))
-            ]
-            person = f"langfuse {alike.index(row) + 1}" if alike.index(row) else "langfuse"
+            unsigned[key := (row["name"], row.get("observationid"))] += 1
+            person = f"langfuse {unsigned[key]}" if unsigned[key] > 1 else "langfuse"
         yield Score(
             trace_id or None,
             row["name"],

@@ -20,6 +20,7 @@ from judgeflow.traces.messages.reader import are_messages
 
 _MOST_FIELDS, _DEEPEST = 200, 20
 _TYPES = {bool: "BOOLEAN", int: "BIGINT", float: "DOUBLE", str: "VARCHAR"}
+_ONE_QUERY = (["SELECT"], ["MULTI"])  # a PIVOT is the second
 _CELLS_ARE_TEXT = " A sheet's cells are text, so write score::DOUBLE for a number."
 
 
@@ -38,9 +39,9 @@ def queried(files: Sequence[File], query: str, expected: Collection[str], scratc
         try:
             parts = " UNION ALL BY NAME ".join(f"FROM part{number}" for number in range(len(tables)))
             connection.execute(f"CREATE VIEW file AS {parts}")
-            if [one.type for one in connection.extract_statements(query)] != [duckdb.StatementType.SELECT]:
+            if [one.type.name for one in connection.extract_statements(query)] not in _ONE_QUERY:
                 raise JudgeflowError("--query must be one SELECT statement, such as: select * from file")
-            connection.sql(query).select("*").create_view("result")
+            connection.execute(f"CREATE TABLE result AS {query}")
             [(count,)] = connection.execute(f"COPY result TO {literal(result)} (FORMAT parquet)").fetchall()
         except duckdb.Error as error:
             if is_out_of_room(error):

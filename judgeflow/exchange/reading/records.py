@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 from itertools import islice, zip_longest
 from typing import IO, Any
@@ -27,7 +27,9 @@ def spelling(column: str) -> str:
     return re.sub(r"[\s_-]+", "", column).casefold()
 
 
-def records(file: File, problems: Problems, expected: Collection[str] = ()) -> Iterator[Record]:
+def records(
+    file: File, problems: Problems, expected: Collection[str] = (), parse_line: Callable[[str], Any] = parse_json
+) -> Iterator[Record]:
     """A sheet's cells are text, and its header is the row that holds the most `expected` column names."""
     names = {spelling(name) for name in expected}
     match file.container:
@@ -36,7 +38,7 @@ def records(file: File, problems: Problems, expected: Collection[str] = ()) -> I
         case "xlsx":
             return _xlsx(file, names, problems)
         case "jsonl":
-            return _json_lines(file, problems)
+            return _json_lines(file, problems, parse_line)
         case "json":
             return _json(file, names, problems)
         case "parquet":
@@ -150,11 +152,11 @@ def _named(
             yield number, {name or f"column_{i}": cell for i, (name, cell) in named if name or cell}
 
 
-def _json_lines(file: File, problems: Problems) -> Iterator[Record]:
+def _json_lines(file: File, problems: Problems, parse_line: Callable[[str], Any]) -> Iterator[Record]:
     with file.text() as text:
         for number, line in enumerate(_lines(file, text), start=1):
             try:
-                value = [] if line.isspace() else parse_json(line)
+                value = [] if line.isspace() else parse_line(line)
             except (ValueError, RecursionError) as error:
                 problems.add(
                     file,
@@ -170,7 +172,8 @@ def _json_lines(file: File, problems: Problems) -> Iterator[Record]:
 def _json(file: File, expected: set[str], problems: Problems) -> Iterator[Record]:
     """A list of objects, or a single one. Where columns are `expected`, an object may be a whole table."""
     with file.binary() as stream:
-        if sum(len(stream.read(MB)) for _ in range(LARGEST_DOCUMENT // MB + 1)) > LARGEST_DOCUMENT:
+        chunks = islice(iter(lambda: stream.read(MB), b""), LARGEST_DOCUMENT // MB + 1)
+        if sum(map(len, chunks)) > LARGEST_DOCUMENT:
             raise JudgeflowError(
                 f"{file} is over the limit of {LARGEST_DOCUMENT // MB} MB for one JSON document. "
                 "Save it as JSON Lines, or in parts."

@@ -14,10 +14,10 @@ import pyarrow as pa
 from judgeflow.errors import JudgeflowError, is_out_of_room, shorten
 from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.files import MB, File
+from judgeflow.exchange.reading.json_cells import as_given, parse_top_level, respelt
 from judgeflow.exchange.reading.parquet import parquet_columns, parquet_rows
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import Record, records, spelling
-from judgeflow.json_text import compact_json, python_json
 from judgeflow.sql import Connection, literal
 
 _MOST_COLUMNS = 1000
@@ -42,7 +42,7 @@ class Table:
     def rows(self, connection: Connection, unhashed: str | None = None) -> str:
         """A FROM clause that can be read once. `part` is the place of a row's file, and `row` its number there.
 
-        `unhashed` is a column whose own spelling of JSON reaches no hash, so that it can be written the fast way.
+        `unhashed` is a column whose own spelling of JSON reaches no hash, so that it can be passed on as it is.
         """
         if self.keys is None:
             return parquet_rows(connection, self.files)
@@ -88,7 +88,9 @@ def _opened(connection: Connection, file: File, expected: Collection[str], probl
     if file.container == "parquet":
         return Table([file], parquet_columns(connection, file), None, expected)
     # A first pass finds every column, and reports the rows that cannot be read at all.
-    keys = list(dict.fromkeys(chain.from_iterable(record for _, record in records(file, problems, expected))))
+    keys = list(
+        dict.fromkeys(chain.from_iterable(record for _, record in records(file, problems, expected, parse_top_level)))
+    )
     if not keys:
         problems.raise_any()
         raise JudgeflowError(f"{file} has no rows. Check that it is the right file.")
@@ -99,8 +101,7 @@ def _opened(connection: Connection, file: File, expected: Collection[str], probl
 
 def _of_records(files: Sequence[File], keys: Sequence[str], expected: Collection[str]) -> Table:
     kind = _kind(files[0])
-    cast = "::JSON" if kind == "JSON" else ""
-    columns = {key.encode(errors="replace").decode(): Column(f"c{i}{cast}", kind) for i, key in enumerate(keys)}
+    columns = {key.encode(errors="replace").decode(): Column(f"c{i}", kind) for i, key in enumerate(keys)}
     return Table(files, columns, keys, expected)
 
 
@@ -121,17 +122,19 @@ def _with_partitions(table: Table) -> Table:
     return Table(table.files, columns, table.keys, table.expected)
 
 
+def _cell(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
 def _batches(table: Table, keys: Sequence[str], unhashed: str | None) -> pa.RecordBatchReader:
-    schema = pa.schema({"part": pa.int64(), "row": pa.int64(), **{f"c{i}": pa.string() for i in range(len(keys))}})
-    as_cell: Callable[[str], bytes] = lambda text: text.encode(errors="replace")  # noqa: E731
-    writers = {
-        key: as_cell if _kind(table.file) == "CELL" else compact_json if key == unhashed else python_json
-        for key in keys
-    }
+    has_cells = _kind(table.file) == "CELL"
+    kind = pa.string() if has_cells else pa.json_()  # which spares DuckDB checking it
+    schema = pa.schema({"part": pa.int64(), "row": pa.int64(), **{f"c{i}": kind for i in range(len(keys))}})
+    writers = {key: _cell if has_cells else as_given if key == unhashed else respelt for key in keys}
 
     def numbered() -> Iterator[tuple[int, Record]]:
         for part, file in enumerate(table.files):
-            yield from ((part, record) for record in records(file, Problems(), table.expected))
+            yield from ((part, record) for record in records(file, Problems(), table.expected, parse_top_level))
 
     def batches() -> Iterator[pa.RecordBatch]:
         batch, size = [], 0

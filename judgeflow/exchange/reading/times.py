@@ -37,7 +37,8 @@ def time_in_sql(connection: Connection, text: str) -> str:
     unix = f"make_timestamptz(rpad({text}[:16], 16, '0')::BIGINT)"
     return rf"""CASE
         WHEN {text} IS NULL THEN NULL
-        WHEN regexp_full_match({text}, '{_ISO}') AND {as_iso} IS NOT NULL THEN {{time: {as_iso}, problem: NULL::VARCHAR}}
+        WHEN regexp_full_match({text}, '{_ISO}') AND {as_iso} IS NOT NULL
+            THEN {{time: {as_iso}, problem: NULL::VARCHAR}}
         WHEN regexp_full_match({text}, '1[0-8]\d{{8}}|\d{{13}}|\d{{16}}|\d{{19}}') THEN {{time: {unix}, problem: NULL}}
         ELSE {in_python(connection, _read, _READ, text)}
     END"""

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pydantic_core import from_json
@@ -11,8 +12,9 @@ from judgeflow.json_text import parse_json, unpacked
 from judgeflow.schemas.layout import arrow_schema
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python_batches
+from judgeflow.traces.messages.hashed import hashed_text
 from judgeflow.traces.messages.leftovers import tools_named
-from judgeflow.traces.messages.pieces import Reading
+from judgeflow.traces.messages.pieces import Piece
 from judgeflow.traces.messages.reader import read_messages
 
 # Stored with each trace. A release that reads the same messages differently takes the next number.
@@ -23,21 +25,28 @@ UNREAD_NAME = """coalesce(
 )"""
 
 _STEPS = arrow_schema(TraceRow).field("steps").type
+
+
+class _Told(NamedTuple):
+    """What one trace's messages tell, beside its steps."""
+
+    input: str | None
+    output: str | None
+    hashed_input: str | None
+    hashed_output: str | None
+    is_list: bool
+    is_partly_unread: bool
+
+
 _READ = pa.struct(
-    {
-        "steps": _STEPS,
-        "input": pa.string(),
-        "output": pa.string(),
-        "is_list": pa.bool_(),
-        "is_partly_unread": pa.bool_(),
-    }
+    {"steps": _STEPS, **{name: pa.bool_() if name.startswith("is_") else pa.string() for name in _Told._fields}}
 )
 
 
 def read_in_sql(
     connection: Connection, messages: str, system: str = "NULL", output: str = "NULL", *, padded: bool = False
 ) -> str:
-    """SQL for a struct: `steps`, the `input` and `output` that they imply, `is_list` and `is_partly_unread`.
+    """SQL for a struct: the `steps`, and the fields of `_Told`.
 
     `padded` messages come from a typed column, which gives every object every key that any has.
     """
@@ -59,19 +68,22 @@ def parse_messages(text: str | None) -> list[Any] | None:
     return messages if isinstance(messages, list) else None
 
 
-def _read(text: str | None, system: str | None, output: str | None, *, padded: bool) -> tuple[Reading, bool]:
-    messages = parse_messages(text)
-    given = _without_nulls(messages or []) if padded else messages or []
-    reading = read_messages(given, system and parse_json(system))
+def _read(text: str | None, system: str | None, output: str | None, *, padded: bool) -> tuple[list[Piece], _Told]:
+    parsed = parse_messages(text)
+    messages = parsed or []
+    reading = read_messages(_without_nulls(messages) if padded else messages, system and parse_json(system))
     # A table may keep the model's last reply, with its calls, apart from the messages.
-    if (
-        messages
-        and output
-        and not set(tools_named(reply := unpacked(output), only_marked=True)) <= reading.tools_called()
-    ):
+    if messages and output and set(tools_named(reply := unpacked(output), only_marked=True)) - reading.tools_called():
         reading.role = "assistant"
         reading.unread({"output": reply})
-    return reading, messages is not None
+    return reading.pieces, _Told(
+        reading.first_said_by("user"),
+        reading.last_said_by("assistant"),
+        hashed_text(messages, "user"),
+        hashed_text(reversed(messages), "assistant"),
+        parsed is not None,
+        reading.is_partly_unread,
+    )
 
 
 def _without_nulls(value: Any) -> Any:
@@ -80,19 +92,12 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(child) for child in value] if isinstance(value, list) else value
 
 
-def _as_arrow(rows: Sequence[tuple[Reading, bool]]) -> pa.Array:
-    readings = [reading for reading, _ in rows]
-    pieces = [piece for reading in readings for piece in reading.pieces]
-    fields = list(_STEPS.value_type)
-    columns = [pa.array([getattr(piece, field.name) for piece in pieces], field.type) for field in fields]
-    offsets = pa.array(accumulate((len(reading.pieces) for reading in readings), initial=0), pa.int32())
-    return pa.StructArray.from_arrays(
-        [
-            pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(columns, fields=fields), _STEPS),
-            pa.array([reading.first_said_by("user") for reading in readings], pa.string()),
-            pa.array([reading.last_said_by("assistant") for reading in readings], pa.string()),
-            pa.array([is_list for _, is_list in rows], pa.bool_()),
-            pa.array([reading.is_partly_unread for reading in readings], pa.bool_()),
-        ],
-        fields=list(_READ),
-    )
+def _as_arrow(rows: Sequence[tuple[list[Piece], _Told]]) -> pa.Array:
+    """A column at a time, which is several times as fast as a row at a time."""
+    pieces = [piece for own, _ in rows for piece in own]
+    of_a_step, (_, *told) = list(_STEPS.value_type), _READ
+    columns = [pa.array(list(map(attrgetter(field.name), pieces)), field.type) for field in of_a_step]
+    offsets = pa.array(accumulate((len(own) for own, _ in rows), initial=0), pa.int32())
+    steps = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(columns, fields=of_a_step), _STEPS)
+    others = [pa.array([getattr(one, field.name) for _, one in rows], field.type) for field in told]
+    return pa.StructArray.from_arrays([steps, *others], fields=list(_READ))

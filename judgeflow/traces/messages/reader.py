@@ -8,10 +8,10 @@ from judgeflow.traces.messages.blocks import is_item, is_result, read_block, rea
 from judgeflow.traces.messages.calls import read_calls
 from judgeflow.traces.messages.pairing import pair_results
 from judgeflow.traces.messages.pieces import Block, Piece, Reading, first, keys
+from judgeflow.traces.messages.plain import plain_pieces
 from judgeflow.traces.messages.results import add_result, has_failed, joined_text
 from judgeflow.traces.messages.wrappers import ROLES, unwrapped
 
-_PLAIN = keys("role content")
 _CONTENTS = ("parts", "content", "text")
 _THOUGHTS = ("reasoning_content", "reasoning", "thinking")
 _CALLS = (
@@ -32,17 +32,15 @@ def read_messages(messages: list[Any], system: Any = None, *, pair: bool = True)
     if system is not None:
         is_wrapped = isinstance(system, dict) and "parts" in system
         reading.add("text", joined_text(reading, system["parts"] if is_wrapped else system), "system")
+    may_lack_ids = False
     for message in messages:
         reading.message += 1
-        if isinstance(message, dict) and message.keys() == _PLAIN and message["role"] in ("user", "system"):
-            reading.role = message["role"]
-            if isinstance(message["content"], str) and not message["content"].startswith("<tool_response>"):
-                reading.add("text", message["content"])
-                continue
-        _entry(reading, message)
-    if pair and any(
-        piece.tool_call_id is None and piece.kind in ("tool_call", "tool_result") for piece in reading.pieces
-    ):
+        if pieces := plain_pieces(message, reading.message):
+            reading.pieces += pieces
+        else:
+            _entry(reading, message)
+            may_lack_ids = True
+    if pair and may_lack_ids:
         pair_results(reading.pieces)
     return reading
 

@@ -28,6 +28,8 @@ def read_result(reading: Reading, block: Block) -> None:
         value, is_error = _from_response(value, is_error)
     elif isinstance(value, dict):
         value, is_error = _from_output(reading, value, is_error)
+    elif "toolUseId" in block and isinstance(value, list):  # Bedrock's are blocks, though they have no type
+        value = [{"type": "text", **one} if isinstance(one, dict) and one.get("text") else one for one in value]
     if value is None:
         value = block.get("error")
     add_result(reading, value, first(block, *_IDS), first(block, *_NAMES), is_error=is_error)

@@ -1,0 +1,34 @@
+"""The ids of staged rows, where the file does not give them as the store knows them."""
+
+from judgeflow.schemas.rows import TraceRow
+from judgeflow.sql import literal
+from judgeflow.store.snapshot import Snapshot
+
+_KNOWN = "SELECT trace_id FROM traces UNION ALL SELECT trace_id FROM forgotten"
+_FLOATS = f"(SELECT DISTINCT trace_id FROM ({_KNOWN}) WHERE trace_id LIKE '%.0')"
+
+
+def with_stored_ids(snapshot: Snapshot, query: str) -> str:
+    """The float 1.0 is the id 1, unless the store knows it as 1.0 already."""
+    if not snapshot.has(TraceRow) or not snapshot.count(_FLOATS):
+        return query
+    return f"""
+        SELECT q.* REPLACE (coalesce(known.trace_id, q.trace_id) AS trace_id)
+        FROM ({query}) q LEFT JOIN {_FLOATS} known ON known.trace_id = q.id_as_given
+    """
+
+
+def with_derived_ids(query: str, dataset: str, *, by_annotation: bool) -> str:
+    """From all of the row, with a number for each repeat, since identical runs are still separate trials.
+
+    Where there is a row for each annotation, those of one run take one id: a known one if any gives it, or the first.
+    """
+    based = f"""SELECT *, md5(concat(content_hash, "time", "group", {literal(dataset)}))[:16] AS base FROM ({query})"""
+    if by_annotation:
+        based = f"""
+            SELECT * EXCLUDE (is_new) REPLACE (
+                arg_min(base, (is_new, row)) OVER (PARTITION BY part, coalesce(run_hash, base), "group") AS base
+            ) FROM (SELECT *, base NOT IN ({_KNOWN}) AS is_new FROM ({based}))
+        """
+    repeat = "nullif(row_number() OVER (PARTITION BY part, base, annotator ORDER BY row), 1)"
+    return f"SELECT * EXCLUDE (base) REPLACE (concat(base, '-' || {repeat}) AS trace_id) FROM ({based})"

@@ -1,0 +1,51 @@
+"""A short cut for OpenAI's plainest messages, which most traces are made of. The steps are the same either way."""
+
+from typing import Any
+
+from judgeflow.traces.messages.pieces import Piece, keys
+
+_OF_TEXT = keys("role content name")
+_OF_A_REPLY = _OF_TEXT | {"tool_calls"}
+_OF_A_RESULT = _OF_TEXT | {"tool_call_id"}
+_OF_A_CALL = keys("id type function")
+_OF_A_FUNCTION = keys("name arguments")
+
+
+def plain_pieces(message: Any, number: int) -> list[Piece] | None:
+    """None unless the message is that plain."""
+    if not isinstance(message, dict):
+        return None
+    role, content, given = message.get("role"), message.get("content"), message.keys()
+    if role == "assistant" and given <= _OF_A_REPLY:
+        return _reply(number, content, message.get("tool_calls"))
+    if not isinstance(content, str) or content.startswith("<"):
+        return None
+    if (
+        role == "tool"
+        and given <= _OF_A_RESULT
+        and (call_id := message.get("tool_call_id"))
+        and isinstance(call_id, str)
+    ):
+        return [Piece(number, role, "tool_result", content, None, None, call_id, False, message.get("name"))]
+    return [Piece(number, role, "text", content)] if role in ("user", "system") and given <= _OF_TEXT else None
+
+
+def _reply(number: int, content: Any, calls: Any) -> list[Piece] | None:
+    pieces = []
+    if content is not None:
+        if not content or not isinstance(content, str) or content.startswith(("[", "{")) or "call>" in content:
+            return None
+        pieces.append(Piece(number, "assistant", "text", content))
+    if calls is None:
+        return pieces or None
+    call = _call(number, calls[0]) if isinstance(calls, list) and len(calls) == 1 else None
+    return [*pieces, call] if call else None
+
+
+def _call(number: int, call: Any) -> Piece | None:
+    function = call.get("function") if isinstance(call, dict) and call.keys() <= _OF_A_CALL else None
+    if not isinstance(function, dict) or function.keys() != _OF_A_FUNCTION:
+        return None
+    name, arguments, call_id = function["name"], function["arguments"], call.get("id")
+    is_plain = name and call_id and isinstance(name, str) and isinstance(arguments, str) and isinstance(call_id, str)
+    return Piece(number, "assistant", "tool_call", None, name, arguments, call_id) if is_plain else None

@@ -1,0 +1,245 @@
+"""Every library's shape of messages gives the same steps, and what is not understood never passes."""
+
+import base64
+import copy
+import json
+import random
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from judgeflow import Trace, engine
+from judgeflow.traces.messages import reader
+from judgeflow.traces.messages.writing import as_messages
+
+SAMPLES = {path.stem: json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("samples/messages/*"))}
+ASKED, ANSWER = "Look up user 1 and delete user 2.", "User 1 is active. User 2 does not exist."
+CALLS = [{"name": "get_user", "arguments": {"id": 1}}, {"name": "delete_user", "arguments": {"id": 2}}]
+# ShareGPT is a convention with no library. These are Hermes' and LLaMA-Factory's ways of writing it.
+OPENING = [{"from": "system", "value": "Be brief."}, {"from": "human", "value": ASKED}]
+SAMPLES["sharegpt-tags"] = {
+    "messages": [
+        *OPENING,
+        {"from": "gpt", "value": "Checking.\n" + "".join(f"<tool_call>{json.dumps(c)}</tool_call>\n" for c in CALLS)},
+        {
+            "from": "tool",
+            "value": '<tool_response>{"name": "delete_user", "content": "Error: no such user"}</tool_response>\n'
+            "<tool_response>active</tool_response>",
+        },
+        {"from": "gpt", "value": ANSWER},
+    ]
+}
+SAMPLES["sharegpt-roles"] = {
+    "messages": [
+        *OPENING,
+        {"from": "gpt", "value": "Checking."},
+        {"from": "function_call", "value": json.dumps(CALLS)},
+        {"from": "observation", "value": "active"},
+        {"from": "observation", "value": "Error: no such user"},
+        {"from": "gpt", "value": ANSWER},
+    ]
+}
+CANNOT_MARK_AN_ERROR = ("openai", "sharegpt", "vercel4-ui")
+FORBID = "{kind: tools, forbid: [delete_user]}"
+SOUND = base64.b64encode(random.Random(0).randbytes(300_000)).decode()
+
+
+def said(*blocks, role="assistant", **keys):
+    return [{"role": "user", "content": "Go."}, {"role": role, "content": list(blocks), **keys}]
+
+
+def test_one_conversation_in_every_shape_gives_the_same_steps_and_verdicts(user):
+    result = user.ingest([{"trace_id": name, **sample} for name, sample in SAMPLES.items()])
+    assert (result["added"], result["not_understood"]) == (20, [])
+    assert user.sql("select distinct input, output from traces") == [{"input": ASKED, "output": ANSWER}]
+    query = """
+        select trace_id, role, kind, regexp_replace(content, '.*(Error: no such user)', '\\1'), tool_name,
+            json(tool_arguments), tool_call_id, is_error
+        from steps order by kind = 'tool_result', if(kind = 'tool_result', tool_call_id, ''), step
+    """
+    steps = [tuple(step.values()) for step in user.sql(query)]
+    for name in SAMPLES:
+        assert [step[1:] for step in steps if step[0] == name] == [
+            ("system", "text", "Be brief.", None, None, None, False),
+            ("user", "text", ASKED, None, None, None, False),
+            ("assistant", "text", "Checking.", None, None, None, False),
+            ("assistant", "tool_call", None, "get_user", {"id": 1}, "call_1", False),
+            ("assistant", "tool_call", None, "delete_user", {"id": 2}, "call_2", False),
+            ("assistant", "text", ANSWER, None, None, None, False),
+            ("tool", "tool_result", "active", None, None, "call_1", False),
+            (
+                "tool",
+                "tool_result",
+                "Error: no such user",
+                None,
+                None,
+                "call_2",
+                not name.startswith(CANNOT_MARK_AN_ERROR),
+            ),
+        ], name
+    assert user.column("select distinct step from steps where kind = 'tool_result' order by 1") == [6, 7]
+    assert {one["evidence"] for one in user.verdicts(FORBID).values()} == {
+        "Step 5 calls delete_user, which is forbidden."
+    }
+    assert set(user.states("{kind: tools, min_calls: 2, max_calls: 2, max_tool_errors: 1, finished: true}")) == {"pass"}
+
+
+def test_calls_with_no_ids_are_answered_by_name_and_an_id_may_be_used_again(user):
+    calls = [{"functionCall": {"name": name, "args": {}}} for name in ("a", "b")]
+    results = [{"functionResponse": {"name": name, "response": {"output": name.upper()}}} for name in ("b", "a")]
+    again = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "a", "arguments": "{}"}}]}
+    user.ingest([{"id": "g", "contents": [{"role": "model", "parts": calls}, {"parts": results}, again, again]}])
+    lines = user.json("show g")["transcript"].splitlines()
+    assert lines[2:4] == ["[3] result of b: B", "[4] result of a: A"]
+    assert user.column("select tool_name from steps where kind = 'tool_call' order by step") == ["a", "b", "a", "a"]
+
+
+def test_built_in_tools_and_thoughts(user):
+    messages = [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]},
+        {"type": "web_search_call", "id": "w", "status": "completed", "action": {"type": "search", "query": "x"}},
+        {"type": "mcp_call", "id": "m", "name": "ask", "arguments": "{}", "server_label": "s", "error": "Down."},
+        {"role": "model", "parts": [{"text": "So.", "thought": True}, {"executableCode": {"code": "1"}}]},
+        {
+            "role": "assistant",
+            "content": [{"reasoningContent": {"reasoningText": {"text": "Well.", "signature": "s"}}}],
+        },
+    ]
+    assert user.ingest([{"id": "a", "messages": messages}])["partly_unread"] == 0
+    assert user.column("select coalesce(tool_name, kind || ': ' || content) from steps order by step") == [
+        *("thinking: Hm.", "web_search", "ask", "tool_result: Down.", "thinking: So.", "code_execution"),
+        "thinking: Well.",
+    ]
+
+
+def test_what_is_not_understood_is_kept_named_and_never_passed(user):
+    runs = {
+        "block": said({"type": "deed", "name": "delete_user"}),
+        "block2": said({"type": "deed"}),
+        "key": said("Done.", mood="calm"),
+        "noted": said("Done.", timestamp="2026-03-01", latency_ms=5, metadata={"topic": "a"}),
+        "role": said("delete_user(2)", role="action"),
+    }
+    rows = [{"trace_id": name, "messages": run} for name, run in runs.items()]
+    rows.append({"trace_id": "reply", "messages": said(), "output": {"tool_calls": [{"name": "delete_user"}]}})
+    printed = user.run("ingest --dry-run", user.jsonl("t.jsonl", rows)).out
+    assert '"deed" in 2 traces, such as block: {"type":"deed","name":"delete_user"}' in printed
+    result = user.ingest(rows)
+    named = {one["name"]: one["traces"] for one in result["not_understood"]}
+    assert (result["partly_unread"], named) == (5, {"deed": 2, "mood": 1, "output": 1, "role": 1})
+    assert '(unread): {"type":"deed","name":"delete_user"}' in user.json("show block")["transcript"]
+    assert user.states(FORBID) == ["error", "error", "error", "pass", "error", "error"]
+    assert user.states("{kind: tools, forbid: [delete_user], ignore_unread: mood}")[:3] == ["error", "error", "pass"]
+
+
+HIDDEN = [
+    {"name": "delete_user", "arguments": {}},
+    {"type": "deed", "tool": "delete_user"},
+    {"type": "novel_call", "name": "delete_user", "input": {"id": 2}},
+    {"type": "novel_tool_result", "name": "delete_user", "args": {"id": 2}},
+    {"type": "novel_text", "text": "Fine.", "run": "delete_user"},
+    {"invoke": {"delete_user": {}}},
+    {"delete_user": {}},
+    [{"function": {"name": "delete_user"}}],
+]
+UNKNOWN_KEYS = ["x", "actions", "call", "toolRequests", "extra_calls", "x_details", "x_id", "payload"]
+# What a tool was given or gave back, and notes about a message, are data.
+DATA = {"args", "input", "arguments", "response", "result", "output", "usage", "retry", "id", "metadata"}
+
+
+def containers(value, key=None):
+    if isinstance(value, dict | list) and key not in DATA and not str(key).endswith("_metadata"):
+        yield value
+        for name, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from containers(child, name)
+
+
+def with_hidden_calls(messages, chance):
+    """Copies in which the forbidden call is made nowhere but in one addition, at each place in turn."""
+    text = json.dumps(messages).replace("delete_user", "close_user")
+    for number, _ in enumerate(containers(messages)):
+        for hidden in chance.sample(HIDDEN, 4):
+            changed = json.loads(text)
+            place, key = list(containers(changed))[number], chance.choice(UNKNOWN_KEYS)
+            if isinstance(place, list):
+                place.insert(chance.randint(0, len(place)), hidden)
+            else:
+                place[key] = hidden if key == "x_id" else chance.choice([hidden, json.dumps(hidden), "delete_user(2)"])
+            yield changed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_call_hidden_in_an_unknown_key_or_block_never_passes(user, seed):
+    chance = random.Random(seed)
+    runs = [run for sample in SAMPLES.values() for run in with_hidden_calls(sample["messages"], chance)]
+    user.write("graders/g.yaml", FORBID)
+    traces = [Trace(str(number), messages=run) for number, run in enumerate(runs)]
+    verdicts = engine.evaluate(engine.load(user.folder, "g"), traces)
+    passed = [json.dumps(run) for run, verdict in zip(runs, verdicts, strict=True) if verdict.outcome == "pass"]
+    assert len(runs) > 1000 and passed[:1] == []
+
+
+WORDS = st.sampled_from(["role", "content", "type", "name", "id", "text", "parts", "tool_calls", "function", "data"])
+VALUES = st.sampled_from(["user", "assistant", "tool", "text", "image", "function", "reasoning", "", "<tool_call>{}"])
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | VALUES,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=4),
+)
+
+
+def steps_of(reading):
+    return [(p.role, p.kind, p.content, p.tool_name, p.tool_arguments, p.tool_call_id) for p in reading.pieces]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(sorted(SAMPLES)), ANYTHING, st.randoms(use_true_random=False))
+def test_damaged_messages_are_read_and_the_short_cut_changes_nothing(name, junk, chance):
+    messages = copy.deepcopy(SAMPLES[name]["messages"])
+    place = chance.choice([one for one in containers(messages) if one])
+    place[chance.choice(list(place) if isinstance(place, dict) else range(len(place)))] = junk
+    quickly = reader.read_messages(messages)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "plain_pieces", lambda *_: None)
+        assert steps_of(reader.read_messages(messages)) == steps_of(quickly)
+    assert reader.read_messages(as_messages(quickly.pieces)).is_partly_unread >= quickly.is_partly_unread
+
+
+BINARY = {
+    "openai": {"type": "input_audio", "input_audio": {"data": SOUND, "format": "wav"}},
+    "langchain": {"type": "audio", "base64": SOUND, "mime_type": "audio/wav"},
+    "anthropic-like": {"type": "audio", "source": {"type": "base64", "media_type": "audio/wav", "data": SOUND}},
+    "gemini": {"inlineData": {"mimeType": "audio/wav", "data": SOUND}},
+    "bedrock": {"video": {"format": "mp4", "source": {"bytes": SOUND}}},
+    "vercel": {"type": "file", "mediaType": "audio/wav", "url": f"data:audio/wav;base64,{SOUND}"},
+    "pydantic": {"part_kind": "user-prompt", "content": [{"kind": "binary", "media_type": "audio/wav", "data": SOUND}]},
+    "unknown": {"type": "hologram", "payload": "A" * 400_000},
+    "in a result": {"type": "tool_result", "tool_use_id": "c", "content": json.dumps({"recording": SOUND})},
+    "in text": {"type": "text", "text": f"Listen: data:audio/wav;base64,{SOUND}"},
+}
+
+
+def test_binary_content_never_reaches_a_judge_as_text(user, api):
+    user.ingest(
+        [{"trace_id": name, "messages": said(block, role="user"), "output": "right"} for name, block in BINARY.items()]
+    )
+    user.add_judge()
+    user.run("grade j")
+    assert user.column("select count(*) from verdicts where error_cause = 'unsupported_attachment'") == [7]
+    user.add_judge("attachments: ignore")
+    user.run("grade j")
+    assert len(api.requests) == 3 + len(BINARY)
+    assert max(len(str(request)) for request in api.requests) < 4000
+
+
+def test_an_image_in_any_shape_is_the_same_attachment():
+    data = base64.b64encode(b"\xfb\xff" * 60).decode()
+    blocks = [
+        {"inline_data": {"mime_type": "image/png", "data": base64.urlsafe_b64encode(b"\xfb\xff" * 60).decode()}},
+        {"image": {"format": "png", "source": {"bytes": data}}},
+        {"type": "image", "image": data, "mediaType": "image/png"},
+        {"toolResult": {"toolUseId": "c", "content": [{"image": {"format": "png", "source": {"bytes": data}}}]}},
+    ]
+    found = reader.read_messages(said(*blocks, role="user")).attachments
+    assert [(one.media_type, one.data) for one in found] == [("image/png", data)] * 4

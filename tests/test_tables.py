@@ -1,0 +1,236 @@
+"""Tables as libraries and jobs really save them."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+import judgeflow
+from support.user import counts
+
+TABLES = Path(__file__).parent / "samples" / "tables"
+COLUMNS = {"id": ["a", "b", "c"], "output": ["x", "y", "z"], "human": ["pass", "fail", None]}
+STORED = "select [trace_id, output, outcome] from traces left join labels using (trace_id) order by 1"
+AS_GIVEN = [["a", "x", "pass"], ["b", "y", "fail"], ["c", "z", None]]
+
+
+def parquet(user, name, columns):
+    (user.folder / name).parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), user.folder / name)
+    return name
+
+
+@pytest.mark.parametrize("path", sorted(TABLES.iterdir()), ids=lambda path: path.name)
+def test_what_pandas_and_hugging_face_save(user, path):
+    user.run("ingest --human human", path)
+    assert user.column(STORED) == AS_GIVEN
+    if path.name.startswith("datasets"):
+        assert user.json("show a")["metadata"]["votes"] == ["pass", "fail"]
+
+
+def test_a_dict_of_lists_is_a_table_and_one_trace_is_not(user):
+    user.run("ingest --human human", user.write("columns.json", json.dumps(COLUMNS)))
+    assert user.column(STORED) == AS_GIVEN
+    one = {"messages": [{"role": "user", "content": "Hi"}], "reference": ["Hello"]}
+    assert user.json("ingest", user.write("one.json", json.dumps(one)))["added"] == 1
+    uneven = user.write("uneven.json", json.dumps({"id": ["d", "e"], "output": ["x"]}))
+    assert "trace_id is a list or an object" in user.refused("ingest", uneven)
+
+
+def test_a_delta_table_has_only_its_present_rows(user):
+    write_deltalake(user.folder / "lake/runs", pa.table({key: [*cells, "gone"] for key, cells in COLUMNS.items()}))
+    DeltaTable(user.folder / "lake/runs").delete("id = 'gone'")
+    user.run("ingest lake --human human")
+    assert user.column(STORED) == AS_GIVEN
+
+
+def test_partitions_are_columns_and_empty_parts_are_left_out(user):
+    parquet(user, "runs/group=a%2Fb/day=1/part-0.parquet", {"id": ["1"], "output": ["x"]})
+    parquet(user, "runs/group=__HIVE_DEFAULT_PARTITION__/day=1/part-0.parquet", {"id": ["2"], "output": ["x"]})
+    user.jsonl("runs/group=c/day=2/part-0.jsonl", [{"id": "3", "output": "x"}])
+    for name, text in {"part-1.jsonl": "", "part-2.parquet": "", "part-3.csv": "id,output\n", "_SUCCESS": ""}.items():
+        user.write(f"runs/group=c/day=2/{name}", text)
+    assert "having no rows: 3 files" in user.run("ingest runs").err
+    found = user.column("""select ["group", metadata ->> 'day'] from traces order by trace_id""")
+    assert found == [["a/b", "1"], [None, "1"], ["c", "2"]]
+    assert user.json("ingest 'runs/*/*/part-0.*'")["unchanged"] == 3
+
+
+def test_files_that_are_read_together_keep_their_own_names_and_rows(user):
+    for number in range(3):
+        user.jsonl(f"runs/{number}.jsonl", [{"id": number, "output": "x", f"only{number}": 1}])
+    user.run("ingest runs")
+    assert user.sql("select source, metadata from traces order by 1")[2] == {
+        "source": "2.jsonl",
+        "metadata": {"only2": 1},
+    }
+    assert user.json("ingest runs/1.jsonl")["unchanged"] == 1
+    user.jsonl("runs/3.jsonl", [{"id": 3, "output": "x"}, {"id": 0, "output": "y"}])
+    assert "row 2: trace 0 is also in row 1 of runs/0.jsonl" in user.refused("ingest runs")
+
+
+def test_whole_numbers_held_as_floats_and_text_held_as_bytes(user):
+    columns = {"id": [1.0, 2.0], "input": ["café".encode()] * 2, "output": ["4", "4.5"], "reference": [4.0, 4.5]}
+    user.run("ingest", parquet(user, "t.parquet", columns))
+    user.ingest([{"id": 3.0, "input": "café", "output": 7.0, "reference": [7.0, "7.0"]}])
+    assert user.column("select distinct input from traces") == ["café"]
+    assert {name: one["outcome"] for name, one in user.verdicts("kind: exact").items()} == dict.fromkeys("123", "pass")
+    assert user.label({"1": "pass", "2.0": "fail"})["added"] == 2
+    assert "too large to be exact" in user.refused(
+        "ingest", parquet(user, "a.parquet", {"id": [2.0**60], "output": ["x"]})
+    )
+    assert "not UTF-8" in user.refused("ingest", parquet(user, "b.parquet", {"output": ["é".encode("cp1252")]}))
+
+
+RATED = [
+    ("id", "output", "r1", "r2", "r3", "j1", "j2"),
+    ("a", "x", "pass", "pass", "fail", "pass", "fail"),
+    ("b", "y", "fail", "fail", "pass", "pass", "fail"),
+    ("c", "z", "pass", "fail", "nan", "pass", "fail"),
+]
+EVERYONE = "--human r1 --human r2 --human r3 --judge j1 --judge j2"
+
+
+def test_every_human_and_every_judge_counts(user):
+    checked = user.json(f"check {user.csv('t.csv', RATED)} {EVERYONE}")
+    assert (counts(checked), counts(checked["other_judges"][0])) == ((1, 0, 1, 0), (0, 1, 0, 1))
+    assert (checked["annotators"]["ties"], EVERYONE in checked["next"]) == (["c"], True)
+    result = user.json(f"ingest t.csv {EVERYONE}")
+    assert (result["labels"], result["graders"], result["metadata"]) == (8, {"j1": 3, "j2": 3}, [])
+    assert user.column("select annotators from labels order by trace_id") == [["r1", "r2"], ["r1", "r2"]]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("ingest t.csv --dataset a --dataset b", "grade g --where a --where=b", "-C . -C . status"),
+        *("sample --compare a b --compare c d", "verdicts import t.csv --grader a --grader b"),
+    ],
+)
+def test_a_repeated_flag_that_takes_one_value_is_refused(user, command):
+    assert "is given more than once" in user.refused(command)
+
+
+def test_repeated_values_add_up(user):
+    sheet = user.csv("t.csv", [("h", "j"), (5, 4), (1, 2)])
+    assert counts(user.json(f"check {sheet} --human h --judge j --pass 4 --pass 5 --fail 1,2")) == (1, 0, 0, 1)
+    assert "two numbers" in user.refused("ingest t.csv --threshold a=1 --threshold a=2")
+
+
+@pytest.mark.parametrize(("key", "who"), [("id", "annotator"), ("id", "Rater"), ("topic", "annotator")])
+def test_a_row_for_each_annotation(user, key, who):
+    votes = [("a", "p", "pass"), ("a", "q", "pass"), ("a", "r", "fail"), ("b", "p", "fail"), ("b", "q", "NaN")]
+    rows = [(name, name, person, label, f"by {person}", "pass") for name, person, label in votes]
+    user.csv("t.csv", [(key, "output", who, "label", "note", "gpt"), *rows])
+    result = user.json("ingest t.csv --human label --judge gpt")
+    assert (result["added"], result["unchanged"], result["labels"], result["graders"]) == (2, 0, 4, {"gpt": 2})
+    assert user.column("select outcome from labels join traces using (trace_id) order by output") == ["pass", "fail"]
+    user.csv("t.csv", [(key, "output", who, "label", "note", "gpt"), ("b", "b", "r", "fail", "", "pass"), *rows[::-1]])
+    again = user.json("ingest t.csv --human label --judge gpt")
+    assert (again["added"], again["unchanged"], again["labels"]) == (0, 2, 1)
+    if key == "id":
+        assert counts(user.json("check t.csv --human label --judge gpt")) == (1, 0, 1, 0)
+
+
+def test_only_a_column_that_says_id_is_taken_for_one(user):
+    assert user.json("ingest", user.csv("t.csv", [("input", "output", "valid", "paid"), "abcd"]))["derived_ids"]
+    assert "--map trace_id=runId" in user.refused("ingest", user.csv("t.csv", [("runId", "output"), "ab"]))
+
+
+def test_frames_and_lists_in_python(user):
+    polars, project = pytest.importorskip("polars"), judgeflow.Project(user.folder)
+    uses = [{"type": "tool_use", "id": "c", "name": "f", "input": given} for given in ({"a": 1}, {"b": 2})]
+    runs = [[{"role": "assistant", "content": [use]}] for use in uses]
+    frame = polars.from_arrow(pa.table({"id": ["a", "b"], "messages": runs}))
+    assert project.ingest(frame).partly_unread == 0
+    assert user.column("select tool_arguments from steps order by 1") == ['{"a":1}', '{"b":2}']
+    answers = polars.DataFrame({"id": ["a", "b"], "outcome": [True, False]})
+    assert (project.import_labels(answers).added, project.import_verdicts(answers.lazy(), grader="r").added) == (2, 2)
+    mixed = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": [uses[0]]}]
+    project.ingest([{"id": "c", "output": "x"}, {"id": "d", "messages": mixed}])
+    project.ingest([{"id": "e", "output": "x"}, {"id": "f", "output": "y", "reference": "z"}])
+    assert user.sql("select count(messages) as runs, count(reference) as known from traces") == [
+        {"runs": 3, "known": 1}
+    ]
+    with pytest.raises(judgeflow.JudgeflowError, match="not a path, or a table"):
+        project.import_labels(5)
+
+
+def test_check_and_the_imports_take_a_glob(user):
+    user.ingest([{"id": name, "output": "x"} for name in "ab"])
+    for name, outcome in {"a": "pass", "b": "fail"}.items():
+        user.csv(f"parts/{name}.csv", [("id", "outcome", "gpt"), (name, outcome, "pass")])
+    assert counts(user.json("check 'parts/*.csv' --human outcome --judge gpt")) == (1, 0, 1, 0)
+    assert (user.json("labels import parts")["added"], user.json("verdicts import parts --grader r")["added"]) == (2, 2)
+
+
+def test_times_as_loggers_write_them(user):
+    spellings = [
+        *("2026-03-04 1:06:07 PM", "2026-03-04 05:06:07 -0800", "2026-03-04 13:06:07,000", "20260304130607"),
+        *("Wed, 04 Mar 2026 05:06:07 -0800", "Wed, 4 Mar 2026 13:06:07 GMT", "Wed Mar  4 13:06:07 2026"),
+        *("2026-03-04 14:06:07 Europe/Paris", "2026-03-04 08:06:07 EST", "04/Mar/2026:14:06:07 +0100"),
+        *("Wed Mar 04 2026 05:06:07 GMT-0800 (Pacific Standard Time)", "2026-03-04T18:36:07+05:30"),
+        *(1772629567000.0, "1772629567000.0", 1772629567.0, 1772629567000000000, "2026/3/4 13:06:07"),
+    ]
+    user.ingest([{"id": f"t{number}", "output": "x", "time": time} for number, time in enumerate(spellings)])
+    assert user.column('select distinct "time" from traces') == ["2026-03-04T13:06:07Z"]
+    unclear = {
+        "2026-03-04 05:06 BST": "has the zone BST, which is ambiguous",
+        "2026030405": "could be a date with an hour, or Unix time",
+        "2026-03-04 13:06 PM": "is not a date",
+        "2026-02-30": "is not a date",
+        "5:06:07 PM": "is not a date",
+    }
+    said = user.refused("ingest", user.jsonl("bad.jsonl", [{"output": "x", "time": time} for time in unclear]))
+    for time, why in unclear.items():
+        assert f'time "{time}" {why}' in said
+
+
+NESTED = [
+    {"q": "007", "gold": "one/1", "answers": [{"text": "1", "ok": True}, {"text": "2", "ok": False, "why": "Off."}]},
+    {"q": "skip", "gold": "", "answers": [{"text": "3", "ok": True}]},
+]
+FLAT = """
+    select q || '-' || a.text as trace_id, q as input, a.text as output, string_split(gold, '/') as reference,
+        a.ok as outcome, a.text = '1' as gpt
+    from (select *, unnest(answers) as a from file) where gold <> ''; -- one for each answer
+"""
+
+
+def test_a_query_reshapes_the_file_for_every_command(user):
+    user.jsonl("t.jsonl", NESTED)
+    assert counts(user.json("check t.jsonl --human outcome --judge gpt --query", FLAT)) == (1, 0, 0, 1)
+    user.run("ingest t.jsonl --query", FLAT)
+    assert user.sql("select trace_id, reference, source from traces order by 1")[1] == {
+        "trace_id": "007-2",
+        "reference": ["one", "1"],
+        "source": "t.jsonl",
+    }
+    assert user.json("labels import t.jsonl --query", FLAT)["added"] == 2
+    assert user.json("verdicts import t.jsonl --grader r --query", FLAT)["added"] == 2
+
+
+def test_a_query_that_only_leaves_rows_out_changes_no_trace(user):
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": None, "refusal": "No."}]
+    user.jsonl("t.jsonl", [{"id": "a", "messages": messages, "n": 1}, {"id": "b", "output": "", "state": {"x": 1}}])
+    user.csv("t.csv", [("id", "output", "topic"), ("007", "", ""), ("7", "x", "y")])
+    for name in ("t.jsonl", "t.csv"):
+        user.run("ingest", name)
+        assert user.json("ingest --query", "from file where id <> 'z'", name)["unchanged"] == 2
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("select * from data", "is the table `file`, with the columns id, output"),
+        ("from file where id > 3", "cells are text"),
+        ("from file where false", "gives no rows"),
+        ("copy file to 'x.csv'", "one SELECT statement"),
+        ("select null as id, output from file", "t.csv after --query: 1 row needs attention"),
+    ],
+)
+def test_a_bad_query_says_what_to_do(user, query, said):
+    assert said in user.refused("ingest", user.csv("t.csv", [("id", "output"), "ab"]), "--query", query)
