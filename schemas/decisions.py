@@ -228,11 +228,13 @@ class Why(Enum):
     SCORES_OF_NO_TRACE = auto()
     PARTLY_UNREAD = auto()
     NOT_UNDERSTOOD = auto()
+    MORE_NOT_UNDERSTOOD = auto()
     READS_DIFFERENTLY = auto()
     MAY_READ_DIFFERENTLY = auto()
     COST_OF_REPLACING = auto()
+    REPLACING_IS_FREE = auto()
     STORED_UNDER_OTHER_IDS = auto()
-    ALSO_ANONYMOUS = auto()
+    STILL_ANONYMOUS = auto()
 
 
 @dataclass(frozen=True, init=False)

@@ -80,6 +80,10 @@ class _NamesAnswers:
     def judges(self) -> list[str]:
         return _each(vars(self)["judge"])
 
+    @property
+    def answer_columns(self) -> list[str]:
+        return [*self.humans, *self.judges]
+
 
 def _each(columns: _Columns | None) -> list[str]:
     return [name for name in dict.fromkeys([columns] if isinstance(columns, str) else columns or ()) if name]

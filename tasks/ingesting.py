@@ -1,15 +1,15 @@
 """Ingesting files: their traces, and the labels and verdicts that come with them."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from judgeflow.errors import CannotWrite, JudgeflowError, StoreDamaged, shorten, writing_to
+from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.logs import as_tables
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.finding import find_files
@@ -17,10 +17,9 @@ from judgeflow.exchange.reading.query import queried
 from judgeflow.exchange.scores import Scores, ScoreSheet
 from judgeflow.exchange.sheet import Answers
 from judgeflow.exchange.staging import TRACE_FIELDS
-from judgeflow.exchange.traces import OF_A_LABEL, StagedTraces
-from judgeflow.exchange.verdicts import OutsideJudge, check_verdicts, import_verdicts
-from judgeflow.graders.load import load_grader
-from judgeflow.labels.importing import NO_NAME, check_labels, import_labels
+from judgeflow.exchange.traces import StagedTraces
+from judgeflow.exchange.verdicts import OutsideJudge, import_verdicts
+from judgeflow.labels.importing import import_labels
 from judgeflow.progress import progress
 from judgeflow.project.folder import check_name
 from judgeflow.project.workspace import Workspace
@@ -33,6 +32,7 @@ from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import ids_table
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.store import retried
+from judgeflow.tasks.answer_columns import AnswerColumn, checked_columns, grader_name
 
 
 @dataclass
@@ -40,19 +40,6 @@ class _Kept:
     graders: Counter[str] = field(default_factory=Counter)
     labels: int = 0
     notes: list[Reason] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class _AnswerColumn:
-    """A column that `--human` or, with `judge`, `--judge` named."""
-
-    answers: Answers
-    judge: OutsideJudge | None = None
-    person: str | None = None
-
-    @property
-    def as_labels(self) -> ImportLabelsOptions:
-        return ImportLabelsOptions(self.answers.name, by=self.person)
 
 
 def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
@@ -68,10 +55,10 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
         with progress("Reading traces"):
             tables = as_tables(files, options, scores, scratch)
             if options.query:
-                expected = [*TRACE_FIELDS, *(options.map or {}).values(), *options.humans, *options.judges]
-                tables = {
-                    name: own and [queried(own, options.query, expected, scratch)] for name, own in tables.items()
-                }
+                expected = [*TRACE_FIELDS, *(options.map or {}).values(), *options.answer_columns]
+                for name, own in tables.items():
+                    if own:
+                        tables[name] = [queried(own, options.query, expected, scratch, None if name == TABLE else name)]
         kept.notes += [Reason(Why.SCORES_OF_NO_TRACE, score=name, scores=n) for name, n in scores.of_no_trace.items()]
         result, columns = _store_traces(workspace, files, tables, options, scratch)
         if options.dry_run:
@@ -83,8 +70,7 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
                 kept.graders[column.judge.name] += import_verdicts(workspace, column.answers, column.judge).added
             else:
                 kept.labels += import_labels(workspace, column.answers, column.as_labels).added
-        if len(options.humans) > 1:
-            kept.notes += _given_anonymously(workspace, files)
+            kept.notes += column.notes
     return result.model_copy(
         update={"graders": dict(kept.graders), "labels": kept.labels, "notes": [*result.notes, *sentences(kept.notes)]}
     )
@@ -97,7 +83,7 @@ def _store_traces(
     tables: Mapping[str, Sequence[File]],
     options: IngestOptions,
     scratch: Path,
-) -> tuple[Ingested, list[_AnswerColumn]]:
+) -> tuple[Ingested, list[AnswerColumn]]:
     with (
         workspace.snapshot() if options.dry_run else workspace.editing(TraceRow) as snapshot,
         nullcontext(scratch) if options.dry_run else workspace.store.scratch() as folder,
@@ -108,43 +94,10 @@ def _store_traces(
             staged.stage(format_name, own, advance)
         staged.check(files)
         # Before the traces are stored, so that one bad answer stores nothing.
-        columns = list(_answer_columns(workspace, staged, options))
-        for column in columns:
-            if column.judge:
-                check_verdicts(workspace, snapshot, column.answers, column.judge)
-            else:
-                check_labels(workspace, snapshot, column.answers, column.as_labels)
+        columns = checked_columns(workspace, snapshot, staged, options)
         if not options.dry_run:
             staged.store()
     return staged.result, columns
-
-
-def _answer_columns(workspace: Workspace, staged: StagedTraces, options: IngestOptions) -> Iterator[_AnswerColumn]:
-    if not options.humans and not options.judges:
-        return
-    unread, values = dict.fromkeys(("trace_id", "category"), ""), options.values or {}
-    about = {field: column for field, column in (options.map or {}).items() if field in OF_A_LABEL}
-    for file, traces in staged.traces_by_row():
-        for human in options.humans:
-            if len(options.humans) == 1:
-                yield _AnswerColumn(Answers([file], {"outcome": human, **unread, **about}, values, traces))
-            else:  # each column is one person's
-                columns = {"outcome": human, **unread, **dict.fromkeys(OF_A_LABEL, "")}
-                yield _AnswerColumn(Answers([file], columns, values, traces), person=human)
-        for judge in options.judges:
-            columns = {"outcome": judge, "score": "", "error": "", **unread}
-            columns |= {"evidence": ""} if len(options.judges) > 1 else {}
-            yield _AnswerColumn(Answers([file], columns, values, traces), OutsideJudge(_grader_name(workspace, judge)))
-
-
-def _given_anonymously(workspace: Workspace, files: Sequence[File]) -> list[Reason]:
-    with workspace.snapshot() as snapshot:
-        labels = snapshot.count(
-            "label_history WHERE annotator = $name AND source IN (SELECT unnest($sources::VARCHAR[]))",
-            name=NO_NAME,
-            sources=[Path(file.name).name for file in files],
-        )
-    return [Reason(Why.ALSO_ANONYMOUS, labels=labels)] if labels else []
 
 
 def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreSheet], kept: _Kept) -> None:
@@ -163,7 +116,7 @@ def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreS
                     workspace, answers, ImportLabelsOptions(sheet.path, criterion=criterion)
                 ).added
             else:
-                grader = _grader_name(workspace, name)
+                grader = grader_name(workspace, name)
                 judge = OutsideJudge(grader, criterion=None if grader in workspace.grader_names() else criterion)
                 kept.graders[grader] = import_verdicts(workspace, answers, judge).added
         except (CannotWrite, StoreDamaged):
@@ -185,9 +138,3 @@ def _of_stored_traces(workspace: Workspace, sheet: ScoreSheet, kept: _Kept) -> A
         kept.notes.append(Reason(Why.SCORES_WITHOUT_TRACES, score=sheet.name, scores=len(last) - len(known)))
     sheet.path.write_text("".join(json.dumps(row) + "\n" for row in known), encoding="utf-8")
     return Answers([File(sheet.path, f"the score {sheet.name}")]) if known else None
-
-
-def _grader_name(workspace: Workspace, score: str) -> str:
-    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", score).strip("-_.")[:90] or "score"
-    is_taken = name in workspace.grader_names() and not load_grader(workspace, name).is_imported
-    return f"{name}-logged" if is_taken else name

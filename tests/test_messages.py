@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judgeflow import Trace, engine
+from judgeflow.traces.binary import text_without_binary
 from judgeflow.traces.messages import reader
 from judgeflow.traces.messages.writing import as_messages
 
@@ -42,6 +43,7 @@ SAMPLES["sharegpt-roles"] = {
     ]
 }
 CANNOT_MARK_AN_ERROR = ("openai", "sharegpt", "vercel4-ui")
+OFFERED = {"type": "function", "function": {"name": "delete_user", "parameters": {"type": "object"}}}
 FORBID = "{kind: tools, forbid: [delete_user]}"
 SOUND = base64.b64encode(random.Random(0).randbytes(300_000)).decode()
 
@@ -119,7 +121,7 @@ def test_what_is_not_understood_is_kept_named_and_never_passed(user):
         "block": said({"type": "deed", "name": "delete_user"}),
         "block2": said({"type": "deed"}),
         "key": said("Done.", mood="calm"),
-        "noted": said("Done.", timestamp="2026-03-01", latency_ms=5, metadata={"topic": "a"}),
+        "noted": said("Done.", timestamp="2026-03-01", latency_ms=5, metadata={"topic": "a", "tools": [OFFERED]}),
         "role": said("delete_user(2)", role="action"),
     }
     rows = [{"trace_id": name, "messages": run} for name, run in runs.items()]
@@ -128,10 +130,39 @@ def test_what_is_not_understood_is_kept_named_and_never_passed(user):
     assert '"deed" in 2 traces, such as block: {"type":"deed","name":"delete_user"}' in printed
     result = user.ingest(rows)
     named = {one["name"]: one["traces"] for one in result["not_understood"]}
-    assert (result["partly_unread"], named) == (5, {"deed": 2, "mood": 1, "output": 1, "role": 1})
+    assert (result["partly_unread"], named) == (5, {"deed": 2, "mood": 1, "output": 1, "role:action": 1})
     assert '(unread): {"type":"deed","name":"delete_user"}' in user.json("show block")["transcript"]
     assert user.states(FORBID) == ["error", "error", "error", "pass", "error", "error"]
     assert user.states("{kind: tools, forbid: [delete_user], ignore_unread: mood}")[:3] == ["error", "error", "pass"]
+
+
+def test_a_result_of_a_tool_that_was_never_called_is_not_passed(user):
+    results = [
+        {"role": "tool", "name": "delete_user", "tool_call_id": "c", "content": "Done."},
+        {"role": "user", "parts": [{"functionResponse": {"name": "delete_user", "parts": 5}}]},
+    ]
+    found = user.ingest([{"messages": [*said("On it."), result]} for result in results])["not_understood"]
+    assert [(one["name"], one["traces"]) for one in found] == [("result_without_call", 2)]
+    assert user.states(FORBID) == ["error", "error"]
+
+
+def test_names_past_the_first_twenty_are_counted(user):
+    result = user.ingest([{"messages": said("Hi.", **{f"key{n}": "x" for n in range(23)})}])
+    assert len(result["not_understood"]) == 20 and "3 other names" in result["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"type": "video", "url": "https://example.org/v/1", "title": "Cats"},
+        [{"type": "document", "source": "wiki", "content": "Refunds take a week."}],
+        [{"type": "text", "text": "Found:"}, {"type": "file", "path": "a.py", "content": "print(1)"}],
+    ],
+)
+def test_a_tools_own_data_is_not_taken_for_a_file(data):
+    reading = reader.read_messages([{"role": "tool", "tool_call_id": "c", "content": data}])
+    last = data[-1] if isinstance(data, list) else data
+    assert reading.attachments == [] and json.dumps(last, separators=(",", ":")) in reading.pieces[0].content
 
 
 HIDDEN = [
@@ -145,8 +176,15 @@ HIDDEN = [
     [{"function": {"name": "delete_user"}}],
 ]
 UNKNOWN_KEYS = ["x", "actions", "call", "toolRequests", "extra_calls", "x_details", "x_id", "payload"]
+NOTES = ["extra", "metadata", "details", "context", "data", "annotations", "tool"]
+IN_A_NOTE = [
+    {"action": {"tool": "delete_user", "params": {}}},
+    {"steps": [json.dumps({"name": "delete_user", "parameters": {"id": 2}})]},
+    {"then": {"tool_name": "delete_user"}},
+    {"then": {"function": {"name": "delete_user"}}},
+]
 # What a tool was given or gave back, and notes about a message, are data.
-DATA = {"args", "input", "arguments", "response", "result", "output", "usage", "retry", "id", "metadata"}
+DATA = {"args", "input", "arguments", "response", "result", "output", "usage", "retry", "id", "metadata", "annotations"}
 
 
 def containers(value, key=None):
@@ -167,6 +205,10 @@ def with_hidden_calls(messages, chance):
                 place.insert(chance.randint(0, len(place)), hidden)
             else:
                 place[key] = hidden if key == "x_id" else chance.choice([hidden, json.dumps(hidden), "delete_user(2)"])
+            yield changed
+        changed = json.loads(text)
+        if isinstance(place := list(containers(changed))[number], dict):
+            place[chance.choice([key for key in NOTES if key not in place])] = chance.choice(IN_A_NOTE)
             yield changed
 
 
@@ -203,7 +245,8 @@ def test_damaged_messages_are_read_and_the_short_cut_changes_nothing(name, junk,
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reader, "plain_pieces", lambda *_: None)
         assert steps_of(reader.read_messages(messages)) == steps_of(quickly)
-    assert reader.read_messages(as_messages(quickly.pieces)).is_partly_unread >= quickly.is_partly_unread
+    if quickly.is_partly_unread:
+        assert reader.read_messages(as_messages(quickly.pieces)).is_partly_unread
 
 
 BINARY = {
@@ -231,6 +274,16 @@ def test_binary_content_never_reaches_a_judge_as_text(user, api):
     user.run("grade j")
     assert len(api.requests) == 3 + len(BINARY)
     assert max(len(str(request)) for request in api.requests) < 4000
+
+
+def test_base64_is_told_from_other_long_text():
+    wrapped = base64.encodebytes(base64.b64decode(SOUND)).decode()
+    for binary in (wrapped, json.dumps(wrapped), SOUND.replace("/", "\\/"), SOUND.replace("+", "\\u002B")):
+        assert len(text_without_binary(binary)) < 100
+    paths = "\n".join(
+        f"/srv/Builds/project_{n}/target/release/incremental/some_long_folder_name/{n}" for n in range(100)
+    )
+    assert text_without_binary(paths) == paths
 
 
 def test_an_image_in_any_shape_is_the_same_attachment():

@@ -40,6 +40,7 @@ def test_ingesting_again_changes_nothing_and_says_what_replacing_would_cost(old)
     assert "With --replace, 2 labels and 2 verdicts" in result["notes"][1]
     assert old.json("ingest no-ids.jsonl")["reads_differently"] == 1
     assert old.json("ingest labelled.jsonl --human human")["notes"] == []
+    assert old.json("ingest annotations.jsonl --human human")["labels"] == 0
     assert "under other ids" in " ".join(old.json("ingest braintrust.jsonl --dry-run")["notes"])
     assert "it now reads differently" in old.refused("ingest floats.jsonl")
     assert old.sql(KEPT) == before

@@ -85,6 +85,13 @@ def test_whole_numbers_held_as_floats_and_text_held_as_bytes(user):
     assert "not UTF-8" in user.refused("ingest", parquet(user, "b.parquet", {"output": ["é".encode("cp1252")]}))
 
 
+def test_a_float_still_matches_text_that_spells_it_with_its_point(user):
+    pairs = [(4.0, "4.0"), ("4.0", 4.0), ("4.0", [4.0]), (4.0, ["x", "4.0"]), (4.0, "4"), ("4", 4.0), (4.0, 4)]
+    user.ingest([{"id": n, "output": output, "reference": reference} for n, (output, reference) in enumerate(pairs)])
+    user.run("ingest", parquet(user, "t.parquet", {"output": ["4.0", "4"], "reference": [4.0, 4.0]}))
+    assert user.states("kind: exact") == ["pass"] * 9
+
+
 RATED = [
     ("id", "output", "r1", "r2", "r3", "j1", "j2"),
     ("a", "x", "pass", "pass", "fail", "pass", "fail"),
@@ -133,6 +140,49 @@ def test_a_row_for_each_annotation(user, key, who):
     assert (again["added"], again["unchanged"], again["labels"]) == (0, 2, 1)
     if key == "id":
         assert counts(user.json("check t.csv --human label --judge gpt")) == (1, 0, 1, 0)
+
+
+VOTES = "select list([annotator, outcome] order by annotator) from label_history where trace_id = 'a'"
+
+
+def test_a_sheet_that_gains_a_second_rater_gives_nobody_two_votes(user):
+    rows = [("id", "output", "rater", "label"), ("a", "x", "p", "pass"), ("a", "x", "q", "fail")]
+    user.run("ingest --human label", user.csv("monday.csv", rows[:2]))
+    user.run("ingest --human label", user.csv("tuesday.csv", rows))
+    assert user.column(VOTES) == [[["p", "pass"], ["q", "fail"]]]
+
+
+def test_labels_that_were_stored_with_no_name_are_not_given_again_under_one(user):
+    rows = [("id", "output", "rater", "label"), ("a", "x", "p", "pass"), ("a", "x", "q", "fail")]
+    user.run("ingest --human label --map annotator=", user.csv("t.csv", rows[:2]))
+    assert user.json("labels import --map outcome=label", user.csv("copy.csv", rows[:2]))["unchanged"] == 1
+    user.run("ingest --human label", user.csv("t.csv", [rows[0], rows[2], rows[1]]))
+    assert user.column(VOTES) == [[["anonymous", "pass"], ["q", "fail"]]]
+
+
+def test_naming_more_columns_later_gives_nobody_two_votes(user):
+    user.run("ingest --human r3", user.csv("t.csv", RATED))
+    result = user.json(f"ingest t.csv {EVERYONE}")
+    assert (result["unchanged"], result["labels"], "The column r3" in result["notes"][0]) == (3, 6, True)
+    assert user.json(f"ingest t.csv {EVERYONE}")["labels"] == 0
+    user.run("ingest --human r1", user.csv("t.csv", [row[:3] for row in RATED]), "--replace")
+    assert "anonymous" not in user.column("select unnest(annotators) from labels")
+    assert "goes with one --human" in user.refused("ingest t.csv --human r1 --human output --map note=id")
+
+
+def test_a_changed_row_of_the_same_annotator_is_refused(user):
+    rows = [("id", "output", "annotator", "topic", "label"), ("a", "x", "p", "cats", "pass")]
+    user.run("ingest --human label", user.csv("t.csv", rows))
+    user.csv("t.csv", [rows[0], ("a", "x", "p", "dogs", "pass")])
+    assert "different content (metadata)" in user.refused("ingest t.csv --human label")
+    assert (
+        user.json("ingest --human label", user.csv("q.csv", [rows[0], ("a", "x", "q", "cats", "pass")]))["labels"] == 1
+    )
+
+
+def test_a_time_in_the_hour_that_the_clocks_repeat_is_refused(user):
+    sheet = user.csv("t.csv", [("output", "time"), ("x", "2026-10-25 01:30 Europe/London")])
+    assert "when the clocks change" in user.refused("ingest", sheet)
 
 
 def test_only_a_column_that_says_id_is_taken_for_one(user):

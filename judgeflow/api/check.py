@@ -18,7 +18,7 @@ def check(options: CheckOptions) -> results.CheckedJudges:
     from judgeflow.exchange.answers import opened_answers
     from judgeflow.trust import check as measuring
 
-    with opened_answers(options, {}, [*options.humans, *options.judges]) as answers:
+    with opened_answers(options, {}, options.answer_columns) as answers:
         result = measuring.check(answers, options)
     if options.report:
         from judgeflow.web.report.write import write_check_report

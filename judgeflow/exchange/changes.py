@@ -1,7 +1,7 @@
 """Staged traces against each other, and against those that are stored."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems, RowOf
@@ -18,6 +18,7 @@ from judgeflow.traces.messages.columns import READER
 
 _CONTENT = ("input", "output", "reference", "messages", "state", "metadata", "attachments", "files", *PAIR_FIELDS)
 _DIFFERING = ", ".join(f"if(s.{name}::VARCHAR IS DISTINCT FROM t.{name}::VARCHAR, '{name}', NULL)" for name in _CONTENT)
+_SAME_RUN = [f's."{name}" IS NOT DISTINCT FROM t."{name}"' for name in (*_CONTENT, "group") if name != "metadata"]
 _CONFLICTS = f"""
     SELECT c.*, concat_ws(', ', {_DIFFERING}) AS fields, t.reader IS DISTINCT FROM {READER} AS is_old
     FROM changes c JOIN staged s USING (file, row, trace_id) JOIN {WHOLE_TRACES} t USING (trace_id)
@@ -76,10 +77,19 @@ def overlook_redaction(connection: Connection, dataset: str, redactor: Redactor)
     _overlook(connection, dataset, alike)
 
 
-def overlook_annotations(connection: Connection, dataset: str) -> None:
-    """Nor has one whose first row is now another person's annotation."""
-    alike = [f's."{name}" IS NOT DISTINCT FROM t."{name}"' for name in (*_CONTENT, "group") if name != "metadata"]
-    _overlook(connection, dataset, ["s.annotator IS NOT NULL", *alike])
+def overlook_annotations(connection: Connection, dataset: str, column: str) -> None:
+    """Nor has one with several people's rows, or another person's. `column` names the person."""
+    who = literal(f"$.{json.dumps(column, ensure_ascii=False)}")
+    is_of_others = f"(s.metadata ->> {who}) IS DISTINCT FROM (t.metadata ->> {who})"
+    has_several = "trace_id IN (SELECT trace_id FROM repeats)"
+    _overlook(connection, dataset, ["s.annotator IS NOT NULL", f"({has_several} OR {is_of_others})", *_SAME_RUN])
+
+
+def overlook_answers(connection: Connection, dataset: str, columns: Collection[str]) -> None:
+    """Nor has one whose labels or verdicts were taken for metadata the last time."""
+    removal = literal(json.dumps(dict.fromkeys(columns)))
+    same_metadata = f"json_merge_patch(s.metadata, {removal}) = json_merge_patch(t.metadata, {removal})"
+    _overlook(connection, dataset, [same_metadata, 's."time" IS NOT DISTINCT FROM t."time"', *_SAME_RUN])
 
 
 def _overlook(connection: Connection, dataset: str, conditions: Sequence[str]) -> None:

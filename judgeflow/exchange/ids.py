@@ -22,12 +22,16 @@ def with_derived_ids(query: str, dataset: str, *, by_annotation: bool) -> str:
     """From all of the row, with a number for each repeat, since identical runs are still separate trials.
 
     Where there is a row for each annotation, those of one run take one id: a known one if any gives it, or the first.
+    A row whose own id is known keeps it, since the first release made a trace of each.
     """
     based = f"""SELECT *, md5(concat(content_hash, "time", "group", {literal(dataset)}))[:16] AS base FROM ({query})"""
     if by_annotation:
         based = f"""
             SELECT * EXCLUDE (is_new) REPLACE (
-                arg_min(base, (is_new, row)) OVER (PARTITION BY part, coalesce(run_hash, base), "group") AS base
+                CASE WHEN is_new
+                    THEN arg_min(base, (is_new, row)) OVER (PARTITION BY part, coalesce(run_hash, base), "group")
+                    ELSE base
+                END AS base
             ) FROM (SELECT *, base NOT IN ({_KNOWN}) AS is_new FROM ({based}))
         """
     repeat = "nullif(row_number() OVER (PARTITION BY part, base, annotator ORDER BY row), 1)"

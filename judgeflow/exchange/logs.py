@@ -11,7 +11,7 @@ from uuid import uuid4
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.exchange.importers.base import Importer, Record, Score
 from judgeflow.exchange.importers.registry import TABLE, Formats
-from judgeflow.exchange.reading.files import File
+from judgeflow.exchange.reading.files import File, name_of
 from judgeflow.exchange.scores import Scores
 from judgeflow.progress import warn
 from judgeflow.schemas.options import IngestOptions
@@ -20,7 +20,7 @@ from judgeflow.schemas.options import IngestOptions
 def as_tables(files: Sequence[File], options: IngestOptions, scores: Scores, scratch: Path) -> dict[str, list[File]]:
     """The tables of each format. A log of scores alone, or of nothing, has none."""
     formats, by_format = Formats(), defaultdict(list)
-    own_columns = [*(options.map or {}).values(), *options.humans, *options.judges]
+    own_columns = [*(options.map or {}).values(), *options.answer_columns]
     for file in files:
         by_format[formats.named(options.format) if options.format else formats.of(file, own_columns)].append(file)
     tables = {TABLE: by_format.pop(TABLE)} if TABLE in by_format else {}
@@ -51,7 +51,7 @@ def _sheet(importer: Importer, name: str, log: File, scratch: Path, *, names_ans
 
 
 def _converted(importer: Importer, name: str, logs: Sequence[File], scores: Scores, scratch: Path) -> File:
-    whole = replace(logs[0], name=logs[0].name + (f" and {len(logs) - 1} more" if logs[1:] else ""))
+    whole = replace(logs[0], name=name_of(logs))
     found = 0
 
     def traces() -> Iterator[Record]:

@@ -73,9 +73,9 @@ def stored_under_other_ids(connection: Connection, dataset: str, sources: Collec
         dataset=dataset,
         sources=list(sources),
     )
-    return [Reason(Why.STORED_UNDER_OTHER_IDS, traces=found["traces"], trace_id=found["example"])] * bool(
-        found["traces"]
-    )
+    if not found["traces"]:
+        return []
+    return [Reason(Why.STORED_UNDER_OTHER_IDS, traces=found["traces"], trace_id=found["example"])]
 
 
 def cost_of_replacing(connection: Connection, traces: str) -> Reason:
@@ -87,4 +87,6 @@ def cost_of_replacing(connection: Connection, traces: str) -> Reason:
         FROM verdicts SEMI JOIN {traces} USING (trace_id)
         """,
     )
+    if not found["labels"] and not found["verdicts"]:
+        return Reason(Why.REPLACING_IS_FREE)
     return Reason(Why.COST_OF_REPLACING, labels=found["labels"], verdicts=found["verdicts"], dollars=found["dollars"])

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from judgeflow import sql
 from judgeflow.errors import JudgeflowError, counted, shorten, suggest
-from judgeflow.exchange.reading.files import File
-from judgeflow.exchange.reading.mapping import likely, map_columns, require
+from judgeflow.exchange.reading.files import File, name_of
+from judgeflow.exchange.reading.mapping import annotator_column, map_columns, require
 from judgeflow.exchange.reading.problems import BadRow, Problems, RowOf
 from judgeflow.exchange.reading.table import Table, open_tables, reading
 from judgeflow.progress import warn
@@ -67,7 +67,7 @@ class Answers:
 
     @property
     def name(self) -> str:
-        return self.files[0].name + (f" and {len(self.files) - 1} more" if self.files[1:] else "")
+        return name_of(self.files)
 
 
 def read_cells(
@@ -104,7 +104,18 @@ def translated(text: str | None, values: Mapping[str, str]) -> str | None:
 
 
 class Sheet:
-    def __init__(self, snapshot: Snapshot, answers: Answers, fields: Sequence[str], command: str) -> None:
+    """With `guess_annotator`, a column such as `rater` says who answered."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        answers: Answers,
+        fields: Sequence[str],
+        command: str,
+        *,
+        guess_annotator: bool = False,
+    ) -> None:
+        self.has_guessed_annotator = False
         self._values, self.problems, self._remedy_for_repeats = answers.values, Problems(), ""
         self.mapped: dict[str, str] = {}
         self.rows: dict[RowOf, Cells] = {}
@@ -116,7 +127,8 @@ class Sheet:
             require(table, mapped, command, "outcome", "category")
             if "annotator" in fields and "annotator" not in {*mapped, *answers.columns}:
                 self._remedy_for_repeats = "If each row is one person's answer, pass --map annotator=COLUMN."
-                mapped |= {"likely_annotator": name} if (name := likely(table, "annotator")) else {}
+                if guess_annotator and (who := annotator_column(table, {}, mapped.values())):
+                    mapped["annotator"], self.has_guessed_annotator = who, True
             return mapped
 
         connection, expected = snapshot.connection, [*fields, *answers.columns.values()]
@@ -124,12 +136,11 @@ class Sheet:
             connection, answers.files, expected, self.problems, lambda one: (*columns(one).items(),)
         ):
             self.mapped |= (mapped := columns(table))
-            self.rows |= read_cells(connection, table, mapped, [*fields, "likely_annotator"])
+            self.rows |= read_cells(connection, table, mapped, fields)
         for place, cells in self.rows.items():
             cells |= {name: unless_missing(cells[name], answers.values) for name in ("outcome", "category")}
             if answers.traces is not None:
                 cells["trace_id"] = answers.traces[place.row].trace_id if place.row in answers.traces else None
-        self._name_annotators()
         given = {name for cells in self.rows.values() if (name := cells["trace_id"])}
         snapshot.register("sheet_ids", ids_table([*given, *map(_respelt, given)]))
         known = snapshot.rows("SELECT trace_id, content_hash FROM traces SEMI JOIN sheet_ids USING (trace_id)")
@@ -137,14 +148,6 @@ class Sheet:
         self._content |= {one.trace_id: one.content_hash for one in (answers.traces or {}).values()}
         self.forgotten = set(snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN sheet_ids USING (trace_id)"))
         self._content |= dict.fromkeys(self.forgotten, "")
-
-    def _name_annotators(self) -> None:
-        """A column such as `rater` says who answered only where a trace has several rows."""
-        named = [(cells, cells.pop("likely_annotator")) for cells in self.rows.values()]
-        ids = [cells["trace_id"] for cells, name in named if name]
-        if len(set(ids)) < len(ids):
-            for cells, name in named:
-                cells["annotator"] = cells["annotator"] or name
 
     @property
     def blank_rows(self) -> int:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -35,14 +35,14 @@ _RARER_FIELDS = f"""CASE WHEN coalesce({", ".join(PAIR_FIELDS)}, attachments[1],
 _NO_COLUMN = Column("NULL", "VARCHAR")
 
 
-def metadata_columns(table: Table, mapped: Mapping[str, str]) -> list[str]:
+def metadata_columns(table: Table, mapped: Mapping[str, str], answers: Collection[str]) -> list[str]:
     # `system` may name the system under test, so it stays in the metadata as well, as an annotator's name does.
     used = {column for field, column in mapped.items() if field not in ("system", "annotator")}
-    return sorted(table.columns.keys() - used - table.nested)
+    return sorted(table.columns.keys() - used - set(answers) - table.nested)
 
 
 def staging_query(
-    table: Table, mapped: Mapping[str, str], files: str, connection: Connection, redactor: Redactor
+    table: Table, mapped: Mapping[str, str], metadata: list[str], files: str, connection: Connection, redactor: Redactor
 ) -> str:
     """`files` is SQL for the content of the files that a row names. `run_hash` leaves the metadata out."""
     pair = ", ".join(PAIR_FIELDS)
@@ -53,25 +53,28 @@ def staging_query(
     too_deep = " OR ".join(_too_deep(connection, name) for name in _NESTING if name != "messages")
     emptied = ", ".join(f"CASE WHEN excess IS NULL THEN {name} END AS {name}" for name in _NESTING)
     read = read_in_sql(connection, "messages", "system_prompt", "output", padded=column["messages"].is_nested)
-    metadata = metadata_columns(table, mapped)
     rows = table.rows(connection, unhashed=mapped.get("messages"))
+    # A float keeps its ".0" where the text that it is compared with has it too.
+    output = column["output"].without_point_zero(
+        unless=f"list_contains({_references(column['reference'])}::VARCHAR[], {column['output'].text})"
+    )
     run = f"strlen(hashed_output), ':', hashed_output, strlen(messages), ':', messages, {_RARER_FIELDS}"
     return rf"""
         WITH given AS (
             SELECT part, row,
-                {_trimmed(column["trace_id"].whole)} AS trace_id,
+                {_trimmed(column["trace_id"].without_point_zero())} AS trace_id,
                 {_trimmed(column["trace_id"].text)} AS id_as_given,
-                {_trimmed(column["group"].whole)} AS "group",
-                {_trimmed(column["time"].whole)} AS time_text,
+                {_trimmed(column["group"].without_point_zero())} AS "group",
+                {_trimmed(column["time"].without_point_zero())} AS time_text,
                 md5({column["annotator"].filled.text}) AS annotator,
-                {column["input"].whole} AS input,
-                {column["output"].whole} AS output,
-                {_references(column["reference"])} AS reference,
+                {column["input"].without_point_zero()} AS input,
+                {output} AS output,
+                {_references(column["reference"], column["output"])} AS reference,
                 {column["messages"].filled.text} AS messages,
                 {column["system"].filled.json}::VARCHAR AS system_prompt,
                 {column["state"].filled.text} AS state,
                 {_references(column["attachments"])}::VARCHAR[] AS attachments,
-                {", ".join(f"{column[field].whole} AS {field}" for field in PAIR_FIELDS)},
+                {", ".join(f"{column[field].without_point_zero()} AS {field}" for field in PAIR_FIELDS)},
                 {_metadata(table, metadata)} AS metadata,
                 {_bad_value(column)} AS bad_value
             FROM {rows}
@@ -166,7 +169,7 @@ def _unless_blank(field: str, column: Mapping[str, Column]) -> str:
     return Column(field, column[field].type).filled.sql
 
 
-def _references(column: Column) -> str:
+def _references(column: Column, output: Column = _NO_COLUMN) -> str:
     """A list is several references. So is text that spells a JSON list of strings, which is how a sheet holds one."""
     text = column.filled.text
     if column.type == "JSON":
@@ -175,9 +178,13 @@ def _references(column: Column) -> str:
         is_list = "true"
     else:
         is_list = rf"""regexp_matches({text}, '^\[\s*["\]]') AND json_valid({text})"""
-    each = f"""[{Column("one", "JSON").whole} FOR one IN from_json({text}, '["JSON"]')]"""
+
+    def spelt(one: Column) -> str:
+        return one.without_point_zero(unless=f"{one.text} = {output.without_point_zero()}")
+
+    each = f"""[{spelt(Column("one", "JSON"))} FOR one IN from_json({text}, '["JSON"]')]"""
     several = f"list_filter({each}, lambda one: one IS NOT NULL)"
-    return f"CASE WHEN {is_list} THEN nullif({several}, []) WHEN {text} IS NOT NULL THEN [{column.filled.whole}] END"
+    return f"CASE WHEN {is_list} THEN nullif({several}, []) WHEN {text} IS NOT NULL THEN [{spelt(column.filled)}] END"
 
 
 def _metadata(table: Table, names: list[str]) -> str:

@@ -7,11 +7,17 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError
 from judgeflow.exchange import rereading
 from judgeflow.exchange.allowed_files import AllowedFiles
-from judgeflow.exchange.changes import compare, overlook_annotations, overlook_redaction, report_problems
+from judgeflow.exchange.changes import (
+    compare,
+    overlook_annotations,
+    overlook_answers,
+    overlook_redaction,
+    report_problems,
+)
 from judgeflow.exchange.ids import with_derived_ids, with_stored_ids
 from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.reading.files import File
-from judgeflow.exchange.reading.mapping import column_named, likely, map_columns, require
+from judgeflow.exchange.reading.mapping import annotator_column, column_named, likely, map_columns, require
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.table import Table, open_tables, reading
 from judgeflow.exchange.staging import TRACE_FIELDS, metadata_columns, staging_query
@@ -45,6 +51,8 @@ class StagedTraces:
         self._problems, self._allowed = Problems(), AllowedFiles([Path(one) for one in options.allow_files])
         self._files: list[File] = []
         self._logs: list[int] = []  # the places of those files that were converted from logs
+        self._answers: set[str] = set()  # the columns of labels and verdicts
+        self._annotators: set[str] = set()  # and those that say who gave a label
         self._everything = f"read_parquet({literal(folder / 'staged-*.parquet')}, hive_partitioning = false)"
         self.result = Ingested(
             dataset=options.dataset, added=0, unchanged=0, replaced=0, columns={}, metadata=[], dry_run=options.dry_run
@@ -53,7 +61,7 @@ class StagedTraces:
     def stage(self, format_name: str, files: Sequence[File], advance: Callable[[int], None]) -> None:
         self._update(formats=list(dict.fromkeys([*self.result.formats, format_name])))
         options, start = self._options, len(self._files)
-        expected = [*TRACE_FIELDS, *(options.map or {}).values(), *options.humans, *options.judges]
+        expected = [*TRACE_FIELDS, *(options.map or {}).values(), *options.answer_columns]
         for table in open_tables(self._snapshot.connection, files, expected, self._problems, self._use_of):
             self._stage_table(table)
             advance(len(table.files))
@@ -61,21 +69,30 @@ class StagedTraces:
             self._logs += range(start, len(self._files))
 
     def _use_of(self, table: Table) -> Hashable:
-        return tuple(self._columns_used(table).items()), table.file.folder if self._options.allow_files else None
+        folder = table.file.folder if self._options.allow_files else None
+        return tuple(self._columns_used(table).items()), self._answers_in(table), folder
+
+    def _answers_in(self, table: Table) -> tuple[str, ...]:
+        return tuple(column_named(table, name) for name in self._options.answer_columns)
 
     def _columns_used(self, table: Table) -> dict[str, str]:
         options, named = self._options, self._options.map or {}
         of_labels = {field: name for field, name in named.items() if field in OF_A_LABEL and options.humans}
         used = _trace_columns(table, {field: name for field, name in named.items() if field not in of_labels})
-        if len(options.humans) == 1:
-            who = map_columns(table, OF_A_LABEL, of_labels).get("annotator") or likely(table, "annotator")
-            used |= {"annotator": who} if who else {}
-        return used | {f"answers {name}": column_named(table, name) for name in (*options.humans, *options.judges)}
+        if of_labels and len(options.humans) > 1:
+            raise JudgeflowError(
+                f"--map {next(iter(of_labels))}=... goes with one --human. With several, each column is one person's."
+            )
+        if len(options.humans) == 1 and (who := annotator_column(table, of_labels, self._answers_in(table))):
+            used["annotator"] = who
+        return used
 
     def _stage_table(self, table: Table) -> None:
         snapshot, connection, used = self._snapshot, self._snapshot.connection, self._columns_used(table)
         mapped = {field: column for field, column in used.items() if field in TRACE_FIELDS}
-        query = staging_query(table, used, self._allowed.sql(connection, table.file.folder), connection, self._redactor)
+        answers, files = self._answers_in(table), self._allowed.sql(connection, table.file.folder)
+        metadata = metadata_columns(table, used, answers)
+        query = staging_query(table, used, metadata, files, connection, self._redactor)
         if "trace_id" in mapped:
             query = with_stored_ids(snapshot, query)
         else:
@@ -94,9 +111,12 @@ class StagedTraces:
                 if not snapshot.count(f'read_parquet({staged}) WHERE "{as_given}" NOT NULL'):
                     raise JudgeflowError(f"{table.file}: no row has a value at {column}. Check the path.")
         self._files += table.files
+        self._answers.update(answers)
+        if "annotator" in used:
+            self._annotators.add(used["annotator"])
         self._update(
             columns=self.result.columns | mapped,
-            metadata=list(dict.fromkeys([*self.result.metadata, *metadata_columns(table, used)])),
+            metadata=list(dict.fromkeys([*self.result.metadata, *metadata])),
             derived_ids=self.result.derived_ids or "trace_id" not in mapped,
         )
 
@@ -108,10 +128,8 @@ class StagedTraces:
         connection.execute(f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)")
         compare(connection, options.dataset)
         notes = self._compare_readings(given) if snapshot.has(TraceRow) and rereading.has_old_traces(connection) else []
-        if self._redactor and not options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
-            overlook_redaction(connection, options.dataset, self._redactor)
-        if len(options.humans) == 1 and not options.replace:
-            overlook_annotations(connection, options.dataset)
+        if not options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
+            self._overlook_what_is_no_change()
         report_problems(connection, self._files, self._problems, replace=options.replace)
         self._problems.raise_any()
         total = snapshot.count("staged")
@@ -135,6 +153,15 @@ class StagedTraces:
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
 
+    def _overlook_what_is_no_change(self) -> None:
+        connection, dataset = self._snapshot.connection, self._options.dataset
+        if self._redactor:
+            overlook_redaction(connection, dataset, self._redactor)
+        for column in self._annotators:
+            overlook_annotations(connection, dataset, column)
+        if self._answers:
+            overlook_answers(connection, dataset, self._answers)
+
     def _compare_readings(self, given: Sequence[File]) -> list[Reason]:
         connection, options = self._snapshot.connection, self._options
         differing = rereading.compare_readings(connection, options.dataset, self._logs, replace=options.replace)
@@ -149,13 +176,14 @@ class StagedTraces:
     def _count_unread(self) -> list[Reason]:
         if not (traces := self._snapshot.count("(SELECT DISTINCT trace_id FROM staged WHERE is_partly_unread)")):
             return []
-        found = not_understood(self._snapshot.connection)
+        found, unnamed = not_understood(self._snapshot.connection)
         self._update(partly_unread=traces, not_understood=found)
         each = (
             Reason(Why.NOT_UNDERSTOOD, name=one.name, traces=one.traces, trace_id=one.trace_id, example=one.example)
             for one in found
         )
-        return [Reason(Why.PARTLY_UNREAD, traces=traces), *each]
+        more = [Reason(Why.MORE_NOT_UNDERSTOOD, names=unnamed)] if unnamed else []
+        return [Reason(Why.PARTLY_UNREAD, traces=traces), *each, *more]
 
     def _sources(self, files: Sequence[File]) -> list[str]:
         return [self._redactor.text(Path(file.name).name) or "" for file in files]

@@ -1,6 +1,6 @@
 """How well people agree with each other, which is about the best that a grader can be measured to do."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
@@ -55,6 +55,15 @@ def agreement_among(
         ties=[],
         finding=words(finding),
     )
+
+
+def majorities(by_person: Mapping[str, Mapping[str, str]], traces: Sequence[str]) -> dict[str, str | None]:
+    """None where no outcome has more than half of the votes."""
+    found = {}
+    for trace_id in traces:
+        votes = Counter(answers[trace_id] for answers in by_person.values() if trace_id in answers)
+        found[trace_id] = next((outcome for outcome, times in votes.items() if 2 * times > votes.total()), None)
+    return found
 
 
 def _pair(first: str, said: Mapping[str, str], second: str, replied: Mapping[str, str]) -> RaterPair:

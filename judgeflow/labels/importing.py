@@ -11,6 +11,7 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
+from judgeflow.labels.anonymous import NO_NAME, still_anonymous
 from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
@@ -24,20 +25,21 @@ from judgeflow.schemas.decisions import Reason
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
 from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
-from judgeflow.store.labels import read_votes, ties
+from judgeflow.store.labels import present_votes, read_votes, ties
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 
 LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion")
 
-NO_NAME = "anonymous"
 _ANSWER = ("outcome", "category", "note")
 
 
-def check_labels(workspace: Workspace, snapshot: Snapshot, answers: Answers, options: ImportLabelsOptions) -> None:
+def check_labels(
+    workspace: Workspace, snapshot: Snapshot, answers: Answers, options: ImportLabelsOptions
+) -> list[Entry[Vote]]:
     """Refuse what importing would refuse, and store nothing."""
-    _read(workspace, snapshot, answers, options)
+    return _read(workspace, snapshot, answers, options)[1]
 
 
 @retried
@@ -120,7 +122,8 @@ def keep_rule(workspace: Workspace, name: str) -> None:
 def _read(
     workspace: Workspace, snapshot: Snapshot, answers: Answers, options: ImportLabelsOptions
 ) -> tuple[Sheet, list[Entry[Vote]]]:
-    criterion, sheet = workspace.criterion(options.criterion), Sheet(snapshot, answers, LABEL_FIELDS, "labels import")
+    criterion = workspace.criterion(options.criterion)
+    sheet = Sheet(snapshot, answers, LABEL_FIELDS, "labels import", guess_annotator=not options.by)
     named = {cells["criterion"] for cells in sheet.rows.values()}
     for other in workspace.criterion_names():
         if other in named and other != options.criterion:
@@ -131,6 +134,8 @@ def _read(
         lambda cells: _vote(cells, criterion, options.by, options.adjudicate), lambda vote: vote.annotator
     )
     sheet.problems.raise_any()
+    if sheet.has_guessed_annotator:
+        entries = still_anonymous(entries, present_votes(snapshot, options.criterion), Path(answers.name).name)
     return sheet, entries
 
 

@@ -369,6 +369,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "A tools check gives an error on such a trace, unless its `ignore_unread` lists each name:"
     ),
     Why.NOT_UNDERSTOOD: '  "{name}" in {traces:count trace}, such as {trace_id}: {example}',
+    Why.MORE_NOT_UNDERSTOOD: "  And {names:count other name}. All are in the view `steps`, with the kind 'unread'.",
     Why.READS_DIFFERENTLY: (
         "This now reads differently for {traces:count trace} that an earlier judgeflow stored, such as {trace_id}. "
         "Those stay as they are. To store the new reading, ingest again with --replace."
@@ -381,13 +382,14 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "With --replace, {labels:count label} and {verdicts:count verdict} (${dollars:,.2f} of model calls) would "
         "stop counting. They would stay in the history."
     ),
+    Why.REPLACING_IS_FREE: "They have no labels or verdicts, so --replace would cost nothing.",
     Why.STORED_UNDER_OTHER_IDS: (
         "An earlier judgeflow stored {traces:count trace} from a file of this name under other ids, such as "
         "{trace_id}. If it is the same file, it now reads differently and those runs are there twice. --replace does "
         "not remove them; `judgeflow forget` does, and their labels and verdicts then stop counting."
     ),
-    Why.ALSO_ANONYMOUS: (
-        "This file also gave {labels:count label} earlier under the name anonymous. If they came from one of these "
-        "columns, that person now has two votes."
+    Why.STILL_ANONYMOUS: (
+        "This file gave labels earlier under the name anonymous. The column {column} matches them best, and keeps "
+        "that name so that nobody has two votes."
     ),
 }

@@ -133,7 +133,7 @@ def _units(pieces: list[Piece]) -> Iterator[list[Piece]]:
 
 
 def _key(unit: list[Piece]) -> tuple[str, str, str]:
-    words = "".join(piece.content or "" for piece in unit) + (compact_text(unit[0].given) or "")
+    words = "".join(piece.content or "" for piece in unit) + (compact_text(unit[0].original) or "")
     return unit[0].role, unit[0].kind, "".join(words.split())
 
 

@@ -108,7 +108,7 @@ def _span(row: Record) -> LoggedSpan:
         name=first(found, "gen_ai.tool.name", "tool.name", "ai.toolCall.name") or row.get("name"),
         input=first(found, "gcp.vertex.agent.tool_call_args") or row.get("input"),
         output=first(found, "gcp.vertex.agent.tool_response") or row.get("output"),
-        error=row.get("statusmessage") or "" if row.get("level") == "ERROR" else None,
+        error=(row.get("statusmessage") or "") if row.get("level") == "ERROR" else None,
         call_id=first(found, "gen_ai.tool.call.id", "ai.toolCall.id"),
     )
 

@@ -107,14 +107,16 @@ def _score(trace_id: str, feedback: Record) -> Score:
     failed = (unpacked(feedback.get("extra")) or {}).get("error")
     word, number = feedback.get("value"), feedback.get("score")
     # With a category, the score is only the number that the category was given.
-    value = word if isinstance(word, str) and word else number if number not in (None, "") else as_text(word or None)
+    is_category = isinstance(word, str) and word
+    value = as_text(word or None) if is_category or number in (None, "") else number
+    person = first(source, "user_name", "user_id") or "langsmith"
     return Score(
         trace_id or None,
         feedback["key"],
         None if failed else value,
         feedback.get("comment"),
         number if isinstance(number, int | float) and not isinstance(number, bool) else None,
-        first(source, "user_name", "user_id") or "langsmith" if source.get("type") == "app" else None,
+        person if source.get("type") == "app" else None,
         part=feedback.get("run_id"),
     )
 

@@ -71,6 +71,7 @@ def _as_list(spans: Any) -> list[Any]:
 def _span(span: Record) -> LoggedSpan:
     attributes, status = span["attributes"], span.get("status") or {}
     failed = "ERROR" in str(status.get("code") or span.get("status_code"))
+    message = status.get("message") or span.get("status_message") or "error"
     return LoggedSpan(
         id=span.get("span_id") or span["context"]["span_id"],
         parent=first(span, "parent_span_id", "parent_id") or None,
@@ -78,7 +79,7 @@ def _span(span: Record) -> LoggedSpan:
         name=span.get("name"),
         input=attributes.get("mlflow.spanInputs"),
         output=None if (output := attributes.get("mlflow.spanOutputs")) == "null" else output,
-        error=status.get("message") or span.get("status_message") or "error" if failed else None,
+        error=message if failed else None,
         call_id=decoded(attributes.get("tool_call_id")),
     )
 
@@ -104,11 +105,14 @@ def _scores(trace_id: str, assessments: list[Record]) -> Iterator[Score]:
         if feedback is None or (is_human and one.get("valid") is False):
             continue
         error, value = feedback.get("error") or one.get("error") or {}, feedback.get("value")
+        if isinstance(value, dict | list):
+            value = as_text(value)
+        person = source.get("source_id") or "mlflow"
         yield Score(
             trace_id,
             _name(one),
-            None if error else as_text(value) if isinstance(value, dict | list) else value,
+            None if error else value,
             first(error, "error_message", "error_code") or one.get("rationale"),
-            annotator=source.get("source_id") or "mlflow" if is_human else None,
+            annotator=person if is_human else None,
             part=one.get("span_id"),
         )

@@ -133,13 +133,14 @@ def _tool_run(conversation: Transcriber, span: LoggedSpan) -> None:
             arguments, call_id = piece.tool_arguments, call_id or piece.tool_call_id
     for piece in read_messages(listed(result) or [], pair=False).pieces[:1]:
         if piece.kind == "tool_result":
-            result = piece.content if piece.given is None else piece.given
+            result = piece.content if piece.original is None else piece.original
             call_id, is_error = call_id or piece.tool_call_id, is_error or piece.is_error
     if isinstance(result, dict) and isinstance(result.get("content"), list) and result.keys() <= _MCP:
         result, is_error = result["content"], is_error or bool(result.get("isError") or result.get("is_error"))
     elif isinstance(span.output, str) and result == unpacked(span.output) and not are_blocks(result):
         result = span.output  # as the tool spelt it
-    result = span.error or None if result is None else result
+    if result is None and span.error:
+        result = span.error
     conversation.tool_run(call_id, _tool_name(span), arguments, result, is_error=is_error)
 
 

@@ -25,13 +25,13 @@ class Column:
             return f"({self.sql} ->> '$')"
         return f"to_json({self.sql})::VARCHAR" if self.is_nested else f"({self._value})::VARCHAR"
 
-    @property
-    def whole(self) -> str:
+    def without_point_zero(self, unless: str = "false") -> str:
         """The text, with 4.0 as 4. pandas holds whole numbers as floats once their column has a gap."""
         if self.type not in ("JSON", *_FLOATS):
             return self.text
         spelt = self.sql if self.type == "JSON" else self.text  # where JSON text ends in a quote
-        return f"CASE WHEN ends_with({spelt}, '.0') THEN left({spelt}, -2) ELSE {self.text} END"
+        return f"""CASE WHEN ends_with({spelt}, '.0') THEN if({unless}, {self.text}, left({spelt}, -2))
+            ELSE {self.text} END"""
 
     @property
     def is_inexact(self) -> str:

@@ -3,7 +3,7 @@
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -130,3 +130,7 @@ class _Limited(io.RawIOBase):
 
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz").removesuffix(".zst").removesuffix(".zstd")).suffix
+
+
+def name_of(files: Sequence[File]) -> str:
+    return files[0].name if len(files) == 1 else f"{files[0].name} and {len(files) - 1} more"

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from judgeflow.errors import JudgeflowError, shorten, suggest
 from judgeflow.exchange.reading.column import Column
@@ -23,7 +23,8 @@ _LIKELY = {
 }
 # "id" as a word of its own, so that "valid" and "paid" are none.
 _AN_ID = re.compile(
-    r"(?i:(.*[\W_])?(id|uu?id|guid)|(trace|run|item|row|record|sample|example|case|test|span|request|q|s)(id|uuid))"
+    r"(?i:(.*[\W_])?(id|uu?id|guid)|(trace|run|item|row|record|sample|example|case|test|span|request|response|doc"
+    r"|document|msg|message|event|entry|log|call|job|ticket|order|query|instance|problem|eval|q|s)(id|uuid))"
     r"|.*[a-z](Id|ID|Uuid|UUID)"
 )
 _ID_OF_A_GROUP = re.compile("(task|question|user|session|conversation|thread|group|prompt|model|annotation)id")
@@ -67,6 +68,15 @@ def likely(table: Table, field: str) -> str | None:
         ids = (name for name in table.columns if _AN_ID.fullmatch(name) and name != likely(table, "annotator"))
         return next((name for name in ids if not _ID_OF_A_GROUP.fullmatch(spelling(name))), None)
     return next((name for name in table.columns if re.fullmatch(_LIKELY.get(field, ""), spelling(name))), None)
+
+
+def annotator_column(table: Table, chosen: Mapping[str, str], answers: Collection[str]) -> str | None:
+    """Who gave each row's label: the column that was chosen, else `annotator`, else one such as `rater`."""
+    named = {field: name for field, name in chosen.items() if spelling(field) == "annotator"}
+    found = map_columns(table, ["annotator"], named).get("annotator")
+    if not found and not named:
+        found = likely(table, "annotator")
+    return None if found in answers else found
 
 
 def require(table: Table, mapped: Mapping[str, str], command: str, *alternatives: str) -> None:

@@ -1,4 +1,4 @@
-"""The columns of a Parquet file, as their writer meant them."""
+"""The columns of a Parquet file, as their writer decoded them."""
 
 import glob
 import json
@@ -26,14 +26,14 @@ def parquet_columns(connection: Connection, file: File) -> dict[str, Column]:
     columns = {}
     for number, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True)):
         stored = f"c{number}"
-        meant = _meant(stored, kind, features.get(name))
+        decoded = _decoded(stored, kind, features.get(name))
         if file.has_cells and str(kind) == "VARCHAR":
             columns[name] = Column(f"coalesce({stored}, '')", "CELL")
-        elif meant != stored and kind.id not in ("list", "struct"):
+        elif decoded != stored and kind.id not in ("list", "struct"):
             is_binary = f"({stored} NOT NULL AND TRY(decode({stored})) IS NULL)" if kind.id == "blob" else "false"
-            columns[name] = Column(meant, "VARCHAR", is_binary)
+            columns[name] = Column(decoded, "VARCHAR", is_binary)
         else:
-            columns[name] = Column(meant, str(kind))
+            columns[name] = Column(decoded, str(kind))
     return columns
 
 
@@ -65,7 +65,7 @@ def _features(connection: Connection, file: File) -> Any:
     return {}
 
 
-def _meant(value: str, kind: Any, feature: Any, depth: int = 0) -> str:
+def _decoded(value: str, kind: Any, feature: Any, depth: int = 0) -> str:
     """Text that is held as bytes is decoded, and a ClassLabel's number becomes its name."""
     feature = {"feature": feature[0]} if isinstance(feature, list) and feature else feature
     feature = feature if isinstance(feature, dict) else {}
@@ -77,11 +77,11 @@ def _meant(value: str, kind: Any, feature: Any, depth: int = 0) -> str:
         return f"CASE WHEN {value} >= 0 THEN coalesce({name}, {value}::VARCHAR) END"  # -1 is no label
     if kind.id == "list":
         item = f"item{depth}"
-        meant = _meant(item, kind.children[0][1], feature.get("feature"), depth + 1)
-        return value if meant == item else f"list_transform({value}, lambda {item}: {meant})"
+        decoded = _decoded(item, kind.children[0][1], feature.get("feature"), depth + 1)
+        return value if decoded == item else f"list_transform({value}, lambda {item}: {decoded})"
     if kind.id == "struct":
         fields = {name: f"struct_extract({value}, {literal(name)})" for name, _ in kind.children}
-        inner = {name: _meant(fields[name], child, feature.get(name), depth + 1) for name, child in kind.children}
+        inner = {name: _decoded(fields[name], child, feature.get(name), depth + 1) for name, child in kind.children}
         packed = ", ".join(f"{literal(name)}: {sql}" for name, sql in inner.items())
         return value if inner == fields else f"CASE WHEN {value} IS NOT NULL THEN {{{packed}}} END"
     return value

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from judgeflow.errors import JudgeflowError, is_out_of_room, shorten
 from judgeflow.exchange.reading.column import Column
-from judgeflow.exchange.reading.files import File
+from judgeflow.exchange.reading.files import File, name_of
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import records
 from judgeflow.exchange.reading.table import Table, open_tables, reading
@@ -24,10 +24,12 @@ _ONE_QUERY = (["SELECT"], ["MULTI"])  # a PIVOT is the second
 _CELLS_ARE_TEXT = " A sheet's cells are text, so write score::DOUBLE for a number."
 
 
-def queried(files: Sequence[File], query: str, expected: Collection[str], scratch: Path) -> File:
-    """The query reads them all as the table `file`."""
+def queried(
+    files: Sequence[File], query: str, expected: Collection[str], scratch: Path, log: str | None = None
+) -> File:
+    """The query reads them all as the table `file`. `log` is the format that they were converted from."""
     result, problems = scratch / uuid4().hex, Problems()
-    name = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
+    name = name_of(files)
     with open_duckdb() as connection:
         tables = open_tables(connection, files, expected, problems, lambda _: None)
         problems.raise_any()
@@ -50,6 +52,7 @@ def queried(files: Sequence[File], query: str, expected: Collection[str], scratc
                 f"--query failed: {shorten(str(error).partition(chr(10) + 'LINE')[0], 400)}\n"
                 f"In it, {name} is the table `file`, with the columns {shorten(columns, 400)}."
                 + (_CELLS_ARE_TEXT if has_cells else "")
+                + (f" It was converted as a {log} log; for its own columns, pass --format table." if log else "")
             ) from error
     if not count:
         raise JudgeflowError(f"--query gives no rows of {name}. Check its conditions.")
@@ -62,7 +65,8 @@ def _typed(connection: Connection, table: Table) -> str:
     if any(column.type == "JSON" for column in table.columns.values()) and table.keys:
         for file in table.files:
             for _, record in records(file, Problems(), table.expected):
-                shapes |= {key: _widened(shapes.get(key), value) for key, value in record.items() if key != "state"}
+                record.pop("state", None)  # as a struct, each state would get the keys of all the others
+                shapes |= {key: _widened(shapes.get(key), value) for key, value in record.items()}
     selected = (f"{_as(column, shapes, name)} AS {_quoted(name)}" for name, column in table.columns.items())
     return f"SELECT {', '.join(selected)} FROM {table.rows(connection)} ORDER BY part, row"
 

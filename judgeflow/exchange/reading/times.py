@@ -28,6 +28,7 @@ _ZONES = {
 }  # fmt: skip
 _ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?)?)?)?"
 _READ = pa.struct({"time": pa.timestamp("us", "UTC"), "problem": pa.string()})
+_WRITE_THE_OFFSET = "write its offset from UTC, such as +01:00"
 _NOT_A_DATE = "is not a date; write it as 2026-03-31 14:05, or pass --map time= if the column means something else"
 
 
@@ -68,9 +69,12 @@ def _parse(text: str) -> datetime:
             raise ValueError
         hour = hour % 12 + (12 if clock["half"][0] in "pP" else 0)
     microseconds = int((clock["fraction"] or "").ljust(6, "0")[:6])
-    return datetime.combine(
+    found = datetime.combine(
         day, time(hour, int(clock["minute"]), int(clock["second"] or 0), microseconds), _zone(clock)
     )
+    if found.utcoffset() != found.replace(fold=1).utcoffset():
+        raise BadRow(f"falls in the hour when the clocks change; {_WRITE_THE_OFFSET}")
+    return found
 
 
 def _from_unix(text: str) -> datetime:
@@ -106,4 +110,4 @@ def _zone(clock: re.Match[str]) -> tzinfo:
     if "/" in name:
         with suppress(KeyError, OSError):
             return ZoneInfo(name)
-    raise BadRow(f"has the zone {name}, which is ambiguous; write its offset from UTC, such as +01:00")
+    raise BadRow(f"has the zone {name}, which is ambiguous or unknown; {_WRITE_THE_OFFSET}")

@@ -12,6 +12,9 @@ from judgeflow.traces.messages.columns import READER, UNREAD_NAME, read_in_sql
 _MISREAD = literal(
     "An earlier judgeflow stored this trace, and did not read its messages whole. Ingest its file again with --replace."
 )
+_INCOMPLETE = literal(
+    "Its log names spans or a continuation that it does not hold. Ingest all of its files together, with --replace."
+)
 # Who spoke, which tools were called, and which of them failed.
 _OUTLINE = """[
     [x.role, x.kind, x.tool_name, x.is_error::VARCHAR] FOR x IN {}
@@ -53,6 +56,7 @@ class Tools(SqlGrader[ToolsConfig]):
         )
         said = f"""'Part of its messages, "' || left({unread}, 60) || '", was not understood and may hold a call. '
             || 'If it holds none, list it under ignore_unread.'"""
+        check.error_if(f"{unread} IN ('missing_spans', 'missing_trajectory')", "not_understood", _INCOMPLETE)
         check.error_if(f"{unread} IS NOT NULL", "not_understood", said)
         if steps != "steps":
             differs = f"{_OUTLINE.format(steps)} IS DISTINCT FROM {_OUTLINE.format('steps')}"

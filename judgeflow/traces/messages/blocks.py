@@ -15,8 +15,9 @@ Reader = Callable[[Reading, Block], None]
 _TEXTS = ("text", "content", "refusal")
 _THOUGHTS = ("thinking", "text", "reasoning", "content", "summary")
 _OF_TEXT = keys("type part_kind kind") | set(_TEXTS)
-_OF_A_THOUGHT = keys("type part_kind data details") | set(_THOUGHTS)
-_OF_A_MARKER = keys("type part_kind kind url title mediaType filename ttl tools tool reason")
+_OF_A_THOUGHT = keys("type part_kind") | set(_THOUGHTS)
+_ABOUT_A_THOUGHT = keys("data details")
+_ABOUT_A_MARKER = keys("type part_kind kind url title mediaType filename ttl reason")
 _CALLS = keys(
     """
     tool_call server_tool_call tool_call_chunk server_tool_call_chunk invalid_tool_call builtin_tool_call function_call
@@ -25,11 +26,9 @@ _CALLS = keys(
 )
 _RESULTS = keys("tool_call_response tool_return builtin_tool_return function_result tool_search_output")
 # They say nothing that anyone did.
-_MARKERS = keys(
-    """
-    step_start cache_point source source_url source_document tool_approval_request tool_approval_response
-    mcp_list_tools mcp_tool_listing tool_addition tool_removal
-    """
+_LISTS_OF_TOOLS = keys("mcp_list_tools mcp_tool_listing tool_addition tool_removal")
+_MARKERS = _LISTS_OF_TOOLS | keys(
+    "step_start cache_point source source_url source_document tool_approval_request tool_approval_response"
 )
 
 
@@ -71,7 +70,7 @@ def read_block(reading: Reading, block: Any) -> None:
 
 def is_item(block: Block) -> bool:
     """A call, a result or a thought that stands in the list of messages by itself."""
-    return _reader_of(block) in (read_call, read_built_in, read_result, _thought, _marker, _summary)
+    return _reader_of(block) in _READERS_OF_ITEMS
 
 
 def is_result(block: Any) -> bool:
@@ -108,17 +107,17 @@ def _text(reading: Reading, block: Block) -> None:
         reading.add("text", compact_text(text))
     else:
         read_content(reading, "" if text is None else text)
-    reading.rest({key: value for key, value in block.items() if value is not text}, _OF_TEXT - set(_TEXTS))
+    reading.keep_others({key: value for key, value in block.items() if value is not text}, _OF_TEXT - set(_TEXTS))
 
 
 def _system(reading: Reading, block: Block) -> None:
     reading.add("text", compact_text(block.get("content")), "system")
-    reading.rest(block, _OF_TEXT)
+    reading.keep_others(block, _OF_TEXT)
 
 
 def _summary(reading: Reading, block: Block) -> None:
     reading.add("text", compact_text(block.get("content")) or "[earlier messages, compacted]", "system")
-    reading.rest(block, _OF_TEXT)
+    reading.keep_others(block, _OF_TEXT)
 
 
 def _thought(reading: Reading, block: Block) -> None:
@@ -130,7 +129,7 @@ def _thought(reading: Reading, block: Block) -> None:
         said = "[redacted]"
     if said or type_of(block) == "thinking":
         reading.add("thinking", compact_text(said) or "")
-    reading.rest(block, _OF_A_THOUGHT)
+    reading.keep_others(block, _OF_A_THOUGHT, _ABOUT_A_THOUGHT)
 
 
 def _is_thought_text(block: Any) -> bool:
@@ -139,28 +138,28 @@ def _is_thought_text(block: Any) -> bool:
 
 def _media(reading: Reading, block: Block, key: str | None = None) -> None:
     word = read_media(reading, block, key)
-    reading.pieces.append(Piece(reading.message, reading.role, "attachment", word, given=block))
+    reading.pieces.append(Piece(reading.message, reading.role, "attachment", word, original=block))
 
 
 def _quoted(reading: Reading, block: Block) -> None:
     """A document or a search result that was given as text."""
     reading.add("text", compact_text(block))
-    reading.rest(block, keys("type source title context content text mime_type"))
+    reading.keep_others(block, keys("type content text"), keys("title context mime_type"))
 
 
 def _marker(reading: Reading, block: Block) -> None:
     if type_of(block) == "step_start":  # the AI SDK's UI keeps a whole turn in one message
         reading.message += 1
-    reading.rest(block, _OF_A_MARKER)
+    reading.keep_others(block, {"tools", "tool"} if type_of(block) in _LISTS_OF_TOOLS else set(), _ABOUT_A_MARKER)
 
 
 def _app_data(reading: Reading, block: Block) -> None:
-    reading.rest({"metadata" if key == "data" else key: value for key, value in block.items()}, {"type"})
+    reading.keep_others(block, {"type"}, {"data"})
 
 
 def _provider_block(reading: Reading, block: Block) -> None:
     read_block(reading, block.get("value"))
-    reading.rest(block, {"type", "value"})
+    reading.keep_others(block, {"type", "value"})
 
 
 def _unread(reading: Reading, block: Block) -> None:
@@ -177,7 +176,7 @@ def _untyped(reading: Reading, block: Block) -> None:
         if any(value is not None for value in block.values()):
             reading.unread({key: value for key, value in block.items() if value is not None})
     else:
-        reading.rest(block, read)
+        reading.keep_others(block, read)
 
 
 def _read_key(reading: Reading, key: str, value: Any, block: Block) -> bool:
@@ -195,16 +194,16 @@ def _read_key(reading: Reading, key: str, value: Any, block: Block) -> bool:
     elif key in ("executableCode", "executable_code"):
         arguments = {name: given for name, given in value.items() if name in ("language", "code")}
         read_call(reading, {"name": "code_execution", "id": value.get("id"), "args": arguments})
-        reading.rest(value, arguments.keys())
+        reading.keep_others(value, arguments.keys())
     elif key in ("codeExecutionResult", "code_execution_result"):
         read_result(reading, value)
     elif key == "reasoningContent":
         inner = value.get("reasoningText") or {"type": "redacted_thinking"}
         read_block(reading, {"type": "thinking", **inner} if isinstance(inner, dict) else inner)
-        reading.rest(value, {"reasoningText", "redactedContent"})
+        reading.keep_others(value, {"reasoningText", "redactedContent"})
     elif key in ("citationsContent", "guardContent"):
         read_content(reading, value.get("content") or [value.get("text") or {"image": value.get("image")}])
-        reading.rest(value, {"content", "text", "image"})
+        reading.keep_others(value, {"content", "text", "image"})
     elif key in KEYS_OF_MEDIA:
         _media(reading, {key: value}, key)
     else:
@@ -212,10 +211,11 @@ def _read_key(reading: Reading, key: str, value: Any, block: Block) -> bool:
     return True
 
 
+_READERS_OF_ITEMS = (read_call, read_built_in, read_result, _thought, _marker, _summary)
 _BY_TYPE: dict[str, Reader] = {
     **dict.fromkeys(("text", "input_text", "output_text", "refusal", "user_prompt", "text_content"), _text),
     **dict.fromkeys(("thinking", "reasoning", "redacted_thinking", "redacted_reasoning"), _thought),
-    **dict.fromkeys(("document", "search_result", "text_plain"), _quoted),
+    **dict.fromkeys(("document", "file", "search_result", "text_plain"), _quoted),
     "system_prompt": _system,
     "compaction": _summary,
     "non_standard": _provider_block,

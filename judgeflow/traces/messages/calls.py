@@ -11,9 +11,8 @@ _IDS = ("call_id", "tool_call_id", "toolCallId", "toolUseId", "id")
 _NAMES = ("name", "tool_name", "toolName", "function_name", "function")
 _ARGUMENTS = ("arguments", "args", "input", "inputParameters", "input_parameters", "parameters", "rawInput")
 _OUTCOMES = ("output", "result", "errorText", "error")
-_OF_A_CALL = keys("type part_kind partial_json description reasoning title inputEncoding tool_type context") | {
-    *_IDS, *_NAMES, *_ARGUMENTS, *_OUTCOMES
-}  # fmt: skip
+_OF_A_CALL = keys("type part_kind partial_json") | {*_IDS, *_NAMES, *_ARGUMENTS, *_OUTCOMES}
+_ABOUT_A_CALL = keys("description reasoning title inputEncoding tool_type context")
 _OF_A_WRAPPER = keys("id type function custom toolInvocation")
 # OpenAI's own tools are items of the type NAME_call.
 BUILT_IN = keys(
@@ -23,10 +22,8 @@ BUILT_IN = keys(
     """
 )
 _ARGUMENTS_OF_BUILT_IN = ("action", "actions", "operation", "queries", "code", "arguments", "revised_prompt")
-_OF_BUILT_IN = keys(
-    "type id call_id results outputs result pending_safety_checks environment execution background quality size "
-    "output_format"
-) | set(_ARGUMENTS_OF_BUILT_IN)
+_OF_BUILT_IN = keys("type id call_id results outputs result") | set(_ARGUMENTS_OF_BUILT_IN)
+_ABOUT_BUILT_IN = keys("pending_safety_checks environment execution background quality size output_format")
 _TAGGED = re.compile(r"<(tool_call|function_call|functioncall)>(.*?)(?:</\1>|<\|endoftext\|>|\Z)", re.DOTALL)
 
 
@@ -52,8 +49,8 @@ def read_call(reading: Reading, block: Any, earlier: list[Piece] | None = None) 
         reading.calls.append(call)
         _read_outcome(reading, inner, call)
     if inner is not block:
-        reading.rest(block, _OF_A_WRAPPER)
-    reading.rest(inner, _OF_A_CALL)
+        reading.keep_others(block, _OF_A_WRAPPER)
+    reading.keep_others(inner, _OF_A_CALL, _ABOUT_A_CALL)
 
 
 def read_calls(reading: Reading, calls: Any) -> None:
@@ -79,7 +76,7 @@ def read_built_in(reading: Reading, block: Block) -> None:
         ]
     if result is not None or block.get("status") == "failed":
         add_result(reading, result, call_id, name, is_error=block.get("status") == "failed")
-    reading.rest(block, _OF_BUILT_IN)
+    reading.keep_others(block, _OF_BUILT_IN, _ABOUT_BUILT_IN)
 
 
 def read_tagged_calls(reading: Reading, text: str) -> None:

@@ -14,20 +14,22 @@ from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python_batches
 from judgeflow.traces.messages.hashed import hashed_text
 from judgeflow.traces.messages.leftovers import tools_named
+from judgeflow.traces.messages.pairing import keep_unasked_results
 from judgeflow.traces.messages.pieces import Piece
 from judgeflow.traces.messages.reader import read_messages
 
 # Stored with each trace. A release that reads the same messages differently takes the next number.
 READER = 1
-# Over `content`, of an unread step: the type of a block, or else the key.
+# Over `content`, of an unread step: the type of a block, the role of a speaker, or else the key.
 UNREAD_NAME = """coalesce(
-    ({content} ->> 'type'), ({content} ->> 'part_kind'), array_to_string(json_keys({content}), ', ')
+    ({content} ->> 'type'), ({content} ->> 'part_kind'), 'role:' || ({content} ->> 'role'),
+    array_to_string(json_keys({content}), ', ')
 )"""
 
 _STEPS = arrow_schema(TraceRow).field("steps").type
 
 
-class _Told(NamedTuple):
+class _BesideSteps(NamedTuple):
     """What one trace's messages tell, beside its steps."""
 
     input: str | None
@@ -39,14 +41,14 @@ class _Told(NamedTuple):
 
 
 _READ = pa.struct(
-    {"steps": _STEPS, **{name: pa.bool_() if name.startswith("is_") else pa.string() for name in _Told._fields}}
+    {"steps": _STEPS, **{name: pa.bool_() if name.startswith("is_") else pa.string() for name in _BesideSteps._fields}}
 )
 
 
 def read_in_sql(
     connection: Connection, messages: str, system: str = "NULL", output: str = "NULL", *, padded: bool = False
 ) -> str:
-    """SQL for a struct: the `steps`, and the fields of `_Told`.
+    """SQL for a struct: the `steps`, and the fields of `_BesideSteps`.
 
     `padded` messages come from a typed column, which gives every object every key that any has.
     """
@@ -68,15 +70,18 @@ def parse_messages(text: str | None) -> list[Any] | None:
     return messages if isinstance(messages, list) else None
 
 
-def _read(text: str | None, system: str | None, output: str | None, *, padded: bool) -> tuple[list[Piece], _Told]:
+def _read(
+    text: str | None, system: str | None, output: str | None, *, padded: bool
+) -> tuple[list[Piece], _BesideSteps]:
     parsed = parse_messages(text)
     messages = parsed or []
     reading = read_messages(_without_nulls(messages) if padded else messages, system and parse_json(system))
+    keep_unasked_results(reading)
     # A table may keep the model's last reply, with its calls, apart from the messages.
     if messages and output and set(tools_named(reply := unpacked(output), only_marked=True)) - reading.tools_called():
         reading.role = "assistant"
         reading.unread({"output": reply})
-    return reading.pieces, _Told(
+    return reading.pieces, _BesideSteps(
         reading.first_said_by("user"),
         reading.last_said_by("assistant"),
         hashed_text(messages, "user"),
@@ -92,12 +97,12 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(child) for child in value] if isinstance(value, list) else value
 
 
-def _as_arrow(rows: Sequence[tuple[list[Piece], _Told]]) -> pa.Array:
+def _as_arrow(rows: Sequence[tuple[list[Piece], _BesideSteps]]) -> pa.Array:
     """A column at a time, which is several times as fast as a row at a time."""
     pieces = [piece for own, _ in rows for piece in own]
-    of_a_step, (_, *told) = list(_STEPS.value_type), _READ
+    of_a_step, (_, *beside) = list(_STEPS.value_type), _READ
     columns = [pa.array(list(map(attrgetter(field.name), pieces)), field.type) for field in of_a_step]
     offsets = pa.array(accumulate((len(own) for own, _ in rows), initial=0), pa.int32())
     steps = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(columns, fields=of_a_step), _STEPS)
-    others = [pa.array([getattr(one, field.name) for _, one in rows], field.type) for field in told]
+    others = [pa.array([getattr(one, field.name) for _, one in rows], field.type) for field in beside]
     return pa.StructArray.from_arrays([steps, *others], fields=list(_READ))

@@ -31,12 +31,33 @@ _ABOUT = keys(
 )
 _DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
 _STARTS_AS_BASE64 = re.compile(r"[\w+/=\s-]{100}|[\w+/=\s-]+$")
+_BARE_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{60}")
 _SHORTEST_BARE_IMAGE = 64
+_NAMED_AS_GIVEN = keys("image document file image_url input_image input_file input_audio")
 
 
 def is_media(block: Block) -> bool:
-    source = block.get("source")
-    return type_of(block) in _TYPES and not (isinstance(source, dict) and source.get("type") == "text")
+    kind, source = type_of(block), block.get("source")
+    if kind not in _TYPES or (isinstance(source, dict) and source.get("type") == "text"):
+        return False
+    text = first(block, "content", "text")
+    is_quoted = kind in ("document", "file") and isinstance(text, str) and not _is_inline(text)
+    return not is_quoted
+
+
+def holds_a_file(block: Block) -> bool:
+    """A tool's own data can have such a type too, as a listing of a folder or a search for videos does."""
+    if not is_media(block) or "size" in block:
+        return False
+    kind = type_of(block)
+    if isinstance(first(block, "source", kind), dict) or first(block, "base64", "file_data", "file_id", "image_url"):
+        return True
+    held = first(block, "data", "content", "url", kind)
+    return held is not None and (first(block, *_MEDIA_TYPE) is not None or kind.endswith("_url") or _is_inline(held))
+
+
+def _is_inline(value: Any) -> bool:
+    return isinstance(value, str) and bool(_DATA_URL.match(value) or _BARE_BASE64.match(value))
 
 
 def read_media(reading: Reading, block: Block, key: str | None = None) -> str:
@@ -46,15 +67,7 @@ def read_media(reading: Reading, block: Block, key: str | None = None) -> str:
     media_type = first(flat, *_MEDIA_TYPE) or mimetypes.types_map.get(f".{flat.get('format')}")
     if flat.get("format") == "webp":  # which Python 3.11 does not know
         media_type = "image/webp"
-    if media_type and kind not in (
-        "image",
-        "document",
-        "file",
-        "image_url",
-        "input_image",
-        "input_file",
-        "input_audio",
-    ):
+    if media_type and kind not in _NAMED_AS_GIVEN:
         family = str(media_type).partition("/")[0]
         kind = family if family in ("image", "audio", "video") else "document"
     reading.attachments.append(_attachment(flat, kind, media_type))
@@ -71,7 +84,7 @@ def _flattened(reading: Reading, block: Block, kind: str) -> Block:
     while wrapper := next((key for key in (kind, *_WRAPPERS) if isinstance(flat.get(key), dict)), None):
         inner = flat.pop(wrapper)
         flat |= {key: value for key, value in inner.items() if value is not None}
-    reading.rest(flat, {*_ABOUT, *_DATA, *_PLACES, *_MEDIA_TYPE, kind})
+    reading.keep_others(flat, {*_DATA, *_PLACES, *_MEDIA_TYPE, kind}, _ABOUT)
     return flat
 
 

@@ -16,7 +16,7 @@ Kind = Literal["text", "thinking", "tool_call", "tool_result", "attachment", "un
 
 @dataclass(slots=True, eq=False)
 class Piece:
-    """A step, with the number of its message. `given` is what an attachment, or a result that has one, was."""
+    """A step, with the number of its message. `original` is the block of an attachment, or of a result with one."""
 
     message: int
     role: str
@@ -27,7 +27,7 @@ class Piece:
     tool_call_id: str | None = None
     is_error: bool = False
     result_of: str | None = None
-    given: Any = None
+    original: Any = None
 
 
 class Reading:
@@ -45,12 +45,16 @@ class Reading:
         self.is_partly_unread = True
         self.add("unread", data_without_binary(compact_json(value).decode()))
 
-    def rest(self, block: Block, known: Set[str]) -> None:
-        """Keep the keys that were not read. Call it on every object that is taken apart."""
-        if not block.keys() <= known:
-            for key, value in block.items():
-                if value is not None and key not in known and not is_harmless(key, value, self.tools_called):
-                    self.unread({key: value})
+    def keep_others(self, block: Block, read: Set[str], notes: Set[str] = frozenset()) -> None:
+        """Keep the keys that were not `read`. Call it on every object that is taken apart.
+
+        `notes` are the keys that only describe this kind of object.
+        """
+        if block.keys() <= read:
+            return
+        for key, value in block.items():
+            if key not in read and not is_harmless(key, value, notes, self.tools_called):
+                self.unread({key: value})
 
     def tools_called(self) -> set[str]:
         return {piece.tool_name for piece in self.pieces if piece.tool_name}

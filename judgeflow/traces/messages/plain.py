@@ -25,6 +25,7 @@ def plain_pieces(message: Any, number: int) -> list[Piece] | None:
         and given <= _OF_A_RESULT
         and (call_id := message.get("tool_call_id"))
         and isinstance(call_id, str)
+        and isinstance(message.get("name"), str | None)
     ):
         return [Piece(number, role, "tool_result", content, None, None, call_id, False, message.get("name"))]
     return [Piece(number, role, "text", content)] if role in ("user", "system") and given <= _OF_TEXT else None

@@ -87,7 +87,7 @@ def _message(reading: Reading, message: Block) -> None:
         read_calls(reading, message["tool_call_chunks"])
     if more := message.get("additional_kwargs"):
         _additional(reading, more)
-    reading.rest(message, _OF_A_RESULT if role == "tool" else _OF_A_MESSAGE)
+    reading.keep_others(message, _OF_A_RESULT if role == "tool" else _OF_A_MESSAGE)
 
 
 def _said(reading: Reading, message: Block) -> None:
@@ -146,7 +146,9 @@ def _additional(reading: Reading, more: Any) -> None:
     for key in _FILES:
         if more.get(key):
             _files(reading, key, more[key])
-    reading.rest(more, {*_THOUGHTS, *_CALLS, *_FILES, "refusal", "__openai_role__", "__openai_function_call_ids__"})
+    reading.keep_others(
+        more, {*_THOUGHTS, *_CALLS, *_FILES, "refusal", "__openai_role__", "__openai_function_call_ids__"}
+    )
 
 
 def _result(reading: Reading, message: Block) -> None:

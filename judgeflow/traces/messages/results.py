@@ -3,7 +3,7 @@
 from typing import Any
 
 from judgeflow.json_text import compact_text
-from judgeflow.traces.messages.media import KEYS_OF_MEDIA, is_media, read_media
+from judgeflow.traces.messages.media import KEYS_OF_MEDIA, holds_a_file, is_media, read_media
 from judgeflow.traces.messages.pieces import Block, Piece, Reading, first, keys, type_of
 
 _IDS = ("call_id", "tool_use_id", "tool_call_id", "toolCallId", "toolUseId", "id")
@@ -17,7 +17,7 @@ _FAILED = ("error", "failed", "denied", "retried", "interrupted", "OUTCOME_FAILE
 # The AI SDK's types of output, and whether each is an error.
 _OUTPUTS = {"text": False, "json": False, "content": False, "error-text": True, "error-json": True}
 _TEXT_TYPES = ("text", "input_text", "output_text")
-_DATA_TYPES = ("search_result", "tool_reference", "document", "resource", "resource_link", "browser_state")
+_DATA_TYPES = ("search_result", "tool_reference", "document", "file", "resource", "resource_link", "browser_state")
 _OF_TEXT = keys("type text")
 
 
@@ -33,9 +33,10 @@ def read_result(reading: Reading, block: Block) -> None:
     if value is None:
         value = block.get("error")
     add_result(reading, value, first(block, *_IDS), first(block, *_NAMES), is_error=is_error)
-    for part in block.get("parts") or ():
+    parts = block.get("parts") or []
+    for part in parts if isinstance(parts, list) else [parts]:
         _text_of(reading, part)
-    reading.rest(block, _OF_A_RESULT - {"input"} if not first(block, *_NAMES) else _OF_A_RESULT)
+    reading.keep_others(block, _OF_A_RESULT - {"input"} if not first(block, *_NAMES) else _OF_A_RESULT)
 
 
 def has_failed(block: Block) -> bool:
@@ -50,11 +51,11 @@ def add_result(reading: Reading, value: Any, call_id: Any, tool: Any, *, is_erro
     attachments = len(reading.attachments)
     result.content = value if isinstance(value, str) else joined_text(reading, value)
     if len(reading.attachments) > attachments:
-        result.given = value
+        result.original = value
 
 
 def joined_text(reading: Reading, value: Any) -> str | None:
-    if isinstance(value, dict) and _has_file(value):
+    if isinstance(value, dict) and holds_a_file(value):
         return read_media(reading, value)
     if are_blocks(value):
         return "\n".join(text for block in value if (text := _text_of(reading, block)) is not None)
@@ -76,17 +77,11 @@ def _from_response(response: Block, is_error: bool) -> tuple[Any, bool]:
 def _from_output(reading: Reading, output: Block, is_error: bool) -> tuple[Any, bool]:
     kind = str(output.get("type"))
     if kind in _OUTPUTS and "value" in output:
-        reading.rest(output, {"type", "value"})
+        reading.keep_others(output, {"type", "value"})
         return output["value"], is_error or _OUTPUTS[kind]
     if kind == "execution-denied":
         return output.get("reason") or "The call was denied.", True
     return output, is_error or kind.endswith("_error") or output.get("isError") is True
-
-
-def _has_file(block: Block) -> bool:
-    """A tool's own data can have the type "file" too, as in a listing of a folder."""
-    holders = ("source", "data", "base64", "file_data", "file_id", "image_url", "url", type_of(block))
-    return is_media(block) and first(block, *holders) is not None and "size" not in block
 
 
 def _only_key(block: Block) -> str | None:
@@ -99,21 +94,24 @@ def _is_block(block: Any) -> bool:
         return False
     key = _only_key(block)
     is_untyped = key in ("text", "json") or (key in KEYS_OF_MEDIA and isinstance(block[key], dict))
-    return is_untyped or (type_of(block) in _TEXT_TYPES and "text" in block) or _has_file(block)
+    return is_untyped or (type_of(block) in _TEXT_TYPES and "text" in block) or holds_a_file(block)
 
 
 def _text_of(reading: Reading, block: Any) -> str | None:
-    if not isinstance(block, dict) or (type_of(block) in _DATA_TYPES and not _has_file(block)):
+    if isinstance(block, list):
+        reading.unread({"block": block})
+        return None
+    if isinstance(block, dict) and holds_a_file(block):
+        return read_media(reading, block)
+    if not isinstance(block, dict) or type_of(block) in _DATA_TYPES or is_media(block):
         return compact_text(block)
     key = _only_key(block)
-    if is_media(block):
-        return read_media(reading, block)
     if key in KEYS_OF_MEDIA:
         return read_media(reading, block, key)
     if key in ("json", "searchResult"):
         return compact_text(block[key])
     if type_of(block) in (*_TEXT_TYPES, "") and block.get("text") is not None:
-        reading.rest(block, _OF_TEXT)
+        reading.keep_others(block, _OF_TEXT)
         return compact_text(block["text"])
     reading.unread(block)
     return None

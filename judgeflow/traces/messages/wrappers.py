@@ -30,17 +30,17 @@ def unwrapped(reading: Reading, given: Any) -> Block | None:
             return given  # whose type is then unread
         return _without(given, "type") if "type" in given else given
     if kind == "constructor" and isinstance(given.get("kwargs"), dict) and isinstance(given.get("id"), list):
-        reading.rest(given, {"type", "kwargs"})
+        reading.keep_others(given, {"type", "kwargs"})
         return unwrapped(reading, {"type": "".join(map(str, given["id"][-1:])), **given["kwargs"]})
     if kind in _LANGCHAIN_TYPES and isinstance(given.get("data"), dict):
-        reading.rest(given, {"type", "data"})
+        reading.keep_others(given, {"type", "data"})
         return unwrapped(reading, {**given["data"], "type": kind})
     if kind in (*_LANGCHAIN_TYPES, "user", "assistant") and "content" in given:
         return {**_without(given, "type"), "role": kind}
     if isinstance(given.get("from"), str) and "value" in given:
         return {**_without(given, "from", "value"), "role": given["from"], "content": first(given, "value", "content")}
     if isinstance(given.get("message"), dict) and (inner := unwrapped(reading, given["message"])):
-        reading.rest(given, {"message", "type"} if kind in ROLES else {"message"})
+        reading.keep_others(given, {"message", "type"} if kind in ROLES else {"message"})
         return inner
     if isinstance(given.get("parts"), list) and not kind:
         return _from_parts(reading, given)

@@ -14,8 +14,9 @@ def as_messages(pieces: Iterable[Piece]) -> list[Block]:
         message: Block = {}
         for piece in together:
             if piece.kind == "tool_result":
-                content = piece.content if piece.given is None else piece.given
-                messages.append(tool_result(piece.tool_call_id, content, piece.is_error))
+                content = piece.content if piece.original is None else piece.original
+                named = {"name": piece.result_of} if piece.result_of else {}
+                messages.append(tool_result(piece.tool_call_id, content, piece.is_error) | named)
                 message = {}
                 continue
             if not message or (piece.kind != "tool_call" and "tool_calls" in message):
@@ -44,7 +45,7 @@ def _call(piece: Piece) -> Block:
 
 def _block(piece: Piece) -> Block:
     if piece.kind == "attachment":
-        return dict(piece.given)
+        return dict(piece.original)
     if piece.kind == "unread":
         return unread(unpacked(piece.content))
     return {"type": piece.kind, piece.kind: piece.content}

@@ -19,6 +19,7 @@ FILES = {
     "runs.jsonl": [{"trace_id": name, "messages": run, "human": "pass", "cost": 5e-05} for name, run in RUNS.items()],
     "no-ids.jsonl": [{"messages": [{"role": "user", "parts": [{"text": "Again."}]}, CALL]}],
     "floats.jsonl": [{"trace_id": 1.0, "output": "4", "reference": 4.0}],
+    "annotations.jsonl": [{"output": "Rated.", "annotator": name, "human": "pass"} for name in "pq"],
     "labelled.jsonl": [
         {"trace_id": f"t{n}", "input": f"Task {n}.", "messages": RUNS["plain"] if n % 2 else FORBIDDEN, "human": n % 2}
         for n in range(40)
@@ -36,7 +37,7 @@ with TemporaryDirectory() as temporary:
     project.ingest(folder / "labelled.jsonl", human="human")
     for grader in ("safe", "all"):
         project.certify(grader)
-    project.ingest(folder / "runs.jsonl", human="human")
+    project.ingest(folder / "runs.jsonl", folder / "annotations.jsonl", human="human")
     project.ingest(folder / "no-ids.jsonl", folder / "floats.jsonl")
     shutil.copy(Path(__file__).parents[1] / "logs" / "braintrust.jsonl", folder)
     project.ingest(folder / "braintrust.jsonl")
