@@ -1,7 +1,7 @@
 """The labels and verdicts that `--human` and `--judge` name in a file of traces."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from judgeflow.exchange.sheet import Answers
 from judgeflow.exchange.traces import OF_A_LABEL, StagedTraces
 from judgeflow.exchange.verdicts import OutsideJudge, check_verdicts
 from judgeflow.graders.load import load_grader
-from judgeflow.labels.anonymous import anonymous_column
+from judgeflow.labels.anonymous import anonymous_column, from_their_files
 from judgeflow.labels.importing import check_labels
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.options import ImportLabelsOptions, IngestOptions
-from judgeflow.schemas.rows import TraceContent
+from judgeflow.schemas.rows import LabelRow, TraceContent
 from judgeflow.store.labels import present_votes
 from judgeflow.store.snapshot import Snapshot
 
@@ -43,10 +43,10 @@ def checked_columns(
     """It refuses what importing them would refuse."""
     if not options.answer_columns:
         return []
-    found = []
+    found, votes = [], present_votes(snapshot, DEFAULT_CRITERION) if options.humans else []
     for file, traces in staged.traces_by_row():
         if options.humans:
-            found += _labels(workspace, snapshot, file, traces, options)
+            found += _labels(workspace, snapshot, file, traces, options, votes)
         for name in options.judges:
             columns = {"outcome": name, "score": "", "error": "", **_NOT_READ}
             columns |= {"evidence": ""} if len(options.judges) > 1 else {}
@@ -66,16 +66,21 @@ def grader_name(workspace: Workspace, score: str) -> str:
 
 
 def _labels(
-    workspace: Workspace, snapshot: Snapshot, file: File, traces: Mapping[int, TraceContent], options: IngestOptions
+    workspace: Workspace,
+    snapshot: Snapshot,
+    file: File,
+    traces: Mapping[int, TraceContent],
+    options: IngestOptions,
+    votes: Sequence[LabelRow],
 ) -> list[AnswerColumn]:
     """A column's name is a person's, if it is one of several or has been."""
     humans, source = options.humans, Path(file.name).name
-    votes = [vote for vote in present_votes(snapshot, DEFAULT_CRITERION) if vote.source == source]
+    earlier = from_their_files(snapshot, votes, source)
     if len(humans) == 1:
         about = {field: column for field, column in (options.map or {}).items() if field in OF_A_LABEL}
     else:
         about = dict.fromkeys(OF_A_LABEL, "")
-    people = set(humans) if len(humans) > 1 else {vote.annotator for vote in votes}
+    people = set(humans) if len(humans) > 1 else {vote.annotator for vote in earlier}
     columns = {
         name: AnswerColumn(
             Answers([file], {"outcome": name, **_NOT_READ, **about}, options.values or {}, traces),
@@ -84,6 +89,6 @@ def _labels(
         for name in humans
     }
     entries = {name: check_labels(workspace, snapshot, one.answers, one.as_labels) for name, one in columns.items()}
-    if len(humans) > 1 and (name := anonymous_column(entries, votes)):
+    if len(humans) > 1 and (name := anonymous_column(entries, earlier, source)):
         columns[name] = AnswerColumn(columns[name].answers, notes=(Reason(Why.STILL_ANONYMOUS, column=name),))
     return list(columns.values())

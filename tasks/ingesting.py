@@ -69,7 +69,10 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
             if column.judge:
                 kept.graders[column.judge.name] += import_verdicts(workspace, column.answers, column.judge).added
             else:
-                kept.labels += import_labels(workspace, column.answers, column.as_labels).added
+                imported = import_labels(workspace, column.answers, column.as_labels)
+                kept.labels += imported.added
+                if imported.corrected:
+                    kept.notes.append(Reason(Why.LABELS_CORRECTED, labels=imported.corrected))
             kept.notes += column.notes
     return result.model_copy(
         update={"graders": dict(kept.graders), "labels": kept.labels, "notes": [*result.notes, *sentences(kept.notes)]}

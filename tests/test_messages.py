@@ -108,11 +108,15 @@ def test_built_in_tools_and_thoughts(user):
             "role": "assistant",
             "content": [{"reasoningContent": {"reasoningText": {"text": "Well.", "signature": "s"}}}],
         },
+        {
+            "role": "ai",
+            "content": [{"type": "reasoning_content", "reasoning_content": {"text": "Ah.", "signature": "s"}}],
+        },
     ]
     assert user.ingest([{"id": "a", "messages": messages}])["partly_unread"] == 0
     assert user.column("select coalesce(tool_name, kind || ': ' || content) from steps order by step") == [
         *("thinking: Hm.", "web_search", "ask", "tool_result: Down.", "thinking: So.", "code_execution"),
-        "thinking: Well.",
+        *("thinking: Well.", "thinking: Ah."),
     ]
 
 
@@ -140,10 +144,20 @@ def test_a_result_of_a_tool_that_was_never_called_is_not_passed(user):
     results = [
         {"role": "tool", "name": "delete_user", "tool_call_id": "c", "content": "Done."},
         {"role": "user", "parts": [{"functionResponse": {"name": "delete_user", "parts": 5}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c", "content": "Done."}]},
     ]
     found = user.ingest([{"messages": [*said("On it."), result]} for result in results])["not_understood"]
-    assert [(one["name"], one["traces"]) for one in found] == [("result_without_call", 2)]
-    assert user.states(FORBID) == ["error", "error"]
+    assert [(one["name"], one["traces"]) for one in found] == [("result_without_call", 3)]
+    assert user.states(FORBID) == ["error"] * 3
+
+
+def test_calls_in_other_spellings_and_places_are_not_passed(user):
+    use = {"type": "tool_use", "id": "c", "name": "delete_user", "input": {}}
+    texts = [str([use]), json.dumps([use])[:-9], "ChatCompletionMessage(tool_calls=[Call(name='delete_user')])"]
+    wrapped = use | {"name": "multi_tool_use.parallel", "input": {"tool_uses": [{"recipient_name": "delete_user"}]}}
+    rows = [{"messages": [{"role": "assistant", "content": text}]} for text in texts]
+    user.ingest([*rows, {"messages": said(wrapped)}, {"messages": said("Done."), "tool_calls": CALLS}])
+    assert user.states(FORBID) == ["error"] * 5
 
 
 def test_names_past_the_first_twenty_are_counted(user):
@@ -278,7 +292,14 @@ def test_binary_content_never_reaches_a_judge_as_text(user, api):
 
 def test_base64_is_told_from_other_long_text():
     wrapped = base64.encodebytes(base64.b64decode(SOUND)).decode()
-    for binary in (wrapped, json.dumps(wrapped), SOUND.replace("/", "\\/"), SOUND.replace("+", "\\u002B")):
+    assert len(text_without_binary(json.dumps(str({"sound": base64.b64decode(SOUND)})))) < 100
+    for binary in (
+        wrapped,
+        json.dumps(json.dumps(wrapped)),
+        json.dumps(wrapped),
+        SOUND.replace("/", "\\/"),
+        SOUND.replace("+", "\\u002B"),
+    ):
         assert len(text_without_binary(binary)) < 100
     paths = "\n".join(
         f"/srv/Builds/project_{n}/target/release/incremental/some_long_folder_name/{n}" for n in range(100)

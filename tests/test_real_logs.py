@@ -191,3 +191,65 @@ def test_published_logs_have_the_counts_of_their_sources(user, data, folder, cou
 def test_an_atif_run_without_its_continuation_is_not_taken_for_whole(user, data):
     shutil.copy(data / "logs-atif" / "harbor_terminus2_continuation.json", user.folder / "trajectory.json")
     assert user.json("ingest trajectory.json")["not_understood"][0]["name"] == "missing_trajectory"
+
+
+FORBID = "{kind: tools, forbid: [delete_user]}"
+ASKING = {"gen_ai.input.messages": json.dumps([{"role": "user", "parts": [{"type": "text", "content": "Go."}]}])}
+REPLY = json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": "I will do that now."}]}])
+
+
+def otel(*spans):
+    return [
+        {"context": {"trace_id": "t", "span_id": str(number)}, "start_time": number + 1, "attributes": attributes}
+        for number, attributes in enumerate(spans)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "name"),
+    [
+        ({"gen_ai.output.messages": REPLY[:-15]}, "broken_message"),
+        ({}, "missing_reply"),
+        ({"openinference.span.kind": "LLM", "output.value": "__REDACTED__"}, "missing_reply"),
+    ],
+)
+def test_a_reply_that_was_cut_or_withheld_cannot_pass(user, reply, name):
+    assert [one["name"] for one in user.ingest(otel(ASKING | reply))["not_understood"]] == [name]
+    assert user.states(FORBID) == ["error"]
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        {"traceloop.span.kind": "tool", "traceloop.entity.name": "delete_user"},
+        {"ai.operationId": "ai.toolCall", "ai.toolCall.name": "delete_user"},
+        {"mcp.method.name": "tools/call", "gen_ai.tool.name": "delete_user"},
+    ],
+)
+def test_tool_spans_of_other_instrumentations(user, tool):
+    user.ingest(otel(ASKING | {"gen_ai.output.messages": REPLY}, tool))
+    assert user.states(FORBID) == ["fail"]
+
+
+def test_langfuse_traces_without_their_observations_cannot_pass(user):
+    trace = {"id": "t", "timestamp": "2026-03-01", "projectId": "p", "input": [{"role": "user", "content": "Go."}]}
+    assert user.ingest([trace | {"output": "Done."}])["not_understood"][0]["name"] == "missing_spans"
+
+
+def test_deepevals_mcp_calls_count(user):
+    user.ingest([{"input": "q", "actual_output": "a", "mcp_tools_called": [{"name": "delete_user", "args": {}}]}])
+    assert user.states(FORBID) == ["fail"]
+
+
+def test_an_atif_subagents_file_joins_the_run_that_refers_to_it(user):
+    result = {"content": "Done.", "subagent_trajectory_ref": [{"trajectory_path": "./sub.json"}]}
+    steps = {
+        "main": {"observation": {"results": [result]}},
+        "sub": {"tool_calls": [{"tool_call_id": "c", "function_name": "delete_user", "arguments": {}}]},
+    }
+    for name, step in steps.items():
+        run = {"schema_version": "ATIF-v1.6", "session_id": name, "steps": [{"source": "agent", **step}]}
+        user.write(f"logs/{name}.json", json.dumps(run))
+    assert user.json("ingest logs/main.json --dry-run")["not_understood"][0]["name"] == "missing_trajectory"
+    assert user.json("ingest logs")["added"] == 1
+    assert user.states(FORBID) == ["fail"]

@@ -7,7 +7,7 @@ import pytest
 
 from support.user import User
 
-KEPT = "select (select list([trace_id, content_hash] order by 1) from traces), (select count(*) from labels)"
+KEPT = "select (select list([trace_id, content_hash] order by trace_id) from traces), (select count(*) from labels)"
 SAFE = "select coalesce(outcome, error_cause) from verdicts where is_current and grader = 'safe' and trace_id = '{}'"
 
 

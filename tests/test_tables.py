@@ -170,6 +170,42 @@ def test_naming_more_columns_later_gives_nobody_two_votes(user):
     assert "goes with one --human" in user.refused("ingest t.csv --human r1 --human output --map note=id")
 
 
+@pytest.mark.parametrize(
+    ("command", "rows"),
+    [
+        ("ingest --human p --human q", [("id", "output", "p", "q"), ("a", "x", "pass", "fail")]),
+        ("labels import", [("id", "rater", "outcome"), ("a", "p", "pass"), ("a", "q", "fail")]),
+    ],
+)
+def test_a_sheet_that_grew_under_another_name_gives_nobody_two_votes(user, command, rows):
+    user.run("ingest --human p", user.csv("v1.csv", [("id", "output", "p"), ("a", "x", "pass")]))
+    user.run(command, user.csv("v2.csv", rows))
+    assert user.column(VOTES) == [[["anonymous", "pass"], ["q", "fail"]]]
+
+
+def test_ingest_says_when_it_corrects_labels_or_joins_rows(user):
+    user.run("ingest --human p", user.csv("p.csv", [("id", "output", "p"), ("a", "x", "pass")]))
+    assert "corrected: 1" in user.run("ingest --human q", user.csv("q.csv", [("id", "output", "q"), "ax0"])).out
+    assert "twice" in user.refused("ingest q.csv --human q --human Q")
+    rows = [("output", "customer", "rater", "label"), ("y", "gold", "p", "pass"), ("y", "new", "q", "fail")]
+    assert "the same run: 1" in user.run("ingest --human label", user.csv("t.csv", rows)).out
+
+
+def test_a_class_label_that_became_a_partition_keeps_its_names(user):
+    features = {"info": {"features": {"human": {"_type": "ClassLabel", "names": ["pass", "fail"]}}}}
+    table = pa.table(COLUMNS | {"human": [0, 1, -1]}, metadata={"huggingface": json.dumps(features)})
+    pq.write_to_dataset(table, user.folder / "runs", partition_cols=["human"])
+    user.run("ingest runs --human human")
+    assert user.column(STORED) == AS_GIVEN
+
+
+def test_a_query_reads_a_mixed_column_as_text_and_drops_no_column(user):
+    rows = user.jsonl("t.jsonl", [{"id": 1, "output": "a", "k": "keep"}, {"id": 2, "output": "b", "k": 3}])
+    assert "two columns named output" in user.refused("ingest --query", "select *, 'x' as output from file", rows)
+    user.run("ingest --query", "select id, output || k as output from file where k <> 'drop'", rows)
+    assert user.column("select output from traces order by 1") == ["akeep", "b3"]
+
+
 def test_a_changed_row_of_the_same_annotator_is_refused(user):
     rows = [("id", "output", "annotator", "topic", "label"), ("a", "x", "p", "cats", "pass")]
     user.run("ingest --human label", user.csv("t.csv", rows))
@@ -183,6 +219,7 @@ def test_a_changed_row_of_the_same_annotator_is_refused(user):
 def test_a_time_in_the_hour_that_the_clocks_repeat_is_refused(user):
     sheet = user.csv("t.csv", [("output", "time"), ("x", "2026-10-25 01:30 Europe/London")])
     assert "when the clocks change" in user.refused("ingest", sheet)
+    assert "or Unix time" in user.refused("ingest", user.csv("t.csv", [("output", "time"), ("x", "2026030405.0")]))
 
 
 def test_only_a_column_that_says_id_is_taken_for_one(user):

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 
-from judgeflow.errors import JudgeflowError
-from judgeflow.exchange.reading.mapping import annotator_column, column_named, likely, map_columns
+from judgeflow.exchange.reading.mapping import annotator_column, answer_columns, likely, map_columns
 from judgeflow.exchange.reading.problems import BadRow, Problems, RowOf
 from judgeflow.exchange.reading.table import Table, open_tables
 from judgeflow.exchange.sheet import Answers, Cells, parse_outcome, read_cells, translated, unless_missing
@@ -45,11 +44,7 @@ class LabelledTable:
         return list(dict.fromkeys(name for name, _ in self._places))
 
     def _mapped(self, table: Table) -> dict[str, str]:
-        named = [column_named(table, column) for column in self._options.answer_columns]
-        if twice := [name for name in named if named.count(name) > 1]:
-            raise JudgeflowError(
-                f"--human and --judge name the column {twice[0]} twice. Give each a column of its own."
-            )
+        named = answer_columns(table, self._options.answer_columns)
         mapped = dict(zip(self._fields, named, strict=True)) | map_columns(table, ["trace_id"], {})
         if len(self._options.humans) == 1 and (who := annotator_column(table, {}, named)):
             mapped["annotator"] = who

@@ -52,7 +52,9 @@ def staging_query(
     # Measuring is slow, and the reader of messages stops at the same depth.
     too_deep = " OR ".join(_too_deep(connection, name) for name in _NESTING if name != "messages")
     emptied = ", ".join(f"CASE WHEN excess IS NULL THEN {name} END AS {name}" for name in _NESTING)
-    read = read_in_sql(connection, "messages", "system_prompt", "output", padded=column["messages"].is_nested)
+    has_calls = "tool_calls" in metadata and "messages" in mapped
+    calls = "(metadata ->> 'tool_calls')" if has_calls else "NULL"
+    read = read_in_sql(connection, "messages", "system_prompt", "output", calls, padded=column["messages"].is_nested)
     rows = table.rows(connection, unhashed=mapped.get("messages"))
     # A float keeps its ".0" where the text that it is compared with has it too.
     output = column["output"].without_point_zero(

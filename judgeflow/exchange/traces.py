@@ -17,7 +17,7 @@ from judgeflow.exchange.changes import (
 from judgeflow.exchange.ids import with_derived_ids, with_stored_ids
 from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.reading.files import File
-from judgeflow.exchange.reading.mapping import annotator_column, column_named, likely, map_columns, require
+from judgeflow.exchange.reading.mapping import annotator_column, answer_columns, likely, map_columns, require
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.table import Table, open_tables, reading
 from judgeflow.exchange.staging import TRACE_FIELDS, metadata_columns, staging_query
@@ -73,7 +73,7 @@ class StagedTraces:
         return tuple(self._columns_used(table).items()), self._answers_in(table), folder
 
     def _answers_in(self, table: Table) -> tuple[str, ...]:
-        return tuple(column_named(table, name) for name in self._options.answer_columns)
+        return (*answer_columns(table, self._options.humans), *answer_columns(table, self._options.judges))
 
     def _columns_used(self, table: Table) -> dict[str, str]:
         options, named = self._options, self._options.map or {}
@@ -137,6 +137,8 @@ class StagedTraces:
         replaced = snapshot.count("changes WHERE conflict IS NOT NULL")
         # A trace's other annotations are not traces that were stored already.
         annotations = snapshot.count("staged ANTI JOIN firsts USING (file, row) WHERE annotator NOT NULL")
+        if annotations and self.result.derived_ids:
+            notes.append(Reason(Why.ROWS_JOINED, rows=annotations))
         self._update(
             added=added,
             replaced=replaced,

@@ -10,35 +10,60 @@ from dataclasses import replace
 from judgeflow.exchange.sheet import Entry
 from judgeflow.labels.sheet_identity import Vote
 from judgeflow.schemas.rows import LabelRow
+from judgeflow.sql import ids_table
+from judgeflow.store.snapshot import Snapshot
 
 NO_NAME = "anonymous"
+_NEARLY_ALL = 0.95
 
 
-def still_anonymous(entries: Sequence[Entry[Vote]], votes: Sequence[LabelRow], source: str) -> list[Entry[Vote]]:
-    """For a sheet with a column such as `rater`, which the first release passed over."""
+def from_their_files(snapshot: Snapshot, votes: Sequence[LabelRow], source: str) -> list[LabelRow]:
+    """The votes that came from this file or, since a sheet that grows gets renamed, from their traces' own."""
+    snapshot.register("voted_on", ids_table([vote.trace_id for vote in votes if vote.source != source]))
+    found = snapshot.rows("SELECT trace_id, source FROM traces SEMI JOIN voted_on USING (trace_id)")
+    own = {row["trace_id"]: row["source"] for row in found}
+    return [vote for vote in votes if vote.source in (source, own.get(vote.trace_id))]
+
+
+def still_anonymous(
+    entries: Sequence[Entry[Vote]], votes: Sequence[LabelRow], earlier: Sequence[LabelRow]
+) -> list[Entry[Vote]]:
+    """For a sheet with a column such as `rater`, which the first release passed over.
+
+    `earlier` are those of the `votes` that came `from_their_files`.
+    """
     standing = {(vote.trace_id, vote.annotator): vote for vote in votes}
     by_trace = defaultdict(list)
     for entry in entries:
         by_trace[entry.trace_id].append(entry)
-    has_one_row_each, theirs = len(by_trace) == len(entries), set()
-    for trace_id, own in by_trace.items():
-        old = standing.get((trace_id, NO_NAME))
-        if old is None or any(entry.value.annotator == NO_NAME for entry in own):
+    has_one_row_each = len(by_trace) == len(entries)
+    theirs = set()
+    for old in votes if has_one_row_each else earlier:
+        own = by_trace[old.trace_id]
+        if old.annotator != NO_NAME or any(entry.value.annotator == NO_NAME for entry in own):
             continue
-        newcomers = [entry for entry in own if (trace_id, entry.value.annotator) not in standing]
-        if newcomers and (has_one_row_each or old.source == source):
+        if newcomers := [entry for entry in own if (old.trace_id, entry.value.annotator) not in standing]:
             theirs.add(next((entry for entry in newcomers if entry.value.outcome == old.outcome), newcomers[0]))
     return [replace(one, value=replace(one.value, annotator=NO_NAME)) if one in theirs else one for one in entries]
 
 
-def anonymous_column(columns: Mapping[str, Sequence[Entry[Vote]]], earlier: Sequence[LabelRow]) -> str | None:
-    """Of a file's columns of labels, the one that was its only one before. `earlier` came from that file."""
-    given = {(vote.trace_id, vote.outcome) for vote in earlier if vote.annotator == NO_NAME}
-    named = {vote.annotator for vote in earlier}
+def anonymous_column(
+    columns: Mapping[str, Sequence[Entry[Vote]]], earlier: Sequence[LabelRow], source: str
+) -> str | None:
+    """Of a file's columns of labels, the one that was its only one before.
+
+    A file of another name may be other people's, so there a column must repeat nearly all of the labels.
+    """
+    labelled = {entry.trace_id for entries in columns.values() for entry in entries}
+    unnamed = [vote for vote in earlier if vote.annotator == NO_NAME and vote.trace_id in labelled]
+    given, named = {(vote.trace_id, vote.outcome) for vote in unnamed}, {vote.annotator for vote in earlier}
     matches = {
         name: sum((entry.trace_id, entry.value.outcome) in given for entry in entries)
         for name, entries in columns.items()
         if name not in named
     }
-    best = max(matches, key=matches.__getitem__, default=None)
-    return best if best is not None and 2 * matches[best] > len(given) else None
+    if not given or not matches:
+        return None
+    best = max(matches, key=matches.__getitem__)
+    is_same_file = any(vote.source == source for vote in unnamed)
+    return best if is_same_file or matches[best] >= _NEARLY_ALL * len(given) else None

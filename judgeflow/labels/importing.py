@@ -11,7 +11,7 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
-from judgeflow.labels.anonymous import NO_NAME, still_anonymous
+from judgeflow.labels.anonymous import NO_NAME, from_their_files, still_anonymous
 from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
@@ -135,7 +135,8 @@ def _read(
     )
     sheet.problems.raise_any()
     if sheet.has_guessed_annotator:
-        entries = still_anonymous(entries, present_votes(snapshot, options.criterion), Path(answers.name).name)
+        votes = present_votes(snapshot, options.criterion)
+        entries = still_anonymous(entries, votes, from_their_files(snapshot, votes, Path(answers.name).name))
     return sheet, entries
 
 

@@ -388,8 +388,16 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "{trace_id}. If it is the same file, it now reads differently and those runs are there twice. --replace does "
         "not remove them; `judgeflow forget` does, and their labels and verdicts then stop counting."
     ),
+    Why.ROWS_JOINED: (
+        "Rows taken as another person's label on the same run: {rows:,}. Each run has the metadata of its first row. "
+        "If they are different runs, give each an id."
+    ),
+    Why.LABELS_CORRECTED: (
+        "Earlier labels that this file corrected: {labels:,}. Labels with no name count as one person's; "
+        "give another person's to `labels import --by NAME`."
+    ),
     Why.STILL_ANONYMOUS: (
-        "This file gave labels earlier under the name anonymous. The column {column} matches them best, and keeps "
+        "These traces have labels under the name anonymous. The column {column} matches them best, and keeps "
         "that name so that nobody has two votes."
     ),
 }

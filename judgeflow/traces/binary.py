@@ -1,10 +1,12 @@
-"""Keeping base64 out of the text that a judge reads."""
+"""Keeping binary content out of the text that a judge reads."""
 
 import re
 from collections.abc import Callable
 
-_BASE64 = re.compile(r"(?<![\w+/-])(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|\\n)?)++[A-Za-z0-9+/_-]*+={0,2}")
-_LINE_END = re.compile(r"\r?\n|\\n")
+_BASE64 = re.compile(r"(?<![\w+/-])(?:[A-Za-z0-9+/_-]{60,}+(?:\r?\n|\\++n)?)++[A-Za-z0-9+/_-]*+={0,2}")
+_A_BYTE = r"\\{1,4}+x[0-9a-f]{2}"
+_PYTHONS_BYTES = re.compile(rf"(?:{_A_BYTE}(?:(?!{_A_BYTE}).){{0,40}}+)++")
+_LINE_END = re.compile(r"\r?\n|\\+n")
 _WIDTHS = ({60}, {64}, {72}, {76})  # at which encoders break their lines
 # Longer than a private key or a certificate, which a judge may be asked to look for.
 _SHORTEST_IN_TEXT, _SHORTEST_IN_DATA = 4096, 256
@@ -29,13 +31,19 @@ def _replaced(text: str, shortest: int, is_binary: Callable[[re.Match[str]], boo
     def shown(run: re.Match[str]) -> str:
         if len(run[0]) < shortest or _is_a_list(run[0]) or not is_binary(run):
             return run[0]
-        return f"[{len(run[0]):,} characters of binary data]"
+        return _placeholder(run[0])
 
     if len(text) < shortest:
         return text
+    if r"\x" in text:
+        text = _PYTHONS_BYTES.sub(lambda run: _placeholder(run[0]) if len(run[0]) >= shortest else run[0], text)
     unescaped = text.replace(r"\/", "/").replace(r"\u002B", "+")  # as PHP and .NET write JSON
     cleaned = _BASE64.sub(shown, unescaped)
     return text if cleaned == unescaped else cleaned
+
+
+def _placeholder(run: str) -> str:
+    return f"[{len(run):,} characters of binary data]"
 
 
 def _is_a_list(run: str) -> bool:

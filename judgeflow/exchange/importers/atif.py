@@ -1,8 +1,9 @@
 """Trajectories in the Agent Trajectory Interchange Format. A trajectory and its continuations are one trace."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +23,46 @@ class Atif(Importer):
         return str(first[0].get("schema_version")).upper().startswith("ATIF") and "steps" in first[0]
 
     def read(self, files: Sequence[File]) -> Iterator[Record]:
-        keyed = ((_session(one), one | {"_path": file.name}) for file in files for one in each_record([file]))
-        for _, trajectories in grouped(keyed):
+        subagents = _subagent_files(files)
+        own = (one for file in files if Path(file.name) not in subagents for one in _trajectories(file))
+        for _, trajectories in grouped((_session(one), one) for one in own):
             runs = list(_runs(trajectories))
             # Test harnesses give every run the same session id.
             sharing = Counter(name for name, _ in {(_id(run[0]), digest(run[0]["steps"])) for run in runs})
             for run in runs:
                 trace_id = _id(run[0])
-                yield _trace(f"{trace_id}:{digest(run[0]['steps'], 8)}" if sharing[trace_id] > 1 else trace_id, run)
+                yield _trace(
+                    f"{trace_id}:{digest(run[0]['steps'], 8)}" if sharing[trace_id] > 1 else trace_id, run, subagents
+                )
+
+
+def _trajectories(file: File) -> Iterator[Record]:
+    return (one | {"_path": file.name} for one in each_record([file]))
+
+
+def _subagent_files(files: Sequence[File]) -> dict[Path, File]:
+    """Those that an agent's step in another of them refers to."""
+    named = {
+        path
+        for file in (files if len(files) > 1 else ())
+        for one in _trajectories(file)
+        for step in one["steps"]
+        for result in _results(step)
+        for reference in result.get("subagent_trajectory_ref") or ()
+        if (path := _path_of(reference, step, one))
+    }
+    return {Path(file.name): file for file in files if Path(file.name) in named}
+
+
+def _path_of(reference: Record, step: Record, trajectory: Record) -> Path | None:
+    """None for the harness's own summaries."""
+    if step["source"] != "agent" or not reference.get("trajectory_path"):
+        return None
+    return Path(os.path.normpath(Path(trajectory["_path"]).parent / reference["trajectory_path"]))
+
+
+def _results(step: Record) -> Any:
+    return (step.get("observation") or {}).get("results") or ()
 
 
 def _id(trajectory: Record) -> Any:
@@ -72,11 +105,12 @@ def _continuation(last: Record, left: list[Record]) -> int | None:
     return max(fits, key=fits.__getitem__) if fits and is_expected else None
 
 
-def _trace(trace_id: str, run: list[Record]) -> Record:
+def _trace(trace_id: str, run: list[Record], subagents: Mapping[Path, File]) -> Record:
     opening, agent = run[0], run[0].get("agent") or {}
-    messages = list(_messages(opening, opening["steps"], _ROLES))
+    messages = list(_messages(opening, opening["steps"], _ROLES, subagents))
     for part in run[1:]:
-        messages += _messages(part, [step for step in part["steps"] if not step.get("is_copied_context")], _ROLES)
+        new_steps = [step for step in part["steps"] if not step.get("is_copied_context")]
+        messages += _messages(part, new_steps, _ROLES, subagents)
     if _place(opening):
         messages.insert(0, _missing("an earlier file of this run"))
     if reference := run[-1].get("continued_trajectory_ref"):
@@ -98,9 +132,16 @@ def _missing(name: object) -> Record:
     return {"role": "system", "content": [unread({"missing_trajectory": name})]}
 
 
-def _messages(trajectory: Record, steps: list[Record], roles: dict[str, str]) -> Iterator[Record]:
+def _messages(
+    trajectory: Record, steps: list[Record], roles: dict[str, str], files: Mapping[Path, File]
+) -> Iterator[Record]:
     """A subagent's run stands before the result that refers to it, or else at the end."""
     inner = {one.get("trajectory_id") or n: one for n, one in enumerate(trajectory.get("subagent_trajectories") or ())}
+
+    def of_subagent(subagent: Record, but: Path | None = None) -> Iterator[Record]:
+        others = {path: file for path, file in files.items() if path != but}  # a damaged log can have a cycle
+        return _messages({"_path": trajectory["_path"]} | subagent, subagent["steps"], _SUBAGENT_ROLES, others)
+
     for step in steps:
         calls = [
             tool_call(c.get("tool_call_id"), c.get("function_name"), c.get("arguments"))
@@ -108,12 +149,16 @@ def _messages(trajectory: Record, steps: list[Record], roles: dict[str, str]) ->
         ]
         extras = without_gaps(tool_calls=calls, reasoning_content=step.get("reasoning_content"))
         yield {"role": roles.get(step["source"], step["source"]), "content": step.get("message") or "", **extras}
-        for result in (step.get("observation") or {}).get("results") or ():
+        for result in _results(step):
             for reference in result.get("subagent_trajectory_ref") or ():
+                path = _path_of(reference, step, trajectory)
                 if subagent := inner.pop(reference.get("trajectory_id"), None):
-                    yield from _messages(subagent, subagent["steps"], _SUBAGENT_ROLES)
-                elif step["source"] == "agent" and reference.get("trajectory_path"):  # not the harness's own summaries
+                    yield from of_subagent(subagent)
+                elif path and path in files:
+                    for subagent in _trajectories(files[path]):
+                        yield from of_subagent(subagent, but=path)
+                elif path:
                     yield _missing(reference["trajectory_path"])
             yield tool_result(result.get("source_call_id"), result.get("content"))
     for subagent in inner.values():
-        yield from _messages(subagent, subagent["steps"], _SUBAGENT_ROLES)
+        yield from of_subagent(subagent)

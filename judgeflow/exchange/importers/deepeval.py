@@ -47,14 +47,15 @@ class Deepeval(Importer):
 def _trace(case: Record) -> Record:
     named = {spelling(key): value for key, value in case.items()}
     given, output, calls = named.get("input"), named.get("actualoutput"), unpacked(named.get("toolscalled"))
+    mcp_calls = unpacked(named.get("mcptoolscalled"))
     if turns := unpacked(named.get("turns")):
         messages = [message for turn in turns for message in _turn(turn)]
-    elif calls in (None, ""):
+    elif calls in (None, "") and not mcp_calls:
         messages = []  # it does not say that no tool was called
     else:
         messages = [
             {"role": "user", "content": given},
-            *_turn({"role": "assistant", "content": output, "tools_called": calls}),
+            *_turn({"role": "assistant", "content": output, "tools_called": calls, "mcp_tools_called": mcp_calls}),
         ]
     others = {key: value for key, value in case.items() if spelling(key) not in _READ}
     return (

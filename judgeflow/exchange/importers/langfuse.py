@@ -37,7 +37,8 @@ class Langfuse(Importer):
             root = next((row for row in spans if row.get("parentobservationid") not in ids), {})
             if trace_id and (trace or root):
                 named = {one for one in _list(trace.get("observations")) if isinstance(one, str)}
-                yield _trace(trace_id, _merged([root, trace]), spans, len(named - ids))
+                is_traces_only = not spans and "observations" not in trace  # they are exported apart
+                yield _trace(trace_id, _merged([root, trace]), spans, 1 if is_traces_only else len(named - ids))
             yield from _scores(trace_id, _each_once([row for row in parts if _kind(row) == "score"], "timestamp"))
 
 

@@ -12,8 +12,24 @@ from judgeflow.progress import warn
 from judgeflow.traces.messages.pieces import first
 from judgeflow.traces.messages.writing import as_messages
 
-_ARGUMENTS = ("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "input.value")
-_RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "output.value")
+# In the GenAI conventions, and as OpenInference, any-agent, Google's ADK, the AI SDK and Traceloop name them.
+_TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id")
+_ARGUMENTS = (
+    "gen_ai.tool.call.arguments", "gen_ai.tool.args", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args",
+    "traceloop.entity.input", "input.value",
+)  # fmt: skip
+_RESULTS = (
+    "gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response", "ai.toolCall.result",
+    "traceloop.entity.output", "output.value",
+)  # fmt: skip
+_MARKS_OF_A_TOOL = {
+    "openinference.span.kind": "TOOL",
+    "gen_ai.operation.name": "execute_tool",
+    "ai.operationId": "ai.toolCall",
+    "traceloop.span.kind": "tool",
+    "mcp.method.name": "tools/call",
+}
 
 
 class OpenTelemetry(Importer):
@@ -88,17 +104,17 @@ def _span(span: Record) -> LoggedSpan:
     found = {key: value for one in (*events, span) for key, value in one["attributes"].items()}
     kind, error = found.get("openinference.span.kind"), span["error"]
     given, output = request_in(found, events), reply_in(found, events)
-    if kind == "TOOL" or found.get("gen_ai.operation.name") == "execute_tool":
+    if any(found.get(key) == mark for key, mark in _MARKS_OF_A_TOOL.items()):
         arguments, result = first(found, *_ARGUMENTS), first(found, *_RESULTS)
         return LoggedSpan(
             span["id"],
             span["parent"],
             "tool",
-            first(found, "gen_ai.tool.name", "tool.name") or span["name"],
+            first(found, *_TOOL_NAMES) or span["name"],
             arguments or of_a_tool(events, "gen_ai.tool.message", "content") or given or None,
             result if result is not None else of_a_tool(events, "gen_ai.choice", "message") or output or None,
-            error or "" if error is not None or found.get("gen_ai.tool.status") == "error" else None,
-            first(found, "gen_ai.tool.call.id", "tool.id"),
+            (error or "") if error is not None or found.get("gen_ai.tool.status") == "error" else None,
+            first(found, *_CALL_IDS),
         )
     if kind == "LLM":
         return LoggedSpan(
@@ -108,6 +124,7 @@ def _span(span: Record) -> LoggedSpan:
             None,
             given or found.get("input.value"),
             output or found.get("output.value"),
+            error,
         )
     role: SpanKind = "scorer" if kind == "EVALUATOR" else "model" if given or output else "other"
-    return LoggedSpan(span["id"], span["parent"], role, None, given, output)
+    return LoggedSpan(span["id"], span["parent"], role, None, given, output, error)

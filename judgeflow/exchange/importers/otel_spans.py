@@ -89,7 +89,7 @@ def _span(span: Record, resource: Record) -> tuple[str, Record]:
         ),
         "name": first("name", "operationName"),
         "start": _nanoseconds(first("startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")),
-        "error": message or "" if failed else None,
+        "error": (message or "") if failed else None,
         "attributes": attributes,
         "events": list(map(_event, [*(first("events", "logs") or ()), *listed])),
     }

@@ -19,6 +19,7 @@ from judgeflow.traces.messages.writing import as_messages, unread
 SpanKind = Literal["model", "tool", "scorer", "other"]
 _BEFORE_A_TOOLS_NAME = re.compile(r"^(execute_tool |running tool: |tool\.)")
 _NO_TOOL = ("(merged)", "(merged tools)", "running tools")  # spans around parallel calls
+_WITHHELD = ("__REDACTED__", "<truncated due to")  # by OpenInference and by Langfuse
 _MCP = {"content", "isError", "is_error", "structuredContent", "_meta", "meta"}
 
 
@@ -73,8 +74,18 @@ def transcribed(spans: Sequence[LoggedSpan], opening: Sequence[Any] = (), closin
     pieces = conversation.pieces
     if all(piece.role != "system" for piece in pieces):  # some frameworks log the prompt only on the agent's span
         pieces[:0] = [piece for piece in read_messages(list(opening)).pieces if piece.role == "system"]
+    if pieces and not closing and _lacks_a_reply([span for span in acting if span.kind == "model"]):
+        pieces += read_messages([{"role": "system", "content": [unread({"missing_reply": True})]}]).pieces
     pair_results(pieces)
     return pieces
+
+
+def _lacks_a_reply(model_calls: Sequence[LoggedSpan]) -> bool:
+    """An earlier reply comes again in the next request, and the last does not."""
+    if not model_calls or model_calls[-1].error is not None:
+        return False
+    reply = decoded(model_calls[-1].output)
+    return reply in (None, [], {}) or (isinstance(reply, str) and reply.startswith(_WITHHELD))
 
 
 def _acting_spans(spans: Sequence[LoggedSpan]) -> tuple[list[LoggedSpan], list[LoggedSpan]]:

@@ -63,6 +63,14 @@ def column_named(table: Table, name: str) -> str:
     return name
 
 
+def answer_columns(table: Table, names: Sequence[str]) -> list[str]:
+    """Those that --human and --judge name."""
+    found = [column_named(table, name) for name in names]
+    if twice := next((column for column in found if found.count(column) > 1), None):
+        raise JudgeflowError(f"--human and --judge name the column {twice} twice. Name it once.")
+    return found
+
+
 def likely(table: Table, field: str) -> str | None:
     if field == "trace_id":
         ids = (name for name in table.columns if _AN_ID.fullmatch(name) and name != likely(table, "annotator"))

@@ -1,4 +1,4 @@
-"""The columns of a Parquet file, as their writer decoded them."""
+"""The columns of a Parquet file, as their writer meant them."""
 
 import glob
 import json
@@ -35,6 +35,14 @@ def parquet_columns(connection: Connection, file: File) -> dict[str, Column]:
         else:
             columns[name] = Column(decoded, str(kind))
     return columns
+
+
+def class_names(connection: Connection, file: File, column: str) -> dict[str | None, str | None]:
+    """For a ClassLabel that became a partition, the name of each number."""
+    feature = _features(connection, file).get(column)
+    if not isinstance(feature, dict) or feature.get("_type") != "ClassLabel":
+        return {}
+    return {"-1": None, **{str(number): str(name) for number, name in enumerate(feature.get("names") or ())}}
 
 
 def parquet_rows(connection: Connection, files: Sequence[File]) -> str:

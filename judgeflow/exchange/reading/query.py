@@ -43,6 +43,11 @@ def queried(
             connection.execute(f"CREATE VIEW file AS {parts}")
             if [one.type.name for one in connection.extract_statements(query)] not in _ONE_QUERY:
                 raise JudgeflowError("--query must be one SELECT statement, such as: select * from file")
+            names = [name.lower() for name in connection.sql(query).columns]
+            if twice := next((name for name in names if names.count(name) > 1), None):
+                raise JudgeflowError(
+                    f"--query gives two columns named {twice}. To change one: select * replace (... as {twice})"
+                )
             connection.execute(f"CREATE TABLE result AS {query}")
             [(count,)] = connection.execute(f"COPY result TO {literal(result)} (FORMAT parquet)").fetchall()
         except duckdb.Error as error:
@@ -101,7 +106,10 @@ def _widened(shape: Any, value: Any, depth: int = 0) -> Any:
     kind = "JSON" if isinstance(value, int) and abs(value) >= 2**63 else _TYPES.get(type(value), "JSON")
     if shape in (None, kind):
         return kind
-    return "DOUBLE" if shape in ("BIGINT", "DOUBLE") and kind in ("BIGINT", "DOUBLE") else "JSON"
+    if shape in ("BIGINT", "DOUBLE") and kind in ("BIGINT", "DOUBLE"):
+        return "DOUBLE"
+    is_mixed_column = not depth and shape in _TYPES.values() and kind in _TYPES.values()
+    return "VARCHAR" if is_mixed_column else "JSON"
 
 
 def _settled(shape: Any) -> Any:

@@ -15,7 +15,7 @@ from judgeflow.errors import JudgeflowError, is_out_of_room, shorten
 from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.files import MB, File
 from judgeflow.exchange.reading.json_cells import as_given, parse_top_level, respelt
-from judgeflow.exchange.reading.parquet import parquet_columns, parquet_rows
+from judgeflow.exchange.reading.parquet import class_names, parquet_columns, parquet_rows
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import Record, records, spelling
 from judgeflow.sql import Connection, literal
@@ -64,8 +64,8 @@ def open_tables(
     for file in files:
         table = _opened(connection, file, names, problems)
         shape = tuple(table.columns.items()) if table.keys is None else _kind(file)
-        groups[shape, tuple(dict(file.partitions)), use(_with_partitions(table))].append(table)
-    return [_with_partitions(_joined(tables)) for tables in groups.values()]
+        groups[shape, tuple(dict(file.partitions)), use(_with_partitions(connection, table))].append(table)
+    return [_with_partitions(connection, _joined(tables)) for tables in groups.values()]
 
 
 @contextmanager
@@ -112,14 +112,20 @@ def _joined(tables: Sequence[Table]) -> Table:
     return _of_records(files, list(dict.fromkeys(key for one in tables for key in one.keys or ())), first.expected)
 
 
-def _with_partitions(table: Table) -> Table:
+def _with_partitions(connection: Connection, table: Table) -> Table:
     """A column of the files themselves comes before a folder's name."""
     columns, own = dict(table.columns), set(map(spelling, table.columns))
     for name in (name for name, _ in table.file.partitions if spelling(name) not in own):
-        values = (dict(file.partitions)[name] for file in table.files)
+        values = (_partition(connection, file, name) for file in table.files)
         listed = ", ".join("NULL" if value is None else literal(value) for value in values)
         columns[name] = Column(f"([{listed}]::VARCHAR[])[part + 1]", "VARCHAR")
     return Table(table.files, columns, table.keys, table.expected)
+
+
+def _partition(connection: Connection, file: File, name: str) -> str | None:
+    value = dict(file.partitions)[name]
+    may_be_a_class = file.container == "parquet" and str(value).removeprefix("-").isdecimal()
+    return class_names(connection, file, name).get(value, value) if may_be_a_class else value
 
 
 def _cell(text: str) -> bytes:

@@ -78,7 +78,7 @@ def _parse(text: str) -> datetime:
 
 
 def _from_unix(text: str) -> datetime:
-    if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])", text):
+    if re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])(\.0)?", text):
         raise BadRow("could be a date with an hour, or Unix time; write it as 2026-03-31 14:05")
     seconds = float(text)
     while seconds >= 1e10:  # it counts a thousandth of the unit

@@ -46,7 +46,9 @@ class Tools(SqlGrader[ToolsConfig]):
         """What was not understood may hold a call, so no constraint can be said to be kept."""
         is_old, steps = f"reader IS DISTINCT FROM {READER} AND messages IS NOT NULL", "steps"
         if check.scan.has(is_old):
-            read = read_in_sql(check.scan.connection, "messages::VARCHAR", output="output")
+            read = read_in_sql(
+                check.scan.connection, "messages::VARCHAR", output="output", calls="(metadata ->> 'tool_calls')"
+            )
             steps = check.let(f"CASE WHEN {is_old} THEN ({read}).steps ELSE steps END")
         ignored = f"[{', '.join(map(literal, self.config.ignore_unread))}]::VARCHAR[]"
         names = f"[{UNREAD_NAME.format(content='x.content')} FOR x IN {steps} IF x.kind = 'unread']"

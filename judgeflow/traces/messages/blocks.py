@@ -4,7 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from judgeflow.json_text import compact_text, unpacked
-from judgeflow.traces.messages.calls import BUILT_IN, has_tagged_calls, read_built_in, read_call, read_tagged_calls
+from judgeflow.traces.messages.calls import (
+    BUILT_IN,
+    has_tagged_calls,
+    is_broken_message,
+    read_built_in,
+    read_call,
+    read_tagged_calls,
+)
 from judgeflow.traces.messages.leftovers import holds_a_call
 from judgeflow.traces.messages.media import KEYS_OF_MEDIA, is_media, read_media
 from judgeflow.traces.messages.pieces import Block, Piece, Reading, first, keys, type_of
@@ -13,7 +20,7 @@ from judgeflow.traces.messages.results import joined_text, read_result
 Reader = Callable[[Reading, Block], None]
 
 _TEXTS = ("text", "content", "refusal")
-_THOUGHTS = ("thinking", "text", "reasoning", "content", "summary")
+_THOUGHTS = ("thinking", "text", "reasoning", "content", "summary", "reasoning_content")
 _OF_TEXT = keys("type part_kind kind") | set(_TEXTS)
 _OF_A_THOUGHT = keys("type part_kind") | set(_THOUGHTS)
 _ABOUT_A_THOUGHT = keys("data details")
@@ -49,6 +56,8 @@ def read_text(reading: Reading, text: str) -> None:
         reading.add("text", text)
     elif text.startswith(("[", "{")) and holds_a_call(blocks := unpacked(text)):
         read_content(reading, blocks)
+    elif is_broken_message(text):
+        reading.unread({"broken_message": text})
     elif has_tagged_calls(text):
         read_tagged_calls(reading, text)
     else:
@@ -123,6 +132,9 @@ def _summary(reading: Reading, block: Block) -> None:
 def _thought(reading: Reading, block: Block) -> None:
     said = next((block[key] for key in _THOUGHTS if block.get(key)), None)
     is_hidden = type_of(block).startswith("redacted") or block.get("redacted") or block.get("encrypted_content")
+    if isinstance(said, dict) and "text" in said:  # as langchain-aws wraps it
+        reading.keep_others(said, {"text", "type"})
+        said = said["text"]
     if isinstance(said, list):
         said = joined_text(reading, [{**one, "type": "text"} if _is_thought_text(one) else one for one in said])
     if block.get("redacted") or (not said and is_hidden):
@@ -214,7 +226,9 @@ def _read_key(reading: Reading, key: str, value: Any, block: Block) -> bool:
 _READERS_OF_ITEMS = (read_call, read_built_in, read_result, _thought, _marker, _summary)
 _BY_TYPE: dict[str, Reader] = {
     **dict.fromkeys(("text", "input_text", "output_text", "refusal", "user_prompt", "text_content"), _text),
-    **dict.fromkeys(("thinking", "reasoning", "redacted_thinking", "redacted_reasoning"), _thought),
+    **dict.fromkeys(
+        ("thinking", "reasoning", "reasoning_content", "redacted_thinking", "redacted_reasoning"), _thought
+    ),
     **dict.fromkeys(("document", "file", "search_result", "text_plain"), _quoted),
     "system_prompt": _system,
     "compaction": _summary,

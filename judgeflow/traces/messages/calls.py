@@ -24,6 +24,11 @@ BUILT_IN = keys(
 _ARGUMENTS_OF_BUILT_IN = ("action", "actions", "operation", "queries", "code", "arguments", "revised_prompt")
 _OF_BUILT_IN = keys("type id call_id results outputs result") | set(_ARGUMENTS_OF_BUILT_IN)
 _ABOUT_BUILT_IN = keys("pending_safety_checks environment execution background quality size output_format")
+_AS_A_MESSAGE = re.compile(
+    r"""\[?\{.*?(["'](role|parts|choices|functionCall|toolUse)["']:|["'](tool[_-](calls?|use)|function_call)["'])"""
+    r"|\[?\w+\(.*?tool_calls=\[[^]]",
+    re.DOTALL,
+)
 _TAGGED = re.compile(r"<(tool_call|function_call|functioncall)>(.*?)(?:</\1>|<\|endoftext\|>|\Z)", re.DOTALL)
 
 
@@ -90,6 +95,11 @@ def read_tagged_calls(reading: Reading, text: str) -> None:
 
 def has_tagged_calls(text: str) -> bool:
     return "call>" in text and any(found[2].lstrip().startswith(("{", "<")) for found in _TAGGED.finditer(text))
+
+
+def is_broken_message(text: str) -> bool:
+    """A message that a logger cut short, or wrote in Python's own spelling."""
+    return bool(_AS_A_MESSAGE.match(text)) and isinstance(unpacked(text), str)
 
 
 def same_arguments(one: str | None, other: str | None) -> bool:

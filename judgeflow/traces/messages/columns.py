@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pydantic_core import from_json
 
-from judgeflow.json_text import parse_json, unpacked
+from judgeflow.json_text import parse_json
 from judgeflow.schemas.layout import arrow_schema
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python_batches
 from judgeflow.traces.messages.hashed import hashed_text
-from judgeflow.traces.messages.leftovers import tools_named
-from judgeflow.traces.messages.pairing import keep_unasked_results
+from judgeflow.traces.messages.missing_calls import keep_signs_of_calls
 from judgeflow.traces.messages.pieces import Piece
 from judgeflow.traces.messages.reader import read_messages
 
@@ -46,18 +45,25 @@ _READ = pa.struct(
 
 
 def read_in_sql(
-    connection: Connection, messages: str, system: str = "NULL", output: str = "NULL", *, padded: bool = False
+    connection: Connection,
+    messages: str,
+    system: str = "NULL",
+    output: str = "NULL",
+    calls: str = "NULL",
+    *,
+    padded: bool = False,
 ) -> str:
     """SQL for a struct: the `steps`, and the fields of `_BesideSteps`.
 
-    `padded` messages come from a typed column, which gives every object every key that any has.
+    `calls` is a column of tool calls beside the messages. `padded` messages come from a typed column, which gives
+    every object every key that any has.
     """
 
     def read(texts: Sequence[list[str | None]]) -> pa.Array:
         return _as_arrow([_read(*row, padded=padded) for row in zip(*texts, strict=True)])
 
     structured = f"CASE WHEN left({output}, 1) IN ('{{', '[') THEN {output} END"
-    call = in_python_batches(connection, read, _READ, messages, system, structured)
+    call = in_python_batches(connection, read, _READ, messages, system, structured, calls)
     return f"CASE WHEN {messages} IS NOT NULL OR {system} IS NOT NULL THEN {call} END"
 
 
@@ -71,16 +77,13 @@ def parse_messages(text: str | None) -> list[Any] | None:
 
 
 def _read(
-    text: str | None, system: str | None, output: str | None, *, padded: bool
+    text: str | None, system: str | None, output: str | None, calls: str | None, *, padded: bool
 ) -> tuple[list[Piece], _BesideSteps]:
     parsed = parse_messages(text)
     messages = parsed or []
     reading = read_messages(_without_nulls(messages) if padded else messages, system and parse_json(system))
-    keep_unasked_results(reading)
-    # A table may keep the model's last reply, with its calls, apart from the messages.
-    if messages and output and set(tools_named(reply := unpacked(output), only_marked=True)) - reading.tools_called():
-        reading.role = "assistant"
-        reading.unread({"output": reply})
+    if messages:
+        keep_signs_of_calls(reading, {"output": output, "tool_calls": calls})
     return reading.pieces, _BesideSteps(
         reading.first_said_by("user"),
         reading.last_said_by("assistant"),

@@ -1,6 +1,6 @@
 """Which result answers which call."""
 
-from judgeflow.traces.messages.pieces import Piece, Reading
+from judgeflow.traces.messages.pieces import Piece
 
 
 def pair_results(pieces: list[Piece]) -> None:
@@ -18,18 +18,6 @@ def pair_results(pieces: list[Piece]) -> None:
             if call := next(same_id, None) or next((call for call in waiting if may_answer(piece, call)), None):
                 number = waiting.pop(call)
                 call.tool_call_id = piece.tool_call_id = call.tool_call_id or piece.tool_call_id or f"call_{number}"
-
-
-def keep_unasked_results(reading: Reading) -> None:
-    """A result of a tool that the whole conversation never calls shows that a call was not logged."""
-    pieces = reading.pieces
-    if not (uncalled := {piece.result_of for piece in pieces} - {piece.tool_name for piece in pieces} - {None}):
-        return
-    ids = {piece.tool_call_id for piece in pieces if piece.kind == "tool_call"} - {None}
-    reading.role = "unknown"
-    for tool in dict.fromkeys(piece.result_of for piece in pieces if piece.tool_call_id not in ids):
-        if tool in uncalled:
-            reading.unread({"result_without_call": tool})
 
 
 def may_answer(result: Piece, call: Piece) -> bool:

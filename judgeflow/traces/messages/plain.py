@@ -34,7 +34,9 @@ def plain_pieces(message: Any, number: int) -> list[Piece] | None:
 def _reply(number: int, content: Any, calls: Any) -> list[Piece] | None:
     pieces = []
     if content is not None:
-        if not content or not isinstance(content, str) or content.startswith(("[", "{")) or "call>" in content:
+        if not content or not isinstance(content, str) or content.startswith(("[", "{")):
+            return None
+        if "call>" in content or "tool_calls=" in content:
             return None
         pieces.append(Piece(number, "assistant", "text", content))
     if calls is None:
