@@ -234,6 +234,7 @@ class Why(Enum):
     COST_OF_REPLACING = auto()
     REPLACING_IS_FREE = auto()
     STORED_UNDER_OTHER_IDS = auto()
+    FLOATS_AS_TEXT = auto()
     ROWS_JOINED = auto()
     LABELS_CORRECTED = auto()
     STILL_ANONYMOUS = auto()

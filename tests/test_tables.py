@@ -92,6 +92,13 @@ def test_a_float_still_matches_text_that_spells_it_with_its_point(user):
     assert user.states("kind: exact") == ["pass"] * 9
 
 
+def test_a_sheet_whose_references_were_floats_says_how_to_read_them(user):
+    sheet = user.csv("t.csv", [("id", "output", "reference"), ("a", "4", "4.0"), ("b", "4.5", "4.5")])
+    [note] = user.json("ingest", sheet)["notes"]
+    user.run("ingest t.csv " + note.partition(", add ")[2].removesuffix("."))
+    assert user.states("kind: exact") == ["pass", "pass"]
+
+
 RATED = [
     ("id", "output", "r1", "r2", "r3", "j1", "j2"),
     ("a", "x", "pass", "pass", "fail", "pass", "fail"),

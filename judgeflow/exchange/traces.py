@@ -53,6 +53,7 @@ class StagedTraces:
         self._logs: list[int] = []  # the places of those files that were converted from logs
         self._answers: set[str] = set()  # the columns of labels and verdicts
         self._annotators: set[str] = set()  # and those that say who gave a label
+        self._floats_as_text = 0  # rows of a sheet whose output is 4 and whose reference is 4.0
         self._everything = f"read_parquet({literal(folder / 'staged-*.parquet')}, hive_partitioning = false)"
         self.result = Ingested(
             dataset=options.dataset, added=0, unchanged=0, replaced=0, columns={}, metadata=[], dry_run=options.dry_run
@@ -110,6 +111,10 @@ class StagedTraces:
                 as_given = "time_text" if name == "time" else name
                 if not snapshot.count(f'read_parquet({staged}) WHERE "{as_given}" NOT NULL'):
                     raise JudgeflowError(f"{table.file}: no row has a value at {column}. Check the path.")
+        if "reference" in mapped and table.columns[mapped["reference"]].type == "CELL":
+            self._floats_as_text += snapshot.count(
+                f"read_parquet({staged}) WHERE reference[1] = output || '.0' AND regexp_full_match(output, '-?[0-9]+')"
+            )
         self._files += table.files
         self._answers.update(answers)
         if "annotator" in used:
@@ -137,6 +142,8 @@ class StagedTraces:
         replaced = snapshot.count("changes WHERE conflict IS NOT NULL")
         # A trace's other annotations are not traces that were stored already.
         annotations = snapshot.count("staged ANTI JOIN firsts USING (file, row) WHERE annotator NOT NULL")
+        if self._floats_as_text:
+            notes.append(Reason(Why.FLOATS_AS_TEXT, rows=self._floats_as_text))
         if annotations and self.result.derived_ids:
             notes.append(Reason(Why.ROWS_JOINED, rows=annotations))
         self._update(

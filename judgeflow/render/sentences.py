@@ -388,6 +388,10 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "{trace_id}. If it is the same file, it now reads differently and those runs are there twice. --replace does "
         "not remove them; `judgeflow forget` does, and their labels and verdicts then stop counting."
     ),
+    Why.FLOATS_AS_TEXT: (
+        'Rows whose reference is their output with ".0" after it: {rows:,}. Cells are text, so these differ. '
+        'If they are numbers, add --replace --query "select * replace (reference::double as reference) from file".'
+    ),
     Why.ROWS_JOINED: (
         "Rows taken as another person's label on the same run: {rows:,}. Each run has the metadata of its first row. "
         "If they are different runs, give each an id."
