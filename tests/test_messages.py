@@ -6,6 +6,8 @@ import json
 import random
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -261,6 +263,47 @@ def test_damaged_messages_are_read_and_the_short_cut_changes_nothing(name, junk,
         assert steps_of(reader.read_messages(messages)) == steps_of(quickly)
     if quickly.is_partly_unread:
         assert reader.read_messages(as_messages(quickly.pieces)).is_partly_unread
+
+
+def nearly_plain(chance):
+    """A conversation in OpenAI's shape, in which any value is now and then an odd one."""
+
+    def pick(usual, *odd):
+        return usual if chance.random() < 0.95 else chance.choice([None, "", *odd])
+
+    def text():
+        return pick("Hi.", "<tool_response>1</tool_response>", '{"role":', "<tool_call>{}", "M(tool_calls=[a])")
+
+    def call(number):
+        function = {"name": pick("a", "multi_tool_use.parallel"), "arguments": pick("{}")}
+        return {"id": pick(f"c{number}", "c0"), "type": "function", "function": function}
+
+    return [
+        {
+            "role": pick("user", "system", "Human", "tool"),
+            "content": text(),
+            "tool_calls": pick(None, [call(5)]) or None,
+        },
+        {"role": "assistant", "content": pick(None, text()), "tool_calls": [call(n) for n in range(pick(2) or 0)]},
+        {"role": pick("tool"), "content": text(), "tool_call_id": pick("c0", "c9"), "name": pick("a", "b")},
+        {"role": pick("assistant", "user"), "content": text(), "tool_call_id": pick(None, "c1")},
+    ]
+
+
+def test_a_typed_column_is_read_the_same_with_and_without_its_short_cut(user, monkeypatch):
+    chance = random.Random(0)
+    runs = [nearly_plain(chance) for _ in range(1500)]
+    for name in ("fast", "slow"):
+        pq.write_table(
+            pa.table({"id": [f"{name}{n}" for n in range(1500)], "messages": runs}), user.folder / "t.parquet"
+        )
+        user.run("ingest t.parquet --dataset", name)
+        monkeypatch.setattr("judgeflow.exchange.staging.widened", lambda *_: None)
+    query = """
+        select trace_id[5:] as n, input, output, content_hash, s.* exclude (trace_id)
+        from traces left join steps s using (trace_id) where dataset = '{}' order by n, step
+    """
+    assert user.sql(query.format("fast")) == user.sql(query.format("slow"))
 
 
 BINARY = {

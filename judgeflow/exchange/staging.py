@@ -20,6 +20,7 @@ from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python, literal
 from judgeflow.store.redaction import Redactor
 from judgeflow.traces.messages.columns import read_in_sql
+from judgeflow.traces.messages.typed import read_typed, widened
 
 PAIR_FIELDS = ("output_1", "output_2", "system_1", "system_2")
 TRACE_FIELDS = (
@@ -55,6 +56,9 @@ def staging_query(
     has_calls = "tool_calls" in metadata and "messages" in mapped
     calls = "(metadata ->> 'tool_calls')" if has_calls else "NULL"
     read = read_in_sql(connection, "messages", "system_prompt", "output", calls, padded=column["messages"].is_nested)
+    typed = None if redactor or has_calls or "system" in mapped else _typed_messages(column)
+    if typed:
+        read = read_typed("typed_messages", otherwise=read)
     rows = table.rows(connection, unhashed=mapped.get("messages"))
     # A float keeps its ".0" where the text that it is compared with has it too.
     output = column["output"].without_point_zero(
@@ -73,6 +77,7 @@ def staging_query(
                 {output} AS output,
                 {_references(column["reference"], column["output"])} AS reference,
                 {column["messages"].filled.text} AS messages,
+                {typed or "NULL"} AS typed_messages,
                 {column["system"].filled.json}::VARCHAR AS system_prompt,
                 {column["state"].filled.text} AS state,
                 {_references(column["attachments"])}::VARCHAR[] AS attachments,
@@ -126,6 +131,12 @@ def staging_query(
             END AS problem
         FROM shaped
     """
+
+
+def _typed_messages(column: Mapping[str, Column]) -> str | None:
+    """Null beside a structured output, which may hold calls."""
+    typed = widened(column["messages"].sql, column["messages"].type)
+    return typed and f"CASE WHEN left(coalesce({column['output'].text}, ''), 1) NOT IN ('{{', '[') THEN {typed} END"
 
 
 def _bad_value(column: Mapping[str, Column]) -> str:

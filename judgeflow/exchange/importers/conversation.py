@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
+
+from msgspec.structs import replace
 
 from judgeflow.json_text import compact_text, unpacked
 from judgeflow.traces.messages.calls import same_arguments

@@ -81,7 +81,8 @@ def _read(
 ) -> tuple[list[Piece], _BesideSteps]:
     parsed = parse_messages(text)
     messages = parsed or []
-    reading = read_messages(_without_nulls(messages) if padded else messages, system and parse_json(system))
+    has_nulls = padded and ":null" in (text or "")
+    reading = read_messages(_without_nulls(messages) if has_nulls else messages, system and parse_json(system))
     if messages:
         keep_signs_of_calls(reading, {"output": output, "tool_calls": calls})
     return reading.pieces, _BesideSteps(
@@ -107,5 +108,5 @@ def _as_arrow(rows: Sequence[tuple[list[Piece], _BesideSteps]]) -> pa.Array:
     columns = [pa.array(list(map(attrgetter(field.name), pieces)), field.type) for field in of_a_step]
     offsets = pa.array(accumulate((len(own) for own, _ in rows), initial=0), pa.int32())
     steps = pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(columns, fields=of_a_step), _STEPS)
-    others = [pa.array([getattr(one, field.name) for _, one in rows], field.type) for field in beside]
+    others = [pa.array([one[number] for _, one in rows], field.type) for number, field in enumerate(beside)]
     return pa.StructArray.from_arrays([steps, *others], fields=list(_READ))

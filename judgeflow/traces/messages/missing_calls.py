@@ -6,14 +6,18 @@ from judgeflow.json_text import unpacked
 from judgeflow.traces.messages.leftovers import tools_named
 from judgeflow.traces.messages.pieces import Reading
 
-_WRAPS_CALLS = "multi_tool_use.parallel"  # which OpenAI's models sometimes call in place of the tools
+WRAPS_CALLS = "multi_tool_use.parallel"  # which OpenAI's models sometimes call in place of the tools
 
 
 def keep_signs_of_calls(reading: Reading, columns: Mapping[str, str | None]) -> None:
     """`columns` are the row's others, since a table may keep the model's last reply apart from the messages."""
-    calls = [piece for piece in reading.pieces if piece.kind == "tool_call"]
-    results = [piece for piece in reading.pieces if piece.kind == "tool_result"]
-    ids, tools = {call.tool_call_id for call in calls}, {call.tool_name for call in calls}
+    ids, tools, results = set(), set(), []
+    for piece in reading.pieces:
+        if piece.kind == "tool_call":
+            ids.add(piece.tool_call_id)
+            tools.add(piece.tool_name)
+        elif piece.kind == "tool_result":
+            results.append(piece)
     reading.role = "assistant"
     for result in results:
         if result.tool_call_id:
@@ -22,8 +26,8 @@ def keep_signs_of_calls(reading: Reading, columns: Mapping[str, str | None]) -> 
             is_unasked = result.result_of is not None and result.result_of not in tools
         if is_unasked:
             reading.unread({"result_without_call": result.result_of or result.tool_call_id})
-    if _WRAPS_CALLS in tools:
-        reading.unread({"type": _WRAPS_CALLS})
+    if WRAPS_CALLS in tools:
+        reading.unread({"type": WRAPS_CALLS})
     for name, text in columns.items():
         if text and set(tools_named(cell := {name: unpacked(text)}, only_marked=True)) - tools:
             reading.unread(cell)

@@ -1,9 +1,10 @@
 """What has been read of a conversation so far."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
+
+import msgspec
 
 from judgeflow.json_text import compact_json
 from judgeflow.schemas.records import Attachment
@@ -14,8 +15,8 @@ Block = dict[str, Any]
 Kind = Literal["text", "thinking", "tool_call", "tool_result", "attachment", "unread"]
 
 
-@dataclass(slots=True, eq=False)
-class Piece:
+# A batch holds so many that tracking them for cycles would double the time of an ingest.
+class Piece(msgspec.Struct, eq=False, gc=False):
     """A step, with the number of its message. `original` is the block of an attachment, or of a result with one."""
 
     message: int
@@ -67,7 +68,7 @@ class Reading:
 
     def _said(self, role: str, *, backwards: bool) -> str | None:
         order = -1 if backwards else 1
-        texts = (piece for piece in self.pieces[::order] if piece.role == role and piece.kind == "text")
+        texts = [piece for piece in self.pieces[::order] if piece.kind == "text" and piece.role == role]
         for _, message in groupby(texts, lambda piece: piece.message):
             if text := "\n".join([piece.content or "" for piece in message][::order]):
                 return text

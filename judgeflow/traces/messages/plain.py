@@ -8,7 +8,6 @@ _OF_TEXT = keys("role content name")
 _OF_A_REPLY = _OF_TEXT | {"tool_calls"}
 _OF_A_RESULT = _OF_TEXT | {"tool_call_id"}
 _OF_A_CALL = keys("id type function")
-_OF_A_FUNCTION = keys("name arguments")
 
 
 def plain_pieces(message: Any, number: int) -> list[Piece] | None:
@@ -41,14 +40,16 @@ def _reply(number: int, content: Any, calls: Any) -> list[Piece] | None:
         pieces.append(Piece(number, "assistant", "text", content))
     if calls is None:
         return pieces or None
-    call = _call(number, calls[0]) if isinstance(calls, list) and len(calls) == 1 else None
-    return [*pieces, call] if call else None
-
-
-def _call(number: int, call: Any) -> Piece | None:
-    function = call.get("function") if isinstance(call, dict) and call.keys() <= _OF_A_CALL else None
-    if not isinstance(function, dict) or function.keys() != _OF_A_FUNCTION:
+    if not calls or not isinstance(calls, list):
         return None
-    name, arguments, call_id = function["name"], function["arguments"], call.get("id")
-    is_plain = name and call_id and isinstance(name, str) and isinstance(arguments, str) and isinstance(call_id, str)
-    return Piece(number, "assistant", "tool_call", None, name, arguments, call_id) if is_plain else None
+    ids = set()
+    for call in calls:
+        function = call.get("function") if isinstance(call, dict) and call.keys() <= _OF_A_CALL else None
+        if not isinstance(function, dict) or len(function) != 2:
+            return None
+        name, arguments, call_id = function.get("name"), function.get("arguments"), call.get("id")
+        if not (name and call_id and type(name) is type(arguments) is type(call_id) is str) or call_id in ids:
+            return None
+        ids.add(call_id)
+        pieces.append(Piece(number, "assistant", "tool_call", None, name, arguments, call_id))
+    return pieces
