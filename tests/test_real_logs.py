@@ -93,6 +93,19 @@ def test_label_studio_keeps_every_annotator(user, name, way):
     assert user.column("select note from label_history where annotator = '3'") == ['Too short.\nNo working, just "4".']
 
 
+@pytest.mark.parametrize("name", ["label-studio.json", "label-studio-min.json", "label-studio.csv"])
+def test_label_studio_asks_which_columns_hold_the_content(user, name):
+    assert "--map input=question --map output=answer" in user.refused("ingest", LOGS / name)
+    result = user.json("ingest --map input=question --map output=answer", LOGS / name)
+    assert (result["added"], result["unchanged"]) == (3, 0)
+
+
+def test_a_score_is_read_without_the_spaces_around_it(user):
+    header = ("annotation_id", "annotator", "id", "lead_time", "output", "verdict")
+    user.run("ingest", user.csv("export.csv", [header, (1, 1, 1, 2, "x", " Fail "), (2, 2, 1, 2, "x", "Pass")]))
+    assert sorted(votes(user)) == [["1", "fail"], ["2", "pass"]]
+
+
 def test_a_flat_export_that_hides_which_column_people_filled_gives_no_labels(user):
     header = ("annotation_id", "annotator", "id", "lead_time", "output", "gpt", "verdict")
     sheet = user.csv("export.csv", [header, (1, 1, 1, 2, "x", "Pass", "Good"), (2, 1, 2, 2, "y", "Fail", "Good")])

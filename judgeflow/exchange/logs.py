@@ -61,7 +61,7 @@ def _converted(importer: Importer, name: str, logs: Sequence[File], scores: Scor
             if isinstance(one, Score):
                 scores.add(one)
             else:
-                yield {"output": None, **one}
+                yield {"output": None, **one} if importer.names_fields else one
 
     with _converting(whole.name, name):
         table = _written(traces(), whole, scratch)

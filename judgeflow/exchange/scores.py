@@ -70,7 +70,7 @@ class Scores:
             outcome = "pass" if number >= self._thresholds[key[0]] else "fail"
         elif value is not None:
             try:
-                text = str(value) if isinstance(value, bool) else translated(str(value), self._values)
+                text = str(value) if isinstance(value, bool) else translated(str(value).strip(), self._values)
                 outcome = parse_outcome(text, _PASS_OR_FAIL)
             except BadRow:
                 self._unreadable[key] = str(value)

@@ -34,6 +34,7 @@ class Score:
 
 class Importer(ABC):
     joins_files: ClassVar[bool] = False  # whether one trace can be spread over several files
+    names_fields: ClassVar[bool] = True  # false if its traces keep the user's own column names, as a table's do
 
     @abstractmethod
     def recognises(self, first: Sequence[Record]) -> bool:

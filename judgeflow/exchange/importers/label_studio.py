@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 from judgeflow.exchange.importers.base import Importer, Record, Score, each_record
@@ -15,6 +16,8 @@ _LONGEST_CHOICE, _MOST_CHOICES = 40, 10
 
 
 class LabelStudio(Importer):
+    names_fields = False
+
     def recognises(self, first: Sequence[Record]) -> bool:
         is_flat = any({"id", "annotation_id", "annotator", "lead_time"} <= row.keys() for row in first)
         return is_flat or _is_task(first[0])
@@ -24,8 +27,8 @@ class LabelStudio(Importer):
             export = _Export(file)
             if not export.questions and any(row.get("annotator") for row in export.rows):
                 warn(f"{file} does not show which column holds the annotations. Name it with --human COLUMN.")
+            yield from (task for task, _ in groupby(export.rows, export.task))
             for row in export.rows:
-                yield {key: value for key, value in row.items() if key not in export.of_annotations}
                 for name in (name for name in export.questions if row.get(name) not in (None, "")):
                     yield Score(_trace_id(row), name, row[name], export.note(row), annotator=str(row["annotator"]))
             yield from export.predictions
@@ -52,8 +55,11 @@ class _Export:
         kinds = self._kinds or _controls(self.rows)
         self.questions = [name for name, kind in kinds.items() if kind != "text"]
         self._notes = [name for name, kind in kinds.items() if kind == "text"]
-        self.of_annotations = {*kinds, *_OF_AN_ANNOTATION}
+        self._of_annotations = {*kinds, *_OF_AN_ANNOTATION}
         self.rows = _latest(self.rows)
+
+    def task(self, row: Record) -> Record:
+        return {key: value for key, value in row.items() if key not in self._of_annotations}
 
     def note(self, row: Record) -> str | None:
         return "\n".join(str(row[name]) for name in self._notes if row.get(name)) or None
