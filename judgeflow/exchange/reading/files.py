@@ -75,7 +75,7 @@ class File:
             compression = _COMPRESSIONS.get(raw.read(2))
         try:
             with pa.input_stream(str(self.path), compression=compression) as stream:
-                yield io.BufferedReader(_Limited(stream, self), MB)
+                yield _Buffered(_Limited(stream, self), MB)
         except (OSError, pa.ArrowException) as error:
             raise JudgeflowError(f"{self} cannot be read: {shorten(str(error), 200)}") from error
 
@@ -112,6 +112,12 @@ class File:
                 f"{self} expands to over {_MOST_EXPANSION} times its size, which is the limit past "
                 f"{_ANY_EXPANSION_UP_TO // MB} MB. If that is right, decompress it first."
             )
+
+
+class _Buffered(io.BufferedReader):
+    def read1(self, size: int = -1, /) -> bytes:
+        """Text is read through this. The usual one passes the buffer by, and waits for other threads every 8 KB."""
+        return self.read(size)
 
 
 class _Limited(io.RawIOBase):
