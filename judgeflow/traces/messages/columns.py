@@ -24,6 +24,7 @@ UNREAD_NAME = """coalesce(
     ({content} ->> 'type'), ({content} ->> 'part_kind'), 'role:' || ({content} ->> 'role'),
     array_to_string(json_keys({content}), ', ')
 )"""
+CALLS_IN_METADATA = "(metadata ->> 'tool_calls')"
 
 _STEPS = arrow_schema(TraceRow).field("steps").type
 
@@ -62,9 +63,13 @@ def read_in_sql(
     def read(texts: Sequence[list[str | None]]) -> pa.Array:
         return _as_arrow([_read(*row, padded=padded) for row in zip(*texts, strict=True)])
 
-    structured = f"CASE WHEN left({output}, 1) IN ('{{', '[') THEN {output} END"
-    call = in_python_batches(connection, read, _READ, messages, system, structured, calls)
+    call = in_python_batches(connection, read, _READ, messages, system, if_structured(output), calls)
     return f"CASE WHEN {messages} IS NOT NULL OR {system} IS NOT NULL THEN {call} END"
+
+
+def if_structured(output: str) -> str:
+    """SQL for an output that may hold calls, and null for any other."""
+    return f"CASE WHEN left({output}, 1) IN ('{{', '[') THEN {output} END"
 
 
 def parse_messages(text: str | None) -> list[Any] | None:
