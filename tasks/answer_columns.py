@@ -1,7 +1,7 @@
 """The labels and verdicts that `--human` and `--judge` name in a file of traces."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,14 +10,13 @@ from judgeflow.exchange.sheet import Answers
 from judgeflow.exchange.traces import OF_A_LABEL, StagedTraces
 from judgeflow.exchange.verdicts import OutsideJudge, check_verdicts
 from judgeflow.graders.load import load_grader
-from judgeflow.labels.anonymous import anonymous_column, from_their_files
+from judgeflow.labels.anonymous import EarlierVotes, anonymous_column
 from judgeflow.labels.importing import check_labels
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.options import ImportLabelsOptions, IngestOptions
-from judgeflow.schemas.rows import LabelRow, TraceContent
-from judgeflow.store.labels import present_votes
+from judgeflow.schemas.rows import TraceContent
 from judgeflow.store.snapshot import Snapshot
 
 _NOT_READ = dict.fromkeys(("trace_id", "category"), "")
@@ -43,7 +42,7 @@ def checked_columns(
     """It refuses what importing them would refuse."""
     if not options.answer_columns:
         return []
-    found, votes = [], present_votes(snapshot, DEFAULT_CRITERION) if options.humans else []
+    found, votes = [], EarlierVotes(snapshot, DEFAULT_CRITERION)
     for file, traces in staged.traces_by_row():
         if options.humans:
             found += _labels(workspace, snapshot, file, traces, options, votes)
@@ -71,11 +70,11 @@ def _labels(
     file: File,
     traces: Mapping[int, TraceContent],
     options: IngestOptions,
-    votes: Sequence[LabelRow],
+    votes: EarlierVotes,
 ) -> list[AnswerColumn]:
     """A column's name is a person's, if it is one of several or has been."""
     humans, source = options.humans, Path(file.name).name
-    earlier = from_their_files(snapshot, votes, source)
+    earlier = votes.from_their_files(source)
     if len(humans) == 1:
         about = {field: column for field, column in (options.map or {}).items() if field in OF_A_LABEL}
     else:

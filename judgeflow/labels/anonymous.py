@@ -6,39 +6,49 @@ That person goes on as `anonymous`. Under their own name they would have two vot
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from judgeflow.exchange.sheet import Entry
 from judgeflow.labels.sheet_identity import Vote
 from judgeflow.schemas.rows import LabelRow
 from judgeflow.sql import ids_table
+from judgeflow.store.labels import present_votes
 from judgeflow.store.snapshot import Snapshot
 
 NO_NAME = "anonymous"
 _NEARLY_ALL = 0.95
 
 
-def from_their_files(snapshot: Snapshot, votes: Sequence[LabelRow], source: str) -> list[LabelRow]:
-    """The votes that came from this file or, since a sheet that grows gets renamed, from their traces' own."""
-    snapshot.register("voted_on", ids_table([vote.trace_id for vote in votes if vote.source != source]))
-    found = snapshot.rows("SELECT trace_id, source FROM traces SEMI JOIN voted_on USING (trace_id)")
-    own = {row["trace_id"]: row["source"] for row in found}
-    return [vote for vote in votes if vote.source in (source, own.get(vote.trace_id))]
+class EarlierVotes:
+    """A criterion's stored votes, read at most once however many files ask for them."""
+
+    def __init__(self, snapshot: Snapshot, criterion: str) -> None:
+        self._snapshot, self._criterion = snapshot, criterion
+
+    @cached_property
+    def present(self) -> Sequence[LabelRow]:
+        return present_votes(self._snapshot, self._criterion)
+
+    def from_their_files(self, source: str) -> list[LabelRow]:
+        """Those that came from this file or, since a sheet that grows gets renamed, from their traces' own."""
+        return [vote for vote in self.present if vote.source in (source, self._trace_sources.get(vote.trace_id))]
+
+    @cached_property
+    def _trace_sources(self) -> dict[str, str]:
+        self._snapshot.register("voted_on", ids_table(vote.trace_id for vote in self.present))
+        found = self._snapshot.rows("SELECT trace_id, source FROM traces SEMI JOIN voted_on USING (trace_id)")
+        return {row["trace_id"]: row["source"] for row in found}
 
 
-def still_anonymous(
-    entries: Sequence[Entry[Vote]], votes: Sequence[LabelRow], earlier: Sequence[LabelRow]
-) -> list[Entry[Vote]]:
-    """For a sheet with a column such as `rater`, which the first release passed over.
-
-    `earlier` are those of the `votes` that came `from_their_files`.
-    """
-    standing = {(vote.trace_id, vote.annotator): vote for vote in votes}
+def still_anonymous(entries: Sequence[Entry[Vote]], votes: EarlierVotes, source: str) -> list[Entry[Vote]]:
+    """For a sheet with a column such as `rater`, which the first release passed over."""
+    standing = {(vote.trace_id, vote.annotator): vote for vote in votes.present}
     by_trace = defaultdict(list)
     for entry in entries:
         by_trace[entry.trace_id].append(entry)
     has_one_row_each = len(by_trace) == len(entries)
     theirs = set()
-    for old in votes if has_one_row_each else earlier:
+    for old in votes.present if has_one_row_each else votes.from_their_files(source):
         own = by_trace[old.trace_id]
         if old.annotator != NO_NAME or any(entry.value.annotator == NO_NAME for entry in own):
             continue

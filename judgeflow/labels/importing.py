@@ -11,7 +11,7 @@ from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
-from judgeflow.labels.anonymous import NO_NAME, from_their_files, still_anonymous
+from judgeflow.labels.anonymous import NO_NAME, EarlierVotes, still_anonymous
 from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
@@ -25,7 +25,7 @@ from judgeflow.schemas.decisions import Reason
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
 from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
-from judgeflow.store.labels import present_votes, read_votes, ties
+from judgeflow.store.labels import read_votes, ties
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
@@ -135,8 +135,7 @@ def _read(
     )
     sheet.problems.raise_any()
     if sheet.has_guessed_annotator:
-        votes = present_votes(snapshot, options.criterion)
-        entries = still_anonymous(entries, votes, from_their_files(snapshot, votes, Path(answers.name).name))
+        entries = still_anonymous(entries, EarlierVotes(snapshot, options.criterion), Path(answers.name).name)
     return sheet, entries
 
 
