@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from judgeflow import Trace, engine
 from judgeflow.traces.binary import text_without_binary
-from judgeflow.traces.messages import reader
+from judgeflow.traces.messages import columns, reader
 from judgeflow.traces.messages.writing import as_messages
 
 SAMPLES = {path.stem: json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("samples/messages/*"))}
@@ -162,6 +162,32 @@ def test_calls_in_other_spellings_and_places_are_not_passed(user):
     assert user.states(FORBID) == ["error"] * 5
 
 
+@pytest.mark.parametrize("column", ["tool_calls", "toolCalls", "Tool Calls", "function_call", "metadata"])
+def test_a_column_of_calls_is_seen_however_it_is_spelt_and_read(user, column):
+    beside = {column: {"tool_calls": CALLS} if column == "metadata" else CALLS}
+    messages = [{"role": "assistant", "content": "Done."}]
+    calls = [{"name": "delete_user", "arguments": "{}"}]
+    user.ingest(
+        [{"id": "a", "messages": messages, **beside}, {"id": "b", "messages": messages, "expected_tool_calls": calls}]
+    )
+    pq.write_table(pa.Table.from_pylist([{"id": "c", "messages": messages, **beside}]), user.folder / "t.parquet")
+    user.run("ingest t.parquet")
+    assert user.states(FORBID) == ["error", "pass", "error"]
+    trace = Trace("d", messages=messages, metadata=beside.get("metadata", beside))
+    assert engine.evaluate(engine.load(user.folder, "g"), [trace])[0].error_cause == "not_understood"
+
+
+def test_an_answer_that_looks_like_a_broken_message_is_still_the_output(user):
+    answer = '{"name": "A", "role": "admin"}\nThat is the user.'
+    user.ingest([{"messages": [{"role": "assistant", "content": text} for text in ("Let me look.", answer)]}])
+    assert user.column("select output from traces") == [answer]
+
+
+def test_a_coloured_log_is_not_taken_for_bytes():
+    log = repr("".join(f"\x1b[32mPASSED\x1b[0m test_{number}\n" for number in range(300)))
+    assert text_without_binary(log) == log
+
+
 def test_names_past_the_first_twenty_are_counted(user):
     result = user.ingest([{"messages": said("Hi.", **{f"key{n}": "x" for n in range(23)})}])
     assert len(result["not_understood"]) == 20 and "3 other names" in result["notes"][-1]
@@ -293,12 +319,16 @@ def nearly_plain(chance):
 def test_a_typed_column_is_read_the_same_with_and_without_its_short_cut(user, monkeypatch):
     chance = random.Random(0)
     runs = [nearly_plain(chance) for _ in range(1500)]
+    in_python, read = [], columns._read
+    monkeypatch.setattr(columns, "_read", lambda *row, **more: in_python.append(name) or read(*row, **more))
     for name in ("fast", "slow"):
         pq.write_table(
             pa.table({"id": [f"{name}{n}" for n in range(1500)], "messages": runs}), user.folder / "t.parquet"
         )
         user.run("ingest t.parquet --dataset", name)
         monkeypatch.setattr("judgeflow.exchange.staging.widened", lambda *_: None)
+        monkeypatch.setattr(reader, "plain_pieces", lambda *_: None)
+    assert in_python.count("fast") < 1000 < in_python.count("slow")
     query = """
         select trace_id[5:] as n, input, output, content_hash, s.* exclude (trace_id)
         from traces left join steps s using (trace_id) where dataset = '{}' order by n, step

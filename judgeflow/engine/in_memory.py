@@ -74,7 +74,7 @@ def evaluate(grader: AnyGrader, traces: Iterable[Trace], limits: Limits | None =
 def _read_as_ingest_does(connection: Connection, table: pa.Table) -> None:
     """Make `given_traces`, in which messages supply the steps, input and output that a trace lacks."""
     connection.register("given", table)
-    read = read_in_sql(connection, "messages", output="output")
+    read = read_in_sql(connection, "messages")
     connection.execute(
         f"""
         CREATE TABLE given_traces AS

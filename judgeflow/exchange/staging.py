@@ -19,7 +19,7 @@ from judgeflow.schemas.layout import columns_of
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python, literal
 from judgeflow.store.redaction import Redactor
-from judgeflow.traces.messages.columns import CALLS_IN_METADATA, if_structured, read_in_sql
+from judgeflow.traces.messages.columns import read_in_sql
 from judgeflow.traces.messages.typed import read_typed, widened
 
 PAIR_FIELDS = ("output_1", "output_2", "system_1", "system_2")
@@ -53,10 +53,9 @@ def staging_query(
     # Measuring is slow, and the reader of messages stops at the same depth.
     too_deep = " OR ".join(_too_deep(connection, name) for name in _NESTING if name != "messages")
     emptied = ", ".join(f"CASE WHEN excess IS NULL THEN {name} END AS {name}" for name in _NESTING)
-    has_calls = "tool_calls" in metadata and "messages" in mapped
-    calls = CALLS_IN_METADATA if has_calls else "NULL"
-    read = read_in_sql(connection, "messages", "system_prompt", "output", calls, padded=column["messages"].is_nested)
-    typed = None if redactor or has_calls or "system" in mapped else _typed_messages(column)
+    messages = column["messages"]
+    read = read_in_sql(connection, "messages", "system_prompt", padded=messages.is_nested)
+    typed = None if redactor or "system" in mapped else widened(messages.sql, messages.type)
     if typed:
         read = read_typed("typed_messages", otherwise=read)
     rows = table.rows(connection, unhashed=mapped.get("messages"))
@@ -76,7 +75,7 @@ def staging_query(
                 {column["input"].without_point_zero()} AS input,
                 {output} AS output,
                 {_references(column["reference"], column["output"])} AS reference,
-                {column["messages"].filled.text} AS messages,
+                {messages.filled.text} AS messages,
                 {typed or "NULL"} AS typed_messages,
                 {column["system"].filled.json}::VARCHAR AS system_prompt,
                 {column["state"].filled.text} AS state,
@@ -131,12 +130,6 @@ def staging_query(
             END AS problem
         FROM shaped
     """
-
-
-def _typed_messages(column: Mapping[str, Column]) -> str | None:
-    """Null beside a structured output, which may hold calls."""
-    typed = widened(column["messages"].sql, column["messages"].type)
-    return typed and f"CASE WHEN {if_structured(column['output'].text)} IS NULL THEN {typed} END"
 
 
 def _bad_value(column: Mapping[str, Column]) -> str:

@@ -33,10 +33,15 @@ def _replaced(text: str, shortest: int, is_binary: Callable[[re.Match[str]], boo
             return run[0]
         return _placeholder(run[0])
 
+    def shown_bytes(run: re.Match[str]) -> str:
+        """A coloured log has escapes too, but is mostly text."""
+        is_mostly_escapes = 2 * len(re.sub(_A_BYTE, "", run[0])) < len(run[0])
+        return _placeholder(run[0]) if len(run[0]) >= shortest and is_mostly_escapes else run[0]
+
     if len(text) < shortest:
         return text
     if r"\x" in text:
-        text = _PYTHONS_BYTES.sub(lambda run: _placeholder(run[0]) if len(run[0]) >= shortest else run[0], text)
+        text = _PYTHONS_BYTES.sub(shown_bytes, text)
     unescaped = text.replace(r"\/", "/").replace(r"\u002B", "+")  # as PHP and .NET write JSON
     cleaned = _BASE64.sub(shown, unescaped)
     return text if cleaned == unescaped else cleaned

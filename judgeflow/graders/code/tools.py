@@ -7,7 +7,7 @@ from judgeflow.project.json_schema import compile_schema, read_schema
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.checks import ToolsConfig
 from judgeflow.sql import literal
-from judgeflow.traces.messages.columns import CALLS_IN_METADATA, READER, UNREAD_NAME, read_in_sql
+from judgeflow.traces.messages.columns import READER, UNREAD_NAME, read_in_sql
 
 _MISREAD = literal(
     "An earlier judgeflow stored this trace, and did not read its messages whole. Ingest its file again with --replace."
@@ -46,7 +46,7 @@ class Tools(SqlGrader[ToolsConfig]):
         """What was not understood may hold a call, so no constraint can be said to be kept."""
         is_old, steps = f"reader IS DISTINCT FROM {READER} AND messages IS NOT NULL", "steps"
         if check.scan.has(is_old):
-            read = read_in_sql(check.scan.connection, "messages::VARCHAR", output="output", calls=CALLS_IN_METADATA)
+            read = read_in_sql(check.scan.connection, "messages::VARCHAR")
             steps = check.let(f"CASE WHEN {is_old} THEN ({read}).steps ELSE steps END")
         ignored = f"[{', '.join(map(literal, self.config.ignore_unread))}]::VARCHAR[]"
         names = f"[{UNREAD_NAME.format(content='x.content')} FOR x IN {steps} IF x.kind = 'unread']"

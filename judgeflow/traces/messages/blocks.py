@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from judgeflow.errors import shorten
 from judgeflow.json_text import compact_text, unpacked
 from judgeflow.traces.messages.calls import (
     BUILT_IN,
@@ -57,7 +58,8 @@ def read_text(reading: Reading, text: str) -> None:
     elif text.startswith(("[", "{")) and holds_a_call(blocks := unpacked(text)):
         read_content(reading, blocks)
     elif is_broken_message(text):
-        reading.unread({"broken_message": text})
+        reading.add("text", text)  # it may be an ordinary answer that starts with JSON
+        reading.unread({"broken_message": shorten(text)})
     elif has_tagged_calls(text):
         read_tagged_calls(reading, text)
     else:

@@ -13,7 +13,7 @@ from judgeflow.schemas.layout import arrow_schema
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, in_python_batches
 from judgeflow.traces.messages.hashed import hashed_text
-from judgeflow.traces.messages.missing_calls import keep_signs_of_calls
+from judgeflow.traces.messages.missing_calls import COLUMN_OF_CALLS, keep_signs_of_calls
 from judgeflow.traces.messages.pieces import Piece
 from judgeflow.traces.messages.reader import read_messages
 
@@ -24,7 +24,11 @@ UNREAD_NAME = """coalesce(
     ({content} ->> 'type'), ({content} ->> 'part_kind'), 'role:' || ({content} ->> 'role'),
     array_to_string(json_keys({content}), ', ')
 )"""
-CALLS_IN_METADATA = "(metadata ->> 'tool_calls')"
+# A row's output and its metadata, each null unless it may hold calls.
+MAY_HOLD_CALLS = (
+    "CASE WHEN left(output, 1) IN ('{', '[') THEN output END",
+    f"""CASE WHEN regexp_matches(metadata::VARCHAR, '"{COLUMN_OF_CALLS}"') THEN metadata::VARCHAR END""",
+)
 
 _STEPS = arrow_schema(TraceRow).field("steps").type
 
@@ -45,31 +49,18 @@ _READ = pa.struct(
 )
 
 
-def read_in_sql(
-    connection: Connection,
-    messages: str,
-    system: str = "NULL",
-    output: str = "NULL",
-    calls: str = "NULL",
-    *,
-    padded: bool = False,
-) -> str:
+def read_in_sql(connection: Connection, messages: str, system: str = "NULL", *, padded: bool = False) -> str:
     """SQL for a struct: the `steps`, and the fields of `_BesideSteps`.
 
-    `calls` is a column of tool calls beside the messages. `padded` messages come from a typed column, which gives
-    every object every key that any has.
+    The row must have an `output` and `metadata`. `padded` messages come from a typed column, which gives every object
+    every key that any has.
     """
 
     def read(texts: Sequence[list[str | None]]) -> pa.Array:
         return _as_arrow([_read(*row, padded=padded) for row in zip(*texts, strict=True)])
 
-    call = in_python_batches(connection, read, _READ, messages, system, if_structured(output), calls)
+    call = in_python_batches(connection, read, _READ, messages, system, *MAY_HOLD_CALLS)
     return f"CASE WHEN {messages} IS NOT NULL OR {system} IS NOT NULL THEN {call} END"
-
-
-def if_structured(output: str) -> str:
-    """SQL for an output that may hold calls, and null for any other."""
-    return f"CASE WHEN left({output}, 1) IN ('{{', '[') THEN {output} END"
 
 
 def parse_messages(text: str | None) -> list[Any] | None:
@@ -82,14 +73,14 @@ def parse_messages(text: str | None) -> list[Any] | None:
 
 
 def _read(
-    text: str | None, system: str | None, output: str | None, calls: str | None, *, padded: bool
+    text: str | None, system: str | None, output: str | None, metadata: str | None, *, padded: bool
 ) -> tuple[list[Piece], _BesideSteps]:
     parsed = parse_messages(text)
     messages = parsed or []
     has_nulls = padded and ":null" in (text or "")
     reading = read_messages(_without_nulls(messages) if has_nulls else messages, system and parse_json(system))
     if messages:
-        keep_signs_of_calls(reading, {"output": output, "tool_calls": calls})
+        keep_signs_of_calls(reading, output, metadata)
     return reading.pieces, _BesideSteps(
         reading.first_said_by("user"),
         reading.last_said_by("assistant"),

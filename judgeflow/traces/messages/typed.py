@@ -7,6 +7,7 @@ from typing import Any
 
 import duckdb
 
+from judgeflow.traces.messages.columns import MAY_HOLD_CALLS
 from judgeflow.traces.messages.missing_calls import WRAPS_CALLS
 
 _CALL = "STRUCT(id VARCHAR, type VARCHAR, function STRUCT(name VARCHAR, arguments VARCHAR))"
@@ -49,7 +50,7 @@ def read_typed(messages: str, otherwise: str) -> str:
     said = f"[m.content FOR m IN {messages} IF m.role = 'assistant' AND m.content <> ''][-1]"
     return f"""CASE
         WHEN len({messages}) > 0 AND NOT list_contains([({_IS_PLAIN}) IS TRUE FOR m IN {messages}], false)
-            AND list_has_all({called}, {answered})
+            AND list_has_all({called}, {answered}) AND coalesce({", ".join(MAY_HOLD_CALLS)}) IS NULL
         THEN {{
             steps: flatten([{_STEPS} FOR m IN {messages}]), input: {asked}, output: {said}, hashed_input: {asked},
             hashed_output: {said}, is_list: true, is_partly_unread: false
