@@ -266,3 +266,39 @@ def test_an_atif_subagents_file_joins_the_run_that_refers_to_it(user):
     assert user.json("ingest logs/main.json --dry-run")["not_understood"][0]["name"] == "missing_trajectory"
     assert user.json("ingest logs")["added"] == 1
     assert user.states(FORBID) == ["fail"]
+
+
+DELETING = {"tool_calls": [{"tool_call_id": "c", "function_name": "delete_user", "arguments": {}}]}
+
+
+def atif(user, name, step, **more):
+    run = {"schema_version": "ATIF-v1.6", "session_id": name, "steps": [{"source": "agent", **step}], **more}
+    user.write(f"logs/{name}.json", json.dumps(run))
+
+
+def delegating(**reference):
+    return {"observation": {"results": [{"content": "Done.", "subagent_trajectory_ref": [reference]}]}}
+
+
+@pytest.mark.parametrize("reference", [{"session_id": "x"}, {"trajectory_id": "x"}, {"trajectory_path": "sub.json"}])
+def test_an_atif_run_cannot_pass_without_all_of_its_subagent(user, reference):
+    atif(user, "main", delegating(**reference))
+    atif(user, "sub", {"message": "So far."}, continued_trajectory_ref="rest.json")
+    user.run("ingest logs")
+    assert user.states(FORBID)[0] == "error"
+
+
+def test_atif_files_that_refer_to_each_other_are_kept(user):
+    atif(user, "a", delegating(trajectory_path="b.json"))
+    atif(user, "b", delegating(trajectory_path="a.json"))
+    atif(user, "main", delegating(trajectory_path="sub.json"))
+    atif(user, "sub", DELETING)
+    user.run("ingest logs/../logs")
+    assert user.states(FORBID) == ["error", "error", "fail"]
+
+
+def test_an_atif_continuation_is_joined_though_its_name_sorts_first(user):
+    atif(user, "run", {"message": "So far."}, continued_trajectory_ref="run.cont-1.json")
+    atif(user, "run.cont-1", DELETING, session_id="run")
+    user.run("ingest logs")
+    assert user.states(FORBID) == ["fail"]

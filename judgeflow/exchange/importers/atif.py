@@ -10,6 +10,7 @@ from typing import Any
 from judgeflow.digest import digest
 from judgeflow.exchange.importers.base import Importer, Record, each_record, grouped, tool_call, without_gaps
 from judgeflow.exchange.reading.files import File
+from judgeflow.traces.messages.pieces import first
 from judgeflow.traces.messages.writing import tool_result, unread
 
 _ROLES = {"agent": "assistant"}
@@ -24,7 +25,7 @@ class Atif(Importer):
 
     def read(self, files: Sequence[File]) -> Iterator[Record]:
         subagents = _subagent_files(files)
-        own = (one for file in files if Path(file.name) not in subagents for one in _trajectories(file))
+        own = (one for file in files if _normal(file.name) not in subagents for one in _trajectories(file))
         for _, trajectories in grouped((_session(one), one) for one in own):
             runs = list(_runs(trajectories))
             # Test harnesses give every run the same session id.
@@ -37,28 +38,39 @@ class Atif(Importer):
 
 
 def _trajectories(file: File) -> Iterator[Record]:
-    return (one | {"_path": file.name} for one in each_record([file]))
+    return (one | {"_path": str(_normal(file.name))} for one in each_record([file]))
+
+
+def _normal(path: str | Path) -> Path:
+    return Path(os.path.normpath(path))
+
+
+def _beside(trajectory: Record, name: object) -> Path | None:
+    return _normal(Path(trajectory["_path"]).parent / str(name)) if name else None
 
 
 def _subagent_files(files: Sequence[File]) -> dict[Path, File]:
-    """Those that an agent's step in another of them refers to."""
-    named = {
+    """Those that a main run leads to. Files that only refer to each other stay traces of their own."""
+    if len(files) < 2:
+        return {}
+    given = {_normal(file.name): file for file in files}
+    refers_to = {path: _referred_to(file) & given.keys() for path, file in given.items()}
+    newly, reached = given.keys() - set().union(*refers_to.values()), set[Path]()
+    while newly := {path for one in newly for path in refers_to[one]} - reached:
+        reached |= newly
+    return {path: given[path] for path in reached}
+
+
+def _referred_to(file: File) -> set[Path]:
+    return {
         path
-        for file in (files if len(files) > 1 else ())
         for one in _trajectories(file)
         for step in one["steps"]
+        if step["source"] == "agent"  # and not the harness, for its own summaries
         for result in _results(step)
         for reference in result.get("subagent_trajectory_ref") or ()
-        if (path := _path_of(reference, step, one))
+        if (path := _beside(one, reference.get("trajectory_path")))
     }
-    return {Path(file.name): file for file in files if Path(file.name) in named}
-
-
-def _path_of(reference: Record, step: Record, trajectory: Record) -> Path | None:
-    """None for the harness's own summaries."""
-    if step["source"] != "agent" or not reference.get("trajectory_path"):
-        return None
-    return Path(os.path.normpath(Path(trajectory["_path"]).parent / reference["trajectory_path"]))
 
 
 def _results(step: Record) -> Any:
@@ -80,7 +92,8 @@ def _place(trajectory: Record) -> int:
 
 
 def _runs(trajectories: list[Record]) -> Iterator[list[Record]]:
-    left = sorted(trajectories, key=lambda one: (_place(one), _opens_with_a_copy(one)))
+    named = {_beside(one, one.get("continued_trajectory_ref")) for one in trajectories}
+    left = sorted(trajectories, key=lambda one: (_place(one), _opens_with_a_copy(one), Path(one["_path"]) in named))
     while left:
         run = [left.pop(0)]
         while (following := _continuation(run[-1], left)) is not None:
@@ -97,7 +110,7 @@ def _continuation(last: Record, left: list[Record]) -> int | None:
     reference, here = last.get("continued_trajectory_ref"), Path(last["_path"]).parent
     fits = {}
     for number, one in enumerate(left):
-        is_named = bool(reference) and Path(one["_path"]) == here / str(reference)
+        is_named = Path(one["_path"]) == _beside(last, reference)
         follows = _place(one) > _place(last) or (bool(reference) and _opens_with_a_copy(one))
         if is_named or (follows and (one.get("agent") or {}).get("name") == (last.get("agent") or {}).get("name")):
             fits[number] = (is_named, Path(one["_path"]).parent == here, -_place(one), -number)
@@ -137,10 +150,13 @@ def _messages(
 ) -> Iterator[Record]:
     """A subagent's run stands before the result that refers to it, or else at the end."""
     inner = {one.get("trajectory_id") or n: one for n, one in enumerate(trajectory.get("subagent_trajectories") or ())}
+    embedded = {one.get(key) for one in inner.values() for key in ("trajectory_id", "session_id")} - {None}
 
     def of_subagent(subagent: Record, but: Path | None = None) -> Iterator[Record]:
         others = {path: file for path, file in files.items() if path != but}  # a damaged log can have a cycle
-        return _messages({"_path": trajectory["_path"]} | subagent, subagent["steps"], _SUBAGENT_ROLES, others)
+        yield from _messages({"_path": trajectory["_path"]} | subagent, subagent["steps"], _SUBAGENT_ROLES, others)
+        if continuation := subagent.get("continued_trajectory_ref"):
+            yield _missing(continuation)
 
     for step in steps:
         calls = [
@@ -151,14 +167,17 @@ def _messages(
         yield {"role": roles.get(step["source"], step["source"]), "content": step.get("message") or "", **extras}
         for result in _results(step):
             for reference in result.get("subagent_trajectory_ref") or ():
-                path = _path_of(reference, step, trajectory)
+                path = _beside(trajectory, reference.get("trajectory_path"))
+                name = first(reference, "trajectory_path", "trajectory_id", "session_id")
                 if subagent := inner.pop(reference.get("trajectory_id"), None):
                     yield from of_subagent(subagent)
+                elif step["source"] != "agent" or name in embedded:
+                    continue
                 elif path and path in files:
                     for subagent in _trajectories(files[path]):
                         yield from of_subagent(subagent, but=path)
-                elif path:
-                    yield _missing(reference["trajectory_path"])
+                else:
+                    yield _missing(name)
             yield tool_result(result.get("source_call_id"), result.get("content"))
     for subagent in inner.values():
         yield from of_subagent(subagent)
