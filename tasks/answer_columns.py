@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judgeflow.exchange.reading.files import File
+from judgeflow.exchange.reading.records import spelling
 from judgeflow.exchange.sheet import Answers
 from judgeflow.exchange.traces import OF_A_LABEL, StagedTraces
 from judgeflow.exchange.verdicts import OutsideJudge, check_verdicts
@@ -79,15 +80,16 @@ def _labels(
         about = {field: column for field, column in (options.map or {}).items() if field in OF_A_LABEL}
     else:
         about = dict.fromkeys(OF_A_LABEL, "")
-    people = set(humans) if len(humans) > 1 else {vote.annotator for vote in earlier}
-    columns = {
-        name: AnswerColumn(
-            Answers([file], {"outcome": name, **_NOT_READ, **about}, options.values or {}, traces),
-            person=name if name in people else None,
+    known = {vote.annotator for vote in earlier}
+    respelt = {spelling(name): name for name in sorted(known - set(humans))}
+    columns = {}
+    for column in humans:
+        name = column if column in known else respelt.pop(spelling(column), column)
+        columns[name] = AnswerColumn(
+            Answers([file], {"outcome": column, **_NOT_READ, **about}, options.values or {}, traces),
+            person=name if len(humans) > 1 or name in known else None,
         )
-        for name in humans
-    }
     entries = {name: check_labels(workspace, snapshot, one.answers, one.as_labels) for name, one in columns.items()}
-    if len(humans) > 1 and (name := anonymous_column(entries, earlier, source)):
-        columns[name] = AnswerColumn(columns[name].answers, notes=(Reason(Why.STILL_ANONYMOUS, column=name),))
+    if len(humans) > 1 and (theirs := anonymous_column(entries, earlier, source)):
+        columns[theirs] = AnswerColumn(columns[theirs].answers, notes=(Reason(Why.STILL_ANONYMOUS, column=theirs),))
     return list(columns.values())

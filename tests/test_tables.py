@@ -190,6 +190,31 @@ def test_a_sheet_that_grew_under_another_name_gives_nobody_two_votes(user, comma
     assert user.column(VOTES) == [[["anonymous", "pass"], ["q", "fail"]]]
 
 
+def test_other_peoples_sheet_leaves_labels_with_no_name_alone(user):
+    user.run("ingest --human p", user.csv("v1.csv", [("id", "output", "p"), ("a", "x", "pass")]))
+    user.run("labels import", user.csv("others.csv", [("id", "rater", "outcome"), "aq0", "ar0"]))
+    assert user.column(VOTES) == [[["anonymous", "pass"], ["q", "fail"], ["r", "fail"]]]
+
+
+def test_labels_with_no_name_stay_one_persons_where_two_agree(user):
+    user.run("ingest --human label", user.csv("t.csv", [("id", "output", "label"), "ax0", "by1"]))
+    rows = [("id", "output", "rater", "label"), "axq0", "axp0", "byp1", "byq0"]
+    user.run("ingest --human label", user.csv("t.csv", rows))
+    assert user.column(VOTES) == [[["anonymous", "fail"], ["q", "fail"]]]
+
+
+def test_a_column_in_another_letter_case_is_the_same_person(user):
+    user.run("ingest --human p --human q", user.csv("t.csv", [("id", "output", "p", "q"), "ax10"]))
+    user.run("ingest t.csv --human P --human q")
+    user.run("ingest --human Q", user.csv("t.csv", [("id", "output", "Q"), "ax0"]))
+    assert user.column(VOTES) == [[["p", "pass"], ["q", "fail"]]]
+
+
+def test_replacing_a_trace_with_tied_votes_is_not_called_free(user):
+    user.run("ingest --human p --human q", user.csv("t.csv", [("id", "output", "p", "q"), "ax10"]))
+    assert "1 label and 0 verdicts" in user.refused("ingest", user.csv("t.csv", [("id", "output"), "ay"]))
+
+
 def test_ingest_says_when_it_corrects_labels_or_joins_rows(user):
     user.run("ingest --human p", user.csv("p.csv", [("id", "output", "p"), ("a", "x", "pass")]))
     assert "corrected: 1" in user.run("ingest --human q", user.csv("q.csv", [("id", "output", "q"), "ax0"])).out

@@ -82,7 +82,8 @@ def cost_of_replacing(connection: Connection, traces: str) -> Reason:
     [found] = rows(
         connection,
         f"""
-        SELECT (SELECT count(*) FROM labels SEMI JOIN {traces} USING (trace_id)) AS labels,
+        WITH answered AS (SELECT DISTINCT trace_id, criterion FROM resolved.votes) -- `labels` leaves out ties
+        SELECT (SELECT count(*) FROM answered SEMI JOIN {traces} USING (trace_id)) AS labels,
             count(*) AS verdicts, coalesce(sum(cost_usd), 0) AS dollars
         FROM verdicts SEMI JOIN {traces} USING (trace_id)
         """,

@@ -3,7 +3,7 @@
 That person goes on as `anonymous`. Under their own name they would have two votes.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -47,23 +47,28 @@ def still_anonymous(entries: Sequence[Entry[Vote]], votes: EarlierVotes, source:
     for entry in entries:
         by_trace[entry.trace_id].append(entry)
     has_one_row_each = len(by_trace) == len(entries)
-    theirs = set()
+    candidates = []
     for old in votes.present if has_one_row_each else votes.from_their_files(source):
         own = by_trace[old.trace_id]
         if old.annotator != NO_NAME or any(entry.value.annotator == NO_NAME for entry in own):
             continue
         if newcomers := [entry for entry in own if (old.trace_id, entry.value.annotator) not in standing]:
-            theirs.add(next((entry for entry in newcomers if entry.value.outcome == old.outcome), newcomers[0]))
+            candidates.append((old, newcomers, [entry for entry in newcomers if entry.value.outcome == old.outcome]))
+    repeated = sum(bool(agreeing) for _, _, agreeing in candidates)
+    if not has_one_row_each and not _is_same_sheet([old for old, _, _ in candidates], repeated, source):
+        return list(entries)
+    agreed = Counter(entry.value.annotator for _, _, agreeing in candidates for entry in agreeing)
+    theirs = {
+        max(agreeing or newcomers, key=lambda entry: agreed[entry.value.annotator])
+        for _, newcomers, agreeing in candidates
+    }
     return [replace(one, value=replace(one.value, annotator=NO_NAME)) if one in theirs else one for one in entries]
 
 
 def anonymous_column(
     columns: Mapping[str, Sequence[Entry[Vote]]], earlier: Sequence[LabelRow], source: str
 ) -> str | None:
-    """Of a file's columns of labels, the one that was its only one before.
-
-    A file of another name may be other people's, so there a column must repeat nearly all of the labels.
-    """
+    """Of a file's columns of labels, the one that was its only one before."""
     labelled = {entry.trace_id for entries in columns.values() for entry in entries}
     unnamed = [vote for vote in earlier if vote.annotator == NO_NAME and vote.trace_id in labelled]
     given, named = {(vote.trace_id, vote.outcome) for vote in unnamed}, {vote.annotator for vote in earlier}
@@ -75,5 +80,9 @@ def anonymous_column(
     if not given or not matches:
         return None
     best = max(matches, key=matches.__getitem__)
-    is_same_file = any(vote.source == source for vote in unnamed)
-    return best if is_same_file or matches[best] >= _NEARLY_ALL * len(given) else None
+    return best if _is_same_sheet(unnamed, matches[best], source) else None
+
+
+def _is_same_sheet(unnamed: Sequence[LabelRow], repeated: int, source: str) -> bool:
+    """A file of another name may be other people's, so it must repeat nearly all of the labels."""
+    return any(vote.source == source for vote in unnamed) or repeated >= _NEARLY_ALL * len(unnamed)
