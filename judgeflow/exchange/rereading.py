@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.sql import Connection, count, literal, rows
+from judgeflow.store.labels import VOTED_ON
 from judgeflow.store.traces import WHOLE_TRACES
 from judgeflow.traces.messages.columns import READER
 
@@ -82,8 +83,7 @@ def cost_of_replacing(connection: Connection, traces: str) -> Reason:
     [found] = rows(
         connection,
         f"""
-        WITH answered AS (SELECT DISTINCT trace_id, criterion FROM resolved.votes) -- `labels` leaves out ties
-        SELECT (SELECT count(*) FROM answered SEMI JOIN {traces} USING (trace_id)) AS labels,
+        SELECT (SELECT count(*) FROM {VOTED_ON} SEMI JOIN {traces} USING (trace_id)) AS labels,
             count(*) AS verdicts, coalesce(sum(cost_usd), 0) AS dollars
         FROM verdicts SEMI JOIN {traces} USING (trace_id)
         """,

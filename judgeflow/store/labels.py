@@ -56,3 +56,5 @@ FIRST_LABELS = """(
 )"""
 # A FROM clause with each trace that a sheet has ever left blank.
 SKIPPED_TRACES = "(SELECT criterion, unnest(trace_ids) AS trace_id FROM stored.skips)"
+# A FROM clause with each trace and criterion that has a vote. The `labels` view leaves out ties.
+VOTED_ON = "(SELECT DISTINCT trace_id, criterion FROM resolved.votes)"
