@@ -15,6 +15,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its 
 class Timed:
     seconds: float
     gigabytes: float
+    cpu_seconds: float = 0
 
 
 def timed(*command, cwd=None, codes=(0,)):
@@ -25,7 +26,7 @@ def timed(*command, cwd=None, codes=(0,)):
     said = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) in codes, said
-    return Timed(time.perf_counter() - started, usage.ru_maxrss / 2**20)
+    return Timed(time.perf_counter() - started, usage.ru_maxrss / 2**20, usage.ru_utime + usage.ru_stime)
 
 
 def python(code, cwd=None):
@@ -39,7 +40,11 @@ def judgeflow(folder, *arguments):
 def medians(rounds):
     """Each round maps names to timings. Memory is the most that any took."""
     return {
-        name: Timed(median(r[name].seconds for r in rounds), max(r[name].gigabytes for r in rounds))
+        name: Timed(
+            median(r[name].seconds for r in rounds),
+            max(r[name].gigabytes for r in rounds),
+            median(r[name].cpu_seconds for r in rounds),
+        )
         for name in rounds[0]
     }
 

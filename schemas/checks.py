@@ -23,8 +23,9 @@ FieldName = Annotated[str, AfterValidator(_known_field)]
 
 
 class Extraction(Config):
-    take: Annotated[Literal["last_line", "boxed", "code_block"] | None, AnyCase] = Field(
-        default=None, description="`last_line`, the last `boxed` or the last `code_block`. Write the word alone"
+    take: Annotated[Literal["after_thinking", "last_line", "boxed", "code_block"] | None, AnyCase] = Field(
+        default=None,
+        description="`after_thinking`, `last_line`, the last `boxed` or the last `code_block`. Write the word alone",
     )
     regex: str | None = Field(default=None, description="A pattern")
     group: Annotated[int, Field(ge=0)] | str | None = Field(
@@ -41,8 +42,11 @@ class Extraction(Config):
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         if [self.take, self.regex, self.json_path].count(None) != 2:
-            raise ValueError("write last_line, boxed, code_block, {regex: PATTERN} or {json: PATH}")
+            raise ValueError("write after_thinking, last_line, boxed, code_block, {regex: PATTERN} or {json: PATH}")
         return self
+
+
+AFTER_THINKING = Extraction(take="after_thinking")
 
 
 class ReadsField(GraderConfig):
@@ -50,6 +54,13 @@ class ReadsField(GraderConfig):
     extract: Annotated[list[Extraction], BeforeValidator(listed)] = Field(
         default=[], description="The part to take first, or a list of steps"
     )
+
+    @property
+    def steps(self) -> list[Extraction]:
+        return self.extract
+
+    def ends_with(self, take: str) -> bool:
+        return bool(self.extract) and self.extract[-1].take == take
 
 
 class Compares(ReadsField):
@@ -88,6 +99,7 @@ class ContainsConfig(ExactConfig):
         default=None, description="`true` normalises both sides first; or turn its steps off one by one"
     )
     match: Annotated[Literal["any", "all"], AnyCase] = Field(default="any", description="`any` or `all` of a list")
+    whole_words: bool = Field(default=False, description="Do not find it inside a longer word or number")
 
 
 class RegexConfig(ReadsField):
@@ -108,6 +120,35 @@ class NumericConfig(Tolerance, Compares):
     )
 
 
+class ReadsFinalAnswer(Compares):
+    extract: Annotated[list[Extraction], BeforeValidator(listed)] = Field(
+        default=[AFTER_THINKING],
+        description="The part to take first, after the thinking. `[]` reads the thinking too",
+    )
+
+    @property
+    def steps(self) -> list[Extraction]:
+        is_as_written = not self.extract or AFTER_THINKING in self.extract
+        return self.extract if is_as_written else [AFTER_THINKING, *self.extract]
+
+
+def _letters(given: object) -> object:
+    return re.sub(r"[\s,]", "", "".join(map(str, given))).upper() if isinstance(given, str | list) else given
+
+
+class ChoiceConfig(ReadsFinalAnswer):
+    options: Annotated[str, BeforeValidator(_letters)] = Field(
+        default="ABCDEFGHIJ", pattern="^[A-Z]{2,}$", description="The letters that name options"
+    )
+    match: Annotated[Literal["any", "all"] | None, AnyCase] = Field(
+        default=None, description="Where the reference is a list: `all` of it must be chosen, or `any` one is right"
+    )
+
+
+class MathConfig(ReadsFinalAnswer):
+    timeout_seconds: int = Field(default=5, ge=1, description="Longest time to compare one answer")
+
+
 class ComparesJson(Tolerance, Compares):
     ignore: Several = Field(default=[], description="Paths such as `orders.*.updated`, or a key at any depth")
 
@@ -117,6 +158,7 @@ class JsonConfig(ComparesJson):
         default=None, alias="schema", description="A JSON Schema, or its file beside this one"
     )
     compare: bool = Field(default=True, description="`false` stops after the schema")
+    fenced: bool = Field(default=True, description="`false` fails JSON that is inside a code block")
     extra_keys: bool = Field(default=False, description="Allow keys that the reference lacks")
 
 
@@ -193,7 +235,12 @@ class PythonConfig(GraderConfig):
         default=None, description="Its lowest and highest score, for a weighted stage to use the score"
     )
     depends_on: Several = Field(default=[], description="Text files that it reads, so that they count in the version")
-    concurrency: int = Field(default=1, ge=1, le=512, description="Calls at once. Not part of the version")
+    concurrency: int = Field(
+        default=1,
+        ge=1,
+        le=512,
+        description="Calls at once, on threads. Left out, a long run uses a process for each core. Not part of the version",
+    )
 
 
 _Metric = Literal[

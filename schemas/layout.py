@@ -45,7 +45,7 @@ def arrow_schema(row_type: type[Any]) -> pa.Schema:
 
 
 def as_arrow(row_type: type[TypedRow], rows: Iterable[TypedRow]) -> pa.Table:
-    return pa.Table.from_pylist([_storable(row) for row in rows], arrow_schema(row_type))
+    return pa.Table.from_pylist([storable(row) for row in rows], arrow_schema(row_type))
 
 
 def as_typed(row_type: type[TypedRow], values: Mapping[str, Any]) -> TypedRow:
@@ -75,12 +75,12 @@ def _declared(name: str, annotation: Any) -> Declared:
     return Declared(name, _ARROW_TYPES[annotation])
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     if isinstance(value, str):
         # Half of a surrogate pair in one reply must not fail the commit of a whole paid batch.
         return value if value.isascii() else value.encode(errors="replace").decode()
     if isinstance(value, list):
-        return [_storable(one) for one in value]
+        return [storable(one) for one in value]
     if hasattr(value, "__dataclass_fields__"):
-        return {name: _storable(one) for name, one in vars(value).items()}
+        return {name: storable(one) for name, one in vars(value).items()}
     return value

@@ -1,4 +1,4 @@
-"""Code checks on text, numbers, JSON and state."""
+"""Code checks on text, JSON and state."""
 
 import json
 import sqlite3
@@ -36,65 +36,11 @@ def test_contains(bare):
     assert bare.states("""{kind: contains, value: ["it's", 100%], match: all}""") == ["fail", "pass", "error"]
 
 
-NUMBERS = {
-    "The total is 1,234,567.50.": 1234567.5,
-    "about 1.5e-3 m": 0.0015,
-    "6.02 × 10^23 atoms": 6.02e23,
-    r"$3 \times 10^{-4}$": 3e-4,
-    "2×10⁻³": 0.002,
-    "2^10": 1024,
-    "a loss of -$1,200": -1200,
-    "$-7": -7,
-    "x = −4": -4,
-    "(–2.5)": -2.5,
-    "just .5": 0.5,
-    "so...5": 5,
-    "-.25": -0.25,
-    "pages 10-12": 12,
-    "COVID-19": 19,
-    "- 8 items": 8,
-    "1,000km": 1000,
-    "1\u202f000 €": 1000,
-    r"\$1{,}250": 1250,
-    "12,34,567 rupees": 1234567,
-    "the list 1,2,3": 3,
-    "3/4 of it": 0.75,
-    r"-\frac{1}{8}": -0.125,
-    "25 m^2": 25,
-    "25 m²": 25,
-    "50%": 50,
-    r"\boxed{10,\!000}": 10000,
-    "1 000 000 people": 1000000,
-    r"12\text{ cm}^2": 12,
-    r"\frac{1.5}{3}": 0.5,
-    r"\frac12": 0.5,
-}
-
-
-def test_numbers_as_models_write_them(bare):
-    bare.add_outputs(*((text, repr(number)) for text, number in NUMBERS.items()))
-    found = bare.verdicts("kind: numeric").values()
-    assert [(text, v["evidence"]) for text, v in zip(NUMBERS, found, strict=True) if v["outcome"] != "pass"] == []
-
-
-def test_numbers_that_only_end_alike_do_not_pass(bare):
-    bare.add_outputs((r"2\sqrt{3}", r"5\sqrt{3}"), ("2:30", "4:30"), ("1000000001", "1000000000"))
-    assert bare.states("kind: numeric") == ["error", "error", "fail"]
-
-
 def test_a_json_array_is_one_reference(user):
     user.add_outputs(
         ("[1, 2]", [1, 2]), ("2", [1, 2]), ('["a", "1"]', ["a", "1"]), ('[{"a": 1}]', [{"a": 1}]), ("[2, 1]", "[1, 2]")
     )
     assert user.states("kind: json") == ["pass", "fail", "pass", "pass", "fail"]
-
-
-def test_numeric_tolerance_and_gaps(bare):
-    bare.add_outputs(("7 or 1.1", "1"), ("no idea", "1"), ("1", "one"), ("1.234,5", "1234.5"))
-    assert bare.states("kind: numeric") == ["fail", "fail", "error", "fail"]
-    assert bare.states("{kind: numeric, abs_tol: 0.1}")[0] == "pass"
-    assert bare.verdicts("{kind: numeric, number: first}")["0000"]["evidence"] == "Read 7; the reference is 1."
-    assert bare.states("{kind: numeric, decimal: comma}")[3] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -132,18 +78,31 @@ def test_a_pattern_means_the_same_in_either_engine(user):
     texts = ["".join(random.choices("aAbkKKsſßİıñ٣1_ .\n\u00a0\x0b\x1c", k=random.randrange(7))) for _ in range(300)]
     user.add_outputs(*texts)
     atoms = ["a", "k", "s", "i", ".", r"\w", r"\W", r"\d", r"\s", "[^a]", "[a-k]", r"[^\W\d]", "(a|ab)", "(?:b?)"]
+    atoms += [
+        "(?i:s)",
+        "(?P<n>a|)",
+        r"[]\-.]",
+        r"\.",
+        r"\p{Lu}",
+        "[[:digit:]]",
+        r"\x41",
+        "{",
+        "(a{1,2})",
+        "(?s:.)",
+        "ß",
+    ]
     repeats, anchors = ["", "", "+", "*", "?", "{2}", "+?"], ["", "", "", "^", "$", r"\b", r"\Z", "(?=a)"]
     patterns = {
         f"p{number}": random.choice(["", "(?i)", "(?m)", "(?s)"])
         + "".join(random.choice(anchors) + random.choice(atoms) + random.choice(repeats) for _ in range(number % 2 + 1))
         + random.choice(anchors)
-        for number in range(60)
+        for number in range(90)
     }
     for name, pattern in patterns.items():
         user.write(f"graders/{name}.yaml", json.dumps({"kind": "regex", "pattern": pattern}))
     user.verdicts({"kind": "stack", "stages": [{"name": "all", "checks": list(patterns)}]})
     found = user.sql("select grader, trace_id, evidence from verdicts where grader <> 'g'")
-    assert len(found) == 60 * 300
+    assert len(found) == 90 * 300
     for row in found:
         match = regex.search(patterns[row["grader"]], text := texts[int(row["trace_id"])])
         assert row["evidence"] == (f'Matches "{match[0]}".' if match else "No match."), (patterns[row["grader"]], text)

@@ -10,7 +10,6 @@ from judgeflow.engine.evaluation import Sink
 from judgeflow.errors import CannotWrite, RunStopped
 from judgeflow.graders.base import AnyGrader
 from judgeflow.interrupts import interruptible
-from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import GraderRow, MemberVersion, RunRow, VerdictRow
 from judgeflow.sql import Connection
@@ -38,10 +37,9 @@ class Commit(Sink):
         self._after_commit()
 
     def take_query(self, connection: Connection, query: str) -> None:
-        with progress("Storing the verdicts"):
-            self._writer.add_unredacted_query(
-                connection, f"SELECT *, '{self._run_id}' AS run_id, '{now()}' AS graded_at FROM ({query})"
-            )
+        stamped = f"SELECT *, '{self._run_id}' AS run_id, '{now()}' AS graded_at FROM ({query})"
+        self._writer.add_unredacted_query(connection, stamped)
+        self._after_commit()
 
     @contextmanager
     def working(self, grader: AnyGrader, planned: int) -> Iterator[None]:

@@ -15,13 +15,19 @@ from judgeflow.engine.board import Board
 from judgeflow.engine.in_sql import Extras, verdict_columns
 from judgeflow.engine.work import Todo, Work, earlier_columns
 from judgeflow.graders.base import AnyGrader, DerivedGrader, RowGrader, SqlGrader
+from judgeflow.graders.scan import Finding
 from judgeflow.graders.stacks import Composite
 from judgeflow.progress import progress
 from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.rows import VerdictRow
-from judgeflow.sql import Connection, joins_as_written
+from judgeflow.sql import Connection, joins_as_written, session
 
-TakeRows = Callable[[Sequence[VerdictRow]], None]
+# Rows or, where there are too many to make one by one, a table with the keys of traces and the columns of `FOUND`.
+TakeRows = Callable[[Sequence[VerdictRow] | pa.Table], None]
+FOUND = pa.schema(
+    dict.fromkeys(("state", "said", "cause", "category", "details"), pa.string())
+    | {"score": pa.float64(), "retryable": pa.bool_()}
+)
 # How a grader that works in Python gets through its traces: on threads, in batches, or by only counting the calls.
 GradeRows = Callable[[RowGrader[Any], Todo, TakeRows], None]
 
@@ -92,9 +98,13 @@ class _Pass:
 
     def row_by_row(self, grader: RowGrader[Any]) -> None:
         latest: dict[str, VerdictRow] = {}
+        tables: list[pa.Table] = []
 
-        def take(verdicts: Sequence[VerdictRow]) -> None:
+        def take(verdicts: Sequence[VerdictRow] | pa.Table) -> None:
             grader.check_runnable()  # a file that it reads may have been edited meanwhile
+            if isinstance(verdicts, pa.Table):
+                tables.extend(self._take_table(grader, verdicts))
+                return
             self.evaluation.sink.take_rows(verdicts)
             if self.is_member:
                 latest.update({verdict.trace_id: verdict for verdict in verdicts})
@@ -103,6 +113,8 @@ class _Pass:
             self.evaluation.grade_rows(grader, self.todo, take)
         if latest:
             self.evaluation.remember(grader, as_arrow(VerdictRow, latest.values()))
+        if tables:
+            self.evaluation.remember(grader, pa.concat_tables(tables))
 
     def stage_by_stage(self, grader: Composite[Any]) -> None:
         evaluation = self.evaluation
@@ -134,6 +146,16 @@ class _Pass:
         with self._working(grader):
             self._give(query, [grader])
 
+    def _take_table(self, grader: AnyGrader, found: pa.Table) -> list[pa.Table]:
+        """Returns the verdicts, if they are to be remembered."""
+        extras = Extras(score="score", category="category", details="details", retryable="retryable")
+        query = f"SELECT {verdict_columns(grader, Finding('state', 'said', 'cause'), extras)} FROM found"
+        # A session of its own, since the connection is still giving traces.
+        with session(self.evaluation.connection) as connection:
+            connection.register("found", found)
+            self.evaluation.sink.take_query(connection, query)
+            return [connection.sql(query).to_arrow_table()] if self.is_member else []
+
     def _working(self, grader: AnyGrader) -> AbstractContextManager[None]:
         return self.evaluation.sink.working(grader, self.todo.size)
 
@@ -145,4 +167,5 @@ class _Pass:
                 evaluation.remember(grader, verdicts)
             evaluation.connection.register(name, verdicts)
             query = f"FROM {name}"
-        evaluation.sink.take_query(evaluation.connection, query)
+        with progress("Storing the verdicts"):
+            evaluation.sink.take_query(evaluation.connection, query)

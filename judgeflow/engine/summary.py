@@ -3,9 +3,11 @@
 from collections import Counter, defaultdict
 
 from judgeflow.errors import counted
+from judgeflow.graders import thinking
 from judgeflow.graders.base import AnyGrader
 from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import CheckRate, Graded
+from judgeflow.schemas.results.grading import OUTPUTS_LOOKED_AT
 from judgeflow.sql import Row
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
@@ -50,7 +52,15 @@ def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
         **(_spending(snapshot, run_id) if _calls_per_trace(grader) else {}),
         checks=_check_rates(grader, patterns),
         calls_saved=sum(n * _calls_saved(grader, states) for states, n in patterns) if grader.members else 0,
+        outputs_with_thinking=_outputs_with_thinking(snapshot, grader),
     )
+
+
+def _outputs_with_thinking(snapshot: Snapshot, grader: AnyGrader) -> int:
+    if not any(one.reads_thinking for one in grader.with_members):
+        return 0
+    chosen = f"(SELECT output FROM traces SEMI JOIN (FROM selected LIMIT {OUTPUTS_LOOKED_AT}) USING (trace_id))"
+    return snapshot.count(f"{chosen} WHERE regexp_matches(output, $marks)", marks=thinking.EITHER)
 
 
 def _patterns(snapshot: Snapshot, grader: AnyGrader, source: str) -> list[tuple[dict[str, str], int]]:

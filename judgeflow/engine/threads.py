@@ -8,9 +8,10 @@ from threading import Lock, Thread
 from typing import Any
 
 from judgeflow.engine.evaluation import TakeRows
+from judgeflow.engine.processes import grade_in_processes
 from judgeflow.engine.verdicts import graded_row
 from judgeflow.engine.work import Todo
-from judgeflow.graders.base import RowGrader
+from judgeflow.graders.base import ComputingGrader, RowGrader
 from judgeflow.interrupts import held_interrupts
 from judgeflow.progress import progress, warn
 from judgeflow.providers.budget import Budget
@@ -32,8 +33,13 @@ class OnThreads:
     shard: tuple[int, int] = (0, 1)
 
     def __call__(self, grader: RowGrader[Any], todo: Todo, take: TakeRows) -> None:
-        whole = self.concurrency or grader.concurrency
         place, shards = self.shard
+        # Shards use the cores already, and a user who sets the concurrency means threads.
+        shareable = todo.size if shards == 1 and not self.concurrency else 0
+        if isinstance(grader, ComputingGrader) and grader.needs_processes(shareable):
+            grade_in_processes(grader, todo, take, self.concurrency if shards == 1 else 1)
+            return
+        whole = self.concurrency or grader.concurrency
         allowance = Allowance(len(range(place, whole, shards)) if grader.judge else whole, self.budget)
         rows = todo.rows(grader)
         with grader.open(allowance) as grade, progress(f"Grading with {grader.name}", todo.size) as advance:
@@ -46,7 +52,10 @@ class OnThreads:
 
 
 def _grade_on_threads(
-    rows: Iterator[Row], grade: Callable[[Row], VerdictRow], hand_on: TakeRows, allowance: Allowance
+    rows: Iterator[Row],
+    grade: Callable[[Row], VerdictRow],
+    hand_on: Callable[[Sequence[VerdictRow]], None],
+    allowance: Allowance,
 ) -> None:
     """When a call raises or the user interrupts, start no more, and keep what is already paid for."""
     verdicts: SimpleQueue[VerdictRow] = SimpleQueue()

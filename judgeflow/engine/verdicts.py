@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def graded_row(row: Row, grade: Grade, grader: AnyGrader) -> VerdictRow:
     """For one of `Todo.rows`."""
-    return verdict_row(_verdict(row, grade), grader, row["trace_id"], row["content_hash"], row["attempt"])
+    return verdict_row(verdict_of(row, grade), grader, row["trace_id"], row["content_hash"], row["attempt"])
 
 
 def requests_for(judge: "Judge[Any]", row: Row) -> dict[int, JudgeRequest]:
@@ -77,7 +77,7 @@ def _total(amounts: list[Any]) -> Any:
     return sum(amounts) if amounts and None not in amounts else None
 
 
-def _verdict(row: Row, grade: Grade) -> Verdict:
+def verdict_of(row: Row, grade: Grade) -> Verdict:
     match row["early_state"]:
         case "not_applicable":
             return NotApplicable()

@@ -11,7 +11,7 @@ from judgeflow.graders.base import AnyGrader, RowGrader
 from judgeflow.graders.scan import Scan
 from judgeflow.schemas.layout import arrow_schema
 from judgeflow.schemas.rows import VerdictRow
-from judgeflow.sql import Connection, Row, count, joins_as_written, stream
+from judgeflow.sql import Connection, Row, count, joins_as_written
 
 EARLIER = pa.schema(
     [
@@ -94,6 +94,9 @@ class Todo:
         return Scan(self._connection, f"(FROM {self._traces} JOIN {self.name} USING (trace_id, content_hash))")
 
     def rows(self, grader: RowGrader[Any]) -> Iterator[Row]:
+        return (row for batch in self.batches(grader, 256) for row in batch.to_pylist())
+
+    def batches(self, grader: RowGrader[Any], size: int) -> Iterator[pa.RecordBatch]:
         """What the grader reads of each trace. The connection can run nothing else until they are all read."""
         scan = self.scan()
         check = grader.start_check(scan)
@@ -101,4 +104,4 @@ class Todo:
         columns |= {f"early_{name}": sql for name, sql in vars(check.finding()).items()}
         selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
         with joins_as_written(self._connection):
-            return stream(self._connection, f"SELECT {selected} FROM {scan.with_steps()}")
+            return iter(self._connection.sql(f"SELECT {selected} FROM {scan.with_steps()}").to_arrow_reader(size))

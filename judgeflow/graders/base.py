@@ -12,6 +12,7 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.graders.scan import Check, Finding, Scan
 from judgeflow.project.sources import Sources
 from judgeflow.providers.calling import Allowance
+from judgeflow.schemas.checks import AFTER_THINKING, ReadsField
 from judgeflow.schemas.graders import GraderConfig
 from judgeflow.schemas.records import Verdict
 from judgeflow.sql import Row
@@ -76,10 +77,16 @@ class Grader(ABC, Generic[Settings]):
         unhashed = {"criterion", "description", "needs_trust", "when", "concurrency", *left_out}
         return self.config.model_dump(mode="json", exclude=unhashed, exclude_defaults=True)
 
+    def is_corrected(self) -> bool:
+        """Whether the first release could give a wrong verdict, or send a wrong request, for these same files."""
+        steps = self.config.extract if isinstance(self.config, ReadsField) else []
+        return any(step.take in ("boxed", "code_block") or step.json_path for step in steps)
+
     @cached_property
     def parts(self) -> dict[str, str]:
         when = {"when": self.config.when.strip()} if self.config.when else {}
-        return {part: digest(value) for part, value in {**self.identity(), **when}.items()}
+        upgrade = {UPGRADE: 1} if self.is_corrected() else {}
+        return {part: digest(value) for part, value in {**self.identity(), **upgrade, **when}.items()}
 
     @cached_property
     def version(self) -> str:
@@ -143,6 +150,12 @@ class Grader(ABC, Generic[Settings]):
     def has_threshold(self) -> bool:
         """Whether its file has a `threshold` that turns a score into an outcome."""
         return "threshold" in self.config_model.model_fields
+
+    @property
+    def reads_thinking(self) -> bool:
+        """Whether it is a check that sees any thinking in the output as part of the answer."""
+        config = self.config
+        return isinstance(config, ReadsField) and config.field == "output" and AFTER_THINKING not in config.steps
 
     @property
     def own_categories(self) -> Sequence[str]:
@@ -218,6 +231,14 @@ class RowGrader(Grader[Settings]):
     @abstractmethod
     def open(self, allowance: Allowance) -> AbstractContextManager[Grade]:
         """A function that many threads may call. It returns a verdict or raises `CannotGrade`."""
+
+
+class ComputingGrader(RowGrader[Settings]):
+    """Only computes, so a long run of it is shared among processes, one for each core."""
+
+    def needs_processes(self, traces: int) -> bool:
+        """Starting them takes about a second."""
+        return traces >= 20_000
 
 
 AnyGrader = Grader[GraderConfig]

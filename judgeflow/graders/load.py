@@ -19,6 +19,8 @@ KINDS = Registry(
         "contains": "judgeflow.graders.code.matching:Contains",
         "regex": "judgeflow.graders.code.matching:Regex",
         "numeric": "judgeflow.graders.code.numeric:Numeric",
+        "choice": "judgeflow.graders.code.choice:Choice",
+        "math": "judgeflow.graders.code.equivalent:Math",
         "json": "judgeflow.graders.code.json_value:JsonValue",
         "state": "judgeflow.graders.code.state:FinalState",
         "tests": "judgeflow.graders.code.hidden_tests:HiddenTests",

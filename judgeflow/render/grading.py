@@ -4,6 +4,7 @@ from judgeflow.errors import counted, shorten
 from judgeflow.render.agreement import causes
 from judgeflow.render.terminal import Block, bold, dollars, next_step, table, tally
 from judgeflow.schemas.results import Graded, Planned
+from judgeflow.schemas.results.grading import OUTPUTS_LOOKED_AT
 
 _SET_PRICE = "Add its price under `prices` in judgeflow.yaml."
 
@@ -40,7 +41,7 @@ def graded(result: Graded) -> list[Block]:
             )
         )
         blocks += [f"  For example: {shorten(result.first_error, 300)}"] if result.first_error else []
-    blocks += [*tally({"Not applicable": result.not_applicable}), *_checks(result)]
+    blocks += [*tally({"Not applicable": result.not_applicable}), *_checks(result), *_thinking(result)]
     blocks.append(f"Version {result.version}: {result.graded:,} graded now, {result.reused:,} already stored.")
     blocks += _spending(result)
     if (status := result.status) and status.needs_trust and status.trust != "trusted":
@@ -52,6 +53,16 @@ def graded(result: Graded) -> list[Block]:
         return [*blocks, *next_step(status.next, status.warning)]
     query = f"select trace_id, outcome, evidence, error from verdicts where version = '{result.version}'"
     return [*blocks, *next_step(f'judgeflow sql "{query}"')]
+
+
+def _thinking(result: Graded) -> list[str]:
+    if not result.outputs_with_thinking:
+        return []
+    among = f"the first {OUTPUTS_LOOKED_AT:,}" if result.traces > OUTPUTS_LOOKED_AT else f"{result.traces:,}"
+    return [
+        f"Outputs with thinking, such as a <think> block: {result.outputs_with_thinking:,} of {among}. "
+        "A check reads that too, unless it has `extract: after_thinking`."
+    ]
 
 
 def _checks(result: Graded) -> list[Block]:

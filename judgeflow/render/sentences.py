@@ -210,7 +210,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.NONE_LEFT_TO_DRAW: "None of those is left to draw, so it needs newer traces.",
     Why.JUDGE_CHANGED: "{how}",
-    Why.UPGRADED: "An upgrade of judgeflow corrected the tools check, which passed runs that it could not read.",
+    Why.UPGRADED: "An upgrade of judgeflow corrected this kind of grader, or one inside it, so it has a new version.",
     Why.PARTS_CHANGED: "Its {parts:and} changed since version {version} was certified on {on:%Y-%m-%d}.",
     Why.EXPIRED: "Its certificate expired on {on:%Y-%m-%d}.",
     Why.RENEW_ON_FRESH_LABELS: "Label fresh traces, then certify it again.",

@@ -2,6 +2,8 @@
 
 from judgeflow.schemas.results.base import GraderStatus, Result
 
+OUTPUTS_LOOKED_AT = 20_000
+
 
 class CheckRate(Result):
     """`pass_rate` is over this check's own passes and fails."""
@@ -17,7 +19,11 @@ class CheckRate(Result):
 
 
 class Graded(Result):
-    """`graded` traces were graded by this run, and `reused` had a verdict already."""
+    """`graded` traces were graded by this run, and `reused` had a verdict already.
+
+    `outputs_with_thinking` hold thinking that a check read as part of the answer. It counts among
+    the first `OUTPUTS_LOOKED_AT`.
+    """
 
     grader: str
     version: str
@@ -44,6 +50,7 @@ class Graded(Result):
     checks: list[CheckRate] = []
     calls_saved: int = 0
     status: GraderStatus | None = None
+    outputs_with_thinking: int = 0
 
 
 class Planned(Result):

@@ -1,18 +1,11 @@
 """The text that a check reads, and the references that it compares with."""
 
-import re
 from collections.abc import Sequence
 
-import duckdb
-
-from judgeflow.graders.code.patterns import Pattern
+from judgeflow.graders.code.extraction import after_thinking, extracted
 from judgeflow.graders.scan import Check, quoted
-from judgeflow.schemas.checks import Compares, Extraction, ReadsField
+from judgeflow.schemas.checks import Compares, ReadsField
 from judgeflow.sql import literal
-
-SPACE = r"\s\p{Z}\x{b}\x{85}"
-_BRACE_DEPTH = 8
-_CODE_BLOCK = r"(?ms)^[ \t]*```[^\n`]*\n(.*?)\r?\n?^[ \t]*```[ \t]*\r?$"
 
 
 def field(check: Check, name: str) -> str:
@@ -29,13 +22,14 @@ def field(check: Check, name: str) -> str:
 
 def subject(check: Check, config: ReadsField) -> str:
     """What the check is about. Text without the part to extract fails, whether or not the check is negated."""
-    text = field(check, config.field)
-    for step in config.extract:
-        wanted, sql = _extract(check, text, step)
-        part = check.let(sql)
-        check.fail_if(f"{part} IS NULL", f"{literal(f'Found no {wanted} in ')} || {quoted(text)} || '.'")
-        text = part
-    return text
+    return extracted(check, field(check, config.field), config.steps)
+
+
+def subject_with_blocks(check: Check, config: ReadsField) -> tuple[str, str]:
+    """For a kind that picks among code blocks itself: the text, and the part of it that such a block may be in."""
+    steps = config.steps[:-1] if config.ends_with("code_block") else config.steps
+    text = extracted(check, field(check, config.field), steps)
+    return text, f"coalesce({after_thinking(check, text)}, '')"
 
 
 def references(check: Check, config: Compares, *, lists_are_several: bool = True) -> str:
@@ -75,32 +69,3 @@ def _json(name: str) -> str:
         return f"json_extract({column}, {pointer(*keys)})" if keys else column
     # A flattened export has a column that is really named "a.b".
     return f"coalesce(json_extract({column}, {pointer(*keys)}), json_extract({column}, {pointer('.'.join(keys))}))"
-
-
-def _extract(check: Check, text: str, step: Extraction) -> tuple[str, str]:
-    if step.regex is not None:
-        return f"match of {step.regex}", Pattern(step.regex, check.refuse).group(check, text, step.group, step.match)
-    if step.json_path is not None:
-        return f"JSON with {step.json_path}", _json_path(check, text, step.json_path)
-    if step.take == "last_line":
-        line = rf"[^{SPACE}](?:[^\n]*[^{SPACE}])?"
-        return "line", f"regexp_extract_all({text}, {literal(line)})[-1]"
-    if step.take == "code_block":
-        return "code block", f"regexp_extract_all({text}, {literal(_CODE_BLOCK)}, 1)[-1]"
-    inside = r"(?:\\.|[^{}\\])*"
-    for _ in range(_BRACE_DEPTH):
-        inside = rf"(?:\\.|[^{{}}\\]|\{{{inside}\}})*"
-    # Only the last box is the answer, even when it was cut off and an earlier one is whole.
-    last, box = f"string_split({text}, '\\boxed')[2:][-1]", literal(rf"(?s)^\s*\{{({inside})\}}")
-    return "\\boxed{}", f"trim(regexp_extract_all({last}, {box}, 1)[1])"
-
-
-def _json_path(check: Check, text: str, path: str) -> str:
-    full = literal(path if re.match(r"[$/]", path) else f"$.{path}")
-    try:
-        [(kind,)] = check.scan.connection.sql(f"SELECT typeof(json_extract_string('{{}}', {full}))").fetchall()
-    except duckdb.Error:
-        kind = None
-    if kind != "VARCHAR":
-        raise check.refuse(f'"{path}" is not the path of one JSON value. Write it like $.items[0].name.')
-    return f"CASE WHEN json_valid({text}) THEN json_extract_string({text}, {full}) END"

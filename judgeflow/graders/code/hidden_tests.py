@@ -4,6 +4,7 @@ import ast
 import json
 import shlex
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,7 +13,8 @@ from typing import Any
 
 from judgeflow.errors import counted, shorten
 from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.graders.code.fields import field, subject
+from judgeflow.graders.code.blocks import patch, python_solution
+from judgeflow.graders.code.fields import field, subject_with_blocks
 from judgeflow.graders.code.paths import protecting
 from judgeflow.graders.code.sandbox.harness import NOTHING_ASSERTED
 from judgeflow.graders.code.sandbox.junit import Case, read_cases
@@ -47,6 +49,9 @@ class HiddenTests(RowGrader[TestsConfig]):
         tests = [self._tests, *map(self.sources.fingerprint, self._folders)]
         return {"settings": self.settings("tests", "repo", "read_only"), "tests": tests}
 
+    def is_corrected(self) -> bool:
+        return True
+
     def reads(self, check: Check) -> dict[str, str]:
         config = self.config
         fields = {"tests": config.tests_field, "prefix": config.prefix_field, "entry_point": config.entry_point_field}
@@ -54,7 +59,8 @@ class HiddenTests(RowGrader[TestsConfig]):
         for key in _LISTS:
             given = getattr(config, key)
             read[key] = field(check, given) if isinstance(given, str) else literal(json.dumps(given))
-        return {**read, "text": subject(check, config)}
+        text, answer = subject_with_blocks(check, config)
+        return {**read, "text": text, "answer": answer}
 
     @contextmanager
     def open(self, allowance: Allowance) -> Iterator[Grade]:
@@ -70,9 +76,10 @@ class HiddenTests(RowGrader[TestsConfig]):
                 return self._answer(sandbox.run(*self._program(row)), wanted)
             if not wanted["fail_to_pass"]:
                 raise CannotGrade("bad_tests", "This trace's fail_to_pass is empty, so nothing would be tested.")
-            if not row["text"].strip():
+            diff = patch(row["answer"]) or row["text"]
+            if not diff.strip():
                 return Answer("fail", "The patch is empty.", score=0)
-            result = sandbox.run(self.config.command, {}, row["text"].removesuffix("\n") + "\n")
+            result = sandbox.run(self.config.command, {}, diff.removesuffix("\n") + "\n")
             answer = self._answer(result, wanted)
             if answer.outcome == "fail":
                 _check_set_up(unpatched(), result, wanted)
@@ -83,7 +90,7 @@ class HiddenTests(RowGrader[TestsConfig]):
     def _program(self, row: Row) -> tuple[str, dict[str, str]]:
         tests = self._tests or row["tests"]
         arguments = shlex.join([_runner(tests, row["entry_point"]), row["entry_point"]])
-        files = {"solution.py": row["prefix"] + row["text"], "hidden_tests.py": tests}
+        files = {"solution.py": _solution(row, tests), "hidden_tests.py": tests}
         command = f"{shlex.quote(sys.executable)} judgeflow_harness.py {{report}} {arguments}"
         return command, {**files, "judgeflow_harness.py": script("harness.py")}
 
@@ -114,6 +121,23 @@ class HiddenTests(RowGrader[TestsConfig]):
         said += [f"{case.name}: {case.problem}" for case in failed[:_MOST_NAMED]]
         details = {"failed": [case.name for case in failed]} if failed else {}
         return Answer("fail" if failed else "pass", " ".join(said), score=1 - len(failed) / len(cases), details=details)
+
+
+def _solution(row: Row, tests: str) -> str:
+    """A program may have a code block inside a string, so text that is Python as it stands is left whole."""
+    whole: str = row["prefix"] + row["text"]
+    if (fenced := python_solution(row["answer"], f"{tests}\n{row['entry_point']}")) is None or _is_python(whole):
+        return whole
+    return f"{row['prefix']}{fenced}"
+
+
+def _is_python(code: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
 
 
 def _problem(cases: list[Case], name: str) -> str | None:

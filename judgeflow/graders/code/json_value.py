@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.graders.base import ComputingGrader, Grade
 from judgeflow.graders.code.differences import ABSENT, at, differences, listing, parse
-from judgeflow.graders.code.fields import references, subject
+from judgeflow.graders.code.fields import references, subject_with_blocks
+from judgeflow.graders.fences import code_blocks
 from judgeflow.graders.scan import Check
 from judgeflow.project.json_schema import compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
@@ -16,7 +17,7 @@ from judgeflow.schemas.records import Answer, CannotGrade
 from judgeflow.sql import Row
 
 
-class JsonValue(RowGrader[JsonConfig]):
+class JsonValue(ComputingGrader[JsonConfig]):
     config_model = JsonConfig
 
     def __init__(self, config: JsonConfig, sources: Sources) -> None:
@@ -26,9 +27,13 @@ class JsonValue(RowGrader[JsonConfig]):
     def identity(self) -> dict[str, object]:
         return {"settings": self.settings("json_schema"), "schema": self._schema}
 
+    def is_corrected(self) -> bool:
+        return True
+
     def reads(self, check: Check) -> dict[str, str]:
         wanted = references(check, self.config, lists_are_several=False) if self.config.compare else "NULL"
-        return {"text": subject(check, self.config), "wanted": wanted}
+        text, answer = subject_with_blocks(check, self.config)
+        return {"text": text, "answer": answer, "wanted": wanted}
 
     @contextmanager
     def open(self, allowance: Allowance) -> Iterator[Grade]:
@@ -36,7 +41,7 @@ class JsonValue(RowGrader[JsonConfig]):
 
         def grade(row: Row) -> Answer:
             try:
-                value = parse(row["text"])
+                value = self._parsed(row)
             except ValueError as error:
                 return _failed("parse", f"it is not JSON: {error}")
             if problem := first_problem(validator, value):
@@ -46,6 +51,18 @@ class JsonValue(RowGrader[JsonConfig]):
             return self._compared(value, _readings(row["wanted"], value))
 
         yield grade
+
+    def _parsed(self, row: Row) -> Any:
+        """The text, or else its last block of JSON."""
+        try:
+            return parse(row["text"])
+        except ValueError:
+            may_be_fenced = self.config.fenced or self.config.ends_with("code_block")
+            if not (may_be_fenced and (blocks := code_blocks(row["answer"]))):
+                raise
+        tagged = [block for block in blocks if block.language.startswith("json")]
+        alike = [block for block in blocks if block.code.lstrip().startswith(("{", "["))]
+        return parse((tagged or alike or blocks)[-1].code)
 
     def _compared(self, value: Any, wanted: list[Any]) -> Answer:
         config = self.config

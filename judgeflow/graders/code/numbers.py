@@ -1,61 +1,133 @@
-"""Numbers as models write them, read in SQL."""
+"""Reading numbers as models write them. A part of a name, a list or an expression is never taken for one."""
 
-from judgeflow.sql import literal
+from dataclasses import dataclass
+from decimal import Context, Decimal
 
-_DASHES = r"\-−–‐‑－"
-_MINUS = f"[{_DASHES}]"
-# After a word, a number or a bracket, a dash is a hyphen and a point is a full stop.
-_OPENING = rf"(?:^|[^\pL\pN.)\]%{_DASHES}])"
-_CURRENCY = r"(?:[A-Z]{0,2}\\?\p{Sc})"
-_SEPARATOR = r"(?:[,'’\x{a0}\x{2009}\x{202f}]|\{,\}|\\,)(?:\\! ?)?"
-_DIGITS = rf"(?:[1-9]\d?\d?(?: \d\d\d)+\b|\d+(?:{_SEPARATOR}\d+)*)(?:\.\d+)?"
-_FRACTION = r"\\[dt]?frac\{?(-?\d+(?:\.\d+)?)\}?\{?(\d+(?:\.\d+)?)\}?"
-_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
-_POWER = rf"(?:\^[{{(]?[+{_DASHES}]?\d+|[{_SUPERSCRIPTS}]+)"
-_TIMES_TEN = rf"[eE][+{_DASHES}]?\d+|\s*(?:[x×*·]|\\times|\\cdot)\s*10{_POWER}"
-_TAIL = rf"(?:({_TIMES_TEN})|({_POWER})|/(\d+(?:,\d\d\d)*(?:\.\d+)?))?"
-_UNIT_POWER = rf"[\pL}}]\^\{{?{_MINUS}?\d+"
-_TOKEN = (
-    rf"{_UNIT_POWER}|(?:{_OPENING}(?:{_MINUS}{_CURRENCY}?|{_CURRENCY}{_MINUS})?(?:{_FRACTION}|{_DIGITS}|\.\d+)"
-    rf"|{_FRACTION}|{_DIGITS}){_TAIL}"
+import regex
+
+from judgeflow.errors import shorten
+from judgeflow.graders.code.boxes import BOX
+from judgeflow.graders.code.fragments import is_fragment, is_whole_answer
+from judgeflow.graders.code.notation import plain_notation
+
+SCALES = {
+    "hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12,
+    "百万": 6, "千万": 7, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8,
+}  # fmt: skip
+MINUS_WORDS = "negative|minus"
+CURRENCY_CODES = "Rs|USD|EUR|GBP|INR|RMB|RM"
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_SCALES_OF_MONEY = {"k": 3, "m": 6, "b": 9, "bn": 9}
+_ARITHMETIC = Context(prec=400, traps=[])  # 1/0 and 9^999999999 give infinity
+_CONTEXT = 120
+
+_LETTER = r"[\p{Lu}\p{Ll}]"  # not of a script without spaces, whose words touch their numbers
+_IN_A_NAME = r"[\p{Lu}\p{Ll}\d_]"
+_LIKE_A_NAME = rf"(?:(?:{CURRENCY_CODES})\d+[kKmM]?|\d+(?:x\d+)+|\d+[eE]-?\d{{1,3}}|\d*[a-z]-\d+)(?![\w-])"
+# CO2, GPT-4, v1.2, x_1, 3f2a9c and 12abc.
+_NAME = (
+    rf"(?<!{_IN_A_NAME})(?!{_LIKE_A_NAME})(?:{UUID}(?!{_IN_A_NAME})"
+    rf"|_*(?:\d+-?)*+(?:{_LETTER}++(?:-|_+\{{?)?)++\d(?:-?{_IN_A_NAME})*+(?:\.\d+)*+|\d++[a-f]{{3,}}\b)"
 )
-_PARTS = rf"^([^\d.]*?)(?:{_FRACTION}|({_DIGITS}|\.\d+)){_TAIL}$"
-_NAMES = ["before", "above", "below", "digits", "times_ten", "power", "over"]
-_GROUPED = r"(?:\d+|\d{1,3}(?:,\d\d\d)+|\d\d?(?:,\d\d)+,\d\d\d)?(?:\.\d+)?"
+_GROUPED = r"\d{1,3}(?:[,'’]\d{3})+|\d\d?(?:,\d\d)+,\d{3}|[1-9]\d{0,2}(?: \d{3})+"
+_DIGITS = rf"(?:(?:(?:{_GROUPED})(?!\d)|\d+)(?:\.\d+)?|(?<![\p{{Lu}}\p{{Ll}}\d.)\]%])\.\d+)"
+_FORMS = (
+    rf"(?:(?P<whole>\d+) ?)?⟨(?P<above>-?{_DIGITS})⁄(?P<below>-?{_DIGITS})⟩",
+    r"(?P<whole>\d+)(?: and | )(?P<above>\d{1,2})/(?P<below>\d+)(?!\.?\d)",
+    rf"(?P<above>{_DIGITS})(?:[/⁄]| / )(?P<below>{_DIGITS})",
+    rf"(?P<above>{_DIGITS})(?:[eE]| *[x×*·] *10\^)(?P<tens>[-+]?\d{{1,4}})(?!\.?\d)",
+    rf"(?P<above>{_DIGITS})\^(?P<power>[-+]?\d{{1,4}})(?!\.?\d)",
+    rf"(?P<above>{_DIGITS})",
+)
+_SCALE = rf" ?(?P<scale>(?i:{'|'.join(SCALES)}))s?(?!{_LETTER}|[克米瓦卡])"
+_NAME_OR_NUMBER = regex.compile(rf"{_NAME}|(?:{'|'.join(_FORMS)})(?:{_SCALE})*")
+
+_MONEY = rf"(?P<money>[A-Z]{{0,2}}\p{{Sc}} ?|(?:{CURRENCY_CODES})\.? ?)"
+# After a word, a number or a bracket, a dash is a hyphen. With a space after it, it is mostly a bullet.
+_MINUS = rf"(?P<minus>(?<![\p{{Lu}}\p{{Ll}}\d.)\]}}⟩%-])-|(?<=[=({{$] ?)- |(?<![\d)] )\b(?i:{MINUS_WORDS}) |[负負])"
+_SIGN = regex.compile(rf"(?r){_MINUS}{_MONEY}?|{_MONEY}(?P<minus>-)?|")
+_SCALE_OF_MONEY = regex.compile(r"(?i)(k|m|bn?)\b")
+_BOX = regex.compile(BOX)
+_ANY_DIGIT = regex.compile(r"[\d¼-¾⅐-⅞]")
+_SPACED_MINUS = regex.compile(r"^[-−] +(?=[^ ]+$)")
 
 
-def is_one_number(text: str) -> str:
-    """Not 2:30 or 2√3, whose last digits are not their value."""
-    return rf"len({_tokens(text)}) = 1 AND NOT regexp_matches({text}, 'sqrt|\\pi|[√π]')"
+@dataclass(frozen=True)
+class Reading:
+    """A number as text that DuckDB can cast or, if it was part of something larger, the words around it."""
+
+    number: str | None = None
+    fragment: str | None = None
 
 
-def _tokens(text: str) -> str:
-    return (
-        f"list_filter(regexp_extract_all({text}, {literal(_TOKEN)}), lambda t: t[2] <> '^' OR t[1] BETWEEN '0' AND '9')"
-    )
+def number_in(text: str, which: str) -> Reading:
+    """The first or the last number. If it is in a box, it must be all that the box holds."""
+    lines = _SPACED_MINUS.sub("-", text.strip()).split("\n")
+    for line in lines if which == "first" else reversed(lines):
+        pieces = list(enumerate(_BOX.split(line))) if _ANY_DIGIT.search(line) else []
+        for place, piece in pieces if which == "first" else reversed(pieces):
+            is_boxed = place % 2 == 1
+            found = lone_number(piece) if is_boxed else _in_prose(plain_notation(piece), which)
+            if found != Reading():
+                return found
+    return Reading()
 
 
-def parts(text: str, which: str) -> str:
-    """SQL for the pieces of the first or last number in a text, or NULL."""
-    return f"regexp_extract({_tokens(text)}[{1 if which == 'first' else -1}], {literal(_PARTS)}, {_NAMES})"
+def lone_number(text: str) -> Reading:
+    """The value of a box or a reference: one number, with at most a name before it and a unit after it."""
+    line = plain_notation(_SPACED_MINUS.sub("-", " ".join(_BOX.sub(r"\1", text).split())))
+    if not (found := _numbers(line)):
+        return Reading(fragment=shorten(text)) if regex.search(r"[\d√π∞\\]", line) else Reading()
+    before, value, after = _in_context(found[0])
+    is_one = len(found) == 1 and is_whole_answer(before, after)
+    return Reading(value) if is_one else Reading(fragment=shorten(text))
 
 
-def value(pieces: str, which: str) -> str:
-    """SQL for the number that `parts` found. Commas that do not group thousands separate a list, as in 1,2,3."""
-    digits = f"regexp_replace({pieces}.digits, {literal(_SEPARATOR + '| ')}, ',', 'g')"
-    is_one = f"regexp_full_match({digits}, {literal(_GROUPED)})"
-    plain = f"if({is_one}, replace({digits}, ',', ''), string_split({digits}, ',')[{1 if which == 'first' else -1}])"
-    negative = f"regexp_matches({pieces}.before, {literal(_MINUS)}) AND ({is_one} OR {which == 'first'})"
-    size = f"""CASE
-        WHEN {pieces}.above <> '' THEN {pieces}.above::DOUBLE / {pieces}.below::DOUBLE
-        WHEN {pieces}.times_ten <> '' THEN try_cast({plain} || 'e' || {_exponent(f"{pieces}.times_ten")} AS DOUBLE)
-        WHEN {pieces}.power <> '' THEN pow({plain}::DOUBLE, try_cast({_exponent(f"{pieces}.power")} AS DOUBLE))
-        WHEN {pieces}.over <> '' THEN {plain}::DOUBLE / replace({pieces}.over, ',', '')::DOUBLE
-        ELSE {plain}::DOUBLE
-    END"""
-    return f"if({negative}, -1, 1) * {size}"
+def with_decimal_point(text: str) -> str:
+    """1.234,5 as 1,234.5."""
+    return regex.sub(r"(?<=\d)(?:[.,]|\{,\})(?=\d)", lambda mark: "," if mark[0] == "." else ".", text)
 
 
-def _exponent(text: str) -> str:
-    written = literal(rf"[{_SUPERSCRIPTS}]+$|{_MINUS}?\d+$")
-    return f"translate(regexp_extract({text}, {written}), '{_SUPERSCRIPTS}−–‐‑－', '0123456789------')"
+def _numbers(line: str) -> "list[regex.Match[str]]":
+    return [match for match in _NAME_OR_NUMBER.finditer(line) if match["above"]]
+
+
+def _in_prose(line: str, which: str) -> Reading:
+    if not (found := _numbers(line)):
+        return Reading()
+    match = found[0 if which == "first" else -1]
+    before, value, after = _in_context(match)
+    if is_fragment(before, after):
+        return Reading(fragment=line[max(0, match.start() - 15) : match.end() + 15].strip())
+    return Reading(value)
+
+
+def _in_context(match: "regex.Match[str]") -> tuple[str, str, str]:
+    """What precedes the number and its sign, its value, and what follows it."""
+    line, (start, end) = match.string, match.span()
+    before, after = line[max(0, start - _CONTEXT) : start], line[end : end + _CONTEXT].rstrip()
+    sign = _SIGN.match(before)
+    assert sign  # it can match nothing
+    tens = int(match["tens"] or 0) + sum(SCALES[word.lower()] for word in match.captures("scale"))
+    if sign["money"] and (short := _SCALE_OF_MONEY.match(after)):
+        tens, after = tens + _SCALES_OF_MONEY[short[1].lower()], after[short.end() :]
+    value = _ARITHMETIC.scaleb(_size(match), tens)
+    return before[: sign.start()], _written(_ARITHMETIC.minus(value) if sign["minus"] else value), after
+
+
+def _size(match: "regex.Match[str]") -> Decimal:
+    def part(name: str) -> Decimal:
+        return Decimal(regex.sub("[,'’ ]", "", match[name]))
+
+    size = part("above")
+    if match["below"]:
+        size = _ARITHMETIC.divide(size, part("below"))
+    if match["power"]:
+        size = _ARITHMETIC.power(size, part("power"))
+    return _ARITHMETIC.add(part("whole"), size) if match["whole"] else size
+
+
+def _written(value: Decimal) -> str:
+    """A whole number keeps every digit, which a float would not."""
+    is_whole = value.is_finite() and value.adjusted() < _ARITHMETIC.prec and value == value.to_integral_value()
+    return str(int(value)) if is_whole else repr(float(value))

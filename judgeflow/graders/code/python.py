@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from judgeflow.errors import shorten
-from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.graders.base import ComputingGrader, Grade
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
 from judgeflow.providers.calling import Allowance
@@ -18,7 +18,7 @@ from judgeflow.sql import Row
 from judgeflow.traces.rows import as_trace
 
 
-class Python(RowGrader[PythonConfig]):
+class Python(ComputingGrader[PythonConfig]):
     config_model = PythonConfig
 
     def __init__(self, config: PythonConfig, sources: Sources) -> None:
@@ -31,6 +31,9 @@ class Python(RowGrader[PythonConfig]):
 
     def identity(self) -> dict[str, object]:
         return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
+
+    def needs_processes(self, traces: int) -> bool:
+        return "concurrency" not in self.config.model_fields_set and super().needs_processes(traces)
 
     @contextmanager
     def open(self, allowance: Allowance) -> Iterator[Grade]:

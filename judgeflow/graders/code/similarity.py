@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from judgeflow.errors import shorten
-from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.graders.base import ComputingGrader, Grade
 from judgeflow.graders.code.fields import references, subject
 from judgeflow.graders.code.metrics import DEFAULT_MODELS, open_metric
 from judgeflow.graders.scan import Check
@@ -14,7 +14,7 @@ from judgeflow.schemas.records import Answer
 from judgeflow.sql import Row
 
 
-class Similarity(RowGrader[SimilarityConfig]):
+class Similarity(ComputingGrader[SimilarityConfig]):
     config_model = SimilarityConfig
     needs_trust_by_default = True
     score_range = (0.0, 1.0)
@@ -29,6 +29,10 @@ class Similarity(RowGrader[SimilarityConfig]):
     @property
     def model(self) -> str | None:
         return self.config.model or DEFAULT_MODELS.get(self.config.metric)
+
+    def needs_processes(self, traces: int) -> bool:
+        """A model uses every core already."""
+        return self.model is None and super().needs_processes(traces)
 
     def reads(self, check: Check) -> dict[str, str]:
         return {"wanted": references(check, self.config), "text": subject(check, self.config)}

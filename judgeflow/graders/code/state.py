@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from judgeflow.graders.base import Grade, RowGrader
+from judgeflow.graders.base import ComputingGrader, Grade
 from judgeflow.graders.code.differences import ABSENT, Difference, at, differences, listing, parse
 from judgeflow.graders.code.fields import field, references, subject
 from judgeflow.graders.scan import Check
@@ -18,7 +18,7 @@ from judgeflow.schemas.records import Answer, CannotGrade
 from judgeflow.sql import Row
 
 
-class FinalState(RowGrader[StateConfig]):
+class FinalState(ComputingGrader[StateConfig]):
     config_model = StateConfig
 
     def __init__(self, config: StateConfig, sources: Sources) -> None:

@@ -1,6 +1,6 @@
 """Constraints over the tool calls of a run."""
 
-from judgeflow.graders.base import UPGRADE, SqlGrader
+from judgeflow.graders.base import SqlGrader
 from judgeflow.graders.code.trajectory import call_count, violations
 from judgeflow.graders.scan import Check, Finding
 from judgeflow.project.json_schema import compile_schema, read_schema
@@ -30,7 +30,10 @@ class Tools(SqlGrader[ToolsConfig]):
         self._schemas = {tool: read_schema(schema, sources) for tool, schema in config.schemas.items()}
 
     def identity(self) -> dict[str, object]:
-        return {"settings": self.settings("schemas"), "schema": self._schemas, UPGRADE: 1}
+        return {"settings": self.settings("schemas"), "schema": self._schemas}
+
+    def is_corrected(self) -> bool:
+        return True
 
     def finding(self, check: Check) -> Finding:
         # With no messages, "no forbidden call" would be a pass that nobody checked.

@@ -1,0 +1,182 @@
+"""Grading on every core, for a grader that only computes. Traces go out and verdicts come back in batches."""
+
+import json
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from judgeflow.engine.evaluation import FOUND, TakeRows
+from judgeflow.engine.verdicts import verdict_of
+from judgeflow.engine.work import Todo
+from judgeflow.graders.base import ComputingGrader, Grade, RowGrader
+from judgeflow.graders.load import build
+from judgeflow.progress import progress
+from judgeflow.project.folder import ProjectFolder
+from judgeflow.project.sources import Sources
+from judgeflow.providers.calling import Allowance
+from judgeflow.schemas.graders import Definition
+from judgeflow.schemas.layout import storable
+from judgeflow.schemas.records import Answer, Failure, Verdict
+
+_KEYS = ("trace_id", "content_hash", "attempt")
+_SECONDS_BETWEEN_COMMITS = 2
+_SECONDS_FOR_A_BATCH = 0.25
+_LARGEST_BATCH = 2048
+_CRASHED = Failure("exception", "The process that graded it died, perhaps for lack of memory.")
+_open_in_this_worker = ExitStack()
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """Builds the same grader in a worker, whatever has happened to its files."""
+
+    root: Path
+    name: str
+    definition: str
+
+
+def grade_in_processes(grader: ComputingGrader[Any], todo: Todo, take: TakeRows, most: int | None) -> None:
+    """`most` limits the processes, which are otherwise one for each core."""
+    sources = grader.sources
+    recipe = _Recipe(sources.project.root, grader.name, sources.definition.model_dump_json())
+    waiting: list[pa.Table] = []
+    due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+
+    def hand_on() -> None:
+        if waiting:
+            found = pa.concat_tables(waiting)
+            waiting.clear()
+            take(found)
+            advance(len(found))
+
+    workers = _Workers(recipe, min(most or todo.size, todo.size))
+    with closing(workers), progress(f"Grading with {grader.name}", todo.size) as advance:
+        try:
+            for found in workers.findings(todo.batches(grader, _LARGEST_BATCH)):
+                waiting.append(found)
+                if time.monotonic() >= due:
+                    hand_on()
+                    due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
+        finally:
+            hand_on()
+
+
+class _Workers:
+    def __init__(self, recipe: _Recipe, most: int) -> None:
+        import loky
+
+        self._batch_size = 1
+        self._recipe, self._count = recipe, min(loky.cpu_count(), most)
+        self._waiting: deque[tuple[pa.RecordBatch, Future[tuple[pa.Table, float]]]] = deque()
+        self._pool = self._start()
+
+    def findings(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+        for batch in batches:
+            while batch.num_rows:
+                part, batch = batch.slice(0, self._batch_size), batch.slice(self._batch_size)
+                self._waiting.append((part, self._submit(part)))
+                while len(self._waiting) > 4 * self._count:
+                    yield from self._oldest()
+        while self._waiting:
+            yield from self._oldest()
+
+    def close(self) -> None:
+        self._pool.shutdown(kill_workers=bool(self._waiting))
+
+    def _start(self) -> Any:
+        import loky  # unlike multiprocessing, it does not run the user's script again in each worker
+
+        # A cluster's worker is a daemon, which may have no children in case it leaves orphans. These end with it.
+        multiprocessing.current_process().daemon = False
+        return loky.ProcessPoolExecutor(self._count, initializer=_start_worker, initargs=(os.getpid(),))
+
+    def _submit(self, batch: pa.RecordBatch) -> Future[tuple[pa.Table, float]]:
+        try:
+            # A slice would be pickled with all of the batch that it was cut from.
+            future: Future[Any] = self._pool.submit(_grade, self._recipe, pa.concat_batches([batch]))
+        except BrokenExecutor as error:
+            (future := Future()).set_exception(error)
+        return future
+
+    def _oldest(self) -> Iterator[pa.Table]:
+        batch, future = self._waiting[0]
+        try:
+            found, seconds = future.result()
+        except BrokenExecutor:
+            yield from self._after_a_crash()
+            return
+        self._waiting.popleft()
+        fitting = int(batch.num_rows * _SECONDS_FOR_A_BATCH / max(seconds, 1e-6))
+        self._batch_size = max(1, min(fitting, 4 * batch.num_rows, _LARGEST_BATCH))
+        yield found
+
+    def _after_a_crash(self) -> Iterator[pa.Table]:
+        """Which trace killed the worker shows only when the waiting ones are graded one at a time."""
+        self._restart()
+        while self._waiting:
+            batch, _ = self._waiting[0]
+            for trace in (batch.slice(place, 1) for place in range(batch.num_rows)):
+                try:
+                    yield self._submit(trace).result()[0]
+                except BrokenExecutor:
+                    self._restart()
+                    yield _as_table(trace, [_CRASHED])
+            self._waiting.popleft()
+
+    def _restart(self) -> None:
+        self._pool.shutdown(kill_workers=True)
+        self._pool = self._start()
+
+
+def _start_worker(parent: int) -> None:
+    def end_with_the_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and is the parent's to answer
+    sys.stdout = sys.stderr  # what a function prints is not part of the result
+    threading.Thread(target=end_with_the_parent, daemon=True).start()
+
+
+@cache
+def _opened(recipe: _Recipe) -> Grade:
+    definition = Definition.model_validate_json(recipe.definition)
+    grader = build(Sources(ProjectFolder(recipe.root), recipe.name, definition, live=False))
+    assert isinstance(grader, RowGrader)
+    return _open_in_this_worker.enter_context(grader.open(Allowance()))
+
+
+def _grade(recipe: _Recipe, traces: pa.RecordBatch) -> tuple[pa.Table, float]:
+    grade, started = _opened(recipe), time.monotonic()
+    return _as_table(traces, [verdict_of(row, grade) for row in traces.to_pylist()]), time.monotonic() - started
+
+
+def _as_table(traces: pa.RecordBatch, verdicts: list[Verdict]) -> pa.Table:
+    columns = [list(map(storable, column)) for column in zip(*map(_values, verdicts), strict=True)]
+    table = pa.Table.from_arrays(columns, schema=FOUND)
+    for key in _KEYS:
+        table = table.append_column(key, traces[key])
+    return table
+
+
+def _values(verdict: Verdict) -> tuple[object, ...]:
+    if not isinstance(verdict, Answer | Failure):
+        return "not_applicable", None, None, None, None, None, None
+    details = json.dumps(verdict.details, default=str) if verdict.details else None
+    if isinstance(verdict, Failure):
+        return "error", verdict.message, verdict.cause, None, details, None, verdict.retryable
+    return verdict.outcome, verdict.evidence, None, verdict.category, details, verdict.score, None

@@ -1,0 +1,102 @@
+"""Parsing and comparing expressions with Math-Verify, which is slow to import."""
+
+import logging
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import regex
+import sympy
+from math_verify import LatexExtractionConfig, LatexNormalizationConfig, parse, verify
+from math_verify.errors import TimeoutException
+from math_verify.utils import timeout
+
+from judgeflow.errors import shorten
+from judgeflow.graders.code.math_answers import as_latex
+from judgeflow.schemas.records import CannotGrade
+
+# Its own list of units has "ab", "t" and "m" in it, so `as_latex` drops units instead.
+_WHOLE_BOX = [
+    LatexExtractionConfig(
+        boxed_match_priority=0,
+        normalization_config=LatexNormalizationConfig(
+            basic_latex=True, units=False, malformed_operators=True, nits=True, boxed="all", equations=False
+        ),
+    )
+]
+_WORDS = regex.compile(r"(?:\\(?:text\w*|mathrm|mbox)\{)?(\p{L}{4,}(?: \p{L}+)*)\}?")
+_NUMBERS_SIDE_BY_SIDE = regex.compile(r"(?<![\^_][\d.]*|frac *\d?)\d +\d")
+_TINY, _ROUNDED_TO = 0.001, 0.0001
+_REMEMBERED = 4096
+
+
+class Comparer:
+    def __init__(self, seconds: int) -> None:
+        self._seconds = seconds
+        # One limit for the whole comparison, in place of one for each of its steps, which it would warn about.
+        self._equals_in_time = timeout(seconds)(self._equals)
+        logging.getLogger("math_verify").setLevel(logging.ERROR)
+        self._parsed = lru_cache(_REMEMBERED)(self._parse)  # a reference comes back with every trial of its task
+
+    def equals_any(self, answer: str, references: Sequence[str]) -> bool:
+        problems = []
+        for reference in references:
+            try:
+                if self._equals_in_time(as_latex(answer), as_latex(reference)):
+                    return True
+            except TimeoutException:
+                message = f'Comparing "{shorten(answer)}" with the reference took more than {self._seconds} s.'
+                problems.append(CannotGrade("timeout", f"{message} Raise `timeout_seconds`."))
+            except CannotGrade as problem:
+                problems.append(problem)
+        if problems:
+            raise problems[0]
+        return False
+
+    def _equals(self, answer: str, reference: str) -> bool:
+        if answer == reference:
+            return True
+        # As a product of letters, a word would equal its anagrams.
+        if words := _WORDS.fullmatch(reference):
+            return bool((said := _WORDS.fullmatch(answer)) and said[1].casefold() == words[1].casefold())
+        if (wanted := self._parsed(reference)) is None:
+            raise CannotGrade("bad_reference", f'The reference "{shorten(reference)}" cannot be read as mathematics.')
+        if (found := self._parsed(answer)) is None:
+            if not regex.search(r"\\[A-Za-z]", answer):
+                return False
+            raise CannotGrade("not_understood", f'The answer "{shorten(answer)}" cannot be read as mathematics.')
+        try:
+            return verify(wanted, found, timeout_seconds=None, raise_on_error=True) and not _differ_in_size(
+                wanted, found
+            )
+        except Exception as error:  # SymPy raises many kinds
+            message = f'"{shorten(answer)}" cannot be compared with the reference: {shorten(str(error))}'
+            raise CannotGrade("not_understood", message) from error
+
+    def _parse(self, latex: str) -> Any:
+        if _NUMBERS_SIDE_BY_SIDE.search(latex):  # which it would add
+            return None
+        try:
+            found = parse(f"$\\boxed{{{latex}}}$", _WHOLE_BOX, "no_fallback", "first_match", 0, raise_on_error=True)
+        except Exception:
+            return None
+        return found[0] if found else None
+
+
+def _differ_in_size(wanted: Any, found: Any) -> bool:
+    """Math-Verify rounds to six decimals or fifteen, so it takes any two tiny numbers to be equal."""
+    wanted, found = (one.rhs if isinstance(one, sympy.Eq) else one for one in (wanted, found))
+    if wanted == found:
+        return False
+    if not all(isinstance(one, sympy.Expr) and one.is_number for one in (wanted, found)):
+        is_alike = type(wanted) is type(found) and len(wanted.args) == len(found.args)
+        is_ordered = isinstance(wanted, sympy.Tuple | sympy.Interval)
+        return is_alike and is_ordered and any(map(_differ_in_size, wanted.args, found.args))
+    try:
+        a, b = (one.evalf(30, strict=True) for one in (wanted, found))
+    except sympy.PrecisionExhausted:  # as it is on a sum that comes to zero
+        return False
+    if not (a.is_finite and b.is_finite):
+        return False
+    size = max(abs(a), abs(b))
+    return bool(size < _TINY and abs(a - b) > _ROUNDED_TO * size)

@@ -1,0 +1,47 @@
+"""The last number of a text in SQL, where it stands plainly. It must read what `numbers.py` reads, which has the rest.
+
+Every pattern is anchored and has no group, so that DuckDB looks at a byte at most once, and stops early.
+"""
+
+from judgeflow.graders.code.fragments import LARGER_UNITS, WORDS_AFTER, WORDS_BEFORE
+from judgeflow.graders.code.numbers import CURRENCY_CODES, MINUS_WORDS, SCALES, UUID
+from judgeflow.graders.scan import Check
+from judgeflow.sql import literal
+
+_PLAIN = r"-?\$?(?:[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*|0)(?:\.\d+)?"
+_LETTER = r"[A-Za-z\x{c0}-\x{d6}\x{d8}-\x{f6}\x{f8}-\x{17f}\x{400}-\x{45f}]"
+_WORD = rf"{_LETTER}+(?:['’./-]{_LETTER}+)*"
+# The letter before its digit is not one that could make it 1e5, 3x4 or USD18.
+_NAME = rf"(?:(?:[A-Za-z]+[-_])*[A-Za-z0-9]*[ACF-LNOQS-WYZa-df-rt-wyz]\d|[A-Za-z]{{2,}}-\d)(?:-?[A-Za-z0-9])*|{UUID}"
+_CLOSING = r"""[.,;:!?")。]*"""
+_NO_NUMBER = rf"""(?:{_CLOSING}[ \r\n][ \r\n"(]*(?:{_WORD}|{_NAME}))*{_CLOSING}[ \r\n]*"""
+_LEAD = rf"(?:^|\n|#### |(?:{_LETTER}|\*): ?|:\*\* |[^<>!\n]= ?|>>|(?:^|[ \n]){_LETTER}{{2,}} )(?:\*\*)?"
+_BOXED = rf"\\boxed\{{{_PLAIN}\}}(?:\.? ?\$\$?| ?\\[)\]]|\s*\n(?:\$\$|\\\]))?"
+_IN_PROSE = rf"{_LEAD}{_PLAIN}[%$]?(?:\*\*)?"
+_TAIL = rf"(?:{_IN_PROSE}|{_BOXED}|^(?:{_WORD}|{_NAME})){_NO_NUMBER}$"
+_HEAD = rf"^(?:{_LEAD}|\\boxed\{{){_PLAIN}\b"
+
+_WORD_BEFORE = "|".join(words.split()[-1] for words in f"{WORDS_BEFORE}|{MINUS_WORDS}|{LARGER_UNITS}".split("|"))
+_WORD_AFTER = "|".join(words.split()[0] for words in [*WORDS_AFTER.split("|"), *SCALES])
+_HAS_A_TELLING_WORD = (
+    rf"^\s?(?i:{_WORD_BEFORE}|times|and|or|{CURRENCY_CODES}) "
+    rf"|^{_LEAD}{_PLAIN}[%)]* +(?i:{_WORD_AFTER}|times|minus|[nxyz]\b)"
+)
+
+
+def last_plain_number(check: Check, text: str) -> tuple[str, str]:
+    """SQL for whether it can tell, and for the number, which is NULL if the text has none."""
+    tail = check.let(f"regexp_extract({text}, {literal(_TAIL)})")
+    head = check.let(f"regexp_extract({tail}, {literal(_HEAD)})")
+    can_tell = f"{tail} <> '' AND ({head} = '' OR NOT regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}))"
+    return can_tell, _bare(check.let(f"nullif(regexp_extract({head}, {literal(_PLAIN + '$')}), '')"))
+
+
+def only_a_plain_number(text: str) -> tuple[str, str]:
+    """The same for a text that should hold nothing else."""
+    return f"regexp_full_match({text}, {literal(_PLAIN)})", _bare(text)
+
+
+def _bare(number: str) -> str:
+    trimmed = f"CASE WHEN contains({number}, '.') THEN rtrim(rtrim({number}, '0'), '.') ELSE {number} END"
+    return f"replace(replace({trimmed}, ',', ''), '$', '')"
