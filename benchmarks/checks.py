@@ -81,12 +81,13 @@ def ingested(folder, form):
     if not (folder / form).exists():
         (folder / form).mkdir()
         solutions = Path(os.environ["JUDGEFLOW_TEST_DATA"]) / "gsm8k-solutions/solutions.parquet"
+        # With a dictionary, DuckDB would work out each repeated output only once.
         duckdb.execute(
             f"""
             COPY (
                 SELECT item_id || '-' || n AS trace_id, {FORMS[form]}
                 FROM range({COUNT // 5000 + 1}) t(n), '{solutions}' ORDER BY n LIMIT {COUNT}
-            ) TO '{folder / form}/traces.parquet'
+            ) TO '{folder / form}/traces.parquet' (DICTIONARY_SIZE_LIMIT 0)
             """
         )
         User(folder / form).run("init")

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from random import Random
 
 import pytest
 
 from judgeflow.graders.base import ComputingGrader
+from judgeflow.graders.code import matching
 
 
 def wrong(bare, settings, passing, failing):
@@ -37,6 +39,18 @@ def test_normalising_keeps_what_tells_answers_apart(bare):
     failing += [(".5", "5"), ("1,5", "15"), ("<5", ">5"), ("C++", "C#"), ("A+", "A-"), ("vitamin A", "vitamin")]
     failing += [("-$5", "$5"), ("The", "A"), ("Paris" + "!" * 500 + " no", "Paris")]
     assert wrong(bare, "kind: normalized", passing, failing) == []
+
+
+def test_searching_a_cheaper_form_of_the_text_changes_no_verdict(bare, monkeypatch):
+    random = Random(2)
+    pieces = [*"aA15 .,-–$(+\n", " the ", "an", "Paris", "paris", "1,500", "  "]
+    bare.add_outputs(*(tuple("".join(random.choices(pieces, k=k)) for k in (12, 1 + n % 3)) for n in range(3000)))
+    quick = bare.states("{kind: contains, normalize: true}")
+    monkeypatch.setattr(
+        matching, "normalized_for_search", lambda _, text, __, steps, **___: matching.normalized(text, steps)
+    )
+    assert bare.states("{kind: contains, normalize: true}") == quick
+    assert min(quick.count("pass"), quick.count("fail")) > 500
 
 
 def test_contains_finds_the_letter_a_and_not_the_article(bare):

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from judgeflow.graders.code import numeric
+from judgeflow.graders.code import numbers, plain_numbers
 
 READ = {
     "The total is 1,234,567.50.": "1234567.5",
@@ -173,18 +173,41 @@ def test_tolerance_and_gaps(bare):
 
 def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch):
     random = Random(5)
-    pieces = "18 1,200 -4 $7 2.5 0 is the of and total minus million x hours min CO2 ab-12 3f2a 12e5 USD5 é".split()
+    pieces = [
+        "18",
+        "1,200",
+        "-4",
+        "$7",
+        "2.5",
+        "0",
+        "is",
+        "the",
+        "of",
+        "and",
+        "total",
+        "minus",
+        "million",
+        "x",
+        "hours",
+        "min",
+        "CO2",
+        "ab-12",
+        "3f2a",
+        "12e5",
+        "USD5",
+        "é",
+    ]
     pieces += [*"=:.,()%$!\n", "**", ">>", "A:", r"\boxed{9}", "sqrt", "times", "plus", "id_7a1"]
     texts = [
         "".join(random.choice(pieces) + random.choice(["", " ", " ", " "]) for _ in range(random.randint(1, 6)))
         for _ in range(4000)
     ]
     bare.add_outputs(*((text, "18") for text in texts))
-    asked, number_in = [], numeric.number_in
-    monkeypatch.setattr(numeric, "number_in", lambda text, which: asked.append(text) or number_in(text, which))
+    asked, number_in = [], numbers.number_in
+    monkeypatch.setattr(numbers, "number_in", lambda text, which: asked.append(text) or number_in(text, which))
     quick = [one["evidence"] for one in bare.verdicts("kind: numeric").values()]
     assert len(asked) < 0.9 * len(texts)
-    monkeypatch.setattr(numeric, "last_plain_number", lambda check, text: ("false", "NULL"))
+    monkeypatch.setattr(plain_numbers, "last_plain_number", lambda check, text: ("false", "NULL"))
     full = [one["evidence"] for one in bare.verdicts("kind: numeric").values()]
     assert [(t, a, b) for t, a, b in zip(texts, quick, full, strict=True) if a != b] == []
 

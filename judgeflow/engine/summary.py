@@ -59,7 +59,8 @@ def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
 def _outputs_with_thinking(snapshot: Snapshot, grader: AnyGrader) -> int:
     if not any(one.reads_thinking for one in grader.with_members):
         return 0
-    chosen = f"(SELECT output FROM traces SEMI JOIN (FROM selected LIMIT {OUTPUTS_LOOKED_AT}) USING (trace_id))"
+    first = f"LIMIT {OUTPUTS_LOOKED_AT}"  # twice, so that the scan ends once it has found them
+    chosen = f"(SELECT output FROM traces SEMI JOIN (FROM selected {first}) USING (trace_id) {first})"
     return snapshot.count(f"{chosen} WHERE regexp_matches(output, $marks)", marks=thinking.EITHER)
 
 

@@ -34,13 +34,12 @@ _STATEMENTS = (
     rf"(?:(?: [\p{{Ll}}]+){{0,4}}? (?i:is|are|be)\b:?| ?[:=>-]|(?=\n))\s*(?:\p{{Ll}}+ly |therefore,? |thus |indeed )?{_PICK}",
     rf"\b(?i:I(?:'d|'ll| would| will)? (?:choose|pick|select|go with)|(?m:^)(?:option|choice) ?:)\s*{_PICK}",
     rf"(?:答案|正解|故选|选择)(?:是|为|為|は)? ?:? ?{_PICK}",
+)
+_STATED = regex.compile("|".join(_STATEMENTS))
+_CALLED_RIGHT = regex.compile(
     rf"(?<![\w'’]|(?i:if|whether|not|nor|neither|that) (?:{_NAMED})?\(?)"
     rf"(?:{_NAMED})?\(?(?P<letter>[A-Z])\)?(?:{_AND}\(?(?P<letter>[A-Z])\)?)*"
-    r" (?:is|are) (?:both )?(?:the )?(?:correct|right|best)(?= ?(?:[.!,\n]|$|answer|option|choice|one|because))",
-)
-_STATED = [regex.compile("|".join(_STATEMENTS[:3])), regex.compile(_STATEMENTS[3])]
-_WORDS_OF_A_STATEMENT = regex.compile(
-    r"(?i)answer|correct|right|best|final|choi|choose|pick|select|go with|option|[答正选]"
+    r" (?:is|are) (?:both )?(?:the )?(?:correct|right|best)(?= ?(?:[.!,\n]|$|answer|option|choice|one|because))"
 )
 _ONLY = regex.compile(rf"(?:{_SEVERAL}|(?P<letter>[A-Z]){{2,}})[.:!]?")
 _HEADS_A_LINE = regex.compile(rf"(?:- )?(?:{_NAMED})?(?:\((?P<letter>[A-Za-z])\)|(?P<letter>[A-Z])(?:[).:]| -))(?: |$)")
@@ -64,10 +63,11 @@ def picked(text: str, options: str) -> Pick | None:
     text = _plain(_BOX.sub(r"\nAnswer: \1\n", text))
     if alone := _pick(_ONLY.fullmatch(text), options):
         return alone
-    for statement in _STATED if _WORDS_OF_A_STATEMENT.search(text) else ():
-        if picks := [pick for match in statement.finditer(text) if (pick := _pick(match, options))]:
-            return picks[-1]
     lines = [line.strip() for line in text.split("\n") if line.strip()] or [""]
+    # The last line is looked at first only to save time.
+    for statement, where in ((_STATED, lines[-1]), (_STATED, text), (_CALLED_RIGHT, text)):
+        if picks := [pick for match in statement.finditer(where) if (pick := _pick(match, options))]:
+            return picks[-1]
     for line in (lines[-1], lines[0]):
         if alone := _pick(_ONLY.fullmatch(line), options):
             return alone

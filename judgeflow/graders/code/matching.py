@@ -2,7 +2,13 @@
 
 from judgeflow.graders.base import SqlGrader
 from judgeflow.graders.code.fields import expected, references, subject, texts
-from judgeflow.graders.code.normalize import folded, normalized, normalized_unless_empty, with_words_marked
+from judgeflow.graders.code.normalize import (
+    folded,
+    has_whole_words,
+    normalized,
+    normalized_for_search,
+    normalized_unless_empty,
+)
 from judgeflow.graders.code.patterns import Pattern
 from judgeflow.graders.scan import Check, Finding, quoted
 from judgeflow.project.sources import Sources
@@ -60,7 +66,7 @@ class Contains(SqlGrader[ContainsConfig]):
         problem = "the reference is empty" + (", or only articles and punctuation" if config.normalize else "")
         check.error_if(f"len({wanted}) = 0", "empty_reference", f"'There is nothing to look for: {problem}.'")
         given = subject(check, config)
-        text = check.let(self._form(given))
+        text = check.let(self._searched(check, given, wanted))
         if config.match == "all":
             missing = check.let(f"list_filter({wanted}, lambda r: NOT {self._holds(given, text, 'r')})[1]")
             matched, said = f"{missing} IS NULL", f"coalesce('Lacks ' || {quoted(missing)}, 'Contains them all')"
@@ -78,13 +84,17 @@ class Contains(SqlGrader[ContainsConfig]):
         text = folded(text) if self.config.ignore_case else text
         return normalized(text, self.config.normalize) if self.config.normalize else text
 
+    def _searched(self, check: Check, text: str, wanted: str) -> str:
+        config = self.config
+        text = folded(text) if config.ignore_case else text
+        if not config.normalize:
+            return text
+        return normalized_for_search(check, text, wanted, config.normalize, whole_words=config.whole_words)
+
     def _holds(self, given: str, text: str, part: str) -> str:
         """`text` is `given` in the form that is searched."""
-        config, holds = self.config, f"contains({text}, {part})"
-        if config.whole_words:
-            holds = (
-                f"CASE WHEN {holds} THEN contains({with_words_marked(text)}, {with_words_marked(part)}) ELSE false END"
-            )
+        config = self.config
+        holds = has_whole_words(text, part) if config.whole_words else f"contains({text}, {part})"
         if config.normalize and config.normalize.articles:
             holds = f"CASE WHEN {part} IN ('a', 'A') THEN regexp_matches({given}, {_LETTER_A}) ELSE {holds} END"
         return holds

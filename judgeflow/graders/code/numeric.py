@@ -4,8 +4,6 @@ import pyarrow as pa
 
 from judgeflow.graders.base import SqlGrader
 from judgeflow.graders.code.fields import expected, references, subject
-from judgeflow.graders.code.numbers import lone_number, number_in, with_decimal_point
-from judgeflow.graders.code.plain_numbers import last_plain_number, only_a_plain_number
 from judgeflow.graders.scan import Check, Finding, quoted
 from judgeflow.schemas.checks import ROUNDING_ERROR, NumericConfig
 from judgeflow.sql import in_python
@@ -34,6 +32,10 @@ class Numeric(SqlGrader[NumericConfig]):
         )
 
     def _wanted(self, check: Check) -> str:
+        # Their patterns take a tenth of a second to compile, which `status` need not wait for.
+        from judgeflow.graders.code.numbers import lone_number
+        from judgeflow.graders.code.plain_numbers import only_a_plain_number
+
         given = references(check, self.config)
         is_plain, plain = only_a_plain_number("r")
         read = in_python(check.scan.connection, lambda text: lone_number(text or "").number, pa.string(), "r")
@@ -45,6 +47,9 @@ class Numeric(SqlGrader[NumericConfig]):
         return wanted
 
     def _reading(self, check: Check, text: str) -> str:
+        from judgeflow.graders.code.numbers import lone_number, number_in, with_decimal_point
+        from judgeflow.graders.code.plain_numbers import last_plain_number, only_a_plain_number
+
         config = self.config
         is_boxed = config.ends_with("boxed")
 
