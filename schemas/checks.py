@@ -239,7 +239,7 @@ class PythonConfig(GraderConfig):
         default=1,
         ge=1,
         le=512,
-        description="Calls at once, on threads. Left out, a long run uses a process for each core. Not part of the version",
+        description="Calls at once, on threads. Left out, a long run uses every core. Not part of the version",
     )
 
 

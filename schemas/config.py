@@ -85,6 +85,9 @@ class Rates(Config):
     input: float = Field(ge=0, description="Dollars for a million input tokens")
     output: float = Field(ge=0, description="Dollars for a million output tokens")
     cache_read: float | None = Field(default=None, ge=0, description="For cached input. Default: as input")
+    cache_write: float | None = Field(
+        default=None, ge=0, description="For input that is written to the cache. Default: 1.25 times input"
+    )
 
 
 class LongPromptRates(Rates):

@@ -16,8 +16,13 @@ class JudgeConfig(GraderConfig):
     platform: Annotated[Literal["bedrock", "bedrock-mantle", "vertex", "foundry"] | None, AnyCase] = Field(
         default=None, description="For `anthropic`: `bedrock`, `bedrock-mantle`, `vertex` or `foundry`"
     )
-    server: Annotated[Literal["openai", "local"] | None, AnyCase] = Field(
-        default=None, description="For `openai-compatible`: `openai` or `local`. Default: `local` if base_url is set"
+    schema_as: Annotated[Literal["format", "tool"] | None, AnyCase] = Field(
+        default=None,
+        description="For `anthropic`: send the schema as a `format` or a `tool`. Default: `tool` on `bedrock-mantle`",
+    )
+    server: Annotated[Literal["openai", "hosted", "local"] | None, AnyCase] = Field(
+        default=None,
+        description="For `openai-compatible`: `openai`, `hosted` or `local`. Default: from base_url and the model",
     )
     model: str = Field(description="A model id or, for the `python` provider, `FILE.py:FUNCTION`")
     prompt: str | None = Field(default=None, description="A prompt file beside this one")
@@ -48,7 +53,9 @@ class JudgeConfig(GraderConfig):
         default=[], description="Text files that a `python` provider reads, so that they count in the version"
     )
     concurrency: int = Field(default=8, ge=1, le=512, description="Calls at once. Not part of the version")
-    base_url: str | None = Field(default=None, description="The API's address. Not part of the version")
+    base_url: str | None = Field(
+        default=None, description="The API's address. Not part of the version, though the `server` that it implies is"
+    )
     api_key_env: str | None = Field(
         default=None, description="The environment variable that holds the key, if it is not the provider's usual one"
     )

@@ -174,6 +174,7 @@ class ForgetOptions(Options):
 
 @dataclass(frozen=True)
 class DoctorOptions(Options):
+    grader: Annotated[str | None, argument("GRADER", "Instead, try this grader's judges on a few tiny traces.")] = None
     _: KW_ONLY
     repair: Annotated[bool, Option("Rebuild damaged tables from the files that can be read.")] = False
 

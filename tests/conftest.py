@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 CERTIFICATES = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
 
 # No test may reach a hosted model or someone's own Prefect server.
-for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_", "PREFECT_"))]:
+for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_", "PREFECT_"))]:
     del os.environ[name]
 
 # Queries this small are quicker on one core than shared out, so each worker keeps to its own. CI leaves them free.
@@ -59,6 +59,15 @@ def api(model_server):
     model_server.reset()
     yield model_server
     model_server.reset()
+
+
+@pytest.fixture
+def cloud(api, monkeypatch):
+    """A judge's settings for any cloud. Its key is given, so that no SDK goes looking for the machine's."""
+    settings = {"AWS_REGION": "r", "CLOUD_ML_REGION": "r", "ANTHROPIC_VERTEX_PROJECT_ID": "p", "CLOUD_KEY": KEY}
+    for name, value in {**settings, "AWS_EC2_METADATA_DISABLED": "true"}.items():
+        monkeypatch.setenv(name, value)
+    return {"base_url": api.url, "api_key_env": "CLOUD_KEY"}
 
 
 @pytest.fixture

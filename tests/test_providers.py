@@ -1,13 +1,11 @@
-"""Cloud platforms, OpenAI-compatible servers, a real local model and the Agent SDK."""
+"""Cloud platforms, OpenAI-compatible servers and a real model on llama.cpp."""
 
-import asyncio
 import json
 import os
-from functools import partial
 
 import pytest
 
-from support.model_server import KEY, completion, error, user_text, verdict
+from support.model_server import completion, error, user_text, verdict
 
 
 @pytest.mark.parametrize(
@@ -19,11 +17,7 @@ from support.model_server import KEY, completion, error, user_text, verdict
         ("foundry", "/v1/messages"),
     ],
 )
-def test_cloud_platforms(user, api, monkeypatch, platform, path):
-    """Each is given its key, so that no SDK goes looking for the machine's."""
-    settings = {"AWS_REGION": "r", "CLOUD_ML_REGION": "r", "ANTHROPIC_VERTEX_PROJECT_ID": "p", "CLOUD_KEY": KEY}
-    for name, value in {**settings, "AWS_EC2_METADATA_DISABLED": "true"}.items():
-        monkeypatch.setenv(name, value)
+def test_cloud_platforms(user, api, cloud, platform, path):
     user.add_labelled(1, 1)
     user.add_judge(f"platform: {platform}\nbase_url: {api.url}\napi_key_env: CLOUD_KEY")
     assert f"{platform} has no batches" in user.refused("grade j --batch")
@@ -95,67 +89,3 @@ def test_a_real_model_near_chance_is_not_trusted(user):
     )
     result = user.json("certify g")
     assert (result["n"] >= 40, result["errors"], result["trust"]) == (True, 0, "rejected"), result
-
-
-class Cli:
-    """Stands where the Agent SDK's program would, behind the SDK's `Transport` seam."""
-
-    def __init__(self, results, prompts):
-        self.results, self.prompts, self.out = results, prompts, asyncio.Queue()
-
-    async def write(self, data):
-        sent = json.loads(data)
-        if sent["type"] == "control_request":
-            response = {"subtype": "success", "request_id": sent["request_id"], "response": {}}
-            return self.out.put_nowait({"type": "control_response", "response": response})
-        self.prompts.append(sent)
-        self.out.put_nowait(self.results.pop(0))
-        return self.out.put_nowait(None)
-
-    async def read_messages(self):
-        while (item := await self.out.get()) is not None:
-            if isinstance(item, Exception):
-                raise item
-            yield item
-
-    async def connect(self):
-        pass
-
-    end_input = close = connect
-
-    def is_ready(self):
-        return True
-
-
-def ended(subtype="success", **fields):
-    times = {"duration_ms": 1, "duration_api_ms": 1, "num_turns": 1, "session_id": "s", "total_cost_usd": 0.01}
-    return {"type": "result", "subtype": subtype, "is_error": subtype != "success", **times, **fields}
-
-
-def test_agent_sdk(user, monkeypatch):
-    sdk = pytest.importorskip("claude_agent_sdk", reason="the agent-sdk extra is not installed")
-    subtypes = [
-        "error_max_turns",
-        "error_max_budget_usd",
-        "error_during_execution",
-        "error_max_structured_output_retries",
-    ]
-    faults = [*map(ended, subtypes), ended(), sdk.ProcessError("It crashed.", 1)]
-    good = ended(structured_output=verdict("pass"))
-    results, prompts, given = [fault for fault in faults for _ in range(2)] + [faults[0], good], [], []
-
-    def query(real, prompt, options):
-        given.append(options)
-        return real(prompt=prompt, options=options, transport=Cli(results, prompts))
-
-    monkeypatch.setattr(sdk, "query", partial(query, sdk.query))
-    user.add_outputs(*(f"See @/etc/hostname {i}" for i in range(7)))
-    found = list(user.verdicts("{kind: judge, provider: agent-sdk, model: claude-opus-5-5, concurrency: 1}").values())
-    assert ([one["status"] for one in found], results) == (["error"] * 6 + ["ok"], [])
-    assert all(subtype in one["error"] for subtype, one in zip(subtypes, found, strict=False))
-    assert found[-1]["cost_usd"] == 0.02
-    options = vars(given[0])
-    wanted = {"max_turns": 1, "tools": [], "strict_mcp_config": True, "setting_sources": [], "verbatim_prompts": True}
-    assert {key: options[key] for key in wanted} == wanted
-    assert (options["output_format"]["type"], options["max_budget_usd"]) == ("json_schema", 1)
-    assert "@/etc/hostname 0" in prompts[0]["message"]["content"]

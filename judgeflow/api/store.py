@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from judgeflow.api.base import Base, taking, taking_many
+from judgeflow.errors import JudgeflowError
 from judgeflow.schemas.declaring import Options
 from judgeflow.schemas.options import DoctorOptions, ForgetOptions
 
@@ -31,15 +32,21 @@ class Keeping(Base):
         return self._launch(watching.maintain, Options())
 
     @taking(DoctorOptions)
-    def doctor(self, options: DoctorOptions) -> results.Checkup:
-        """Check the store's logs and files, and say what is damaged and what can be saved.
+    def doctor(self, options: DoctorOptions) -> results.Checkup | results.JudgeCheckup:
+        """Check the store's logs and files or, given a grader, that its judges work with their providers.
 
-        The command exits 2 if anything is damaged.
+        A grader's check makes a few small paid calls, and stores nothing. The command exits 2 if anything is wrong.
         """
+        from judgeflow.engine.trial import try_judges
+        from judgeflow.graders.load import load_grader
         from judgeflow.store.doctor import check_up, repair
         from judgeflow.trust.publishing import publish
 
         workspace = self._open()
+        if options.grader:
+            if options.repair:
+                raise JudgeflowError("--repair is for the store. Leave out the grader, or --repair.")
+            return try_judges(workspace, load_grader(workspace, options.grader))
         if not options.repair:
             return check_up(workspace.store)
         result = repair(workspace.store)

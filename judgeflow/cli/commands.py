@@ -65,7 +65,8 @@ def _gate(typed: Invocation) -> None:
 
 
 def _doctor(typed: Invocation) -> None:
-    raise typer.Exit(0 if typed.answer().status == "ok" else JudgeflowError.exit_code)
+    result = typed.answer(render="trial:judge_checkup" if typed.options.grader else None)
+    raise typer.Exit(0 if result.status == "ok" else JudgeflowError.exit_code)
 
 
 GROUPS = {

@@ -62,7 +62,7 @@ class BatchRun:
         self._unaffordable = 0.0
 
     def grade(self, selected: pa.Table, retry_errors: bool) -> None:
-        """In rounds, since requests expire, and a budget's worst case is mostly handed back."""
+        """In rounds, since requests expire or need more room, and a budget's worst case is mostly handed back."""
         while self._submit_pending(selected, retry_errors):
             self.collect()
         if self._budget and self._unaffordable:
@@ -96,6 +96,8 @@ class BatchRun:
                 without_calls.append(self._graded(row, {}))
                 self._tries[row["trace_id"]] = _MOST_TRIES
                 continue
+            if row["earlier_cause"] == "cut_off":
+                requests = {number: request.with_more_room() for number, request in requests.items()}
             cost = BATCH_FACTOR * sum(map(self._most_cost, requests.values()))
             if self._budget and not self._budget.try_hold(cost):
                 self._unaffordable = cost
@@ -132,20 +134,26 @@ class BatchRun:
     def _store(self, batch: BatchRow, results: dict[str, Reply | Failure]) -> None:
         sent = as_arrow(TraceContent, batch.traces or ())
         verdicts = [self._graded(row, results) for row in self._rows(sent, retry_errors=True)]
-        if verdicts and all(verdict.error_cause == "bad_request" for verdict in verdicts):
+        if verdicts and all(one.error_cause == "bad_request" for one in verdicts) and not self._was_ever_answered():
             self._record(batch.key, "collected")
             raise RunStopped(
                 "The API rejects every request. Check the judge's settings.", quoting=verdicts[0].error or ""
             )
         self._take(verdicts)
         for verdict in verdicts:
-            if verdict.retryable:
+            if verdict.retryable and verdict.error_cause != "bad_request":
                 self._to_retry.add(verdict.trace_id)
             else:
                 self._to_retry.discard(verdict.trace_id)
             if self._budget and (held := self._held.pop(verdict.trace_id, None)) is not None:
                 is_unpriced = verdict.cost_usd is None and verdict.answered_by
                 self._budget.settle(held, held if is_unpriced else verdict.cost_usd or 0)
+
+    def _was_ever_answered(self) -> bool:
+        """If so, its settings are sound, and what the API rejects is the traces."""
+        with self._workspace.snapshot() as snapshot:
+            answered = "verdict_history WHERE version = $version AND answered_by IS NOT NULL"
+            return snapshot.count(answered, version=self._judge.version) > 0
 
     def _rows(self, selected: pa.Table, retry_errors: bool) -> Iterator[Row]:
         """Planned again each time, since hours pass between a batch and its results."""
@@ -159,7 +167,9 @@ class BatchRun:
             found = {number: results.get(self._id(row, number), _LOST) for number in self._judge.unpaid(row)}
             return self._judge.verdict(row, {n: interpret(result, self._judge.read) for n, result in found.items()})
 
-        return graded_row(row, grade, self._judge)
+        verdict = graded_row(row, grade, self._judge)
+        is_first_cut_off = verdict.error_cause == "cut_off" != row["earlier_cause"]
+        return replace(verdict, retryable=True) if is_first_cut_off else verdict
 
     def _id(self, row: Row, number: int) -> str:
         return digest([self._judge.version, row["trace_id"], row["content_hash"], number], 32)

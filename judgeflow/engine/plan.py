@@ -77,9 +77,12 @@ def _paid_replies(snapshot: Snapshot, judge: Judge[Any]) -> pa.Table:
     versions = ", ".join(map(literal, versions_asking_alike(snapshot, judge)))
     return snapshot.arrow(
         f"""
-        SELECT trace_id, arg_max(coalesce(details ->> 'replies', to_json([reply])::VARCHAR), graded_at) AS paid_replies
+        SELECT trace_id,
+            arg_max(coalesce(details ->> 'replies', to_json([reply])::VARCHAR), (status = 'ok', graded_at))
+                AS paid_replies
         FROM verdict_history SEMI JOIN pending USING (trace_id, content_hash)
-        WHERE version IN ({versions}) AND NOT before_judge_changed AND (status = 'ok' OR error_cause = 'unsure')
+        WHERE version IN ({versions}) AND NOT before_judge_changed
+            AND (status = 'ok' OR error_cause IN ('unsure', 'not_json', 'schema'))
         GROUP BY trace_id
         """
     )

@@ -14,14 +14,14 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from judgeflow.engine.evaluation import FOUND, TakeRows
 from judgeflow.engine.verdicts import verdict_of
 from judgeflow.engine.work import Todo
-from judgeflow.graders.base import ComputingGrader, Grade, RowGrader
+from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.load import build
 from judgeflow.progress import progress
 from judgeflow.project.folder import ProjectFolder
@@ -48,7 +48,7 @@ class _Recipe:
     definition: str
 
 
-def grade_in_processes(grader: ComputingGrader[Any], todo: Todo, take: TakeRows, most: int | None) -> None:
+def grade_in_processes(grader: RowGrader[Any], todo: Todo, take: TakeRows, most: int | None) -> None:
     """`most` limits the processes, which are otherwise one for each core."""
     sources = grader.sources
     recipe = _Recipe(sources.project.root, grader.name, sources.definition.model_dump_json())
@@ -155,8 +155,8 @@ def _start_worker(parent: int) -> None:
 @cache
 def _opened(recipe: _Recipe) -> Grade:
     definition = Definition.model_validate_json(recipe.definition)
-    grader = build(Sources(ProjectFolder(recipe.root), recipe.name, definition, live=False))
-    assert isinstance(grader, RowGrader)
+    sources = Sources(ProjectFolder(recipe.root), recipe.name, definition, live=False)
+    grader = cast(RowGrader[Any], build(sources))
     return _open_in_this_worker.enter_context(grader.open(Allowance()))
 
 

@@ -11,7 +11,7 @@ from judgeflow.engine.evaluation import TakeRows
 from judgeflow.engine.processes import grade_in_processes
 from judgeflow.engine.verdicts import graded_row
 from judgeflow.engine.work import Todo
-from judgeflow.graders.base import ComputingGrader, RowGrader
+from judgeflow.graders.base import RowGrader
 from judgeflow.interrupts import held_interrupts
 from judgeflow.progress import progress, warn
 from judgeflow.providers.budget import Budget
@@ -36,7 +36,7 @@ class OnThreads:
         place, shards = self.shard
         # Shards use the cores already, and a user who sets the concurrency means threads.
         shareable = todo.size if shards == 1 and not self.concurrency else 0
-        if isinstance(grader, ComputingGrader) and grader.needs_processes(shareable):
+        if grader.needs_processes(shareable):
             grade_in_processes(grader, todo, take, self.concurrency if shards == 1 else 1)
             return
         whole = self.concurrency or grader.concurrency

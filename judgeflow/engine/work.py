@@ -75,7 +75,9 @@ class Todo:
         connection.register("todo_paid", work.paid_for(grader))
         columns = ["s.trace_id", "s.content_hash", "coalesce(v.attempt + 1, 0) AS attempt"]
         if grader.judge:
-            columns.append("coalesce(p.paid_replies, v.details ->> 'replies') AS paid_replies")
+            columns.append(
+                "coalesce(p.paid_replies, v.details ->> 'replies') AS paid_replies, v.error_cause AS earlier_cause"
+            )
         if grader.members:
             columns.append("v.details AS old_details")
         connection.execute(
@@ -104,4 +106,5 @@ class Todo:
         columns |= {f"early_{name}": sql for name, sql in vars(check.finding()).items()}
         selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
         with joins_as_written(self._connection):
-            return iter(self._connection.sql(f"SELECT {selected} FROM {scan.with_steps()}").to_arrow_reader(size))
+            reader = self._connection.sql(f"SELECT {selected} FROM {scan.with_steps()}").to_arrow_reader(size)
+        return (batch for batch in reader)

@@ -78,7 +78,7 @@ class Grader(ABC, Generic[Settings]):
         return self.config.model_dump(mode="json", exclude=unhashed, exclude_defaults=True)
 
     def is_corrected(self) -> bool:
-        """Whether the first release could give a wrong verdict, or send a wrong request, for these same files."""
+        """Whether the first release could give a wrong verdict for these same files."""
         steps = self.config.extract if isinstance(self.config, ReadsField) else []
         return any(step.take in ("boxed", "code_block") or step.json_path for step in steps)
 
@@ -92,11 +92,14 @@ class Grader(ABC, Generic[Settings]):
     def version(self) -> str:
         return digest(self.parts)
 
+    def parts_before_upgrade(self) -> dict[str, str]:
+        earlier = {digest(one.grader.version): digest(one.grader.version_before_upgrade) for one in self.members}
+        return {part: earlier.get(value, value) for part, value in self.parts.items() if part != UPGRADE}
+
     @cached_property
     def version_before_upgrade(self) -> str:
         """What the same files hashed to before a release corrected this kind, or that of a member."""
-        earlier = {digest(one.grader.version): digest(one.grader.version_before_upgrade) for one in self.members}
-        return digest({part: earlier.get(value, value) for part, value in self.parts.items() if part != UPGRADE})
+        return digest(self.parts_before_upgrade())
 
     @property
     def address(self) -> str:
@@ -223,6 +226,10 @@ class RowGrader(Grader[Settings]):
 
     def evaluate_with(self, evaluator: Evaluator) -> None:
         evaluator.row_by_row(self)
+
+    def needs_processes(self, traces: int) -> bool:
+        """Whether to grade this many in worker processes, and not on threads."""
+        return False
 
     def reads(self, check: Check) -> dict[str, str]:
         """The SQL for each value in the row that it is given. By default, those that `as_trace` takes."""

@@ -19,7 +19,7 @@ KINDS = Registry(
         "contains": "judgeflow.graders.code.matching:Contains",
         "regex": "judgeflow.graders.code.matching:Regex",
         "numeric": "judgeflow.graders.code.numeric:Numeric",
-        "choice": "judgeflow.graders.code.choice:Choice",
+        "choice": "judgeflow.graders.code.choice:MultipleChoice",
         "math": "judgeflow.graders.code.equivalent:Math",
         "json": "judgeflow.graders.code.json_value:JsonValue",
         "state": "judgeflow.graders.code.state:FinalState",

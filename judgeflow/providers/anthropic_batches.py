@@ -57,7 +57,7 @@ class AnthropicBatches(AnthropicClient):
             return Failure(result.type, f"The request was {result.type} in batch {batch_id}.", retryable=True)
         error = result.error.error
         try:
-            return faults.from_status(_STATUSES.get(error.type, 500), error.message, None, {})
+            return faults.from_status(_STATUSES.get(error.type, 500), error.message, str(error.to_dict()), {})
         except RunStopped as stop:  # the rest of the batch is paid for, and must still be read
             return Failure("bad_request", str(stop), retryable=True)
 

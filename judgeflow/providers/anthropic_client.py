@@ -1,15 +1,20 @@
 """Calls to the Messages API, at Anthropic or on a cloud platform."""
 
 import json
+from functools import cache
 from typing import Any
 
 import anthropic
+import httpx2
 from anthropic.types import Message
 
 from judgeflow.errors import JudgeflowError, RunStopped, extra_needed, shorten
 from judgeflow.providers import faults
+from judgeflow.providers.anthropic_messages import offers_a_tool
+from judgeflow.providers.anthropic_schema import sendable
 from judgeflow.providers.base import JudgeRequest, Provider, Reply
 from judgeflow.providers.content import content_blocks
+from judgeflow.providers.cut_prompts import cut_prompt, was_cut
 from judgeflow.providers.prices import Tokens
 from judgeflow.schemas.records import Failure
 
@@ -27,13 +32,17 @@ _CAUSES = {
     "schema_enforcement_failed": "schema",
     "model_context_window_exceeded": "too_long",
 }
+_TOOL = "verdict"
+_CACHED = {"type": "ephemeral"}
+_LONGEST_WITHOUT_A_STREAM = 21_333  # the SDK's own limit, which it does not apply once a timeout is set
+_SECONDS_FOR_A_LOOKUP = 5
 
 
 class AnthropicClient:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         self._config = config = provider.config
-        self._format: dict[str, Any] | None = None
+        self._sendable = cache(lambda schema: sendable(json.loads(schema), provider.sources))
         name, key_argument, self._extra = _PLATFORMS[config.platform]
         options = {"base_url": config.base_url, "timeout": config.timeout_seconds, key_argument: provider.key()}
         try:
@@ -51,6 +60,8 @@ class AnthropicClient:
         parameters = self.parameters(request)
         try:
             with extra_needed(self._extra, str(self._config.platform)):
+                if request.max_tokens > _LONGEST_WITHOUT_A_STREAM:
+                    return self._streamed(parameters)
                 message = self.sdk.messages.create(**parameters)
         except anthropic.APIStatusError as error:
             return refused(error)
@@ -64,7 +75,15 @@ class AnthropicClient:
             raise RunStopped(
                 f"{self._config.platform} could not be called:", quoting=shorten(str(error), 300)
             ) from error
-        return self.reply(message, getattr(message, "_request_id", None))
+        return self._unless_cut(self.reply(message, getattr(message, "_request_id", None)), request)
+
+    def _unless_cut(self, result: Reply | Failure, request: JudgeRequest) -> Reply | Failure:
+        """Ollama speaks this API too."""
+        if isinstance(result, Failure) or "claude" in f"{self._config.model} {result.call.answered_by}":
+            return result
+        tokens = Tokens(result.call.input_tokens or 0, result.call.output_tokens or 0)
+        is_cut = was_cut(request, tokens, context=None, is_local=True)
+        return cut_prompt(tokens, result.text, result.call) if is_cut else result
 
     def reply(self, message: object, request_id: str | None, price_factor: float = 1) -> Reply | Failure:
         if not isinstance(message, Message) or not isinstance(message.content, list):
@@ -75,33 +94,52 @@ class AnthropicClient:
             tokens = Tokens(usage.input_tokens, usage.output_tokens, *cached)
         call = self._provider.call(message.model, request_id, tokens, price_factor)
         text = "".join(block.text or "" for block in message.content if block.type == "text")
+        given = [json.dumps(block.input, ensure_ascii=False) for block in message.content if block.type == "tool_use"]
+        if message.stop_reason == "tool_use" and offers_a_tool(self._config) and len(set(given)) == 1:
+            return Reply(given[0], call)
         if message.stop_reason == "end_turn":
             return Reply(text, call)
         category = getattr(message.stop_details, "category", None)
-        return faults.unfinished(_CAUSES.get(message.stop_reason or ""), message.stop_reason, text, call, category)
+        return faults.unfinished(
+            _CAUSES.get(message.stop_reason or ""), message.stop_reason, text + "".join(given), call, category
+        )
 
     def parameters(self, request: JudgeRequest) -> dict[str, Any]:
-        self._format = self._format or {"type": "json_schema", "schema": self._sendable(request.schema)}
-        effort = {"effort": self._config.effort} if self._config.effort else {}
+        schema = self._sendable(json.dumps(request.schema))
+        system: list[dict[str, Any]] = [{"type": "text", "text": request.system, "cache_control": _CACHED}]
+        output: dict[str, Any] = {"effort": self._config.effort} if self._config.effort else {}
+        if offers_a_tool(self._config):
+            system.append({"type": "text", "text": f"Give your answer by calling the {_TOOL} tool, once."})
+            # Neither forced nor strict: the newest models reject the one, and these platforms the other.
+            tool = {"name": _TOOL, "description": "Records your answer.", "input_schema": schema}
+            answering = {"tools": [tool], **({"output_config": output} if output else {})}
+        else:
+            answering = {"output_config": {"format": {"type": "json_schema", "schema": schema}, **output}}
         return {
             "model": self._config.model,
             "max_tokens": request.max_tokens,
-            "system": [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}],
+            "system": system,
             "messages": [{"role": "user", "content": content_blocks(request)}],
-            "output_config": {"format": self._format, **effort},
+            **answering,
         }
 
-    def _sendable(self, schema: dict[str, Any]) -> dict[str, Any]:
-        """The schema without the keywords that the API rejects. Replies are checked against the original."""
-        # The SDK's transform keeps `$defs` and loses the older `definitions`.
-        renamed = json.loads(json.dumps(schema).replace('"#/definitions/', '"#/$defs/'))
-        if definitions := renamed.pop("definitions", None):
-            renamed["$defs"] = {**renamed.get("$defs", {}), **definitions}
+    def context_limit(self) -> int | None:
         try:
-            return anthropic.transform_schema(renamed)
-        except (ValueError, TypeError, AssertionError) as error:
-            raise self._provider.sources.error(f"the Anthropic API cannot take its schema: {error}") from error
+            model = self.sdk.models.retrieve(self._config.model, timeout=_SECONDS_FOR_A_LOOKUP)
+        except (anthropic.APIError, ValueError):
+            return None
+        return getattr(model, "max_input_tokens", None)
+
+    def _streamed(self, parameters: dict[str, Any]) -> Reply | Failure:
+        """`timeout_seconds` then limits a silence, so a long reply that is still arriving is not dropped and billed."""
+        with self.sdk.messages.stream(**parameters) as stream:
+            try:
+                message = stream.get_final_message()
+            except (anthropic.APIError, httpx2.HTTPError, AssertionError, RuntimeError, ValueError) as error:
+                is_silent = isinstance(error, httpx2.TimeoutException | anthropic.APITimeoutError)
+                return faults.unreachable(error, timed_out=True) if is_silent else faults.broken_off(str(error))
+            return self.reply(message, stream.request_id) if message.stop_reason else faults.broken_off("")
 
 
 def refused(error: anthropic.APIStatusError) -> Failure:
-    return faults.from_status(error.status_code, error.message, error.error_code, error.response.headers)
+    return faults.from_status(error.status_code, error.message, str(error.body), error.response.headers)

@@ -1,18 +1,38 @@
-"""Claude, through the Anthropic SDK: one turn, no tools, structured output."""
+"""Claude, through the Anthropic SDK: one turn, answered in a schema."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
 from judgeflow.providers.base import Ask, Batches, Provider
+from judgeflow.providers.efforts import check_effort
+from judgeflow.schemas.judges import JudgeConfig
+
+
+def offers_a_tool(config: JudgeConfig) -> bool:
+    """Bedrock Mantle is reported to reject `output_config.format` for every model."""
+    return config.schema_as == "tool" or (config.schema_as is None and config.platform == "bedrock-mantle")
 
 
 class AnthropicProvider(Provider):
-    own_keys = ("platform",)
+    own_keys = ("platform", "schema_as")
 
     def identity(self) -> object:
+        return self.identity_before_upgrade() | ({"schema_as": "tool"} if offers_a_tool(self.config) else {})
+
+    def identity_before_upgrade(self) -> dict[str, object]:
         config = self.config
-        platform = {"platform": config.platform} if config.platform else {}
-        return {"model": config.model, "max_tokens": config.max_tokens, "effort": config.effort, **platform}
+        chosen = {"platform": config.platform, "schema_as": config.schema_as == "tool" and "tool"}
+        optional = {key: value for key, value in chosen.items() if value}
+        return {"model": config.model, "max_tokens": config.max_tokens, "effort": config.effort, **optional}
+
+    def check_settings(self) -> None:
+        check_effort(self.config, self.sources)
+
+    def context_limit(self) -> int | None:
+        from judgeflow.providers.anthropic_client import AnthropicClient
+
+        with closing(AnthropicClient(self)) as client:
+            return None if self.config.platform else client.context_limit()
 
     @contextmanager
     def open(self) -> Iterator[Ask]:

@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
@@ -26,9 +26,12 @@ PROVIDERS = Registry(
         "python": "judgeflow.providers.python_function:PythonProvider",
     },
 )
-_KEYS_OF_SOME_PROVIDERS = ("platform", "server", "temperature", "max_budget_usd")
+_KEYS_OF_SOME_PROVIDERS = ("platform", "schema_as", "server", "temperature", "max_budget_usd")
 _MOST_ADDED_TOKENS = 1000  # what an API adds to a prompt
-_MOST_IMAGE_TOKENS = 5000
+_IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 1600, 5000
+_BYTES_IN_A_TOKEN = 3.5
+_LONGEST_REPLY = 128_000  # no API takes a larger max_tokens
+REPLY_TOKENS_UNTIL_MEASURED = 400
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class JudgeRequest:
     @property
     def text_bytes(self) -> int:
         return len(f"{self.system}{self.message}{json.dumps(self.schema)}".encode(errors="replace"))
+
+    @property
+    def likely_tokens(self) -> int:
+        return round(self.text_bytes / _BYTES_IN_A_TOKEN) + _IMAGE_TOKENS * len(self.attachments)
+
+    def with_more_room(self) -> "JudgeRequest":
+        """For a reply that was cut off."""
+        return replace(self, max_tokens=max(self.max_tokens, min(2 * self.max_tokens, _LONGEST_REPLY)))
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,21 @@ class Provider(ABC):
     def identity(self) -> object:
         """The settings that can change a reply, as a JSON value."""
 
+    def identity_before_upgrade(self) -> object:
+        """What the first release hashed, where that differs because its request was wrong."""
+        return self.identity()
+
+    def check_settings(self) -> None:  # noqa: B027 - most providers have nothing to check
+        """Refuse, before any call, what the API is known to reject."""
+
+    def context_limit(self) -> int | None:
+        """The most tokens that the model reads, if its server tells. It makes no billed call."""
+        return None
+
+    @property
+    def is_local(self) -> bool:
+        return False
+
     @abstractmethod
     def open(self) -> AbstractContextManager[Ask]:
         """One try at a call, for many threads to make. It raises `RunStopped` for a fault that no trace will escape."""
@@ -112,8 +138,9 @@ class Provider(ABC):
         """No token is shorter than a byte."""
         files = sum(len(one.data or "") for one in request.attachments if one.media_type == "application/pdf")
         prompt = request.text_bytes + _MOST_ADDED_TOKENS + files + _MOST_IMAGE_TOKENS * len(request.attachments)
+        worst = Tokens(prompt, request.max_tokens), Tokens(0, request.max_tokens, cache_write=prompt)
         price = self.price()
-        return cost_usd(price, Tokens(0, request.max_tokens, cache_write=prompt)) if price else None
+        return max(cost_usd(price, tokens) for tokens in worst) if price else None
 
     def call(self, model: str | None, request_id: str | None, tokens: Tokens | None, factor: float = 1) -> Call:
         """The record of a call that was answered."""

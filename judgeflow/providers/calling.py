@@ -20,6 +20,7 @@ _PASSING_FAULTS = ("rate_limit", "api", "connection", "timeout")
 _WORTH_A_SECOND_TRY = ("cut_off", "schema", "not_json", "contradiction", "stop_reason", "bad_response", "agent")
 _MAY_BE_BILLED_UNSEEN = ("connection", "timeout", "bad_response", "agent")
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.5, 30, 600
+_MOST_TIMEOUTS = 2  # a call that timed out is billed, and the next is likely to take as long
 # Traces in a row that stop a run: before any call has been answered, and after.
 _REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, 10), (10, 50)
 
@@ -77,10 +78,13 @@ class Caller:
         self._ever_answered = False
         self._unanswered = 0
 
-    def answer(self, request: JudgeRequest, read: Read) -> Answer | Failure:
-        """Once the run must stop, what was paid for is still returned, and the rest raises."""
+    def answer(self, request: JudgeRequest, read: Read, *, was_rejected: bool = False) -> Answer | Failure:
+        """Once the run must stop, what was paid for is still returned, and the rest raises.
+
+        That a trace which `was_rejected` in an earlier run is rejected again says nothing about the other traces.
+        """
         calls: list[Call] = []
-        faults, second_try = 0, False
+        faults, timeouts, second_try = 0, 0, False
         with self._throttle.slot():
             while True:
                 try:
@@ -93,15 +97,18 @@ class Caller:
                 calls += result.calls
                 if isinstance(result, Answer):
                     break
-                if result.cause in _PASSING_FAULTS and faults < self._retries and self._waited(result, faults):
+                timeouts += result.cause == "timeout"
+                may_retry = faults < self._retries and timeouts < _MOST_TIMEOUTS
+                if result.cause in _PASSING_FAULTS and may_retry and self._waited(result, faults):
                     faults += 1
                 elif result.cause in _WORTH_A_SECOND_TRY and not second_try:
                     second_try = True
                     if result.cause == "cut_off":
-                        request = replace(request, max_tokens=2 * request.max_tokens)
+                        request = request.with_more_room()
                 else:
                     break
-            self._watch(result)
+            if not (was_rejected and isinstance(result, Failure) and result.cause == "bad_request"):
+                self._watch(result)
         return replace(result, calls=calls)
 
     def _try(self, request: JudgeRequest, read: Read) -> Answer | Failure:

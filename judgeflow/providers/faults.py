@@ -9,18 +9,54 @@ from judgeflow.clock import now
 from judgeflow.errors import RunStopped, shorten
 from judgeflow.schemas.records import Call, Failure
 
-_NO_CREDIT = "The account has no credit. Add some"
+_NO_CREDIT = ("key", "The account has no credit. Add some")
+# What each is about, and what to do.
 _STOPS_THE_RUN = {
-    401: "The API refused the key. Check it",
+    401: ("key", "The API refused the key. Check it"),
     402: _NO_CREDIT,
-    403: "The key may not make this call. Check its permissions",
-    404: "The API does not know this model. Check `model` and `base_url`",
+    403: ("key", "The key may not make this call. Check its permissions"),
+    404: ("model", "The API does not know this model. Check `model` and `base_url`"),
 }
+# APIs have no common codes for the rest, so their own words are matched. `tests/support/rejections.py` has samples.
 _STOPS_BY_WORDING = {
-    r"spend_limit_reached|usage limits?\b": "The account has reached its spend limit. Raise it, or wait",
-    r"insufficient_quota|credit balance": _NO_CREDIT,
+    r"spend_limit_reached|usage limits?\b|Key limit exceeded": (
+        "key",
+        "The account has reached its spend limit. Raise it, or wait",
+    ),
+    r"insufficient_quota|[Cc]redit balance": _NO_CREDIT,
+    r"output_config(\.format)?: Extra|feature structured_outputs|not support structured outputs": (
+        "schema",
+        "This platform rejects structured output. Set `schema_as: tool`",
+    ),
+    r"Use \W+max_completion_tokens|(min|max)Length\W+ is not permitted": (
+        "reply",
+        "This is OpenAI's API. Set `server: openai`",
+    ),
+    r"(?s)extra_forbidden.*max_completion_tokens": ("reply", "This is not OpenAI's API. Set `server: hosted`"),
+    r"not support (the )?effort": ("reply", "The model does not take this effort. Change or remove `effort`"),
 }
-_TOO_LONG = re.compile(r"prompt is too long|context.(length|window|size)", re.IGNORECASE)
+_ABOUT_ONE_TRACE = {
+    "too_long": (
+        r"(prompt|input) (is )?too long|context.(length|window|size|limit)|too many total text bytes|request too large"
+        r"|string_above_max_length|string_too_long|maximum prompt length|input token count|range of input length"
+        r"|reduce the length of the messages|tokens \+ .max_new_tokens"
+        r"|(document_text|json_values)_limit_exceeded|prompt_too_long"
+    ),
+    "refusal": (
+        r"content_filter|content (filtering|management) policy|content_policy_violation|invalid_prompt|was flagged"
+        r"|flagged_input|our safety system|request blocked|violates usage guidelines|data_inspection_failed"
+        r"|content exists risk"
+    ),
+    "bad_attachment": (
+        r"image exceeds|image.dimensions|could not process (image|pdf)|image (was specified|does not match)"
+        r"|(image|pdf)\.source\.|pdf (pages|specified)|too much media|media_(processing|download)_failed"
+        r"|unsupported.image|invalid_image|image_(parse_error|too_large|too_small|error)"
+    ),
+}
+_REJECTED = {
+    "refusal": "The provider's content filter rejected this trace.",
+    "bad_attachment": "The API rejected an image or a PDF of this trace. Mend it, or set `attachments: ignore`.",
+}
 _UNFINISHED = {
     "refusal": "The model refused to answer.",
     "cut_off": "The reply was cut off at max_tokens. Raise `max_tokens`.",
@@ -29,18 +65,43 @@ _UNFINISHED = {
 }
 
 
-def from_status(status: int, text: str, code: str | None, headers: Mapping[str, str]) -> Failure:
-    said = f"{status}: {shorten(text, 300)}"
-    by_wording = (why for pattern, why in _STOPS_BY_WORDING.items() if re.search(pattern, f"{code} {text}"))
-    if why := _STOPS_THE_RUN.get(status) or (status < 500 and next(by_wording, None)):
-        raise RunStopped(f"{why}.", quoting=f"({said})")
+class Refused(RunStopped):
+    """No trace will escape it. It is `about` the key, the model, the schema or else the reply."""
+
+    def __init__(self, *args: object, quoting: str = "", about: str = "reply") -> None:
+        super().__init__(*args, quoting=quoting)
+        self.about = about
+
+
+def from_status(status: int, text: str, details: str, headers: Mapping[str, str]) -> Failure:
+    """`text` is for people. `details` is all else that the API said, such as its codes."""
+    said, words = f"{status}: {shorten(text, 300)}", f"{details} {text}"
     calls = [Call(request_id=headers.get("request-id") or headers.get("x-request-id"))]
-    if status == 413 or (status == 400 and _TOO_LONG.search(f"{code} {text}")):
-        return Failure("too_long", f"{_UNFINISHED['too_long']} ({said})", calls=calls)
+    # First, because such an error may quote the trace, which could hold any of the words below.
+    if cause := _about_one_trace(status, words):
+        return Failure(cause, f"{(_UNFINISHED | _REJECTED)[cause]} ({said})", calls=calls)
+    if status == 402 and "in_flight_budget" in words:
+        status = 429  # OpenRouter holds credit for the calls in flight, and hands it back
+    by_wording = (why for pattern, why in _STOPS_BY_WORDING.items() if re.search(pattern, words))
+    if stop := (status < 500 and next(by_wording, None)) or _STOPS_THE_RUN.get(status):
+        about, why = stop
+        raise Refused(f"{why}.", quoting=f"({said})", about=about)
     if status < 500 and status not in (408, 409, 429):
         return Failure("bad_request", f"The API rejected the request. ({said})", retryable=True, calls=calls)
     cause = "rate_limit" if status in (429, 529) else "api"
     return Failure(cause, f"The API failed. ({said})", retryable=True, calls=calls, retry_after=_retry_after(headers))
+
+
+def inside_a_reply(error: object) -> Failure:
+    """OpenRouter answers 200 before it has heard from the model's provider."""
+    status = error.get("code") if isinstance(error, dict) else None
+    return from_status(status if isinstance(status, int) and status >= 400 else 502, str(error), "", {})
+
+
+def broken_off(said: str) -> Failure:
+    if cause := _about_one_trace(400, said):
+        return Failure(cause, f"{(_UNFINISHED | _REJECTED)[cause]} ({shorten(said, 300)})")
+    return Failure("connection", f"The reply broke off. {shorten(said, 300)}".strip(), retryable=True)
 
 
 def unreachable(error: Exception, *, timed_out: bool) -> Failure:
@@ -57,6 +118,16 @@ def not_a_reply(body: object) -> Failure:
 def unfinished(cause: str | None, stop_reason: object, text: str, call: Call, detail: str | None = None) -> Failure:
     message = _UNFINISHED[cause] if cause else f'The reply stopped with "{stop_reason}".'
     return Failure(cause or "stop_reason", f"{message} ({detail})" if detail else message, reply=text, calls=[call])
+
+
+def _about_one_trace(status: int, words: str) -> str | None:
+    if status == 413:
+        return "too_long"
+    # A 403 is otherwise about the key, and a 429 about the pace.
+    possible = {403: ["refusal"], 400: list(_ABOUT_ONE_TRACE), 422: list(_ABOUT_ONE_TRACE)}.get(status, [])
+    if status == 429 and "Request too large" in words:
+        return "too_long"
+    return next((cause for cause in possible if re.search(_ABOUT_ONE_TRACE[cause], words, re.IGNORECASE)), None)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

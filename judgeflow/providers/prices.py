@@ -27,7 +27,8 @@ def cost_usd(price: Price, tokens: Tokens) -> float:
     long = price.long_prompt
     rates = long if long and tokens.prompt > long.above_tokens else price
     per_million = (
-        (tokens.input + _CACHE_WRITE_FACTOR * tokens.cache_write) * rates.input
+        tokens.input * rates.input
+        + tokens.cache_write * (_CACHE_WRITE_FACTOR * rates.input if rates.cache_write is None else rates.cache_write)
         + tokens.cache_read * (rates.input if rates.cache_read is None else rates.cache_read)
         + tokens.output * rates.output
     )

@@ -15,8 +15,9 @@ from judgeflow.labels.weights import Footing
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, words
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.schemas.graders import Definition
 from judgeflow.schemas.results import GraderStatus, Trust
-from judgeflow.schemas.rows import Item
+from judgeflow.schemas.rows import GraderRow, Item
 from judgeflow.store.calibrations import items_used, read_calibrations
 from judgeflow.store.graders import read_versions
 from judgeflow.store.snapshot import Snapshot
@@ -177,7 +178,7 @@ def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Sta
     if last and last.result.grader == grader.name:
         changed = _changed_since(snapshot, grader, history, last)
         reason = Reason(Why.PARTS_CHANGED, parts=changed, version=last.result.version, on=last.result.created_at)
-        if last.result.version == grader.version_before_upgrade != grader.version:
+        if _is_upgraded(snapshot, grader, last.result.version):
             reason, changed = Reason(Why.UPGRADED), [UPGRADE, *{"rule", "criterion"}.intersection(changed)]
         step = once_labelled(snapshot, criterion, NextStep(Action.REVALIDATE, grader.reference))
         return Standing("lapsed", [reason, *changed_examples(grader, last.result.version)], step, changed)
@@ -187,6 +188,14 @@ def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Sta
     reason = Reason(Why.MEASURED_ON_DEV, gate=on_dev[-1].result.gate_reason) if on_dev else Reason(Why.NO_CERTIFICATE)
     step = once_labelled(snapshot, criterion, NextStep(Action.CALIBRATE, grader.reference))
     return Standing("unvalidated", [reason], step)
+
+
+def _is_upgraded(snapshot: Snapshot, grader: AnyGrader, certified: str) -> bool:
+    if certified != grader.version_before_upgrade or certified == grader.version:
+        return False
+    # The first release hashed a judge alike with and without `base_url`, so adding one looks like an upgrade.
+    stored = [Definition.model_validate_json(row.definition) for row in snapshot.read(GraderRow, version=certified)]
+    return "base_url" not in grader.sources.definition.config or all("base_url" in one.config for one in stored)
 
 
 def _changed_since(snapshot: Snapshot, grader: AnyGrader, history: History, certified: Measurement) -> list[str]:

@@ -1,5 +1,7 @@
 """Results of grading."""
 
+from typing import Literal
+
 from judgeflow.schemas.results.base import GraderStatus, Result
 
 OUTPUTS_LOOKED_AT = 20_000
@@ -64,3 +66,34 @@ class Planned(Result):
     calls_are_at_most: bool
     estimated_cost_usd: float | None
     most_cost_usd: float | None
+
+
+class JudgeCheck(Result):
+    """`state` is `unknown` where it could not be found out, or an earlier check failed."""
+
+    name: Literal["key", "model", "reply", "schema", "context", "usage", "price"]
+    state: Literal["ok", "warning", "failed", "unknown"]
+    said: str
+
+
+class JudgeTrial(Result):
+    """`context_limit` is in tokens. A cost is None if the price is not known."""
+
+    grader: str
+    version: str
+    provider: str
+    model: str
+    answered_by: str | None
+    context_limit: int | None
+    calls: int
+    estimated_cost_usd: float | None
+    cost_usd: float | None
+    checks: list[JudgeCheck]
+
+
+class JudgeCheckup(Result):
+    """`judges` has the grader itself, or each judge inside it. `status` is `failed` if any of their checks is."""
+
+    grader: str
+    status: Literal["ok", "failed"]
+    judges: list[JudgeTrial]

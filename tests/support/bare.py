@@ -20,7 +20,10 @@ class Bare:
         pairs = [case if isinstance(case, tuple) else (case, None) for case in cases]
         self.traces = [Trace(f"{number:04}", output=out, reference=ref) for number, (out, ref) in enumerate(pairs)]
 
+    def load(self, name):
+        return engine.load(self.folder, name)
+
     def verdicts(self, settings, name="g", limits=None):
         self.write(f"graders/{name}.yaml", settings if isinstance(settings, str) else json.dumps(settings))
-        found = engine.evaluate(engine.load(self.folder, name), self.traces, limits)
+        found = engine.evaluate(self.load(name), self.traces, limits)
         return {one.trace_id: vars(one) | {"details": json.loads(one.details or "null")} for one in found}

@@ -6,10 +6,16 @@ import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
+
+from support import streaming
 
 KEY = "dummy-key-for-loopback"
 
-_ARGUMENTS = {"model", "max_tokens", "messages", "system", "output_config"}
+_ARGUMENTS = {"model", "max_tokens", "messages", "system", "output_config", "tools", "stream"}
+_USE_THE_OTHER = (
+    "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
+)
 _UNSUPPORTED = {"minLength", "maxLength", "minimum", "maximum", "multipleOf", "maxItems", "oneOf", "not"}
 
 
@@ -36,6 +42,10 @@ def message(content, stop_reason="end_turn", model="claude-opus-5-5", usage=None
             "usage": usage or {"input_tokens": 1000, "output_tokens": 100},
         }
     )
+
+
+def streamed(events):
+    return Response(streaming.as_text(events), headers={"Content-Type": "text/event-stream"})
 
 
 def verdict(outcome, **fields):
@@ -73,9 +83,19 @@ def violation(request):
         return f"unexpected arguments {sorted(unknown)}"
     if [turn["role"] for turn in request["messages"]] != ["user"] or not user_text(request).strip():
         return "send one user turn that is not empty"
-    if "haiku-4-5" in request["model"] and "effort" in request["output_config"]:
-        return "this model does not support effort"
-    return next(_schema_violations(request["output_config"]["format"]["schema"]), None)
+    output = request.get("output_config", {})
+    if "haiku-4-5" in request["model"] and "effort" in output:
+        return "This model does not support the effort parameter."
+    if output.get("effort") in ("none", "minimal"):
+        return "output_config.effort: Input should be 'low', 'medium', 'high', 'xhigh' or 'max'"
+    return next(_schema_violations(output["format"]["schema"]), None) if "format" in output else None
+
+
+def tool_call(request, content):
+    """A reply that calls the last tool that the request offers."""
+    response = message("", "tool_use", request["model"])
+    call = {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": request["tools"][-1]["name"], "input": content}
+    return Response({**response.body, "content": [call]})
 
 
 def _schema_violations(schema):
@@ -89,13 +109,13 @@ def _schema_violations(schema):
         yield from _schema_violations(child)
 
 
-def completion(content, finish_reason="stop", refusal=None):
+def completion(content, finish_reason="stop", refusal=None, usage=None):
     said = {
         "role": "assistant",
-        "content": content if isinstance(content, str) else json.dumps(content),
+        "content": content if isinstance(content, str | list) else json.dumps(content),
         "refusal": refusal,
     }
-    usage = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 500}}
+    usage = usage or {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 500}}
     choice = {"index": 0, "message": said, "finish_reason": finish_reason}
     return Response(
         {"id": "c_1", "object": "chat.completion", "model": "gpt-test", "choices": [choice], "usage": usage}
@@ -103,7 +123,7 @@ def completion(content, finish_reason="stop", refusal=None):
 
 
 def _strict_violations(schema):
-    yield from (f"{keyword} is not permitted" for keyword in schema.keys() & {"minLength", "maxLength", "oneOf"})
+    yield from (f"'{keyword}' is not permitted" for keyword in schema.keys() & {"minLength", "maxLength", "oneOf"})
     if "properties" in schema and (schema.get("required"), schema.get("additionalProperties")) != (
         list(schema["properties"]),
         False,
@@ -126,7 +146,7 @@ class ModelServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
 
     def reset(self):
-        self.requests, self.paths = [], []
+        self.requests, self.paths, self.pages = [], [], {}
         self.batches = Batches(self)
         self.answer = lambda request: verdict("pass" if "is right" in user_text(request) else "fail")
 
@@ -137,10 +157,14 @@ class ModelServer(ThreadingHTTPServer):
             return error(401, f"invalid key {given[0]}")
         if path.startswith("/v1/messages/batches"):
             return self.batches.respond(path.partition("?")[0].split("/")[4:], request)
+        if request is None:
+            return self.pages.get(path) or error(404, f"no route {path}")
         if path.endswith("/chat/completions"):
             return self.chat(request, strict=not path.startswith("/local/"))
         if on_platform := re.search(r"/models?/([^/:]+)(/invoke|:rawPredict)$", path):
             request = {"model": on_platform[1], **{k: v for k, v in request.items() if k != "anthropic_version"}}
+        elif path.endswith("/v1/messages?beta=true"):
+            return self.message(request, checked=False)  # the Agent SDK's program, whose requests are its makers' own
         elif not path.endswith("/v1/messages"):
             return error(404, f"no route {path}")
         return self.message(request)
@@ -148,17 +172,21 @@ class ModelServer(ThreadingHTTPServer):
     def problem(self, request):
         return violation(request)
 
-    def message(self, request):
+    def message(self, request, checked=True):
         self.requests.append(request)
-        if problem := self.problem(request):
+        if checked and (problem := self.problem(request)):
             return error(400, problem)
         answer = self.answer(request)
-        return answer if isinstance(answer, Response) else message(answer, model=request["model"])
+        if not isinstance(answer, Response):
+            answer = tool_call(request, answer) if "tools" in request else message(answer, model=request["model"])
+        if request.get("stream") and answer.status == 200 and isinstance(answer.body, dict):
+            return streamed(streaming.events(answer.body))
+        return answer
 
     def chat(self, request, strict):
         self.requests.append(request)
         problems = [*_strict_violations(request["response_format"]["json_schema"]["schema"])]
-        if strict and (problems := problems + ["use max_completion_tokens"] * ("max_tokens" in request)):
+        if strict and (problems := problems + [_USE_THE_OTHER] * ("max_tokens" in request)):
             return error(400, problems[0])
         answer = self.answer(request)
         return answer if isinstance(answer, Response) else completion(answer)

@@ -14,7 +14,7 @@ from judgeflow.schemas.records import Answer, CannotGrade
 from judgeflow.sql import Row
 
 
-class Choice(ComputingGrader[ChoiceConfig]):
+class MultipleChoice(ComputingGrader[ChoiceConfig]):
     config_model = ChoiceConfig
 
     def reads(self, check: Check) -> dict[str, str]:

@@ -31,7 +31,8 @@ _PICK = rf"(?:{_SEVERAL}|{_RUN})"
 _ANSWER = r"(?<!(?i:wrong|incorrect|other|if the|whether the) )"
 _STATEMENTS = (
     rf"{_ANSWER}\b(?i:answers?|(?:correct|right|best|final|my) (?:options?|choices?|letters?|ones?))"
-    rf"(?:(?: [\p{{Ll}}]+){{0,4}}? (?i:is|are|be)\b:?| ?[:=>-]|(?=\n))\s*(?:\p{{Ll}}+ly |therefore,? |thus |indeed )?{_PICK}",
+    rf"(?:(?: [\p{{Ll}}]+){{0,4}}? (?i:is|are|be)\b:?| ?[:=>-]|(?=\n))"
+    rf"\s*(?:\p{{Ll}}+ly |therefore,? |thus |indeed )?{_PICK}",
     rf"\b(?i:I(?:'d|'ll| would| will)? (?:choose|pick|select|go with)|(?m:^)(?:option|choice) ?:)\s*{_PICK}",
     rf"(?:答案|正解|故选|选择)(?:是|为|為|は)? ?:? ?{_PICK}",
 )

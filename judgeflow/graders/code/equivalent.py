@@ -27,9 +27,9 @@ class Math(ComputingGrader[MathConfig]):
     @contextmanager
     def open(self, allowance: Allowance) -> Iterator[Grade]:
         with extra_needed("math", "kind: math"):
-            from judgeflow.graders.code.expressions import Comparer
+            from judgeflow.graders.code.expressions import Equivalence
 
-        comparer = Comparer(self.config.timeout_seconds)
+        equivalence = Equivalence(self.config.timeout_seconds)
 
         def grade(row: Row) -> Answer:
             wanted = [one for one in map(whole_reference, row["wanted"]) if one]
@@ -38,7 +38,7 @@ class Math(ComputingGrader[MathConfig]):
             if (answer := final_answer(row["text"])) is None:
                 return Answer("fail", f'Found no answer in "{shorten(row["text"], 80)}".')
             listed = " or ".join(f'"{shorten(one)}"' for one in wanted)
-            outcome = "pass" if comparer.equals_any(answer, wanted) else "fail"
-            return Answer(outcome, f'Read "{shorten(answer)}"; the reference is {listed}.')
+            evidence = f'Read "{shorten(answer)}"; the reference is {listed}.'
+            return Answer("pass" if equivalence.equals_any(answer, wanted) else "fail", evidence)
 
         yield grade

@@ -30,7 +30,7 @@ _TINY, _ROUNDED_TO = 0.001, 0.0001
 _REMEMBERED = 4096
 
 
-class Comparer:
+class Equivalence:
     def __init__(self, seconds: int) -> None:
         self._seconds = seconds
         # One limit for the whole comparison, in place of one for each of its steps, which it would warn about.

@@ -18,7 +18,8 @@ from judgeflow.sql import literal
 # The letter A where it is no article: beside punctuation, before a word that no article precedes, or as a capital
 # inside a sentence.
 _LETTER_A = literal(
-    r"(?:^|[^\pL\pN'’.-])[Aa](?:[ \t]*(?:$|[\r\n)\]}*_,:;!?<]|\.(?:$|\PL)|[-–—] |\$(?:$|\D))| (?:is|was|and|or|because)\b)"
+    r"(?:^|[^\pL\pN'’.-])[Aa](?:[ \t]*(?:$|[\r\n)\]}*_,:;!?<]|\.(?:$|\PL)|[-–—] |\$(?:$|\D))"
+    r"| (?:is|was|and|or|because)\b)"
     r"|[\p{Ll},] A(?:$|[^\pL\pN'’.-])"
 )
 _MARGIN = 8  # more than cutting a text can add to its normal form

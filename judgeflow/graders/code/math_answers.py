@@ -26,25 +26,25 @@ _PROSE = regex.compile(
 )
 
 _TEXT = r"\\(?:text(?:rm|normal)?|mathrm|mbox) *\{"
+_SQUARED = r"(?:\^\{?\d\}?)?"
+_UNIT_IN_LATEX = rf"(?<=[\d}})]|\\pi|π)(?:\\[, ;]|[ ~])*{_TEXT}(?! *[ie] *\}})[A-Za-z ./]+\}}{_SQUARED}\.?$"
+_UNIT_IN_WORDS = (
+    rf"(?<=[\d}})]) (?!(?:{_NAMES}|{WORDS_AFTER}|times|minus)\b)"
+    rf"(?:(?=..)(?:{UNITS})\b|[a-z]{{4,}})(?: [a-z]{{2,}})*{_SQUARED}$"
+)
+_IN_BRACKETS = r"(\((?:[^()]|(?1))*\))"
 _SPELLINGS = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<=\d)(?:\{,\}|,\\! ?|\\,| )(?=\d{3}(?!\d|/))", ""),
+        (r"(?<=\d)(?:\{,\}|,\\! ?|\\,| )(?=\d{3}(?!\d|/))", ""),  # 10,\!000
         (r"\\?[$€£]|°|\^\{?\\circ\}?", ""),
-        *(
-            (rf"(?<=\d) *(?:{_TEXT} *{word}s? *\}}|{word}s?\b)", rf"\\times 10^{{{tens}}}")
-            for word, tens in SCALES.items()
-        ),
-        (rf"(?<=[\d}})]|\\pi|π)(?:\\[, ;]|[ ~])*{_TEXT}(?! *[ie] *\}})[A-Za-z ./]+\}}(?:\^\{{?\d\}}?)?\.?$", ""),
-        (
-            rf"(?<=[\d}})]) (?!(?:{_NAMES}|{WORDS_AFTER}|times|minus)\b)(?:(?=..)(?:{UNITS})\b|[a-z]{{4,}})(?: [a-z]{{2,}})*(?:\^\{{?\d\}}?)?$",
-            "",
-        ),
-        (r"(?<![\w./^])(\d+) (\d+)/(\d+)", r"\1\\frac{\2}{\3}"),
-        (r"(?<=\d)[eE]([-+]?\d+)(?<=^-?[\d.]+[eE].*)$", r"\\times 10^{\1}"),
+        *((rf"(?<=\d) *(?:{_TEXT} *{word}s? *\}}|{word}s?\b)", rf"\\times 10^{{{n}}}") for word, n in SCALES.items()),
+        (f"{_UNIT_IN_LATEX}|{_UNIT_IN_WORDS}", ""),
+        (r"(?<![\w./^])(\d+) (\d+)/(\d+)", r"\1\\frac{\2}{\3}"),  # 11 5/6
+        (r"^(-?[\d.]+)[eE]([-+]?\d+)$", r"\1\\times 10^{\2}"),  # 1e-7
         (r"\*\*", "^"),
-        (r"(?<=\^)(\((?:[^()]|(?1))*\))", r"{\1}"),
-        (r"(?:√|(?<![\\a-z])sqrt) *(?:(\((?:[^()]|(?1))*\))|(\d+|[a-z]))", r"\\sqrt{\1\2}"),
+        (rf"(?<=\^){_IN_BRACKETS}", r"{\1}"),
+        (rf"(?:√|(?<![\\a-z])sqrt) *(?:{_IN_BRACKETS}|(\d+|[a-z]))", r"\\sqrt{\1\2}"),
         (rf"(?<![\\A-Za-z])({_NAMES})(?![a-z])", r"\\\1 "),
         ("[×·]", r"\\times "),
         ("÷", r"\\div "),

@@ -61,7 +61,7 @@ def plain_characters(text: str) -> str:
 
 
 def plain_notation(text: str) -> str:
-    r"""Also without LaTeX's styling and the powers of units. \frac{3}{4} becomes ⟨3⁄4⟩."""
+    """Also without LaTeX's styling and the powers of units. A fraction of two numbers stands between ⟨ and ⟩."""
     text = plain_characters(text)
     if "\\" in text:
         for pattern, replacement in _LATEX:

@@ -53,14 +53,14 @@ _SPACED_MINUS = regex.compile(r"^[-−] +(?=[^ ]+$)")
 
 
 @dataclass(frozen=True)
-class Reading:
+class NumberRead:
     """A number as text that DuckDB can cast or, if it was part of something larger, the words around it."""
 
     number: str | None = None
     fragment: str | None = None
 
 
-def number_in(text: str, which: str) -> Reading:
+def number_in(text: str, which: str) -> NumberRead:
     """The first or the last number. If it is in a box, it must be all that the box holds."""
     lines = _SPACED_MINUS.sub("-", text.strip()).split("\n")
     for line in lines if which == "first" else reversed(lines):
@@ -68,19 +68,19 @@ def number_in(text: str, which: str) -> Reading:
         for place, piece in pieces if which == "first" else reversed(pieces):
             is_boxed = place % 2 == 1
             found = lone_number(piece) if is_boxed else _in_prose(plain_notation(piece), which)
-            if found != Reading():
+            if found != NumberRead():
                 return found
-    return Reading()
+    return NumberRead()
 
 
-def lone_number(text: str) -> Reading:
+def lone_number(text: str) -> NumberRead:
     """The value of a box or a reference: one number, with at most a name before it and a unit after it."""
     line = plain_notation(_SPACED_MINUS.sub("-", " ".join(_BOX.sub(r"\1", text).split())))
     if not (found := _numbers(line)):
-        return Reading(fragment=shorten(text)) if regex.search(r"[\d√π∞\\]", line) else Reading()
+        return NumberRead(fragment=shorten(text)) if regex.search(r"[\d√π∞\\]", line) else NumberRead()
     before, value, after = _in_context(found[0])
     is_one = len(found) == 1 and is_whole_answer(before, after)
-    return Reading(value) if is_one else Reading(fragment=shorten(text))
+    return NumberRead(value) if is_one else NumberRead(fragment=shorten(text))
 
 
 def with_decimal_point(text: str) -> str:
@@ -92,14 +92,14 @@ def _numbers(line: str) -> "list[regex.Match[str]]":
     return [match for match in _NAME_OR_NUMBER.finditer(line) if match["above"]]
 
 
-def _in_prose(line: str, which: str) -> Reading:
+def _in_prose(line: str, which: str) -> NumberRead:
     if not (found := _numbers(line)):
-        return Reading()
+        return NumberRead()
     match = found[0 if which == "first" else -1]
     before, value, after = _in_context(match)
     if is_fragment(before, after):
-        return Reading(fragment=line[max(0, match.start() - 15) : match.end() + 15].strip())
-    return Reading(value)
+        return NumberRead(fragment=line[max(0, match.start() - 15) : match.end() + 15].strip())
+    return NumberRead(value)
 
 
 def _in_context(match: "regex.Match[str]") -> tuple[str, str, str]:

@@ -96,6 +96,14 @@ class Judge(RowGrader[JudgeSettings]):
         }
         return {part: value for part, value in parts.items() if value is not None}
 
+    def parts_before_upgrade(self) -> dict[str, str]:
+        model = digest([self.config.provider, self.provider.identity_before_upgrade()])
+        return {**super().parts_before_upgrade(), "model": model}
+
+    def check_runnable(self) -> None:
+        super().check_runnable()
+        self.provider.check_settings()
+
     @property
     def model(self) -> str:
         return self.config.model
@@ -107,6 +115,10 @@ class Judge(RowGrader[JudgeSettings]):
     @property
     def prompt_text(self) -> str:
         return self._prompt.template.text
+
+    @property
+    def metadata_fields(self) -> Sequence[str]:
+        return sorted(self._prompt.template.metadata_fields)
 
     def written_text(self) -> str:
         schema = json.dumps(self.format.schema, ensure_ascii=False)
@@ -126,7 +138,7 @@ class Judge(RowGrader[JudgeSettings]):
         return self._prompt.system(with_traces(self.sources.definition.examples or [], self.sources))
 
     def reads(self, check: Check) -> dict[str, str]:
-        return {**super().reads(check), "paid_replies": "paid_replies"}
+        return {**super().reads(check), "paid_replies": "paid_replies", "earlier_cause": "earlier_cause"}
 
     def requests(self, trace: Trace) -> list[JudgeRequest]:
         attachments = sendable(trace.attachments) if self.config.attachments == "send" else ()
@@ -142,7 +154,7 @@ class Judge(RowGrader[JudgeSettings]):
 
     def unpaid(self, row: Row) -> dict[int, JudgeRequest]:
         """A row's requests, by their place, less those whose reply is stored."""
-        paid = _paid_replies(row)
+        paid = self._paid_replies(row)
         requests = self.requests(self._alter(as_trace(row)))
         return {place: request for place, request in enumerate(requests) if place not in paid}
 
@@ -151,7 +163,7 @@ class Judge(RowGrader[JudgeSettings]):
 
     def verdict(self, row: Row, results: Mapping[int, Answer | Failure]) -> Verdict:
         """From the results of its unpaid requests. Good replies are kept, so that a retry pays only for the rest."""
-        paid = _paid_replies(row)
+        paid = self._paid_replies(row)
         each = [results.get(n) or interpret(Reply(paid[n], Call()), self.read) for n in range(self.calls_per_trace)]
         answers = [one for one in each if isinstance(one, Answer)]
         verdict = next((one for one in each if isinstance(one, Failure)), None) or self.combine(answers)
@@ -170,9 +182,10 @@ class Judge(RowGrader[JudgeSettings]):
 
             def grade(row: Row) -> Verdict:
                 results: dict[int, Answer | Failure] = {}
+                was_rejected = row["earlier_cause"] == "bad_request"
                 for number, request in self.unpaid(row).items():
                     try:
-                        results[number] = caller.answer(request, self.read)
+                        results[number] = caller.answer(request, self.read, was_rejected=was_rejected)
                     except RunStopped:
                         if not results:
                             raise
@@ -193,9 +206,17 @@ class Judge(RowGrader[JudgeSettings]):
             raise CannotGrade("contradiction", f'The reply says {outcome}, but its category is "{category}".')
         return category
 
+    def _paid_replies(self, row: Row) -> dict[int, str]:
+        """One that an earlier release could not read is as good as any, if it can be read now."""
+        replies = enumerate(json.loads(row["paid_replies"] or "[]"))
+        return {place: reply for place, reply in replies if reply and self._is_readable(reply)}
 
-def _paid_replies(row: Row) -> dict[int, str]:
-    return {place: reply for place, reply in enumerate(json.loads(row["paid_replies"] or "[]")) if reply}
+    def _is_readable(self, reply: str) -> bool:
+        try:
+            self.read(reply)
+        except CannotGrade as error:
+            return error.failure.cause == "unsure"
+        return True
 
 
 class ReferenceJudge(Judge[JudgeConfig]):

@@ -1,11 +1,17 @@
 """The schema that a judge answers in, and the reading of its reply."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any
+from unicodedata import east_asian_width
 
 from judgeflow.errors import shorten
+from judgeflow.graders import thinking
+from judgeflow.graders.fences import code_blocks
 from judgeflow.project.json_schema import Schema, compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.judges import JudgeConfig
@@ -16,6 +22,8 @@ if TYPE_CHECKING:
 
 # A field named "reasoning" or "thinking" can draw a refusal, so this one is "evidence".
 _EVIDENCE = {"type": "string", "minLength": 20, "description": "What in the material decides the outcome."}
+_THINKING_ENDS = re.compile(thinking.CLOSES)
+_MOST_MARKS = 20
 
 
 def record(properties: Schema) -> Schema:
@@ -58,14 +66,11 @@ class ReplyFormat:
 
     @cached_property
     def validator(self) -> "Validator":
-        return compile_schema(self.schema, self._sources, {"enum": _enum_in_any_case})
+        return compile_schema(self.schema, self._sources, {"enum": _enum_in_any_case, "minLength": _long_enough})
 
     def read(self, text: str) -> dict[str, Any]:
         """The reply's fields, under our names for them."""
-        try:
-            reply = json.loads(text, parse_constant=int)  # `int` refuses NaN, which JSON does not have
-        except (ValueError, RecursionError) as error:
-            raise CannotGrade("not_json", f'The reply is not JSON: "{shorten(text)}"') from error
+        reply = _json_in(text)
         problem = first_problem(self.validator, reply) if isinstance(reply, dict) else "it is not an object"
         if problem:
             raise CannotGrade("schema", f"The reply misses the schema: {problem}")
@@ -74,6 +79,39 @@ class ReplyFormat:
         if not isinstance(fields.get("evidence"), str | None):
             fields["evidence"] = json.dumps(fields["evidence"])
         return fields
+
+
+def _json_in(text: str) -> Any:
+    """The whole reply, or what follows its thinking, or the one code block there."""
+    # The evidence may quote a closing mark, so each is tried in turn.
+    ends = [mark.end() for mark in islice(_THINKING_ENDS.finditer(text), _MOST_MARKS)]
+    answers = [text, *(text[end:] for end in ends)]
+    for answer in answers:
+        with suppress(ValueError, RecursionError):
+            return _strict_json(answer)
+    for answer in answers:
+        blocks = code_blocks(answer)
+        if len(blocks) == 1 and not _still_thinks(answer, blocks[0].code):
+            with suppress(ValueError, RecursionError):
+                return _strict_json(blocks[0].code)
+    raise CannotGrade("not_json", f'The reply is not JSON: "{shorten(text)}"')
+
+
+def _still_thinks(answer: str, code: str) -> bool:
+    """A draft inside the thinking is no verdict."""
+    return bool(re.search(thinking.EITHER, answer.replace(code, "")))
+
+
+def _strict_json(text: str) -> Any:
+    return json.loads(text, parse_constant=int)  # `int` refuses NaN, which JSON does not have
+
+
+def _long_enough(validator: Any, least: int, value: Any, schema: Schema) -> Iterator[Any]:
+    """A character of Chinese, Japanese or Korean says about as much as three letters."""
+    from jsonschema import Draft202012Validator
+
+    if not (isinstance(value, str) and sum(3 if east_asian_width(one) in "WF" else 1 for one in value) >= least):
+        yield from Draft202012Validator.VALIDATORS["minLength"](validator, least, value, schema)
 
 
 def _enum_in_any_case(validator: Any, allowed: list[Any], value: Any, schema: Schema) -> Iterator[Any]:

@@ -1,0 +1,145 @@
+"""Calls to Chat Completions, and the ways in which servers' replies differ."""
+
+import json
+import os
+from typing import Any
+
+import openai
+
+from judgeflow.errors import JudgeflowError
+from judgeflow.providers import faults
+from judgeflow.providers.base import JudgeRequest, Provider, Reply
+from judgeflow.providers.cut_prompts import cut_prompt, was_cut
+from judgeflow.providers.prices import Tokens
+from judgeflow.providers.servers import adapted, server_of
+from judgeflow.schemas.records import Failure
+
+_ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
+_CAUSES = {
+    **dict.fromkeys(("length", "max_tokens"), "cut_off"),
+    **dict.fromkeys(("content_filter", "content_filtered", "safety", "sensitive", "guardrail_intervened"), "refusal"),
+    "model_context_window_exceeded": "too_long",
+}
+# What vLLM, OpenRouter, Groq and Mistral call it in their lists of models.
+_CONTEXT_KEYS = ("max_model_len", "context_length", "context_window", "max_context_length")
+_SECONDS_FOR_A_LOOKUP = 5
+
+
+class OpenAIClient:
+    def __init__(self, provider: Provider) -> None:
+        self._provider = provider
+        self._config = config = provider.config
+        self._server = server_of(config)
+        # OpenAI's key is not sent to an address that the grader's file names, unless the file asks for it.
+        key = provider.key() or ("none" if config.base_url else os.environ.get("OPENAI_API_KEY"))
+        if not key and self._server != "local":
+            raise JudgeflowError(f"{provider.sources.name} calls OpenAI, and there is no key. Set OPENAI_API_KEY.")
+        self._sdk = openai.OpenAI(
+            api_key=key or "none", base_url=config.base_url, timeout=config.timeout_seconds, max_retries=0
+        )
+
+    def close(self) -> None:
+        self._sdk.close()
+
+    def ask(self, request: JudgeRequest) -> Reply | Failure:
+        try:
+            return self._reply(self._sdk.chat.completions.create(**self._parameters(request)), request)
+        except openai.APIStatusError as error:
+            return faults.from_status(error.status_code, error.message, error.response.text, error.response.headers)
+        except openai.APIConnectionError as error:
+            return faults.unreachable(error, timed_out=isinstance(error, openai.APITimeoutError))
+        except json.JSONDecodeError as error:
+            return faults.not_a_reply(error.doc)
+
+    def loaded_context(self) -> int | None:
+        """Ollama's limit for the model as it is running now."""
+        names = (self._config.model.lower(), f"{self._config.model.lower()}:latest")
+        running = self._listed(str(self._sdk.base_url).rstrip("/").removesuffix("/v1") + "/api/ps", "models")
+        return next((one.get("context_length") for one in running if str(one.get("name")).lower() in names), None)
+
+    def listed_context(self) -> int | None:
+        models = self._listed("/models", "data")
+        for model in [one for one in models if one.get("id") == self._config.model or len(models) == 1]:
+            described = {**model, "context_length": _inside(model, "meta", "n_ctx") or model.get("context_length")}
+            return next((described[key] for key in _CONTEXT_KEYS if isinstance(described.get(key), int)), None)
+        return None
+
+    def _listed(self, address: str, key: str) -> list[dict[str, Any]]:
+        """Empty if the server has no such page."""
+        try:
+            page = self._sdk.get(address, cast_to=object, options={"timeout": _SECONDS_FOR_A_LOOKUP})
+        except (openai.APIError, ValueError):
+            return []
+        listed = _inside(page, key)
+        return [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
+
+    def _parameters(self, request: JudgeRequest) -> dict[str, Any]:
+        parts = [_part(one.media_type, f"data:{one.media_type};base64,{one.data}") for one in request.attachments]
+        content = [*parts, {"type": "text", "text": request.message}] if parts else request.message
+        schema = {"name": "verdict", "strict": True, "schema": adapted(request.schema, self._server)}
+        optional = {"reasoning_effort": self._config.effort, "temperature": self._config.temperature}
+        return {
+            "model": self._config.model,
+            "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": content}],
+            "response_format": {"type": "json_schema", "json_schema": schema},
+            "max_completion_tokens" if self._server == "openai" else "max_tokens": request.max_tokens,
+            **{name: value for name, value in optional.items() if value is not None},
+        }
+
+    def _reply(self, completion: Any, request: JudgeRequest) -> Reply | Failure:
+        body: Any = completion.to_dict(warnings=False) if isinstance(completion, openai.BaseModel) else completion
+        choices = _inside(body, "choices")
+        choice = choices[0] if isinstance(choices, list) and choices else None
+        if error := _inside(body, "error") or _inside(choice, "error"):
+            return faults.inside_a_reply(error)
+        if not _inside(choice, "message") and not _inside(choice, "finish_reason"):
+            return faults.not_a_reply(body)
+        tokens, text = _tokens(body.get("usage")), _text(_inside(choice, "message", "content"))
+        call = self._provider.call(body.get("model"), completion._request_id or body.get("id"), tokens)
+        context = self.loaded_context() if body.get("system_fingerprint") == "fp_ollama" else None
+        if tokens and was_cut(request, tokens, context=context, is_local=self._server == "local"):
+            return cut_prompt(tokens, text, call)
+        reason, refusal = _inside(choice, "finish_reason"), _inside(choice, "message", "refusal")
+        ending = str(reason).lower().partition(":")[0]
+        if ending in _ENDED and not refusal:
+            return Reply(text, call)
+        return faults.unfinished("refusal" if refusal else _CAUSES.get(ending), reason, str(refusal or text), call)
+
+
+def _tokens(usage: Any) -> Tokens | None:
+    def count(*path: str) -> int:
+        return value if isinstance(value := _inside(usage, *path), int) else 0
+
+    if not count("prompt_tokens") or _inside(usage, "completion_tokens") is None:
+        return None
+    prompt, details = count("prompt_tokens"), "prompt_tokens_details"
+    read = count(details, "cached_tokens") or count("prompt_cache_hit_tokens")
+    written = (
+        count(details, "cache_write_tokens")
+        or count(details, "cache_creation_input_tokens")
+        or count("cache_creation_input_tokens")
+    )
+    # Gemini and xAI bill thinking that only the total shows.
+    output = max(count("completion_tokens"), count("total_tokens") - prompt)
+    # Some gateways leave cache writes out of the prompt's count.
+    uncached = prompt - read - written if written <= prompt - read else prompt - read
+    return Tokens(max(0, uncached), output, read, written)
+
+
+def _text(content: Any) -> str:
+    """Mistral's is a list, with the thinking as one part."""
+    if isinstance(content, list):
+        return "".join(str(part.get("text", "")) for part in content if _inside(part, "type") == "text")
+    return str(content or "")
+
+
+def _inside(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _part(media_type: str | None, url: str) -> dict[str, Any]:
+    if media_type == "application/pdf":
+        return {"type": "file", "file": {"filename": "attachment.pdf", "file_data": url}}
+    return {"type": "image_url", "image_url": {"url": url}}
