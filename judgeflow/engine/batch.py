@@ -20,7 +20,7 @@ from judgeflow.progress import progress, warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.base import Batches, JudgeRequest, Reply
 from judgeflow.providers.budget import Budget
-from judgeflow.providers.calling import interpret, priced
+from judgeflow.providers.calling import REJECTED_ONCE_ANSWERED, interpret, priced
 from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.records import Failure, Verdict
@@ -133,8 +133,11 @@ class BatchRun:
 
     def _store(self, batch: BatchRow, results: dict[str, Reply | Failure]) -> None:
         sent = as_arrow(TraceContent, batch.traces or ())
-        verdicts = [self._graded(row, results) for row in self._rows(sent, retry_errors=True)]
-        if verdicts and all(one.error_cause == "bad_request" for one in verdicts) and not self._was_ever_answered():
+        verdicts, untried = [], 0
+        for row in self._rows(sent, retry_errors=True):
+            verdicts.append(self._graded(row, results))
+            untried += row["earlier_cause"] != "bad_request"
+        if all(one.error_cause == "bad_request" for one in verdicts) and untried >= self._rejections_that_stop():
             self._record(batch.key, "collected")
             raise RunStopped(
                 "The API rejects every request. Check the judge's settings.", quoting=verdicts[0].error or ""
@@ -149,11 +152,11 @@ class BatchRun:
                 is_unpriced = verdict.cost_usd is None and verdict.answered_by
                 self._budget.settle(held, held if is_unpriced else verdict.cost_usd or 0)
 
-    def _was_ever_answered(self) -> bool:
-        """If so, its settings are sound, and what the API rejects is the traces."""
+    def _rejections_that_stop(self) -> int:
+        """Once the API has taken the judge's settings, a few rejections are about their traces."""
         with self._workspace.snapshot() as snapshot:
             answered = "verdict_history WHERE version = $version AND answered_by IS NOT NULL"
-            return snapshot.count(answered, version=self._judge.version) > 0
+            return REJECTED_ONCE_ANSWERED if snapshot.count(answered, version=self._judge.version) else 1
 
     def _rows(self, selected: pa.Table, retry_errors: bool) -> Iterator[Row]:
         """Planned again each time, since hours pass between a batch and its results."""

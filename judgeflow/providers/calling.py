@@ -22,7 +22,8 @@ _MAY_BE_BILLED_UNSEEN = ("connection", "timeout", "bad_response", "agent")
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.5, 30, 600
 _MOST_TIMEOUTS = 2  # a call that timed out is billed, and the next is likely to take as long
 # Traces in a row that stop a run: before any call has been answered, and after.
-_REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, 10), (10, 50)
+REJECTED_ONCE_ANSWERED = 10
+_REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, REJECTED_ONCE_ANSWERED), (10, 50)
 
 
 @dataclass(frozen=True)
