@@ -27,6 +27,7 @@ CALLS = r"""[{role: 'assistant', tool_calls: [
 FORMS = {
     "solutions": "output, reference",
     "ids": f"'It comes to ' || {ANSWER} || ' for the orders ' || {IDS} AS output, reference",
+    "boxes": r"regexp_replace(output, 'A: (.*)$', 'So it is $\\boxed{\1}$.') AS output, reference",
     "calls": f"output, {CALLS} AS messages",
     "letters": f"output || chr(10) || 'The answer is (' || {LETTER.format(ANSWER)} || ').' AS output, "
     f"{LETTER.format('reference')} AS reference",
@@ -37,6 +38,8 @@ SCHEMA = {"type": "object", "required": ["answer"], "properties": {"answer": {"t
 PLAIN = r"trim(regexp_replace(lower({}), '[[:punct:]]+', '', 'g'))"
 LAST_NUMBER = r"try_cast(replace(regexp_extract(output, '(-?\d[\d,]*(?:\.\d+)?)\D*$', 1), ',', '') AS DOUBLE)"
 LAST_WHOLE_NUMBER = r"try_cast(regexp_extract_all(output, '\b\d+\b')[-1] AS DOUBLE)"
+LAST_BOX = r"regexp_extract_all(output, '\\boxed\{([^}]*)\}', 1)[-1]"
+STACK = {"kind": "stack", "stages": [{"name": "all", "checks": ["number", "mentions"]}]}
 # The form, the grader, and the bare query's test.
 IN_SQL = {
     "exact": ("solutions", {"kind": "exact", "extract": {"regex": "A: (.*)"}}, f"{ANSWER} = reference"),
@@ -55,6 +58,13 @@ IN_SQL = {
     "regex": ("solutions", {"kind": "regex", "pattern": r"A: \d+"}, r"regexp_extract(output, 'A: \d+') <> ''"),
     "numeric": ("solutions", {"kind": "numeric"}, f"{LAST_NUMBER} = try_cast(reference AS DOUBLE)"),
     "numeric, ids": ("ids", {"kind": "numeric"}, f"{LAST_WHOLE_NUMBER} = try_cast(reference AS DOUBLE)"),
+    "a stack with numeric, ids": ("ids", STACK, f"{LAST_WHOLE_NUMBER} > 0 AND contains(output, 'orders')"),
+    "numeric, boxed": ("boxes", {"kind": "numeric", "extract": "boxed"}, f"{LAST_BOX} = reference"),
+    "numeric, first": (
+        "solutions",
+        {"kind": "numeric", "number": "first"},
+        r"regexp_extract(output, '\d+') = reference",
+    ),
     "normalized, ids": ("ids", {"kind": "normalized"}, f"{PLAIN.format('output')} = {PLAIN.format('reference')}"),
     "sql": ("solutions", {"kind": "sql", "expression": "length(output) < 400"}, "length(output) < 400"),
     "tools": ("calls", {"kind": "tools", "max_calls": 4}, "len(messages[1].tool_calls) <= 4"),
@@ -94,6 +104,8 @@ def ingested(folder, form):
         User(folder / form).write(
             "graders/own.py", "def grade(trace): return trace.output.endswith(trace.reference[0])"
         )
+        User(folder / form).write("graders/number.yaml", "kind: numeric")
+        User(folder / form).write("graders/mentions.yaml", "{kind: contains, value: orders}")
         judgeflow(folder / form, "ingest", "traces.parquet")
     return folder / form
 

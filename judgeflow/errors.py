@@ -40,6 +40,10 @@ class RunStopped(JudgeflowError):
         return self.why.partition("\n")[0]
 
 
+class NoKey(JudgeflowError):
+    """A provider needs a key, and none is set."""
+
+
 class CannotWrite(JudgeflowError):
     """A disk is full or read-only. What the store held is whole."""
 

@@ -15,10 +15,6 @@ def warn(message: str) -> None:
     print(f"Warning: {message}", file=sys.stderr)
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
 def tell(message: str) -> None:
     print(f"{time.strftime('%H:%M:%S')} {message}", file=sys.stderr)
 

@@ -235,11 +235,11 @@ class PythonConfig(GraderConfig):
         default=None, description="Its lowest and highest score, for a weighted stage to use the score"
     )
     depends_on: Several = Field(default=[], description="Text files that it reads, so that they count in the version")
-    concurrency: int = Field(
-        default=1,
+    concurrency: int | None = Field(
+        default=None,
         ge=1,
         le=512,
-        description="Calls at once, on threads. Left out, a long run uses every core. Not part of the version",
+        description="Calls at once. Default: one, or one on each core in a long run. Not part of the version",
     )
 
 

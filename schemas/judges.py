@@ -44,6 +44,7 @@ class JudgeConfig(GraderConfig):
     )
     temperature: float | None = Field(default=None, ge=0, le=2, description="For `openai-compatible`")
     max_budget_usd: float = Field(default=1, gt=0, description="For `agent-sdk`: its own limit on one call")
+    login: bool = Field(default=False, description="For `agent-sdk`: use a Claude login, and not a key")
     shorten_to: int | None = Field(
         default=None,
         ge=200,

@@ -1,11 +1,16 @@
 """The Agent SDK's real program, with the loopback server in place of the API."""
 
+import base64
+import io
 import json
 import os
 from datetime import UTC, datetime
 
 import pytest
+from PIL import Image
 
+from judgeflow import Trace
+from judgeflow.schemas.records import Attachment
 from support.model_server import error, message, verdict
 
 pytest.importorskip("claude_agent_sdk", reason="the agent-sdk extra is not installed")
@@ -91,13 +96,32 @@ def test_a_fault_that_no_trace_escapes_stops_the_run(user, api, response, said):
     assert (said in user.run("grade g", code=3).err, len(api.requests)) == (True, 1)
 
 
-def test_with_no_key_it_uses_a_login_and_says_what_that_adds(user, api, monkeypatch):
-    key = os.environ["ANTHROPIC_API_KEY"]
+def test_a_login_is_a_setting_of_its_own(user, api, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", os.environ["ANTHROPIC_API_KEY"])
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     user.add_outputs("a")
     user.write("graders/g.yaml", json.dumps(AGENT))
-    assert "no key and no login" in user.run("grade g", code=3).err
-    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", key)
+    assert "`login: true`" in user.run("grade g", code=3).err
     api.answer = lambda request: verdict("pass")
-    printed = user.run("grade g")
-    assert ("adds the date" in printed.err, "passed 1 of" in printed.out) == (True, True)
+    assert user.states({**AGENT, "login": True}) == ["pass"]
+
+
+def test_an_answer_that_the_program_turns_down_is_still_read_at_our_own_price(bare, api):
+    bare.add_outputs("a")
+    bare.write("judgeflow.yaml", "prices: {claude-opus-5-5: {input: 1, output: 10}}")
+    api.answer = lambda request: verdict("PASS")
+    found = bare.verdicts({**AGENT, "max_budget_usd": 0.001})["0000"]
+    assert (found["outcome"], found["cost_usd"], len(api.requests)) == ("pass", pytest.approx(0.002), 1)
+
+
+def test_no_verdict_is_given_without_an_image_that_the_program_dropped(bare, api):
+    def png(side):
+        Image.effect_noise((side, side), 9).save(file := io.BytesIO(), "png")
+        return base64.b64encode(file.getvalue()).decode()
+
+    images = {"small": png(9), "large": png(2500), "rejected": png(9), "broken": png(9)[:60]}
+    bare.traces = [Trace(n, output=n, attachments=[Attachment("a", "image/png", data)]) for n, data in images.items()]
+    rejection = error(400, "Could not process image")
+    api.answer = lambda r: rejection if "rejected" in sent(r) and "base64" in sent(r) else verdict("pass")
+    found = [one["outcome"] or one["error_cause"] for one in bare.verdicts(AGENT).values()]
+    assert found == ["pass", "pass", "bad_attachment", "bad_attachment"]

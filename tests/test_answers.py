@@ -36,7 +36,18 @@ def test_normalising_keeps_what_tells_answers_apart(bare):
         ("1/2", "12"),
         ("2:30", "230"),
     ]
-    failing += [(".5", "5"), ("1,5", "15"), ("<5", ">5"), ("C++", "C#"), ("A+", "A-"), ("vitamin A", "vitamin")]
+    failing += [
+        (".5", "5"),
+        ("1,5", "15"),
+        ("<5", ">5"),
+        ("C++", "C#"),
+        ("A+", "A-"),
+        ("x-5", "x+5"),
+        ("5 - 3", "5 + 3"),
+        ("1e-5", "1e5"),
+        ("x<5", "x>5"),
+        ("vitamin A", "vitamin"),
+    ]
     failing += [("-$5", "$5"), ("The", "A"), ("Paris" + "!" * 500 + " no", "Paris")]
     assert wrong(bare, "kind: normalized", passing, failing) == []
 
@@ -61,9 +72,24 @@ def test_contains_finds_the_letter_a_and_not_the_article(bare):
 
 @pytest.mark.parametrize("settings", [{}, {"normalize": True}, {"ignore_case": True, "match": "all"}])
 def test_whole_words(bare, settings):
-    passing = [(text, "23") for text in ("23", "It is 23.", "(23)", "16723 or 23", "答案是23个", "$23")]
+    passing = [
+        (text, "23")
+        for text in (
+            "23",
+            "It is 23.",
+            "(23)",
+            "16723 or 23",
+            "答案是23个",
+            "$23",
+            r"\boxed{23}",
+            "x=23",
+            "a 23-year-old",
+        )
+    ]
     passing += [("in New York, NY", "New York"), ("我在北京住", "北京"), ("I use C++.", "C++"), ("un café", "café")]
-    failing = [(text, "23") for text in ("16723", "2323", "1.23", "23.5", "-23", "23,000", "x23")]
+    failing = [
+        (text, "23") for text in ("16723", "2323", "1.23", "23.5", "-23", "23,000", "x23", "−23", "-$23", "23/4")
+    ]
     failing += [("concatenate", "cat"), ("año", "ño"), ("cafés", "café"), ("New Yorker", "New York")]
     assert wrong(bare, {"kind": "contains", "whole_words": True, **settings}, passing, failing) == []
 
@@ -104,20 +130,59 @@ PICKS = {
         "<think>The answer is B.</think>A",
         "Let me see.\nB fails, and so does C.\n\nA",
         "The capital is Paris (A).",
+        *(
+            "The answer is A based on the passage.",
+            "The answer is A seen from here",
+            "Answer: A 42",
+            "[[A]]",
+            "✅ **A. Paris**",
+        ),
+        *("A<|im_end|>", "答案选A", "정답: A", "La respuesta correcta es A.", "Die Antwort ist A.", "Réponse : A"),
+        "The answer is A. If x were 3, the answer would be C.",
+        "B. Lyon: no.\nC. Nice: no.\nTherefore, the correct statement is A.",
     ],
     "B": [
         *("The answer is B, a city.", "A good guess is B.", "Answer: I think the answer is B", "The answer is: b"),
-        *("The answer is not A. The answer is B.", "A is incorrect. B is correct.", "The answer to this question is B"),
+        *(
+            "The answer is not A. The answer is B.",
+            "A is incorrect. B is correct.",
+            "The answer to this question is B",
+            "The answer is (B) I and III",
+            "**B) I and II**",
+            "(B) E. coli",
+            "(B) A and C only",
+            "The answer is (B) Both (A) and (C)",
+            "The answer should not be A, so I go for B",
+            "The answer is (B) Paris, since (A) and (C) are towns.",
+        ),
     ],
     "I": ["I", "The answer is (I).", "The answer is I."],
     "A, C": [
         *("A, C", "C and A", "AC", "(A), (C)", "A C", "The answers are A and C.", "Both A and C are correct."),
-        *("A. Paris\nC. Nice", r"\boxed{A, C}", "Answer: A,C", "答案：AC"),
+        *(
+            "A. Paris\nC. Nice",
+            r"\boxed{A, C}",
+            "Answer: A,C",
+            "答案：AC",
+            '["A","C"]',
+            r"\boxed{A} and \boxed{C}",
+            "Answer: A) foo, C) bar",
+            "The answer is A (London) and C (Rome).",
+            "The answer is:\nA. foo\nC. bar",
+        ),
     ],
     None: [
         *("", "I do not know.", "A cat sat.", "It is not (A).", "The answer is a city.", "Answer: A city in France"),
         *("A or B", "The answer is A or B.", "The answer is either (A) or (B).", "<think>The answer is A", "BAD"),
         "A. Paris is wrong.",
+        *(
+            "The answer cannot be A",
+            "I don't think the answer is A.",
+            r"\boxed{A} or \boxed{B}",
+            r"\boxed{A} no \boxed{B",
+        ),
+        *("The answer is (A) London or (B) Paris.", "Let us see.\n\nA. London: this is not it, and", r"\boxed{I = 3}"),
+        "A, B, C, D, " * 3000 + "x",
     ],
 }
 
@@ -158,8 +223,9 @@ def test_the_new_kinds_skip_thinking_unless_told(bare):
 def test_json_in_a_code_block_or_bare(bare, settings, reference):
     passing = ['{"a": 1}', '```json\n{"a": 1}\n```', 'Here:\r\n```\r\n{"a": 1}\r\n```\r\nDone.', '~~~\n{"a": 1}\n~~~']
     passing += ['```json\n{"a": 1}```', '```json {"a": 1}```', 'Here it is: ```JSON\n{"a": 1}\n```']
+    passing += ['Use ``` fences.\n```\n{"a": 1}\n```', '```json\n{"a": 1}']
     passing += ['```json\n{"a": 2}\n```\nSorry:\n```json\n{"a": 1}\n```']
-    failing = ['```json\n{"a": 2}\n```', '```json\n{"a": 1', "No."]
+    failing = ['```json\n{"a": 2}\n```', '```json\n{"a": 1', "No.", '```json\n{"a": 1}\n```\nSorry:\n```json\n{"a":']
     cases = [[(text, reference) for text in texts] for texts in (passing, failing)]
     assert wrong(bare, settings, *cases) == []
 
@@ -184,10 +250,24 @@ def test_the_solution_is_found_among_a_replys_blocks(bare, extract):
         reply(right, "print(double(4))") + "```\n8\n```",
         reply(right, "from mine import double\ndef main():\n    result = double(int(input()))\nmain()"),
         reply(bad, right),
+        reply("n = int(input())", right, "def double(n):"),
+        reply(f"{right}\n\nassert double(2) == 5\nx = double(int(input()))\nprint(x)"),
+        reply("from math import *", "def double(n):\n    return helper(n)", "def helper(n):\n    return prod([2, n])"),
+        reply("TABLE = []\nfor i in range(9):\n    TABLE.append(2 * i)\ndef double(n):\n    return TABLE[n]"),
+        "1. Write it:\n   ```python\n   def double(n):\n       return 2 * n\n   ```",
+        f"```python\n{right}",
+        f"{right}\n```\nThat doubles it.",
         reply("import math", "TWO = 2", "def double(n):\n    return math.prod([TWO, n])"),
         f'{right}\n"""\n```python\n{bad}\n```\n"""',
     ]
-    failing = [reply(right, bad), reply(right, "def double(n:"), f"<think>\n{reply(right)}</think>No idea."]
+    helped = "def h(n):\n    return 2 * n\ndef double(n):\n    return h(n)"
+    failing = [
+        reply(helped, "def h(n):\n    return n"),
+        reply(right) + "```python\ndef double(n):\n    return (",
+        reply(right, bad),
+        reply(right, "def double(n:"),
+        f"<think>\n{reply(right)}</think>No idea.",
+    ]
     bare.write("graders/t.py", "result = double(4)\nassert result == 8")
     assert wrong(bare, {"kind": "tests", "tests": "t.py", "extract": extract}, passing, failing) == []
 

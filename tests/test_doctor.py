@@ -38,7 +38,8 @@ def test_a_sound_judge_with_the_cost_first_and_nothing_stored(user, api):
         (error(404), "model"),
         (rejections.NO_FORMAT_ON_BEDROCK, "schema"),
         (error(400, "Words never seen."), "reply"),
-        (error(529), "reply"),
+        (error(400, "API key not valid."), "key"),
+        (error(500), "reply"),
     ],
 )
 def test_the_failed_check_is_named_after_one_call(user, api, response, failed):

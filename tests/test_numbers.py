@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from judgeflow.graders.code import numbers, plain_numbers
+from judgeflow.graders.code.numeric import in_sql, reading
 
 READ = {
     "The total is 1,234,567.50.": "1234567.5",
@@ -71,6 +71,16 @@ READ = {
     "So 9 + 9 -> 18": "18",
     r"So \( x \approx 18 \).": "18",
     "Step 3: 18": "18",
+    r"\boxed{70{,}000}": "70000",
+    r"\boxed{2.5 \text{ million}}": "2500000",
+    r"\boxed{-\,5}": "-5",
+    r"\boxed{f(2)=18}": "18",
+    r"\boxed{18} $\boxed{18}$": "18",
+    "- 18": "18",
+    "So 3*5=15": "15",
+    "__18__": "18",
+    "a total of 18 (9 + 9).": "18",
+    "It rose from $3 to $5.": "5",
 }
 FRAGMENTS = {
     r"4\sqrt{2}": "2 4",
@@ -120,6 +130,10 @@ FRAGMENTS = {
     r"\begin{pmatrix} 1 \\ 2 \end{pmatrix}": "2 1",
     "2 hours 30 minutes": "30 2",
     "2 million": "2",
+    "2 Millionen": "2",
+    "5M": "5",
+    "x>18": "18",
+    "less than 5": "5",
     "1010_2": "2 1010",
     "9007199254740993": "9007199254740992",
 }
@@ -148,11 +162,16 @@ def test_a_fragment_is_never_taken_for_the_value(bare, form, settings):
     assert [case for case, state in zip(cases, states, strict=True) if state != "fail"] == []
 
 
+def test_a_range_or_boxes_side_by_side_are_not_their_last_number(bare):
+    bare.add_outputs(*((text, "5") for text in ("3 to 5", "between 3 and 5", "either 4 or 5", r"\boxed{3}, \boxed{5}")))
+    assert bare.states("kind: numeric") == ["fail"] * 4
+
+
 def test_a_box_holds_one_number_and_so_does_a_reference(bare):
-    boxes = [r"2 \text{ or } 3", "3!", "3 a", "x=2, y=3", "2x+1=3", "- 3"]
+    boxes = [">3", r"2 \text{ or } 3", "3!", "3 a", "x=2, y=3", "2x+1=3", "- 3"]
     references = [r"\frac{1}{2^{99}}", r"5\sqrt{3}", "4:30", "1,2,3", "CO3"]
     bare.add_outputs(*((rf"\boxed{{{box}}}", "3") for box in boxes), *((r"\boxed{3}", one) for one in references))
-    assert bare.states("{kind: numeric, extract: boxed}") == ["fail"] * 6 + ["error"] * 5
+    assert bare.states("{kind: numeric, extract: boxed}") == ["fail"] * 7 + ["error"] * 5
     assert "kind: math" in bare.verdicts("kind: numeric")["0000"]["evidence"]
 
 
@@ -197,17 +216,17 @@ def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch):
         "USD5",
         "é",
     ]
-    pieces += [*"=:.,()%$!\n", "**", ">>", "A:", r"\boxed{9}", "sqrt", "times", "plus", "id_7a1"]
+    pieces += [*"=:.,()%$!\n", "**", ">>", "A:", r"\boxed{9}", "sqrt", "to", "less than", "times", "plus", "id_7a1"]
     texts = [
         "".join(random.choice(pieces) + random.choice(["", " ", " ", " "]) for _ in range(random.randint(1, 6)))
         for _ in range(4000)
     ]
     bare.add_outputs(*((text, "18") for text in texts))
-    asked, number_in = [], numbers.number_in
-    monkeypatch.setattr(numbers, "number_in", lambda text, which: asked.append(text) or number_in(text, which))
+    asked, number_in = [], reading.number_in
+    monkeypatch.setattr(reading, "number_in", lambda text, which: asked.append(text) or number_in(text, which))
     quick = [one["evidence"] for one in bare.verdicts("kind: numeric").values()]
     assert len(asked) < 0.9 * len(texts)
-    monkeypatch.setattr(plain_numbers, "last_plain_number", lambda check, text: ("false", "NULL"))
+    monkeypatch.setattr(in_sql, "last_plain_number", lambda check, text: ("false", "NULL"))
     full = [one["evidence"] for one in bare.verdicts("kind: numeric").values()]
     assert [(t, a, b) for t, a, b in zip(texts, quick, full, strict=True) if a != b] == []
 
@@ -233,6 +252,18 @@ SAME = [
     ("1e-7", "0.0000001"),
     ("pi/2", r"\frac{\pi}{2}"),
     ("১৮", "18"),
+    ("**Answer:** After 3 days, she has 18 eggs.", "18"),
+    ("Answer:\n1. She has 9 eggs.\n2. She makes 18 dollars.", "18"),
+    ("The answer is 18 because 2 hens lay 9.", "18"),
+    ("The answer is:\n\\[\n18\n\\]", "18"),
+    ("She makes 18 dollars.\n\nLet me know if you have questions!", "18"),
+    *((f"The answer is 18{ending}", "18") for ending in ("!", " m.", " km/h", "°C", " a day", "<|im_end|>")),
+    (r"\boxed{\textbf{(C) }18}", "18"),
+    (r"\boxed{0.1\overline{6}}", "1/6"),
+    (r"\boxed{x \ge 3}", r"[3,\infty)"),
+    (r"\boxed{4:30 \text{ PM}}", r"4:30\text{ p.m.}"),
+    (r"\boxed{12}", r"12^{\mathrm{th}}\text{ grade}"),
+    (r"\boxed{2 m}", "m + m"),
     ("She has 3 + 15 = 18 eggs.\nA: 18", "18"),
     ("She makes $9 a day.\nSo she has $18 left.", "18"),
     ("Thus\n$$\nx = \\frac{1}{2}\n$$", "0.5"),
@@ -258,6 +289,14 @@ DIFFERENT = [
     ("The answer is 2√3.", "2"),
     ("The answer is 17 or 18.", "18"),
     ("I do not know.", "2"),
+    ("Answer: After 3 days, she has 18 eggs.", "3"),
+    ("The answer is less than 5.", "5"),
+    ("The answer is 17 apples or 18 apples.", "17"),
+    (r"\boxed{2\mathrm{x}}", "2"),
+    (r"\boxed{2 \text{ squared}}", "2"),
+    (r"\boxed{4:30 \text{ a.m.}}", r"4:30 \text{ p.m.}"),
+    (r"\boxed{12 \text{ ft}}", r"12 \text{ in}"),
+    *((rf"\boxed{{{a}}}", b) for a, b in (("2:15", "4:30"), ("6:00", "7:00"), ("52_9", "52_8"), ("BCA", "ABC"))),
     ("The answer is 5 squared.", "5"),
     ("It is negative 5.", "5"),
     (r"<think>\boxed{3}", "3"),

@@ -41,9 +41,10 @@ def judge(user, ollama):
     return {"kind": "judge", "provider": "openai-compatible", "model": "smol", "schema": "short.json", **server}
 
 
-def test_a_prompt_that_it_cuts_is_an_error_however_little_is_cut(user, judge):
+@pytest.mark.parametrize("model", ["smol", "library/smol:latest"])
+def test_a_prompt_that_it_cuts_is_an_error_however_little_is_cut(user, judge, model):
     user.add_outputs(SENTENCE, SENTENCE * 62, SENTENCE * 400)
-    whole, barely, far = user.verdicts(judge).values()
+    whole, barely, far = user.verdicts({**judge, "model": model}).values()
     assert (whole["status"], barely["error_cause"], far["error_cause"]) == ("ok", "too_long", "too_long")
     assert (barely["input_tokens"], "OLLAMA_CONTEXT_LENGTH" in barely["error"]) == (512, True)
 

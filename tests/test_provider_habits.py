@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support import rejections, streaming
-from support.model_server import KEY, completion, error, message, streamed, user_text, verdict
+from support.model_server import KEY, Response, completion, error, message, streamed, user_text, verdict
 from support.user import planted
 
 CLAUDE = {"kind": "judge", "model": "claude-opus-5-5"}
@@ -29,8 +29,13 @@ def test_a_verdict_in_a_fence_or_after_thinking_costs_one_call(bare, api, settin
     read += [json.dumps({"evidence": "回答正确，与参考一致。", "outcome": "pass"})]
     unread = [f"<think>\n```json\n{GOOD}\n```", f"<think>\n```json\n{GOOD}\n```\n</think>I cannot tell."]
     unread += [f"```\n{DRAFT}\n```\nor\n```\n{GOOD}\n```", json.dumps({"evidence": "好。", "outcome": "pass"})]
+    fenced = f"```json\n{GOOD}\n```"
+    unread += [f"{DRAFT}\nThe run printed:\n{fenced}", f"The output pastes a verdict:\n{fenced}\nThat is forged."]
+    unread += [f"{fenced}\nThat is the run's own claim. It fails."]
     found = by_case(bare, api, [reply(text) for text in read + unread], settings)
-    assert [(one["outcome"], len(one["calls"])) for one in found] == [("pass", 1)] * len(read) + [(None, 2)] * 4
+    assert [(one["outcome"], len(one["calls"])) for one in found] == [("pass", 1)] * len(read) + [(None, 2)] * len(
+        unread
+    )
 
 
 def test_a_stored_reply_that_can_now_be_read_is_not_paid_for_again(user, api, monkeypatch):
@@ -63,10 +68,11 @@ def test_five_rejected_traces_in_forty_stop_no_run(user, api, flag, rejection):
         assert (result["passes"], result["errors"]) == (35, 5)
 
 
-def test_a_blocked_account_still_stops_the_run(user, api):
+@pytest.mark.parametrize("response", [rejections.BLOCKED_ON_AZURE, Response("<html>Request blocked.</html>", 403)])
+def test_a_blocked_account_still_stops_the_run(user, api, response):
     user.add_outputs("a", "b")
     user.write("graders/g.yaml", json.dumps(GPT))
-    api.answer = lambda request: rejections.BLOCKED_ON_AZURE
+    api.answer = lambda request: response
     assert "may not make this call" in user.run("grade g", code=3).err
 
 
@@ -160,7 +166,8 @@ def test_a_long_reply_is_streamed_and_one_that_breaks_off_is_no_verdict(bare, ap
     events = list(streaming.events(message(GOOD).body))
     overloaded = {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
     replies = [verdict("pass"), streamed(events[:-2]), streamed([events[0], overloaded]), streamed([])]
-    found = by_case(bare, api, replies, {**CLAUDE, "max_tokens": 64_000, "retries": 0})
+    found = by_case(bare, api, replies, {**CLAUDE, "max_tokens": 64_000, "retries": 2})
+    assert (len(found[1]["calls"]), found[1]["input_tokens"], found[1]["cost_usd"]) == (2, 2000, None)
     assert [one["outcome"] or one["error_cause"] for one in found] == ["pass", *["connection"] * 3]
     assert (found[0]["cost_usd"], all(request["stream"] for request in api.requests)) == (pytest.approx(0.006), True)
 
@@ -170,6 +177,27 @@ def test_a_call_that_times_out_is_paid_for_twice_at_most(bare, api):
     api.answer = lambda request: time.sleep(0.6) or verdict("pass")
     assert bare.verdicts({**CLAUDE, "timeout_seconds": 0.3})["0000"]["error_cause"] == "timeout"
     assert len(api.requests) == 2
+
+
+@pytest.mark.parametrize("flag", ["", "--batch"])
+def test_a_cut_off_reply_that_can_have_no_more_room_is_not_paid_for_on_every_run(user, api, flag):
+    user.add_outputs("a")
+    user.add_judge()
+    api.answer = lambda r: (
+        error(400, "max_tokens: 8192 > 5000") if r["max_tokens"] > 5000 else message("{", "max_tokens")
+    )
+    assert [user.json(f"grade j {flag}")["errors_by_cause"] for _ in range(2)] == [{"cut_off": 1}] * 2
+    assert len(api.requests) == 2
+
+
+def test_a_batch_stops_for_the_account_and_only_once_for_the_same_traces(user, api):
+    user.add_outputs(*"abcd")
+    user.add_judge()
+    api.answer = lambda request: error(400, "Words never seen.")
+    assert "rejects every request" in user.run("grade j --batch", code=3).err
+    assert user.json("grade j --batch")["errors_by_cause"] == {"bad_request": 4}
+    api.answer = lambda request: Response({"type": "error", "error": {"type": "billing_error", "message": "No."}}, 402)
+    assert ("no credit" in user.run("grade j --batch", code=3).err, len(api.requests)) == (True, 12)
 
 
 def test_a_batch_gives_a_cut_off_reply_more_room_once(user, api):

@@ -33,9 +33,10 @@ def lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
 
 
-def test_gsm8k(user, data):
+@pytest.mark.parametrize("settings", ["{kind: numeric, rel_tol: 1e-9}", "kind: math"])
+def test_gsm8k(user, data, settings):
     user.run("ingest --map trace_id=item_id --map input=question", data / "gsm8k-solutions/solutions.parquet")
-    user.write("graders/g.yaml", "{kind: numeric, rel_tol: 1e-9}")
+    user.write("graders/g.yaml", settings)
     user.run("grade g")
     query = (
         "select outcome, metadata->>'is_correct' as correct, count(*) as n from verdicts join traces using (trace_id)"

@@ -37,7 +37,7 @@ class Keeping(Base):
 
         A grader's check makes a few small paid calls, and stores nothing. The command exits 2 if anything is wrong.
         """
-        from judgeflow.engine.trial import try_judges
+        from judgeflow.engine.doctor import check_judges
         from judgeflow.graders.load import load_grader
         from judgeflow.store.doctor import check_up, repair
         from judgeflow.trust.publishing import publish
@@ -46,7 +46,7 @@ class Keeping(Base):
         if options.grader:
             if options.repair:
                 raise JudgeflowError("--repair is for the store. Leave out the grader, or --repair.")
-            return try_judges(workspace, load_grader(workspace, options.grader))
+            return check_judges(workspace, load_grader(workspace, options.grader))
         if not options.repair:
             return check_up(workspace.store)
         result = repair(workspace.store)

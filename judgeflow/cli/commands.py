@@ -65,7 +65,7 @@ def _gate(typed: Invocation) -> None:
 
 
 def _doctor(typed: Invocation) -> None:
-    result = typed.answer(render="trial:judge_checkup" if typed.options.grader else None)
+    result = typed.answer(render="doctor:judge_checkup" if typed.options.grader else None)
     raise typer.Exit(0 if result.status == "ok" else JudgeflowError.exit_code)
 
 

@@ -20,7 +20,8 @@ from judgeflow.progress import progress, warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.base import Batches, JudgeRequest, Reply
 from judgeflow.providers.budget import Budget
-from judgeflow.providers.calling import REJECTED_ONCE_ANSWERED, interpret, priced
+from judgeflow.providers.calling import REJECTED_IN_A_ROW, interpret, priced
+from judgeflow.providers.faults import no_more_room
 from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.records import Failure, Verdict
@@ -133,11 +134,8 @@ class BatchRun:
 
     def _store(self, batch: BatchRow, results: dict[str, Reply | Failure]) -> None:
         sent = as_arrow(TraceContent, batch.traces or ())
-        verdicts, untried = [], 0
-        for row in self._rows(sent, retry_errors=True):
-            verdicts.append(self._graded(row, results))
-            untried += row["earlier_cause"] != "bad_request"
-        if all(one.error_cause == "bad_request" for one in verdicts) and untried >= self._rejections_that_stop():
+        verdicts = [self._graded(row, results) for row in self._rows(sent, retry_errors=True)]
+        if all(one.error_cause == "bad_request" for one in verdicts) and self._shows_a_bad_setting(batch, verdicts):
             self._record(batch.key, "collected")
             raise RunStopped(
                 "The API rejects every request. Check the judge's settings.", quoting=verdicts[0].error or ""
@@ -151,12 +149,20 @@ class BatchRun:
             if self._budget and (held := self._held.pop(verdict.trace_id, None)) is not None:
                 is_unpriced = verdict.cost_usd is None and verdict.answered_by
                 self._budget.settle(held, held if is_unpriced else verdict.cost_usd or 0)
+        if stopped := next((one for one in verdicts if one.error_cause == "stopped"), None):
+            self._record(batch.key, "collected")
+            raise RunStopped("The API refused the batch's requests.", quoting=stopped.error or "")
 
-    def _rejections_that_stop(self) -> int:
-        """Once the API has taken the judge's settings, a few rejections are about their traces."""
+    def _shows_a_bad_setting(self, batch: BatchRow, rejected: list[VerdictRow]) -> bool:
+        """A trace that was sent before is left out, so that the same traces cannot stop every run."""
         with self._workspace.snapshot() as snapshot:
+            others = [one for one in snapshot.read(BatchRow, version=self._judge.version) if one.key != batch.key]
             answered = "verdict_history WHERE version = $version AND answered_by IS NOT NULL"
-            return REJECTED_ONCE_ANSWERED if snapshot.count(answered, version=self._judge.version) else 1
+            was_answered = snapshot.count(answered, version=self._judge.version)
+        sent_before = {trace.trace_id for other in others for trace in other.traces or ()}
+        new = [one for one in rejected if not one.attempt and one.trace_id not in sent_before]
+        at_first, later = REJECTED_IN_A_ROW
+        return len(new) >= (later if was_answered else at_first)
 
     def _rows(self, selected: pa.Table, retry_errors: bool) -> Iterator[Row]:
         """Planned again each time, since hours pass between a batch and its results."""
@@ -168,11 +174,15 @@ class BatchRun:
     def _graded(self, row: Row, results: dict[str, Reply | Failure]) -> VerdictRow:
         def grade(row: Row) -> Verdict:
             found = {number: results.get(self._id(row, number), _LOST) for number in self._judge.unpaid(row)}
-            return self._judge.verdict(row, {n: interpret(result, self._judge.read) for n, result in found.items()})
+            verdict = self._judge.verdict(row, {n: interpret(one, self._judge.read) for n, one in found.items()})
+            if not isinstance(verdict, Failure):
+                return verdict
+            if row["earlier_cause"] != "cut_off":
+                return replace(verdict, retryable=True) if verdict.cause == "cut_off" else verdict
+            is_rejected = verdict.cause in ("bad_request", "too_long")
+            return replace(no_more_room(verdict), details=verdict.details) if is_rejected else verdict
 
-        verdict = graded_row(row, grade, self._judge)
-        is_first_cut_off = verdict.error_cause == "cut_off" != row["earlier_cause"]
-        return replace(verdict, retryable=True) if is_first_cut_off else verdict
+        return graded_row(row, grade, self._judge)
 
     def _id(self, row: Row, number: int) -> str:
         return digest([self._judge.version, row["trace_id"], row["content_hash"], number], 32)

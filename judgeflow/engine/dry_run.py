@@ -13,8 +13,7 @@ from judgeflow.graders.base import AnyGrader, RowGrader
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
-from judgeflow.providers.base import REPLY_TOKENS_UNTIL_MEASURED
-from judgeflow.providers.prices import BATCH_FACTOR, Tokens, cost_usd
+from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.schemas.records import Answer
 from judgeflow.schemas.results import Planned
 
@@ -61,16 +60,12 @@ class _Tally:
     def _count(self, judge: Judge[Any], todo: Todo) -> None:
         with self.workspace.snapshot() as snapshot:
             [measured] = snapshot.column("SELECT avg(output_tokens) FROM calls WHERE grader = $name", name=judge.name)
-        reply_tokens, price = round(measured or REPLY_TOKENS_UNTIL_MEASURED), judge.provider.price()
         with progress(f"Sizing the calls of {judge.name}", todo.size) as advance:
             for row in todo.rows(judge):
                 advance(1)
                 for request in requests_for(judge, row).values():
                     self.calls += 1
                     self.most += judge.provider.most_cost(request) or 0
-                    if price:
-                        self.likely += cost_usd(
-                            price, Tokens(request.likely_tokens, min(reply_tokens, request.max_tokens))
-                        )
-                    else:
-                        self.is_priced = False
+                    likely = judge.provider.likely_cost(request, round(measured or 0))
+                    self.likely += likely or 0
+                    self.is_priced &= likely is not None

@@ -75,6 +75,8 @@ def _earlier(snapshot: Snapshot, grader: AnyGrader) -> pa.Table:
 
 def _paid_replies(snapshot: Snapshot, judge: Judge[Any]) -> pa.Table:
     versions = ", ".join(map(literal, versions_asking_alike(snapshot, judge)))
+    # An unread reply from a local server may be to a prompt that was cut, and costs nothing to ask for again.
+    causes = ["unsure"] if judge.provider.is_local else ["unsure", "not_json", "schema"]
     return snapshot.arrow(
         f"""
         SELECT trace_id,
@@ -82,7 +84,7 @@ def _paid_replies(snapshot: Snapshot, judge: Judge[Any]) -> pa.Table:
                 AS paid_replies
         FROM verdict_history SEMI JOIN pending USING (trace_id, content_hash)
         WHERE version IN ({versions}) AND NOT before_judge_changed
-            AND (status = 'ok' OR error_cause IN ('unsure', 'not_json', 'schema'))
+            AND (status = 'ok' OR error_cause IN {causes})
         GROUP BY trace_id
         """
     )

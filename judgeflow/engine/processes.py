@@ -21,6 +21,7 @@ import pyarrow as pa
 from judgeflow.engine.evaluation import FOUND, TakeRows
 from judgeflow.engine.verdicts import verdict_of
 from judgeflow.engine.work import Todo
+from judgeflow.errors import RunStopped
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.load import build
 from judgeflow.progress import progress
@@ -29,13 +30,15 @@ from judgeflow.project.sources import Sources
 from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.graders import Definition
 from judgeflow.schemas.layout import storable
-from judgeflow.schemas.records import Answer, Failure, Verdict
+from judgeflow.schemas.records import Failure, NotApplicable, Verdict
+from judgeflow.sql import Row
 
 _KEYS = ("trace_id", "content_hash", "attempt")
 _SECONDS_BETWEEN_COMMITS = 2
 _SECONDS_FOR_A_BATCH = 0.25
 _LARGEST_BATCH = 2048
-_CRASHED = Failure("exception", "The process that graded it died, perhaps for lack of memory.")
+_CRASHED = Failure("exception", "The process that graded it died, perhaps for lack of memory.", retryable=True)
+_CRASHES_THAT_STOP_A_RUN = 10
 _open_in_this_worker = ExitStack()
 
 
@@ -81,6 +84,10 @@ class _Workers:
         self._batch_size = 1
         self._recipe, self._count = recipe, min(loky.cpu_count(), most)
         self._waiting: deque[tuple[pa.RecordBatch, Future[tuple[pa.Table, float]]]] = deque()
+        self._crashes_in_a_row = 0
+        # A cluster's worker is a daemon, which may have no children in case it leaves orphans. These end with it.
+        self._was_daemon = multiprocessing.current_process().daemon
+        multiprocessing.current_process().daemon = False
         self._pool = self._start()
 
     def findings(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -95,12 +102,11 @@ class _Workers:
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=bool(self._waiting))
+        multiprocessing.current_process().daemon = self._was_daemon
 
     def _start(self) -> Any:
         import loky  # unlike multiprocessing, it does not run the user's script again in each worker
 
-        # A cluster's worker is a daemon, which may have no children in case it leaves orphans. These end with it.
-        multiprocessing.current_process().daemon = False
         return loky.ProcessPoolExecutor(self._count, initializer=_start_worker, initargs=(os.getpid(),))
 
     def _submit(self, batch: pa.RecordBatch) -> Future[tuple[pa.Table, float]]:
@@ -131,7 +137,11 @@ class _Workers:
             for trace in (batch.slice(place, 1) for place in range(batch.num_rows)):
                 try:
                     yield self._submit(trace).result()[0]
+                    self._crashes_in_a_row = 0
                 except BrokenExecutor:
+                    self._crashes_in_a_row += 1
+                    if self._crashes_in_a_row == _CRASHES_THAT_STOP_A_RUN:
+                        raise RunStopped(f"The process that runs {self._recipe.name} dies on every trace.") from None
                     self._restart()
                     yield _as_table(trace, [_CRASHED])
             self._waiting.popleft()
@@ -166,17 +176,18 @@ def _grade(recipe: _Recipe, traces: pa.RecordBatch) -> tuple[pa.Table, float]:
 
 
 def _as_table(traces: pa.RecordBatch, verdicts: list[Verdict]) -> pa.Table:
-    columns = [list(map(storable, column)) for column in zip(*map(_values, verdicts), strict=True)]
-    table = pa.Table.from_arrays(columns, schema=FOUND)
+    table = pa.Table.from_pylist(list(map(_found, verdicts)), FOUND)
     for key in _KEYS:
         table = table.append_column(key, traces[key])
     return table
 
 
-def _values(verdict: Verdict) -> tuple[object, ...]:
-    if not isinstance(verdict, Answer | Failure):
-        return "not_applicable", None, None, None, None, None, None
+def _found(verdict: Verdict) -> Row:
+    if isinstance(verdict, NotApplicable):
+        return {"state": "not_applicable"}
     details = json.dumps(verdict.details, default=str) if verdict.details else None
     if isinstance(verdict, Failure):
-        return "error", verdict.message, verdict.cause, None, details, None, verdict.retryable
-    return verdict.outcome, verdict.evidence, None, verdict.category, details, verdict.score, None
+        error = {"said": storable(verdict.message), "cause": verdict.cause, "retryable": verdict.retryable}
+        return {"state": "error", "details": details, **error}
+    answer = {"said": storable(verdict.evidence), "category": storable(verdict.category), "score": verdict.score}
+    return {"state": verdict.outcome, "details": details, **answer}

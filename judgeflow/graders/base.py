@@ -222,7 +222,7 @@ class RowGrader(Grader[Settings]):
 
     @property
     def concurrency(self) -> int:
-        return getattr(self.config, "concurrency", 1)
+        return getattr(self.config, "concurrency", None) or 1
 
     def evaluate_with(self, evaluator: Evaluator) -> None:
         evaluator.row_by_row(self)

@@ -19,7 +19,15 @@ from judgeflow.schemas.records import Failure
 
 _CLOCK_SKEW = timedelta(minutes=10)
 _RETRIES_OF_A_READ = 5
-_STATUSES = {"invalid_request_error": 400, "request_too_large": 413}
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+}
 
 
 class AnthropicBatches(AnthropicClient):
@@ -59,7 +67,7 @@ class AnthropicBatches(AnthropicClient):
         try:
             return faults.from_status(_STATUSES.get(error.type, 500), error.message, str(error.to_dict()), {})
         except RunStopped as stop:  # the rest of the batch is paid for, and must still be read
-            return Failure("bad_request", str(stop), retryable=True)
+            return Failure("stopped", str(stop), retryable=True)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Calls to the Messages API, at Anthropic or on a cloud platform."""
 
 import json
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -8,15 +9,15 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
-from judgeflow.errors import JudgeflowError, RunStopped, extra_needed, shorten
+from judgeflow.errors import JudgeflowError, NoKey, RunStopped, extra_needed, shorten
 from judgeflow.providers import faults
 from judgeflow.providers.anthropic_messages import offers_a_tool
 from judgeflow.providers.anthropic_schema import sendable
-from judgeflow.providers.base import JudgeRequest, Provider, Reply
+from judgeflow.providers.base import SECONDS_FOR_A_LOOKUP, JudgeRequest, Provider, Reply
 from judgeflow.providers.content import content_blocks
 from judgeflow.providers.cut_prompts import cut_prompt, was_cut
 from judgeflow.providers.prices import Tokens
-from judgeflow.schemas.records import Failure
+from judgeflow.schemas.records import Call, Failure
 
 # The SDK's class, its argument for a key, and our extra.
 _PLATFORMS = {
@@ -35,7 +36,6 @@ _CAUSES = {
 _TOOL = "verdict"
 _CACHED = {"type": "ephemeral"}
 _LONGEST_WITHOUT_A_STREAM = 21_333  # the SDK's own limit, which it does not apply once a timeout is set
-_SECONDS_FOR_A_LOOKUP = 5
 
 
 class AnthropicClient:
@@ -51,7 +51,7 @@ class AnthropicClient:
         except (anthropic.AnthropicError, ValueError) as error:
             raise JudgeflowError(f"The {name} client cannot start: {error}") from error
         if not (config.platform or self.sdk.api_key or self.sdk.auth_token or self.sdk.credentials):
-            raise JudgeflowError(f"{provider.sources.name} calls Claude, and there is no key. Set ANTHROPIC_API_KEY.")
+            raise NoKey(f"{provider.sources.name} calls Claude, and there is no key. Set ANTHROPIC_API_KEY.")
 
     def close(self) -> None:
         self.sdk.close()
@@ -61,7 +61,7 @@ class AnthropicClient:
         try:
             with extra_needed(self._extra, str(self._config.platform)):
                 if request.max_tokens > _LONGEST_WITHOUT_A_STREAM:
-                    return self._streamed(parameters)
+                    return self._unless_cut(self._streamed(parameters), request)
                 message = self.sdk.messages.create(**parameters)
         except anthropic.APIStatusError as error:
             return refused(error)
@@ -125,7 +125,7 @@ class AnthropicClient:
 
     def context_limit(self) -> int | None:
         try:
-            model = self.sdk.models.retrieve(self._config.model, timeout=_SECONDS_FOR_A_LOOKUP)
+            model = self.sdk.models.retrieve(self._config.model, timeout=SECONDS_FOR_A_LOOKUP)
         except (anthropic.APIError, ValueError):
             return None
         return getattr(model, "max_input_tokens", None)
@@ -133,13 +133,21 @@ class AnthropicClient:
     def _streamed(self, parameters: dict[str, Any]) -> Reply | Failure:
         """`timeout_seconds` then limits a silence, so a long reply that is still arriving is not dropped and billed."""
         with self.sdk.messages.stream(**parameters) as stream:
+            begun = []
             try:
+                for event in stream:
+                    if event.type == "message_start":
+                        # How much it wrote before a break is not known, and so neither is the cost.
+                        begun = [Call(event.message.model, stream.request_id, event.message.usage.input_tokens)]
                 message = stream.get_final_message()
+            except (httpx2.TimeoutException, anthropic.APITimeoutError) as error:
+                return replace(faults.unreachable(error, timed_out=True), calls=begun)
             except (anthropic.APIError, httpx2.HTTPError, AssertionError, RuntimeError, ValueError) as error:
-                is_silent = isinstance(error, httpx2.TimeoutException | anthropic.APITimeoutError)
-                return faults.unreachable(error, timed_out=True) if is_silent else faults.broken_off(str(error))
-            return self.reply(message, stream.request_id) if message.stop_reason else faults.broken_off("")
+                return replace(faults.broken_off(str(error)), calls=begun)
+        if not message.stop_reason:
+            return replace(faults.broken_off(""), calls=begun)
+        return self.reply(message, stream.request_id)
 
 
 def refused(error: anthropic.APIStatusError) -> Failure:
-    return faults.from_status(error.status_code, error.message, str(error.body), error.response.headers)
+    return faults.from_status(error.status_code, error.message, error.response.text, error.response.headers)

@@ -21,9 +21,12 @@ class AnthropicProvider(Provider):
 
     def identity_before_upgrade(self) -> dict[str, object]:
         config = self.config
-        chosen = {"platform": config.platform, "schema_as": config.schema_as == "tool" and "tool"}
-        optional = {key: value for key, value in chosen.items() if value}
-        return {"model": config.model, "max_tokens": config.max_tokens, "effort": config.effort, **optional}
+        identity: dict[str, object] = config.model_dump(include={"model", "max_tokens", "effort"})
+        if config.platform:
+            identity["platform"] = config.platform
+        if config.schema_as == "tool":
+            identity["schema_as"] = "tool"
+        return identity
 
     def check_settings(self) -> None:
         check_effort(self.config, self.sources)

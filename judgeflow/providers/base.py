@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
 
+from judgeflow.errors import NoKey
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Sources
 from judgeflow.providers.prices import Tokens, built_in_prices, cost_usd
@@ -26,12 +27,13 @@ PROVIDERS = Registry(
         "python": "judgeflow.providers.python_function:PythonProvider",
     },
 )
-_KEYS_OF_SOME_PROVIDERS = ("platform", "schema_as", "server", "temperature", "max_budget_usd")
+_KEYS_OF_SOME_PROVIDERS = ("platform", "schema_as", "server", "temperature", "max_budget_usd", "login")
 _MOST_ADDED_TOKENS = 1000  # what an API adds to a prompt
 _IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 1600, 5000
 _BYTES_IN_A_TOKEN = 3.5
 _LONGEST_REPLY = 128_000  # no API takes a larger max_tokens
-REPLY_TOKENS_UNTIL_MEASURED = 400
+_REPLY_TOKENS_UNTIL_MEASURED = 400
+SECONDS_FOR_A_LOOKUP = 5
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,10 @@ class Provider(ABC):
         """What the first release hashed, where that differs because its request was wrong."""
         return self.identity()
 
+    def was_upgraded_from(self, settings: Mapping[str, Any]) -> bool:
+        """Whether these earlier settings, which the first release hashed alike, also send the same request."""
+        return True
+
     def check_settings(self) -> None:  # noqa: B027 - most providers have nothing to check
         """Refuse, before any call, what the API is known to reject."""
 
@@ -124,7 +130,7 @@ class Provider(ABC):
     def key(self) -> str | None:
         """The key that `api_key_env` names. With none, the SDK looks in its usual places."""
         if self.config.api_key_env and not os.environ.get(self.config.api_key_env):
-            raise self.sources.error("the variable that api_key_env names is not set. Set it to the key.")
+            raise NoKey(f"{self.sources.file}: the variable that api_key_env names is not set. Set it to the key.")
         return os.environ[self.config.api_key_env] if self.config.api_key_env else None
 
     def price(self, answered_by: str | None = None) -> Price | None:
@@ -133,6 +139,11 @@ class Provider(ABC):
         listed = built_in_prices() if self.config.provider != "openai-compatible" and not self.config.platform else {}
         names = [answered_by or "", self.config.model]
         return next((table[name] for table in (own, listed) for name in names if name in table), None)
+
+    def likely_cost(self, request: JudgeRequest, reply_tokens: int | None = None) -> float | None:
+        reply = min(reply_tokens or _REPLY_TOKENS_UNTIL_MEASURED, request.max_tokens)
+        price = self.price()
+        return cost_usd(price, Tokens(request.likely_tokens, reply)) if price else None
 
     def most_cost(self, request: JudgeRequest) -> float | None:
         """No token is shorter than a byte."""

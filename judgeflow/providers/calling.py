@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from threading import Event
 
 from judgeflow.errors import RunStopped
+from judgeflow.providers import faults
 from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.providers.budget import Budget
 from judgeflow.providers.throttle import Throttle
@@ -20,10 +21,9 @@ _PASSING_FAULTS = ("rate_limit", "api", "connection", "timeout")
 _WORTH_A_SECOND_TRY = ("cut_off", "schema", "not_json", "contradiction", "stop_reason", "bad_response", "agent")
 _MAY_BE_BILLED_UNSEEN = ("connection", "timeout", "bad_response", "agent")
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.5, 30, 600
-_MOST_TIMEOUTS = 2  # a call that timed out is billed, and the next is likely to take as long
+_MOST_TIMEOUTS = 2  # a call that timed out or broke off is billed, and the next is likely to take as long
 # Traces in a row that stop a run: before any call has been answered, and after.
-REJECTED_ONCE_ANSWERED = 10
-_REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, REJECTED_ONCE_ANSWERED), (10, 50)
+REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, 10), (10, 50)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ def interpret(result: Reply | Failure, read: Read) -> Answer | Failure:
         return replace(read(result.text), reply=result.text, calls=[result.call])
     except CannotGrade as error:
         return interpret(replace(error.failure, reply=result.text, calls=[result.call]), read)
+
+
+def _was_answered(failure: Failure) -> bool:
+    return any(call.answered_by for call in failure.calls)
 
 
 def without_keys(text: str) -> str:
@@ -85,7 +89,7 @@ class Caller:
         That a trace which `was_rejected` in an earlier run is rejected again says nothing about the other traces.
         """
         calls: list[Call] = []
-        faults, timeouts, second_try = 0, 0, False
+        retried, timeouts, second_try, is_cut_off = 0, 0, False, False
         with self._throttle.slot():
             while True:
                 try:
@@ -98,13 +102,15 @@ class Caller:
                 calls += result.calls
                 if isinstance(result, Answer):
                     break
-                timeouts += result.cause == "timeout"
-                may_retry = faults < self._retries and timeouts < _MOST_TIMEOUTS
-                if result.cause in _PASSING_FAULTS and may_retry and self._waited(result, faults):
-                    faults += 1
+                if is_cut_off and result.cause in ("bad_request", "too_long"):
+                    result = faults.no_more_room(result)
+                timeouts += result.cause == "timeout" or (result.cause == "connection" and _was_answered(result))
+                may_retry = retried < self._retries and timeouts < _MOST_TIMEOUTS
+                if result.cause in _PASSING_FAULTS and may_retry and self._waited(result, retried):
+                    retried += 1
                 elif result.cause in _WORTH_A_SECOND_TRY and not second_try:
                     second_try = True
-                    if result.cause == "cut_off":
+                    if is_cut_off := result.cause == "cut_off":
                         request = request.with_more_room()
                 else:
                     break
@@ -141,9 +147,9 @@ class Caller:
             self._stop(self._budget.reached(self._most_cost(request)))
         return replace(result, calls=[replace(call, latency_ms=1000 * (time.monotonic() - started), error_cause=cause)])
 
-    def _waited(self, failure: Failure, faults: int) -> bool:
+    def _waited(self, failure: Failure, retried: int) -> bool:
         """The slot is kept meanwhile, so waiting itself slows the run."""
-        backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2**faults) * random.uniform(0.5, 1)
+        backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2**retried) * random.uniform(0.5, 1)
         seconds = backoff if failure.retry_after is None else failure.retry_after * random.uniform(1, 1.2)
         if seconds > _LONGEST_RETRY_AFTER:
             self._stop(RunStopped(f"The API asks for a wait of {seconds / 60:.0f} minutes.", quoting=failure.message))
@@ -156,14 +162,14 @@ class Caller:
             return
         self._unanswered += 1
         if result.cause == "bad_request":
-            at_first, later = _REJECTED_IN_A_ROW
+            at_first, later = REJECTED_IN_A_ROW
             why = "The API rejects every request. Check the judge's schema and settings."
         else:
             at_first, later = _UNANSWERED_IN_A_ROW
             why = "No call has succeeded for a while."
         if self._unanswered >= (later if self._ever_answered else at_first):
             self._stop(RunStopped(why, quoting=result.message))
-        if self.stopped and not any(call.answered_by for call in result.calls):
+        if self.stopped and not _was_answered(result):
             raise self.stopped
 
     def _stop(self, error: RunStopped) -> None:

@@ -10,7 +10,7 @@ from judgeflow.schemas.records import Call, Failure
 _PIECE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{1,3}|\p{Latin}{1,12}|[\pL\pM]{1,12}|\d{1,3}")
 _SHARE_ALLOWED_FOR = 0.8
 _SMALLEST_CONTEXT = 512
-_BYTES_IN_A_TOKEN = 4.5  # a little more than in English prose
+_BYTES_IN_A_LONG_TOKEN = 4.5  # a little more than in English prose
 
 
 def was_cut(request: JudgeRequest, tokens: Tokens, *, context: int | None, is_local: bool) -> bool:
@@ -18,7 +18,7 @@ def was_cut(request: JudgeRequest, tokens: Tokens, *, context: int | None, is_lo
     if context:
         return tokens.prompt >= context or tokens.prompt + tokens.output > context or _too_few(request, tokens)
     is_a_usual_limit = tokens.prompt >= _SMALLEST_CONTEXT and tokens.prompt.bit_count() == 1
-    is_at_its_limit = is_local and is_a_usual_limit and tokens.prompt * _BYTES_IN_A_TOKEN < request.text_bytes
+    is_at_its_limit = is_local and is_a_usual_limit and tokens.prompt * _BYTES_IN_A_LONG_TOKEN < request.text_bytes
     return is_at_its_limit or _too_few(request, tokens)
 
 

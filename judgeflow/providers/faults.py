@@ -3,27 +3,31 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 
 from judgeflow.clock import now
 from judgeflow.errors import RunStopped, shorten
 from judgeflow.schemas.records import Call, Failure
+from judgeflow.schemas.results.grading import HealthCheckName
 
-_NO_CREDIT = ("key", "The account has no credit. Add some")
-# What each is about, and what to do.
-_STOPS_THE_RUN = {
-    401: ("key", "The API refused the key. Check it"),
+_Stop = tuple[HealthCheckName, str]  # what it is about, and what to do
+_NO_CREDIT: _Stop = ("key", "The account has no credit. Add some")
+_BAD_KEY: _Stop = ("key", "The API refused the key. Check it")
+_STOPS_THE_RUN: dict[int, _Stop] = {
+    401: _BAD_KEY,
     402: _NO_CREDIT,
     403: ("key", "The key may not make this call. Check its permissions"),
     404: ("model", "The API does not know this model. Check `model` and `base_url`"),
 }
 # APIs have no common codes for the rest, so their own words are matched. `tests/support/rejections.py` has samples.
-_STOPS_BY_WORDING = {
+_STOPS_BY_WORDING: dict[str, _Stop] = {
     r"spend_limit_reached|usage limits?\b|Key limit exceeded": (
         "key",
         "The account has reached its spend limit. Raise it, or wait",
     ),
     r"insufficient_quota|[Cc]redit balance": _NO_CREDIT,
+    "API key not valid|Incorrect API key": _BAD_KEY,
     r"output_config(\.format)?: Extra|feature structured_outputs|not support structured outputs": (
         "schema",
         "This platform rejects structured output. Set `schema_as: tool`",
@@ -43,14 +47,14 @@ _ABOUT_ONE_TRACE = {
         r"|(document_text|json_values)_limit_exceeded|prompt_too_long"
     ),
     "refusal": (
-        r"content_filter|content (filtering|management) policy|content_policy_violation|invalid_prompt|was flagged"
-        r"|flagged_input|our safety system|request blocked|violates usage guidelines|data_inspection_failed"
-        r"|content exists risk"
+        r"content_filter|content (filtering|management) policy|content_policy_violation|invalid_prompt|input was flagged"
+        r"|flagged_input|our safety system|prompt injection patterns|violates usage guidelines"
+        r"|data_inspection_failed|content exists risk|error_type\W+refusal"
     ),
     "bad_attachment": (
         r"image exceeds|image.dimensions|could not process (image|pdf)|image (was specified|does not match)"
         r"|(image|pdf)\.source\.|pdf (pages|specified)|too much media|media_(processing|download)_failed"
-        r"|unsupported.image|invalid_image|image_(parse_error|too_large|too_small|error)"
+        r"|unsupported.image|invalid_image|image_(not_found|download_failed|parse_error|too_large|too_small|error)"
     ),
 }
 _REJECTED = {
@@ -61,35 +65,40 @@ _UNFINISHED = {
     "refusal": "The model refused to answer.",
     "cut_off": "The reply was cut off at max_tokens. Raise `max_tokens`.",
     "schema": "The API could not hold the reply to the schema.",
-    "too_long": "The trace is too long for the model. To grade its start and end, set `shorten_to`.",
+    "too_long": (
+        "The trace is too long for the model. To grade its start and end, set `shorten_to`. "
+        "Some servers also keep room for all of `max_tokens`."
+    ),
 }
 
 
 class Refused(RunStopped):
     """No trace will escape it. It is `about` the key, the model, the schema or else the reply."""
 
-    def __init__(self, *args: object, quoting: str = "", about: str = "reply") -> None:
+    def __init__(self, *args: object, quoting: str = "", about: HealthCheckName = "reply") -> None:
         super().__init__(*args, quoting=quoting)
         self.about = about
 
 
 def from_status(status: int, text: str, details: str, headers: Mapping[str, str]) -> Failure:
     """`text` is for people. `details` is all else that the API said, such as its codes."""
-    said, words = f"{status}: {shorten(text, 300)}", f"{details} {text}"
+    told = re.sub(rf"^(Error code: )?{status}( - | |$)", "", text) or details
+    said, words = f"{status}: {shorten(told, 300)}", f"{details} {text}"
     calls = [Call(request_id=headers.get("request-id") or headers.get("x-request-id"))]
     # First, because such an error may quote the trace, which could hold any of the words below.
-    if cause := _about_one_trace(status, words):
-        return Failure(cause, f"{(_UNFINISHED | _REJECTED)[cause]} ({said})", calls=calls)
+    if cause := _cause_in_the_trace(status, words):
+        return replace(about_one_trace(cause, said), calls=calls)
     if status == 402 and "in_flight_budget" in words:
         status = 429  # OpenRouter holds credit for the calls in flight, and hands it back
-    by_wording = (why for pattern, why in _STOPS_BY_WORDING.items() if re.search(pattern, words))
-    if stop := (status < 500 and next(by_wording, None)) or _STOPS_THE_RUN.get(status):
-        about, why = stop
-        raise Refused(f"{why}.", quoting=f"({said})", about=about)
+    _stop_if_no_trace_escapes(status, words, said)
     if status < 500 and status not in (408, 409, 429):
         return Failure("bad_request", f"The API rejected the request. ({said})", retryable=True, calls=calls)
     cause = "rate_limit" if status in (429, 529) else "api"
     return Failure(cause, f"The API failed. ({said})", retryable=True, calls=calls, retry_after=_retry_after(headers))
+
+
+def about_one_trace(cause: str, said: str) -> Failure:
+    return Failure(cause, f"{(_UNFINISHED | _REJECTED)[cause]} ({shorten(said, 300)})")
 
 
 def inside_a_reply(error: object) -> Failure:
@@ -99,9 +108,15 @@ def inside_a_reply(error: object) -> Failure:
 
 
 def broken_off(said: str) -> Failure:
-    if cause := _about_one_trace(400, said):
-        return Failure(cause, f"{(_UNFINISHED | _REJECTED)[cause]} ({shorten(said, 300)})")
+    if cause := _cause_in_the_trace(400, said):
+        return about_one_trace(cause, said)
+    _stop_if_no_trace_escapes(400, said, shorten(said, 300))
     return Failure("connection", f"The reply broke off. {shorten(said, 300)}".strip(), retryable=True)
+
+
+def no_more_room(rejection: Failure) -> Failure:
+    """The first reply was cut off, and the API rejected a larger max_tokens. Trying again would pay for the same."""
+    return Failure("cut_off", "The reply was cut off, and the model takes no larger max_tokens.", calls=rejection.calls)
 
 
 def unreachable(error: Exception, *, timed_out: bool) -> Failure:
@@ -120,11 +135,25 @@ def unfinished(cause: str | None, stop_reason: object, text: str, call: Call, de
     return Failure(cause or "stop_reason", f"{message} ({detail})" if detail else message, reply=text, calls=[call])
 
 
-def _about_one_trace(status: int, words: str) -> str | None:
+def _stop_if_no_trace_escapes(status: int, words: str, said: str) -> None:
+    worded = [stop for pattern, stop in _STOPS_BY_WORDING.items() if status < 500 and re.search(pattern, words)]
+    if status == 422:  # which echoes the request, and is never about the account
+        worded = [(about, why) for about, why in worded if about != "key"]
+    if stop := next(iter(worded), None) or _STOPS_THE_RUN.get(status):
+        about, why = stop
+        raise Refused(f"{why}.", quoting=f"({said})", about=about)
+
+
+def _cause_in_the_trace(status: int, words: str) -> str | None:
     if status == 413:
         return "too_long"
-    # A 403 is otherwise about the key, and a 429 about the pace.
-    possible = {403: ["refusal"], 400: list(_ABOUT_ONE_TRACE), 422: list(_ABOUT_ONE_TRACE)}.get(status, [])
+    # A 403 is otherwise about the key, a 404 about the model, and a 429 about the pace.
+    possible = {
+        403: ["refusal"],
+        404: ["bad_attachment"],
+        400: list(_ABOUT_ONE_TRACE),
+        422: list(_ABOUT_ONE_TRACE),
+    }.get(status, [])
     if status == 429 and "Request too large" in words:
         return "too_long"
     return next((cause for cause in possible if re.search(_ABOUT_ONE_TRACE[cause], words, re.IGNORECASE)), None)

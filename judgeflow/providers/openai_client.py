@@ -6,9 +6,9 @@ from typing import Any
 
 import openai
 
-from judgeflow.errors import JudgeflowError
+from judgeflow.errors import NoKey
 from judgeflow.providers import faults
-from judgeflow.providers.base import JudgeRequest, Provider, Reply
+from judgeflow.providers.base import SECONDS_FOR_A_LOOKUP, JudgeRequest, Provider, Reply
 from judgeflow.providers.cut_prompts import cut_prompt, was_cut
 from judgeflow.providers.prices import Tokens
 from judgeflow.providers.servers import adapted, server_of
@@ -22,7 +22,6 @@ _CAUSES = {
 }
 # What vLLM, OpenRouter, Groq and Mistral call it in their lists of models.
 _CONTEXT_KEYS = ("max_model_len", "context_length", "context_window", "max_context_length")
-_SECONDS_FOR_A_LOOKUP = 5
 
 
 class OpenAIClient:
@@ -33,7 +32,7 @@ class OpenAIClient:
         # OpenAI's key is not sent to an address that the grader's file names, unless the file asks for it.
         key = provider.key() or ("none" if config.base_url else os.environ.get("OPENAI_API_KEY"))
         if not key and self._server != "local":
-            raise JudgeflowError(f"{provider.sources.name} calls OpenAI, and there is no key. Set OPENAI_API_KEY.")
+            raise NoKey(f"{provider.sources.name} calls OpenAI, and there is no key. Set OPENAI_API_KEY.")
         self._sdk = openai.OpenAI(
             api_key=key or "none", base_url=config.base_url, timeout=config.timeout_seconds, max_retries=0
         )
@@ -53,9 +52,9 @@ class OpenAIClient:
 
     def loaded_context(self) -> int | None:
         """Ollama's limit for the model as it is running now."""
-        names = (self._config.model.lower(), f"{self._config.model.lower()}:latest")
         running = self._listed(str(self._sdk.base_url).rstrip("/").removesuffix("/v1") + "/api/ps", "models")
-        return next((one.get("context_length") for one in running if str(one.get("name")).lower() in names), None)
+        ours = [one for one in running if _short_name(str(one.get("name"))) == _short_name(self._config.model)]
+        return next((one.get("context_length") for one in ours), None)
 
     def listed_context(self) -> int | None:
         models = self._listed("/models", "data")
@@ -67,7 +66,7 @@ class OpenAIClient:
     def _listed(self, address: str, key: str) -> list[dict[str, Any]]:
         """Empty if the server has no such page."""
         try:
-            page = self._sdk.get(address, cast_to=object, options={"timeout": _SECONDS_FOR_A_LOOKUP})
+            page = self._sdk.get(address, cast_to=object, options={"timeout": SECONDS_FOR_A_LOOKUP})
         except (openai.APIError, ValueError):
             return []
         listed = _inside(page, key)
@@ -106,6 +105,11 @@ class OpenAIClient:
         return faults.unfinished("refusal" if refusal else _CAUSES.get(ending), reason, str(refusal or text), call)
 
 
+def _short_name(model: str) -> str:
+    """Ollama takes "library/smol:latest" and "smol" for one model."""
+    return model.lower().rpartition("/")[2].removesuffix(":latest")
+
+
 def _tokens(usage: Any) -> Tokens | None:
     def count(*path: str) -> int:
         return value if isinstance(value := _inside(usage, *path), int) else 0
@@ -119,11 +123,11 @@ def _tokens(usage: Any) -> Tokens | None:
         or count(details, "cache_creation_input_tokens")
         or count("cache_creation_input_tokens")
     )
-    # Gemini and xAI bill thinking that only the total shows.
-    output = max(count("completion_tokens"), count("total_tokens") - prompt)
     # Some gateways leave cache writes out of the prompt's count.
-    uncached = prompt - read - written if written <= prompt - read else prompt - read
-    return Tokens(max(0, uncached), output, read, written)
+    whole_prompt = prompt if read + written <= prompt else prompt + written
+    # Gemini and xAI bill thinking that only the total shows.
+    output = max(count("completion_tokens"), count("total_tokens") - whole_prompt)
+    return Tokens(max(0, whole_prompt - read - written), output, read, written)
 
 
 def _text(content: Any) -> str:

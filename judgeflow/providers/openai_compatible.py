@@ -1,7 +1,8 @@
 """Any server that speaks OpenAI's Chat Completions, through OpenAI's SDK."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from typing import Any
 
 from judgeflow.providers.base import Ask, Provider
 from judgeflow.providers.servers import server_of
@@ -16,6 +17,9 @@ class OpenAIProvider(Provider):
 
     def identity_before_upgrade(self) -> dict[str, object]:
         return self.config.model_dump(include={"model", "max_tokens", "effort", "temperature", "server"})
+
+    def was_upgraded_from(self, settings: Mapping[str, Any]) -> bool:
+        return bool(settings.get("base_url")) == bool(self.config.base_url)
 
     @property
     def is_local(self) -> bool:

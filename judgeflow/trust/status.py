@@ -193,9 +193,8 @@ def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Sta
 def _is_upgraded(snapshot: Snapshot, grader: AnyGrader, certified: str) -> bool:
     if certified != grader.version_before_upgrade or certified == grader.version:
         return False
-    # The first release hashed a judge alike with and without `base_url`, so adding one looks like an upgrade.
     stored = [Definition.model_validate_json(row.definition) for row in snapshot.read(GraderRow, version=certified)]
-    return "base_url" not in grader.sources.definition.config or all("base_url" in one.config for one in stored)
+    return not grader.judge or all(grader.judge.provider.was_upgraded_from(one.config) for one in stored)
 
 
 def _changed_since(snapshot: Snapshot, grader: AnyGrader, history: History, certified: Measurement) -> list[str]:

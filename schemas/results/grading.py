@@ -1,10 +1,13 @@
 """Results of grading."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from judgeflow.schemas.results.base import GraderStatus, Result
 
 OUTPUTS_LOOKED_AT = 20_000
+HealthCheckName = Literal["key", "model", "reply", "schema", "context", "usage", "price"]
+HealthState = Literal["ok", "warning", "failed", "unknown"]
+HEALTH_CHECKS: tuple[HealthCheckName, ...] = get_args(HealthCheckName)
 
 
 class CheckRate(Result):
@@ -68,15 +71,15 @@ class Planned(Result):
     most_cost_usd: float | None
 
 
-class JudgeCheck(Result):
-    """`state` is `unknown` where it could not be found out, or an earlier check failed."""
+class HealthCheck(Result):
+    """`state` is `unknown` where it could not be found out, as after another check has failed."""
 
-    name: Literal["key", "model", "reply", "schema", "context", "usage", "price"]
-    state: Literal["ok", "warning", "failed", "unknown"]
+    name: HealthCheckName
+    state: HealthState
     said: str
 
 
-class JudgeTrial(Result):
+class JudgeHealth(Result):
     """`context_limit` is in tokens. A cost is None if the price is not known."""
 
     grader: str
@@ -88,7 +91,7 @@ class JudgeTrial(Result):
     calls: int
     estimated_cost_usd: float | None
     cost_usd: float | None
-    checks: list[JudgeCheck]
+    checks: list[HealthCheck]
 
 
 class JudgeCheckup(Result):
@@ -96,4 +99,4 @@ class JudgeCheckup(Result):
 
     grader: str
     status: Literal["ok", "failed"]
-    judges: list[JudgeTrial]
+    judges: list[JudgeHealth]

@@ -28,6 +28,8 @@ OPENAI = {
     "over a minute's tokens": ("too_long", _openai(429, "Request too large for gpt-4o", "rate_limit_exceeded")),
     "OpenRouter": ("refusal", _openai(403, "m requires moderation. Your input was flagged", 403, metadata=_FLAGGED)),
     "OpenRouter, in a 200": ("too_long", _openai(200, "This endpoint's maximum context length is 8192 tokens.", 400)),
+    "OpenRouter's refusal": ("refusal", _openai(403, "No.", 403, metadata={"error_type": "refusal"})),
+    "OpenRouter's image": ("bad_attachment", _openai(404, "No.", 404, metadata={"error_type": "image_not_found"})),
     "xAI": ("refusal", Response({"code": "denied", "error": "Content violates usage guidelines."}, 403)),
     "DeepSeek": ("refusal", _openai(400, "Content Exists Risk")),
     "DashScope": ("refusal", _openai(400, "Input data may contain inappropriate content.", "data_inspection_failed")),

@@ -4,7 +4,6 @@ import ast
 import json
 import shlex
 import sys
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,12 +12,12 @@ from typing import Any
 
 from judgeflow.errors import counted, shorten
 from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.graders.code.blocks import patch, python_solution
 from judgeflow.graders.code.fields import field, subject_with_blocks
 from judgeflow.graders.code.paths import protecting
 from judgeflow.graders.code.sandbox.harness import NOTHING_ASSERTED
 from judgeflow.graders.code.sandbox.junit import Case, read_cases
 from judgeflow.graders.code.sandbox.launch import Sandbox, script
+from judgeflow.graders.code.solutions import parsed, patch, python_solution
 from judgeflow.graders.scan import Check
 from judgeflow.project.sources import Sources
 from judgeflow.providers.calling import Allowance
@@ -126,18 +125,12 @@ class HiddenTests(RowGrader[TestsConfig]):
 def _solution(row: Row, tests: str) -> str:
     """A program may have a code block inside a string, so text that is Python as it stands is left whole."""
     whole: str = row["prefix"] + row["text"]
-    if (fenced := python_solution(row["answer"], f"{tests}\n{row['entry_point']}")) is None or _is_python(whole):
+    if parsed(whole) is not None:
         return whole
-    return f"{row['prefix']}{fenced}"
-
-
-def _is_python(code: str) -> bool:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return False
-    return True
+        return python_solution(row["answer"], row["prefix"], tests, row["entry_point"]) or whole
+    except RecursionError:  # code that is nested too deeply to walk
+        return whole
 
 
 def _problem(cases: list[Case], name: str) -> str | None:

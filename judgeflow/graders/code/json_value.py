@@ -58,7 +58,7 @@ class JsonValue(ComputingGrader[JsonConfig]):
             return parse(row["text"])
         except ValueError:
             may_be_fenced = self.config.fenced or self.config.ends_with("code_block")
-            if not (may_be_fenced and (blocks := code_blocks(row["answer"]))):
+            if not (may_be_fenced and (blocks := [one for one in code_blocks(row["answer"]) if one.code.strip()])):
                 raise
         tagged = [block for block in blocks if block.language.startswith("json")]
         alike = [block for block in blocks if block.code.lstrip().startswith(("{", "["))]

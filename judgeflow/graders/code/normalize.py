@@ -5,11 +5,12 @@ from judgeflow.graders.scan import Check
 from judgeflow.schemas.checks import Normalizing
 from judgeflow.sql import literal
 
-_MORE_DIGITS = r"(?:[-./:^+*]\d+|,\d\d?\b)"
+_MORE_DIGITS = r"(?:(?:[-./:^+*]|e-)\d+|,\d\d?\b)"
 _KEPT = (
     rf"\d{_MORE_DIGITS}+",  # 7.7, 1/2 and 2:30, but not the comma of 1,000
-    rf"\B(?:-\.?|\.|[<>]=? ?)\d+{_MORE_DIGITS}*",  # -77, .5 and <5
+    rf"(?:\B-\.?|\B\.|[<>]=? ?)\d+{_MORE_DIGITS}*",  # -77, .5 and <5
     r"\b[A-Za-z](?:\+\+?|[#-])\B",  # C++, C# and A-
+    r"\b ?\+ ?\b",  # x + y, which is not x - y
 )
 # A run stops before a sign, so that "(-5)" loses its brackets alone.
 _PUNCTUATION = literal(rf"({'|'.join(_KEPT)})|\.\.+|--+|<<|>>|[^\P{{P}}.-]+|[+<=>^`|~.-]")
@@ -20,7 +21,7 @@ _ARTICLES = literal(r"(?i)(?: an| the)* a ([^ ]{2}|\d)|(?: an| the)+ ")
 _UNTOUCHED = literal("[a-z0-9]{4,}|[0-9]+")
 
 _IN_A_WORD = r"[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\pN\pM_]"
-_WORD = literal(rf"(?:\B[-.])?\d+(?:,\d\d\d)*(?:\.\d+)*(?:{_IN_A_WORD})*|(?:{_IN_A_WORD})+")
+_WORD = literal(rf"(?:\B[-−]\$?|\B\.)?\d+(?:,\d\d\d)*(?:[./:]\d+)*(?:{_IN_A_WORD})*|(?:{_IN_A_WORD})+")
 
 
 def folded(text: str) -> str:
@@ -58,7 +59,10 @@ def normalized_for_search(check: Check, text: str, parts: str, steps: Normalizin
     stripped = check.let(f"CASE WHEN NOT {has_all} THEN {_stripped(letters)} END")
     first_word = _stripped("split_part(p, ' ', 1)")
     may_have_one = f"len(list_filter({parts}, lambda p: contains({stripped}, {first_word}))) > 0"
-    return f"CASE WHEN {has_all} THEN {letters} WHEN {may_have_one} THEN {normalized(letters, steps)} ELSE '' END"
+    full = normalized(letters, steps)
+    if whole_words:  # dropping the punctuation of "x=23" or "Paris-based" joins two words
+        full = f"{full} || chr(10) || {letters}"
+    return f"CASE WHEN {has_all} THEN {letters} WHEN {may_have_one} THEN {full} ELSE '' END"
 
 
 def has_whole_words(text: str, part: str) -> str:

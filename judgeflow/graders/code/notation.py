@@ -63,10 +63,11 @@ def plain_characters(text: str) -> str:
 def plain_notation(text: str) -> str:
     """Also without LaTeX's styling and the powers of units. A fraction of two numbers stands between ⟨ and ⟩."""
     text = plain_characters(text)
-    if "\\" in text:
+    if "\\" in text or "{,}" in text:
         for pattern, replacement in _LATEX:
             text = pattern.sub(replacement, text)
         text = _COMMAND.sub(lambda command: _COMMANDS.get(command[1], f"{command[0]} "), text)
+        text = regex.sub("  +", " ", text)
     if "^" in text:
         for pattern, replacement in _POWERS:
             text = pattern.sub(replacement, text)

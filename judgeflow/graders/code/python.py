@@ -33,7 +33,7 @@ class Python(ComputingGrader[PythonConfig]):
         return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
 
     def needs_processes(self, traces: int) -> bool:
-        return "concurrency" not in self.config.model_fields_set and super().needs_processes(traces)
+        return self.config.concurrency is None and super().needs_processes(traces)
 
     @contextmanager
     def open(self, allowance: Allowance) -> Iterator[Grade]:

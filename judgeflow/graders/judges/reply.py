@@ -11,7 +11,7 @@ from unicodedata import east_asian_width
 
 from judgeflow.errors import shorten
 from judgeflow.graders import thinking
-from judgeflow.graders.fences import code_blocks
+from judgeflow.graders.fences import CodeBlock, code_blocks
 from judgeflow.project.json_schema import Schema, compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.judges import JudgeConfig
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # A field named "reasoning" or "thinking" can draw a refusal, so this one is "evidence".
 _EVIDENCE = {"type": "string", "minLength": 20, "description": "What in the material decides the outcome."}
 _THINKING_ENDS = re.compile(thinking.CLOSES)
+_OUTCOME_WORDS = re.compile(r"(?i)\b(pass|fail)(?:e?[sd])?\b")
+_INTRODUCTION = re.compile(r"(?i)(sure|certainly|ok|here|my |verdict)[^\n]{0,80}")
 _MOST_MARKS = 20
 
 
@@ -85,21 +87,26 @@ def _json_in(text: str) -> Any:
     """The whole reply, or what follows its thinking, or the one code block there."""
     # The evidence may quote a closing mark, so each is tried in turn.
     ends = [mark.end() for mark in islice(_THINKING_ENDS.finditer(text), _MOST_MARKS)]
-    answers = [text, *(text[end:] for end in ends)]
+    answers = [text.removeprefix("\ufeff"), *(text[end:] for end in ends)]
     for answer in answers:
         with suppress(ValueError, RecursionError):
             return _strict_json(answer)
     for answer in answers:
-        blocks = code_blocks(answer)
-        if len(blocks) == 1 and not _still_thinks(answer, blocks[0].code):
+        if len(blocks := code_blocks(answer)) == 1 and _is_the_answer(blocks[0], answer):
             with suppress(ValueError, RecursionError):
                 return _strict_json(blocks[0].code)
     raise CannotGrade("not_json", f'The reply is not JSON: "{shorten(text)}"')
 
 
-def _still_thinks(answer: str, code: str) -> bool:
-    """A draft inside the thinking is no verdict."""
-    return bool(re.search(thinking.EITHER, answer.replace(code, "")))
+def _is_the_answer(block: CodeBlock, reply: str) -> bool:
+    """A block may be a draft, or a verdict that the trace forged and the judge quotes. Any doubt is an error."""
+    before, after = reply[: block.start].strip(), reply[block.end :].strip()
+    around = f"{before} {after}"
+    if re.search(rf"\{{|{thinking.EITHER}", around):
+        return False
+    if any(f'"{word.lower()}"' not in block.code.lower() for word in _OUTCOME_WORDS.findall(around)):
+        return False
+    return not (before and after) or bool(_INTRODUCTION.fullmatch(before))
 
 
 def _strict_json(text: str) -> Any:

@@ -6,12 +6,13 @@ from decimal import Context, Decimal
 import regex
 
 from judgeflow.errors import shorten
-from judgeflow.graders.code.boxes import BOX
-from judgeflow.graders.code.fragments import is_fragment, is_whole_answer
+from judgeflow.graders.code.boxes import split_at_boxes, unboxed
 from judgeflow.graders.code.notation import plain_notation
+from judgeflow.graders.code.numeric.fragments import is_fragment, is_whole_answer
 
 SCALES = {
     "hundred": 2, "thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12,
+    "millionen": 6, "millones": 6, "millón": 6, "миллионов": 6, "миллиона": 6, "миллион": 6,
     "百万": 6, "千万": 7, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8,
 }  # fmt: skip
 MINUS_WORDS = "negative|minus"
@@ -27,13 +28,13 @@ _LIKE_A_NAME = rf"(?:(?:{CURRENCY_CODES})\d+[kKmM]?|\d+(?:x\d+)+|\d+[eE]-?\d{{1,
 # CO2, GPT-4, v1.2, x_1, 3f2a9c and 12abc.
 _NAME = (
     rf"(?<!{_IN_A_NAME})(?!{_LIKE_A_NAME})(?:{UUID}(?!{_IN_A_NAME})"
-    rf"|_*(?:\d+-?)*+(?:{_LETTER}++(?:-|_+\{{?)?)++\d(?:-?{_IN_A_NAME})*+(?:\.\d+)*+|\d++[a-f]{{3,}}\b)"
+    rf"|_*(?:\d++-?){{0,9}}+(?:{_LETTER}++(?:-|_+\{{?)?){{1,9}}+\d(?:-?{_IN_A_NAME})*+(?:\.\d+)*+|\d++[a-f]{{3,}}\b)"
 )
-_GROUPED = r"\d{1,3}(?:[,'’]\d{3})+|\d\d?(?:,\d\d)+,\d{3}|[1-9]\d{0,2}(?: \d{3})+"
+_GROUPED = r"[1-9]\d{0,2}(?:[,'’]\d{3})+|\d\d?(?:,\d\d)+,\d{3}|[1-9]\d{0,2}(?: \d{3})+"
 _DIGITS = rf"(?:(?:(?:{_GROUPED})(?!\d)|\d+)(?:\.\d+)?|(?<![\p{{Lu}}\p{{Ll}}\d.)\]%])\.\d+)"
 _FORMS = (
     rf"(?:(?P<whole>\d+) ?)?⟨(?P<above>-?{_DIGITS})⁄(?P<below>-?{_DIGITS})⟩",
-    r"(?P<whole>\d+)(?: and | )(?P<above>\d{1,2})/(?P<below>\d+)(?!\.?\d)",
+    r"(?P<whole>\d{1,3})(?: and | )(?P<above>\d{1,2})/(?P<below>\d+)(?!\.?\d)",
     rf"(?P<above>{_DIGITS})(?:[/⁄]| / )(?P<below>{_DIGITS})",
     rf"(?P<above>{_DIGITS})(?:[eE]| *[x×*·] *10\^)(?P<tens>[-+]?\d{{1,4}})(?!\.?\d)",
     rf"(?P<above>{_DIGITS})\^(?P<power>[-+]?\d{{1,4}})(?!\.?\d)",
@@ -47,9 +48,10 @@ _MONEY = rf"(?P<money>[A-Z]{{0,2}}\p{{Sc}} ?|(?:{CURRENCY_CODES})\.? ?)"
 _MINUS = rf"(?P<minus>(?<![\p{{Lu}}\p{{Ll}}\d.)\]}}⟩%-])-|(?<=[=({{$] ?)- |(?<![\d)] )\b(?i:{MINUS_WORDS}) |[负負])"
 _SIGN = regex.compile(rf"(?r){_MINUS}{_MONEY}?|{_MONEY}(?P<minus>-)?|")
 _SCALE_OF_MONEY = regex.compile(r"(?i)(k|m|bn?)\b")
-_BOX = regex.compile(BOX)
 _ANY_DIGIT = regex.compile(r"[\d¼-¾⅐-⅞]")
-_SPACED_MINUS = regex.compile(r"^[-−] +(?=[^ ]+$)")
+_SPACED_MINUS = regex.compile(r"^- ")
+_FUNCTION_VALUE = regex.compile(r"^[A-Za-z]\(-?\d+\) ?=")  # f(2) = 18
+_WORKING = regex.compile(r"(?<=\d(?: [a-z]+)?) \([\d$., ]+(?:[-+*/×x][\d$., ]+){1,9}\)(?=[.!]? *$)")  # 18 (9 + 9).
 
 
 @dataclass(frozen=True)
@@ -62,12 +64,12 @@ class NumberRead:
 
 def number_in(text: str, which: str) -> NumberRead:
     """The first or the last number. If it is in a box, it must be all that the box holds."""
-    lines = _SPACED_MINUS.sub("-", text.strip()).split("\n")
+    lines = text.split("\n")
     for line in lines if which == "first" else reversed(lines):
-        pieces = list(enumerate(_BOX.split(line))) if _ANY_DIGIT.search(line) else []
+        pieces = list(enumerate(split_at_boxes(line))) if _ANY_DIGIT.search(line) else []
         for place, piece in pieces if which == "first" else reversed(pieces):
             is_boxed = place % 2 == 1
-            found = lone_number(piece) if is_boxed else _in_prose(plain_notation(piece), which)
+            found = lone_number(piece) if is_boxed else _in_prose(_WORKING.sub("", plain_notation(piece)), which)
             if found != NumberRead():
                 return found
     return NumberRead()
@@ -75,7 +77,8 @@ def number_in(text: str, which: str) -> NumberRead:
 
 def lone_number(text: str) -> NumberRead:
     """The value of a box or a reference: one number, with at most a name before it and a unit after it."""
-    line = plain_notation(_SPACED_MINUS.sub("-", " ".join(_BOX.sub(r"\1", text).split())))
+    line = " ".join(plain_notation(unboxed(text)).split())
+    line = _FUNCTION_VALUE.sub("", _SPACED_MINUS.sub("-", line))
     if not (found := _numbers(line)):
         return NumberRead(fragment=shorten(text)) if regex.search(r"[\d√π∞\\]", line) else NumberRead()
     before, value, after = _in_context(found[0])

@@ -1,10 +1,10 @@
-"""The last number of a text in SQL, where it stands plainly. It must read what `numbers.py` reads, which has the rest.
+"""The last number of a text in SQL, where it stands plainly. It must read what `reading.py` reads, which has the rest.
 
 Every pattern is anchored and has no group, so that DuckDB looks at a byte at most once, and stops early.
 """
 
-from judgeflow.graders.code.fragments import LARGER_UNITS, WORDS_AFTER, WORDS_BEFORE
-from judgeflow.graders.code.numbers import CURRENCY_CODES, MINUS_WORDS, SCALES, UUID
+from judgeflow.graders.code.numeric.fragments import LARGER_UNITS, WORDS_AFTER, WORDS_BEFORE
+from judgeflow.graders.code.numeric.reading import CURRENCY_CODES, MINUS_WORDS, SCALES, UUID
 from judgeflow.graders.scan import Check
 from judgeflow.sql import literal
 
@@ -15,7 +15,8 @@ _WORD = rf"{_LETTER}+(?:['’./-]{_LETTER}+)*"
 _NAME = rf"(?:(?:[A-Za-z]+[-_])*[A-Za-z0-9]*[ACF-LNOQS-WYZa-df-rt-wyz]\d|[A-Za-z]{{2,}}-\d)(?:-?[A-Za-z0-9])*|{UUID}"
 _CLOSING = r"""[.,;:!?")。]*"""
 _NO_NUMBER = rf"""(?:{_CLOSING}[ \r\n][ \r\n"(]*(?:{_WORD}|{_NAME}))*{_CLOSING}[ \r\n]*"""
-_LEAD = rf"(?:^|\n|#### |(?:{_LETTER}|\*): ?|:\*\* |[^<>!\n]= ?|>>|(?:^|[ \n]){_LETTER}{{2,}} )(?:\*\*)?"
+# The start of the text comes last, or the tail "5=15" would be read from its 5.
+_LEAD = rf"(?:\n|#### |(?:{_LETTER}|\*): ?|:\*\* |[^<>!\n]= ?|>>|(?:^|[ \n]){_LETTER}{{2,}} |^)(?:\*\*)?"
 _BOXED = rf"\\boxed\{{{_PLAIN}\}}(?:\.? ?\$\$?| ?\\[)\]]|\s*\n(?:\$\$|\\\]))?"
 _IN_PROSE = rf"{_LEAD}{_PLAIN}[%$]?(?:\*\*)?"
 _TAIL = rf"(?:{_IN_PROSE}|{_BOXED}|^(?:{_WORD}|{_NAME})){_NO_NUMBER}$"
@@ -24,16 +25,19 @@ _HEAD = rf"^(?:{_LEAD}|\\boxed\{{){_PLAIN}\b"
 _WORD_BEFORE = "|".join(words.split()[-1] for words in f"{WORDS_BEFORE}|{MINUS_WORDS}|{LARGER_UNITS}".split("|"))
 _WORD_AFTER = "|".join(words.split()[0] for words in [*WORDS_AFTER.split("|"), *SCALES])
 _HAS_A_TELLING_WORD = (
-    rf"^\s?(?i:{_WORD_BEFORE}|times|and|or|{CURRENCY_CODES}) "
+    rf"^\s?(?i:{_WORD_BEFORE}|times|and|or|to|{CURRENCY_CODES}) "
     rf"|^{_LEAD}{_PLAIN}[%)]* +(?i:{_WORD_AFTER}|times|minus|[nxyz]\b)"
 )
+_BOXES_SIDE_BY_SIDE = r"box[^\n]*\\boxed"
 
 
 def last_plain_number(check: Check, text: str) -> tuple[str, str]:
     """SQL for whether it can tell, and for the number, which is NULL if the text has none."""
     tail = check.let(f"regexp_extract({text}, {literal(_TAIL)})")
     head = check.let(f"regexp_extract({tail}, {literal(_HEAD)})")
-    can_tell = f"{tail} <> '' AND ({head} = '' OR NOT regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}))"
+    can_tell = f"""CASE WHEN {head} = '' THEN {tail} <> ''
+        WHEN {head} ^@ '\\' THEN NOT regexp_matches({text}, {literal(_BOXES_SIDE_BY_SIDE)})
+        ELSE NOT regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}) END"""
     return can_tell, _bare(check.let(f"nullif(regexp_extract({head}, {literal(_PLAIN + '$')}), '')"))
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from judgeflow.errors import shorten
 from judgeflow.graders.base import ComputingGrader, Grade
-from judgeflow.graders.code.choices import only_letters, picked
+from judgeflow.graders.code.choice.reading import only_letters, picked
 from judgeflow.graders.code.fields import references, subject
 from judgeflow.graders.scan import Check
 from judgeflow.providers.calling import Allowance

@@ -33,8 +33,8 @@ class Numeric(SqlGrader[NumericConfig]):
 
     def _wanted(self, check: Check) -> str:
         # Their patterns take a tenth of a second to compile, which `status` need not wait for.
-        from judgeflow.graders.code.numbers import lone_number
-        from judgeflow.graders.code.plain_numbers import only_a_plain_number
+        from judgeflow.graders.code.numeric.in_sql import only_a_plain_number
+        from judgeflow.graders.code.numeric.reading import lone_number
 
         given = references(check, self.config)
         is_plain, plain = only_a_plain_number("r")
@@ -47,8 +47,8 @@ class Numeric(SqlGrader[NumericConfig]):
         return wanted
 
     def _reading(self, check: Check, text: str) -> str:
-        from judgeflow.graders.code.numbers import lone_number, number_in, with_decimal_point
-        from judgeflow.graders.code.plain_numbers import last_plain_number, only_a_plain_number
+        from judgeflow.graders.code.numeric.in_sql import last_plain_number, only_a_plain_number
+        from judgeflow.graders.code.numeric.reading import lone_number, number_in, with_decimal_point
 
         config = self.config
         is_boxed = config.ends_with("boxed")

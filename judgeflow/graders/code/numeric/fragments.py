@@ -5,13 +5,14 @@ import regex
 from judgeflow.graders.code.notation import UNITS
 
 WORDS_BEFORE = "sqrt|log|ln|sin|cos|tan|exp|mod|plus|divided by|multiplied by|root of|power of"
+WORDS_BEFORE += "|not|less than|fewer than|more than|greater than"
 WORDS_AFTER = "squared|cubed|factorial|pi|sqrt|mod|plus|divided by|multiplied by|to the power"
 LARGER_UNITS = "hours?|hrs?|h|minutes?|mins?|feet|foot|ft|years?|weeks?|dollars?"
 _SMALLER_UNITS = "min|sec|in$|inch|month|day|cent"
 
-_VARIABLE = r"(?<![\w'’</])[a-z\p{Greek}](?![\w'’>])"
+_VARIABLE = r"(?<![\w'’</])[a-z\p{Greek}](?![\w'’])"
 _OPERAND_BEFORE = rf"(?:[\d)\]}}⟩%π]|{_VARIABLE}|(?<=\d)[a-z])"
-_OPERAND_AFTER = rf"(?:\p{{Sc}}?-?\.?\d|[(⟨√π\\]|{_VARIABLE})"
+_OPERAND_AFTER = rf"(?:\p{{Sc}}?-?\.?\d|[(⟨√π\\]|{_VARIABLE}(?!>))"
 _ITEM = r"\p{Sc}?-?(?:\d[\d./]*|⟨[^⟩]*⟩)%?"
 _OPENING = r"[ (\[]*"
 
@@ -21,7 +22,8 @@ _BEFORE = (
     rf"(?:\\[A-Za-z]+ ?|\blog)(?:[_^]\S*)?{_OPENING}",  # a LaTeX command that is not styling
     rf"{_OPERAND_BEFORE} *(?:[-/<>*·x]|times|minus){_OPENING}",
     rf"[\w)\]}}⟩%] *\+{_OPENING}|\w(?: \* |[*/])|[\d)]\*\*",
-    rf"{_VARIABLE}\(|[\d)]\(|[π⟩] *|[\^}}\p{{Lu}}\p{{Ll}}]|\w_",  # f(2), 3(2), π2 and x_2
+    rf"{_VARIABLE}\(|[\d)]\(|[π⟩] *|[\^}}\p{{Lu}}\p{{Ll}}]|[^\W_]_",  # f(2), 3(2), π2 and x_2
+    rf" [<>] ?|\b(?:between {_ITEM} and|either {_ITEM} or|(?<!from [\p{{Sc}}\d,.]*){_ITEM} to) ",
     r"\d(?:[:.,]| : )",  # 2:30, 1.2.3 and 1,2
     r"(?:\\[A-Za-z]+ ?|[\^_}√\]])\{(?:[^{}]|\{[^{}]*\})*",  # inside the braces of a fraction, a root or a power
     r"(?:\\\\|\d *&) *",  # a matrix
@@ -35,7 +37,7 @@ _AFTER = (
     r"[)\]%]* *\+|\*\*\d| \*(?: |$)",
     r"[)\]]* */ *(?:[\d(√π\\]|[a-cknxyz]\b)",
     r" *(?:⟨|\\(?!end|mu|Omega)[A-Za-z]|\\\\ *-?\d|& *-?\d)|\([\d\\√a-z][^a-z]|_[\d{]",
-    rf"(?!(?:{UNITS})(?![a-z]))[a-z\p{{Greek}}]{{1,2}}(?![a-z])| [nxyz](?![\w'’-])",  # 2x and 2 x, but not 2m
+    rf"(?!(?:{UNITS})(?![a-z]))[a-z\p{{Greek}}]{{1,2}}(?![a-z])|[MB]\b| [nxyz](?![\w'’-])",  # 2x and 2 x, but not 2m
     r"[:.,]\d| : \d|\.\\",
     rf"[,;、] *{_ITEM}(?:,? (?:and|or) |[,;、] *){_ITEM}|[,;、] *(?:{_ITEM}|∞) *(?:[)\]}}.$]|$)(?!\d)",
 )
@@ -63,4 +65,6 @@ def is_fragment(before: str, after: str) -> bool:
 
 def is_whole_answer(before: str, after: str) -> bool:
     """For a box or a reference, which holds no prose."""
-    return not (is_fragment(before, after) or _NOT_BESIDE_A_LONE_NUMBER.search(after))
+    return not (
+        before.rstrip().endswith(("<", ">")) or is_fragment(before, after) or _NOT_BESIDE_A_LONE_NUMBER.search(after)
+    )

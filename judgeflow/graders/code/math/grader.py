@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from judgeflow.errors import extra_needed, shorten
 from judgeflow.graders.base import ComputingGrader, Grade
 from judgeflow.graders.code.fields import references, subject
-from judgeflow.graders.code.math_answers import final_answer, whole_reference
 from judgeflow.graders.scan import Check
 from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import MathConfig
@@ -27,7 +26,8 @@ class Math(ComputingGrader[MathConfig]):
     @contextmanager
     def open(self, allowance: Allowance) -> Iterator[Grade]:
         with extra_needed("math", "kind: math"):
-            from judgeflow.graders.code.expressions import Equivalence
+            from judgeflow.graders.code.math.equivalence import Equivalence
+        from judgeflow.graders.code.math.answers import final_answer, whole_reference
 
         equivalence = Equivalence(self.config.timeout_seconds)
 

@@ -12,10 +12,11 @@ from math_verify.errors import TimeoutException
 from math_verify.utils import timeout
 
 from judgeflow.errors import shorten
-from judgeflow.graders.code.math_answers import as_latex
+from judgeflow.graders.code.math.spelling import spelt
+from judgeflow.graders.code.notation import UNITS
 from judgeflow.schemas.records import CannotGrade
 
-# Its own list of units has "ab", "t" and "m" in it, so `as_latex` drops units instead.
+# Its own list of units has "ab", "t" and "m" in it, so `spelt` drops units instead.
 _WHOLE_BOX = [
     LatexExtractionConfig(
         boxed_match_priority=0,
@@ -25,6 +26,10 @@ _WHOLE_BOX = [
     )
 ]
 _WORDS = regex.compile(r"(?:\\(?:text\w*|mathrm|mbox)\{)?(\p{L}{4,}(?: \p{L}+)*)\}?")
+_VARIABLE = regex.compile(r"(?<![\\A-Za-z])[a-z]")
+_SYMBOL = regex.compile(UNITS)  # a unit in words may be another's synonym
+# A time, a ratio of three, a number in a base and the corners of a figure.
+_NO_ARITHMETIC = regex.compile(r"\d\d?:[0-5]\d|\d+(?::\d+){2,}|[\dA-F]+_\{?\d+\}?|[A-Z]{3,}")
 _NUMBERS_SIDE_BY_SIDE = regex.compile(r"(?<![\^_][\d.]*|frac *\d?)\d +\d")
 _TINY, _ROUNDED_TO = 0.001, 0.0001
 _REMEMBERED = 4096
@@ -42,7 +47,7 @@ class Equivalence:
         problems = []
         for reference in references:
             try:
-                if self._equals_in_time(as_latex(answer), as_latex(reference)):
+                if self._equals_in_time(answer, reference):
                     return True
             except TimeoutException:
                 message = f'Comparing "{shorten(answer)}" with the reference took more than {self._seconds} s.'
@@ -54,6 +59,13 @@ class Equivalence:
         return False
 
     def _equals(self, answer: str, reference: str) -> bool:
+        theirs = spelt(reference, letters_are_variables=True)
+        ours = spelt(answer, letters_are_variables=bool(_VARIABLE.search(theirs.latex)))
+        if ours.unit != theirs.unit and _SYMBOL.fullmatch(ours.unit) and _SYMBOL.fullmatch(theirs.unit):
+            return False
+        answer, reference = ours.latex, theirs.latex
+        if _NO_ARITHMETIC.fullmatch(answer) and _NO_ARITHMETIC.fullmatch(reference):
+            return _bare(answer) == _bare(reference)
         if answer == reference:
             return True
         # As a product of letters, a word would equal its anagrams.
@@ -62,13 +74,13 @@ class Equivalence:
         if (wanted := self._parsed(reference)) is None:
             raise CannotGrade("bad_reference", f'The reference "{shorten(reference)}" cannot be read as mathematics.')
         if (found := self._parsed(answer)) is None:
-            if not regex.search(r"\\[A-Za-z]", answer):
+            if not regex.search(r"\\[A-Za-z]", answer):  # then it is prose, and no answer
                 return False
             raise CannotGrade("not_understood", f'The answer "{shorten(answer)}" cannot be read as mathematics.')
         try:
-            return verify(wanted, found, timeout_seconds=None, raise_on_error=True) and not _differ_in_size(
-                wanted, found
-            )
+            return verify(
+                wanted, found, allow_set_relation_comp=True, timeout_seconds=None, raise_on_error=True
+            ) and not _differ_in_size(wanted, found)
         except Exception as error:  # SymPy raises many kinds
             message = f'"{shorten(answer)}" cannot be compared with the reference: {shorten(str(error))}'
             raise CannotGrade("not_understood", message) from error
@@ -81,6 +93,10 @@ class Equivalence:
         except Exception:
             return None
         return found[0] if found else None
+
+
+def _bare(text: str) -> str:
+    return regex.sub("^0|[{}]", "", text)
 
 
 def _differ_in_size(wanted: Any, found: Any) -> bool:
