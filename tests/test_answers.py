@@ -86,7 +86,13 @@ def test_whole_words(bare, settings):
             "a 23-year-old",
         )
     ]
-    passing += [("in New York, NY", "New York"), ("我在北京住", "北京"), ("I use C++.", "C++"), ("un café", "café")]
+    passing += [
+        ("in New York, NY", "New York"),
+        ("我在北京住", "北京"),
+        ("I use C++.", "C++"),
+        ("It is—2,579—I think", "2,579"),
+        ("un café", "café"),
+    ]
     failing = [
         (text, "23") for text in ("16723", "2323", "1.23", "23.5", "-23", "23,000", "x23", "−23", "-$23", "23/4")
     ]
@@ -130,6 +136,7 @@ PICKS = {
         "<think>The answer is B.</think>A",
         "Let me see.\nB fails, and so does C.\n\nA",
         "The capital is Paris (A).",
+        *("a) Paris", "A. Paris\n\nExplanation:\nB. Lyon is small\nC. Nice is too"),
         *(
             "The answer is A based on the passage.",
             "The answer is A seen from here",
@@ -175,6 +182,7 @@ PICKS = {
         *("", "I do not know.", "A cat sat.", "It is not (A).", "The answer is a city.", "Answer: A city in France"),
         *("A or B", "The answer is A or B.", "The answer is either (A) or (B).", "<think>The answer is A", "BAD"),
         "A. Paris is wrong.",
+        *("A: Let's think step by step. We need the", "Find the area (A). We need to", "The answer is (A) 5 or (B) 6."),
         *(
             "The answer cannot be A",
             "I don't think the answer is A.",
@@ -250,6 +258,9 @@ def test_the_solution_is_found_among_a_replys_blocks(bare, extract):
         reply(right, "print(double(4))") + "```\n8\n```",
         reply(right, "from mine import double\ndef main():\n    result = double(int(input()))\nmain()"),
         reply(bad, right),
+        reply(f"{right}\n>>> double(1)\n2", "def double(n):\n    ..."),
+        reply("def double(n):\n    return len('ab') * n", "len = 3"),
+        reply(right + "\nassert double(1) == 2" * 3000),
         reply("n = int(input())", right, "def double(n):"),
         reply(f"{right}\n\nassert double(2) == 5\nx = double(int(input()))\nprint(x)"),
         reply("from math import *", "def double(n):\n    return helper(n)", "def helper(n):\n    return prod([2, n])"),

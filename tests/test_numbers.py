@@ -78,6 +78,7 @@ READ = {
     r"\boxed{18} $\boxed{18}$": "18",
     "- 18": "18",
     "So 3*5=15": "15",
+    "He drives \\(\\boxed{50}\\) miles\nin 7 hours.": "50",
     "__18__": "18",
     "a total of 18 (9 + 9).": "18",
     "It rose from $3 to $5.": "5",
@@ -163,8 +164,13 @@ def test_a_fragment_is_never_taken_for_the_value(bare, form, settings):
 
 
 def test_a_range_or_boxes_side_by_side_are_not_their_last_number(bare):
-    bare.add_outputs(*((text, "5") for text in ("3 to 5", "between 3 and 5", "either 4 or 5", r"\boxed{3}, \boxed{5}")))
-    assert bare.states("kind: numeric") == ["fail"] * 4
+    bare.add_outputs(
+        *(
+            (text, "5")
+            for text in ("3 to 5", "between 3 and 5", "either 4 or 5", "It is 4 or 5.", r"\boxed{3}, \boxed{5}")
+        )
+    )
+    assert bare.states("kind: numeric") == ["fail"] * 5
 
 
 def test_a_box_holds_one_number_and_so_does_a_reference(bare):
@@ -252,6 +258,16 @@ SAME = [
     ("1e-7", "0.0000001"),
     ("pi/2", r"\frac{\pi}{2}"),
     ("১৮", "18"),
+    (r"**Final Answer:** The value of \(x\) is **5**.", "5"),
+    ("There are 12 values of $n$.", "12"),
+    *(
+        (text, "18")
+        for text in ("所以她每天赚18美元。", "答案是18美元", "정답은 18입니다", "The answer is `18`", r"\boxed{18.}")
+    ),
+    (r"\boxed{\bigl(3,4\bigr).}", "(3,4)"),
+    (r"\boxed{2(3)}", "6"),
+    (r"\boxed{m+n=25}", "25"),
+    (r"\boxed{\frac{m}{M+m}}", r"1-\frac{M}{m+M}"),
     ("**Answer:** After 3 days, she has 18 eggs.", "18"),
     ("Answer:\n1. She has 9 eggs.\n2. She makes 18 dollars.", "18"),
     ("The answer is 18 because 2 hens lay 9.", "18"),
@@ -289,6 +305,11 @@ DIFFERENT = [
     ("The answer is 2√3.", "2"),
     ("The answer is 17 or 18.", "18"),
     ("I do not know.", "2"),
+    (r"When \(x=3\), the total is 12.", "3"),
+    (r"\boxed{R-r}", "0"),
+    (r"\boxed{\frac{m}{M+m}}", r"\frac{M}{M+m}"),
+    (r"\boxed{2x=4}", "4"),
+    ("*" * 50_000, "4"),
     ("Answer: After 3 days, she has 18 eggs.", "3"),
     ("The answer is less than 5.", "5"),
     ("The answer is 17 apples or 18 apples.", "17"),

@@ -47,8 +47,8 @@ _ABOUT_ONE_TRACE = {
         r"|(document_text|json_values)_limit_exceeded|prompt_too_long"
     ),
     "refusal": (
-        r"content_filter|content (filtering|management) policy|content_policy_violation|invalid_prompt|input was flagged"
-        r"|flagged_input|our safety system|prompt injection patterns|violates usage guidelines"
+        r"content_filter|content (filtering|management) policy|content_policy_violation|invalid_prompt"
+        r"|input was flagged|flagged_input|our safety system|prompt injection patterns|violates usage guidelines"
         r"|data_inspection_failed|content exists risk|error_type\W+refusal"
     ),
     "bad_attachment": (

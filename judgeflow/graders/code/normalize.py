@@ -61,7 +61,8 @@ def normalized_for_search(check: Check, text: str, parts: str, steps: Normalizin
     may_have_one = f"len(list_filter({parts}, lambda p: contains({stripped}, {first_word}))) > 0"
     full = normalized(letters, steps)
     if whole_words:  # dropping the punctuation of "x=23" or "Paris-based" joins two words
-        full = f"{full} || chr(10) || {letters}"
+        spaced = rf"regexp_replace({letters}, '[^\P{{P}}.,:/-]|[=<>]', ' ', 'g')"
+        full = f"concat_ws(chr(10), {full}, {normalized(spaced, steps)}, {letters})"
     return f"CASE WHEN {has_all} THEN {letters} WHEN {may_have_one} THEN {full} ELSE '' END"
 
 

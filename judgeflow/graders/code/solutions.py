@@ -1,6 +1,7 @@
 """The solution among the code blocks of a reply, which may also hold drafts, examples of its use and their output."""
 
 import ast
+import builtins
 import re
 import warnings
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from judgeflow.graders.fences import code_blocks
 
 _PYTHON = ("", "python", "python3", "py")
 _DEFINES = re.compile(r"(?m)^(?:(?:async +)?def|class) +(\w+)")
+_AT_THE_MARGIN = re.compile(r"(?m)^[\w>]")
 _DIFF = re.compile(r"(?m)^(?:diff --git |--- .*\n\+\+\+ )")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -23,14 +25,16 @@ def python_solution(reply: str, prefix: str, tests: str, entry_point: str) -> st
     if not blocks:
         return None
     # A prompt may have opened the first block itself.
-    sources = [reply[: blocks[0].start], *(block.code for block in blocks)]
+    sources = [reply[: blocks[0].start], *(_without_a_broken_example(block.code) for block in blocks)]
     tested = _tested(parsed(tests) or []) | {entry_point}
     attempts = [code for code in sources if tested & set(_DEFINES.findall(code)) and not _is_a_signature(code)]
     if attempts and parsed(attempts[-1]) is None and attempts[-1] != sources[0]:
         return prefix + attempts[-1]  # an earlier draft must not stand in for it
-    programs = [program for code in sources if (program := parsed(code))]
+    programs = [program for code in sources if (program := parsed(code)) and not all(map(_is_a_stub, program))]
     if statements := _without_usage(_needed(programs, tested), tested):
-        return prefix + "\n" + ast.unparse(ast.Module(statements, [])) + "\n"
+        future = [one for one in statements if isinstance(one, ast.ImportFrom) and one.module == "__future__"]
+        rest = [one for one in statements if one not in future]
+        return "\n".join([*map(ast.unparse, future), prefix, *map(ast.unparse, rest), ""])
     # It defines nothing, so it may be the body of the function that the prefix begins.
     bodies = [code for code in sources if code.strip() and parsed(prefix + code)]
     return prefix + next(iter(bodies), blocks[0].code)
@@ -51,6 +55,20 @@ def parsed(code: str) -> Program | None:
         return None
 
 
+def _without_a_broken_example(code: str) -> str:
+    """What follows the last definition may be cut off, or be a session with >>> in it."""
+    if parsed(code) is not None or not (definitions := list(_DEFINES.finditer(code))):
+        return code
+    end = _AT_THE_MARGIN.search(code, definitions[-1].end())
+    return code[: end.start()] if end and parsed(code[: end.start()]) else code
+
+
+def _is_a_stub(statement: ast.stmt) -> bool:
+    """A function with nothing in it but `...` or a docstring."""
+    body = statement.body if isinstance(statement, ast.FunctionDef) else [statement]
+    return all(isinstance(one, ast.Expr) and isinstance(one.value, ast.Constant) for one in body)
+
+
 def _is_a_signature(code: str) -> bool:
     return bool(re.fullmatch(r".*\)(?: *->.*)?:?", code.strip())) and parsed(code) is None
 
@@ -62,6 +80,13 @@ def _needed(programs: Sequence[Program], tested: set[str]) -> Program:
     for kinds in (_IMPORTS, (ast.Assign, ast.AnnAssign, ast.Try, ast.If), _DEFINITIONS):
         for place, program in enumerate(programs):
             defining |= {name: place for one in program if isinstance(one, kinds) for name in _bound(one)}
+    # An example's `len = 3` is not what the solution means by `len`.
+    first = min((place for name, place in defining.items() if name in tested), default=0)
+    defining = {
+        name: place
+        for name, place in defining.items()
+        if place <= first or name in tested or not hasattr(builtins, name)
+    }
     kept: set[int] = set()
     wanted = {name for name in tested if name in defining and not _is_only_imported(name, programs)}
     while new := {defining[name] for name in wanted if name in defining} - kept:
@@ -82,6 +107,7 @@ def _is_only_imported(name: str, programs: Sequence[Program]) -> bool:
 def _without_usage(program: Program, tested: set[str]) -> Program:
     """Less the model's own tests, and whatever calls the solution or reads input while the module loads."""
     defined = {name for one in program if isinstance(one, _DEFINITIONS) for name in _bound(one)}
+    needed = {name for one in program if _bound(one) & tested for name in _used(one)}
     runs_it, kept = (tested & defined) | {"input", "unittest"}, []
     for one in program:
         if isinstance(one, _IMPORTS):
@@ -93,8 +119,7 @@ def _without_usage(program: Program, tested: set[str]) -> Program:
             if _used(one) & runs_it:
                 runs_it |= {one.name}
         else:
-            needed_later = any(_bound(one) & _used(other) for other in program if _bound(other) & tested)
-            is_usage = bool(_used(one) & runs_it) and not needed_later
+            is_usage = bool(_used(one) & runs_it) and not _bound(one) & needed
             runs_it |= _bound(one) if is_usage else set()
         kept += [] if is_usage else [one]
     return kept

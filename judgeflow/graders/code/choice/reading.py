@@ -13,7 +13,7 @@ _STYLING = regex.compile(
 _WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("【】、。", "[],.")
 
 _NAMED = r"(?:(?i:options?|choices?|letters?|选项) ?)?"
-_ALONE = r"(?![\p{Lu}\p{Ll}\d'’]|[-.][\p{Lu}\p{Ll}\d]|\+| ?=)"
+_ALONE = r"(?![\p{Lu}\p{Ll}\d'’]|[-.][\p{Lu}\p{Ll}\d]|\+| ?=|\. coli)"
 # In "Answer: A cat" and "I think" the capital is a word. In "the answer is A given that" it cannot be.
 _FOLLOWS_A_LETTER = r"(?:and|or|is|are|was|because|since|as|but|which|with|here|then|based|given|due)\b"
 _NO_WORD = rf"(?:(?<=\b(?:is|be|option|choose|pick) )(?=A)|(?![AI] (?!{_FOLLOWS_A_LETTER})\p{{Ll}}))"
@@ -47,18 +47,19 @@ _UNASSERTED = regex.compile(
 )
 _SUPPOSED = regex.compile(r"(?ri)\b(?:if|had|were)\b[^.\n]*")
 _ONLY = regex.compile(rf"{_PICK}[.:!]?")
-_MARK = r"(?:\((?P<letter>[A-Za-z])\)|(?P<letter>[A-Z])(?:[).:]| -| (?=\()))"
+_MARK = r"(?:\(?(?P<letter>[A-Za-z])\)|(?P<letter>[A-Z])(?:\.(?! coli)|:| -| (?=\()))"
 _HEADS_A_LINE = regex.compile(rf"(?:- )?{_NAMED}{_MARK}(?: |$|(?=\())")
 # The second option of "(A) London or (B) Paris".
 _AFTER_ITS_WORDS = regex.compile(
-    r"[.:]? \(?(?!(?i:both|neither|all)\b)(?:(?!\b(?:because|since|not|while|whereas|but)\b)[^\n.(,]){2,60}?"
+    r"[.:]? \(?(?!(?i:both|neither|all)\b)(?:(?!\b(?:because|since|not|while|whereas|but)\b)[^\n.(,]){1,60}?"
     rf"(?:,? and |, |(?P<hedge>,? or )){_MARK}{_NO_SUBJECT}"
 )
 _MARKED = regex.compile(
     rf"(?:(?i:option|choice) \(?|(?<!\w)\(|\b(?:is|[Ii]t's) (?=[A-Z][.!]?$))(?P<letter>[A-Z]){_ALONE}"
 )
-_DENIES = regex.compile(r"(?i)\b(?:not|wrong|incorrect|false|neither|cannot|rules? out|eliminate)\b|n't\b")
+_DENIES = regex.compile(r"(?i)\b(?:not|wrong|incorrect|false|neither|none|cannot|rules? out|eliminate)\b|n't\b")
 _CALLED_WRONG = regex.compile(r"(?i)\b(?:wrong|incorrect)\b")
+_OPENS_A_REPLY = regex.compile(r"^A: (?=(?:\S+ ){4})")  # as "Q:" opens the question
 _LOOK_BACK = 80
 
 
@@ -82,6 +83,7 @@ def picked(text: str, options: str) -> Pick | None:
         return None
     pieces = split_at_boxes(text)
     text = _plain("".join(f"\nAnswer: {piece}\n" if place % 2 else piece for place, piece in enumerate(pieces)))
+    text = _OPENS_A_REPLY.sub("", text)
     if alone := _pick(_ONLY.fullmatch(text), options):
         return alone
     lines = [line.strip() for line in text.split("\n") if line.strip()] or [""]
@@ -130,6 +132,10 @@ def _with_further_options(pick: Pick, match: "regex.Match[str]", options: str) -
 def _heading_lines(lines: list[str], options: str) -> Pick | None:
     """As in "B. Paris". Among other text, several such lines are a review of the options, and so is one that denies."""
     heads = {line: pick for line in lines if (pick := _pick(_HEADS_A_LINE.match(line), options))}
+    first, second = [*lines, ""][:2]
+    # The answer, and then a heading such as "Why not the others:".
+    if first in heads and second.endswith(":") and not _CALLED_WRONG.search(first):
+        return heads[first]
     if not heads or any(_CALLED_WRONG.search(line) for line in heads):
         return None
     if any(line not in heads and not line.endswith(":") for line in lines):
@@ -141,4 +147,5 @@ def _heading_lines(lines: list[str], options: str) -> Pick | None:
 
 def _only_one_marked(text: str, options: str) -> Pick | None:
     picks = {pick for match in _MARKED.finditer(text) if (pick := _pick(match, options))}
-    return picks.pop() if len(picks) == 1 and not _DENIES.search(text) else None
+    is_whole = text.endswith((".", "!", ")")) or bool(regex.search(r"\b[A-Z]$", text))
+    return picks.pop() if len(picks) == 1 and is_whole and not _DENIES.search(text) else None

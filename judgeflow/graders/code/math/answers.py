@@ -8,8 +8,10 @@ from judgeflow.graders.code.notation import plain_characters
 from judgeflow.graders.code.numeric.fragments import WORDS_AFTER
 from judgeflow.graders.code.numeric.reading import number_in
 
-_NOISE = regex.compile(r"<\|\w+\|>|```\w*")
-_STATEMENT = regex.compile(r"(?rim)(?:\banswers? (?:is|are)\b|\banswer[* ]*:|<answer>|^A:|^####|答案[是为]?)[*:\s]*")
+_NOISE = regex.compile(r"<\|\w+\|>|```\w*|`|\bUS(?=\$)")
+_STATEMENT = regex.compile(
+    r"(?rim)(?:\banswers? (?:is|are)\b|\banswer[* ]{0,4}:|<answer>|^A:|^####|答案[是为]?)[*:\s]{0,20}"
+)
 _FORMULA = regex.compile(
     r"(?s)(?<!\\)(?|\$\$(.{1,2000}?)\$\$|\$(?=\S)([^$\n]*[^$\s\\])\$(?!\d)|\$ ([^$\n]+) \$"
     r"|\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\])"
@@ -18,10 +20,12 @@ _IN_BRACES = r"\\(?:text|math|operatorname|begin|end|mbox)\w*\{[^{}]*\}"
 _PROSE = regex.compile(
     rf"{_IN_BRACES}(*SKIP)(*F)|(?<![\\\p{{L}}])(?!(?:{FUNCTION_NAMES}|and|or|{WORDS_AFTER}|times|minus)\b)"
     r"(?:\p{Ll}{4,}|\p{Lu}\p{Ll}+|is|so|the|are|was|has|had|get|got|it|of|to|in|per|not|day)\b"
+    r"|[^\P{L}\p{Latin}\p{Greek}]+|।"
 )
 _MATHEMATICS = regex.compile(r"[\d\\√π$]")
 _LIST_ITEM = regex.compile(r"\d+[.)] +\S")
 _END_OF_A_SENTENCE = regex.compile(r"[.!]\s|!$|\n|</answer>")
+_NAME_OF_A_THING = regex.compile(r"\bof \$[A-Za-z]\$")  # 12 values of $n$
 _HEDGES = regex.compile(r"\d[^,;]* or \$?-?\d")
 
 
@@ -55,8 +59,12 @@ def _starts_with_mathematics(sentence: str) -> bool:
 
 
 def _formula_in(sentence: str, which: str) -> str | None:
+    sentence = _NAME_OF_A_THING.sub("of it", sentence)
     if formulas := list(_FORMULA.finditer(sentence)):
         start, end = formulas[0].start(), formulas[-1].end()
+        outside = sentence[:start] if which == "first" else sentence[end:]
+        if _PROSE.search(outside) and (number := number_in(outside, which).number):
+            return number
         if not _PROSE.search(_FORMULA.sub("", sentence[start:end])):
             return _without_marks(sentence[start:end])
         return _without_marks(formulas[0 if which == "first" else -1][0])

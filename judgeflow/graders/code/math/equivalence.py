@@ -27,6 +27,10 @@ _WHOLE_BOX = [
 ]
 _WORDS = regex.compile(r"(?:\\(?:text\w*|mathrm|mbox)\{)?(\p{L}{4,}(?: \p{L}+)*)\}?")
 _VARIABLE = regex.compile(r"(?<![\\A-Za-z])[a-z]")
+_LETTER = regex.compile(
+    r"\\(?:text|math|begin|end)\w*\{[^{}]*\}(*SKIP)(*F)|\\[A-Za-z]+(*SKIP)(*F)"
+    r"|(?P<letter>[A-Za-z])(?:_(?:(?P<below>\w)|\{(?P<below>\w+)\}))?"
+)
 _SYMBOL = regex.compile(UNITS)  # a unit in words may be another's synonym
 # A time, a ratio of three, a number in a base and the corners of a figure.
 _NO_ARITHMETIC = regex.compile(r"\d\d?:[0-5]\d|\d+(?::\d+){2,}|[\dA-F]+_\{?\d+\}?|[A-Z]{3,}")
@@ -71,12 +75,15 @@ class Equivalence:
         # As a product of letters, a word would equal its anagrams.
         if words := _WORDS.fullmatch(reference):
             return bool((said := _WORDS.fullmatch(answer)) and said[1].casefold() == words[1].casefold())
-        if (wanted := self._parsed(reference)) is None:
+        cased_answer, cased_reference = _with_capitals_apart(answer, reference)
+        if (wanted := self._parsed(cased_reference)) is None:
             raise CannotGrade("bad_reference", f'The reference "{shorten(reference)}" cannot be read as mathematics.')
-        if (found := self._parsed(answer)) is None:
+        if (found := self._parsed(cased_answer)) is None:
             if not regex.search(r"\\[A-Za-z]", answer):  # then it is prose, and no answer
                 return False
             raise CannotGrade("not_understood", f'The answer "{shorten(answer)}" cannot be read as mathematics.')
+        if _is_unsolved(found) and not isinstance(wanted, sympy.Eq):
+            return False
         try:
             return verify(
                 wanted, found, allow_set_relation_comp=True, timeout_seconds=None, raise_on_error=True
@@ -93,6 +100,24 @@ class Equivalence:
         except Exception:
             return None
         return found[0] if found else None
+
+
+def _with_capitals_apart(*expressions: str) -> list[str]:
+    """Math-Verify ignores letter case, so R gets a subscript where there is an r too."""
+    letters = {found["letter"] for one in expressions for found in _LETTER.finditer(one)}
+
+    def renamed(found: "regex.Match[str]") -> str:
+        has_a_twin = found["letter"].isupper() and found["letter"].lower() in letters
+        return f"{found['letter']}_{{999{found['below'] or ''}}}" if has_a_twin else found[0]
+
+    return [_LETTER.sub(renamed, one) for one in expressions]
+
+
+def _is_unsolved(answer: Any) -> bool:
+    """Math-Verify would take the 4 of 2x = 4 for its value. That of m + n = 4, or of f(x) = 4, is one."""
+    if not isinstance(answer, sympy.Eq) or not isinstance(answer.lhs, sympy.Add | sympy.Mul | sympy.Pow):
+        return False
+    return len(answer.lhs.free_symbols) == 1
 
 
 def _bare(text: str) -> str:

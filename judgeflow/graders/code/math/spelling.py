@@ -27,6 +27,7 @@ def _compiled(*spellings: tuple[str, str]) -> "list[tuple[regex.Pattern[str], st
 
 
 _BEFORE_THE_UNIT = _compiled(
+    (r"(?<!\\right|\.)\.$|^(?:\\approx|≈)|\\[bB]igg?[lr]?(?![a-z])", ""),
     (r"^\\(?:text|math)(?:bf)?\{ *\([A-E]\)(?:\\? )*\}(?:\\? )*(?=\S)", ""),  # a contest's "(C) 18"
     (r"^\\(?:text|math)bf\{\(?(-?[\d.,]+)\)?\}$", r"\1"),
     (r"(?<=\d)(?:\{,\}|,\\! ?|\\,| )(?=\d{3}(?!\d|/))", ""),  # 10,\!000
@@ -37,6 +38,7 @@ _BEFORE_THE_UNIT = _compiled(
 _AFTER_THE_UNIT = _compiled(
     (r"(?<![\w./^])(\d+) (\d+)/(\d+)", r"\1\\frac{\2}{\3}"),  # 11 5/6
     (r"^(-?[\d.]+)[eE]([-+]?\d+)$", r"\1\\times 10^{\2}"),  # 1e-7
+    (r"(?<![_^]\d*)(?<=\d) ?(?=\(\d)", r"\\cdot "),  # or 2(3) is 5
     (r"\*\*", "^"),
     (rf"(?<=\^){_IN_BRACKETS}", r"{\1}"),
     (rf"(?:√|(?<![\\a-z])sqrt) *(?:{_IN_BRACKETS}|(\d+|[a-z]))", r"\\sqrt{\1\2}"),

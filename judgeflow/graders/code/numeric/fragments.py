@@ -23,7 +23,7 @@ _BEFORE = (
     rf"{_OPERAND_BEFORE} *(?:[-/<>*·x]|times|minus){_OPENING}",
     rf"[\w)\]}}⟩%] *\+{_OPENING}|\w(?: \* |[*/])|[\d)]\*\*",
     rf"{_VARIABLE}\(|[\d)]\(|[π⟩] *|[\^}}\p{{Lu}}\p{{Ll}}]|[^\W_]_",  # f(2), 3(2), π2 and x_2
-    rf" [<>] ?|\b(?:between {_ITEM} and|either {_ITEM} or|(?<!from [\p{{Sc}}\d,.]*){_ITEM} to) ",
+    rf" [<>] ?|\b(?:between {_ITEM} and|(?:either|is|be) {_ITEM} or|(?<!from [\p{{Sc}}\d,.]*){_ITEM} to) ",
     r"\d(?:[:.,]| : )",  # 2:30, 1.2.3 and 1,2
     r"(?:\\[A-Za-z]+ ?|[\^_}√\]])\{(?:[^{}]|\{[^{}]*\})*",  # inside the braces of a fraction, a root or a power
     r"(?:\\\\|\d *&) *",  # a matrix

@@ -28,7 +28,7 @@ _HAS_A_TELLING_WORD = (
     rf"^\s?(?i:{_WORD_BEFORE}|times|and|or|to|{CURRENCY_CODES}) "
     rf"|^{_LEAD}{_PLAIN}[%)]* +(?i:{_WORD_AFTER}|times|minus|[nxyz]\b)"
 )
-_BOXES_SIDE_BY_SIDE = r"box[^\n]*\\boxed"
+_A_BOX = r"\\(?:boxed|fbox|framebox)"
 
 
 def last_plain_number(check: Check, text: str) -> tuple[str, str]:
@@ -36,8 +36,9 @@ def last_plain_number(check: Check, text: str) -> tuple[str, str]:
     tail = check.let(f"regexp_extract({text}, {literal(_TAIL)})")
     head = check.let(f"regexp_extract({tail}, {literal(_HEAD)})")
     can_tell = f"""CASE WHEN {head} = '' THEN {tail} <> ''
-        WHEN {head} ^@ '\\' THEN NOT regexp_matches({text}, {literal(_BOXES_SIDE_BY_SIDE)})
-        ELSE NOT regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}) END"""
+        WHEN {head} ^@ '\\' THEN NOT regexp_matches({text}, {literal(f"(?s){_A_BOX}.*{_A_BOX}")})
+        WHEN regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}) THEN false
+        WHEN contains({text}, '\\') THEN NOT regexp_matches({text}, {literal(_A_BOX)}) ELSE true END"""
     return can_tell, _bare(check.let(f"nullif(regexp_extract({head}, {literal(_PLAIN + '$')}), '')"))
 
 

@@ -63,15 +63,18 @@ class NumberRead:
 
 
 def number_in(text: str, which: str) -> NumberRead:
-    """The first or the last number. If it is in a box, it must be all that the box holds."""
-    lines = text.split("\n")
-    for line in lines if which == "first" else reversed(lines):
-        pieces = list(enumerate(split_at_boxes(line))) if _ANY_DIGIT.search(line) else []
-        for place, piece in pieces if which == "first" else reversed(pieces):
-            is_boxed = place % 2 == 1
-            found = lone_number(piece) if is_boxed else _in_prose(_WORKING.sub("", plain_notation(piece)), which)
-            if found != NumberRead():
-                return found
+    """The first or the last number. A box comes before any other, and its number must be all that it holds."""
+    pieces = split_at_boxes(text)
+    step = 1 if which == "first" else -1
+    for box in pieces[1::2][::step]:
+        if (found := lone_number(box)) != NumberRead():
+            return found
+    for line in "\n".join(pieces[::2]).split("\n")[::step]:
+        if (
+            _ANY_DIGIT.search(line)
+            and (found := _in_prose(_WORKING.sub("", plain_notation(line)), which)) != NumberRead()
+        ):
+            return found
     return NumberRead()
 
 
