@@ -81,6 +81,7 @@ def test_whole_words(bare, settings):
             "16723 or 23",
             "答案是23个",
             "$23",
+            "_23_",
             r"\boxed{23}",
             "x=23",
             "a 23-year-old",
@@ -96,7 +97,7 @@ def test_whole_words(bare, settings):
     failing = [
         (text, "23") for text in ("16723", "2323", "1.23", "23.5", "-23", "23,000", "x23", "−23", "-$23", "23/4")
     ]
-    failing += [("concatenate", "cat"), ("año", "ño"), ("cafés", "café"), ("New Yorker", "New York")]
+    failing += [("concatenate", "cat"), ("my_cat", "cat"), ("año", "ño"), ("cafés", "café"), ("New Yorker", "New York")]
     assert wrong(bare, {"kind": "contains", "whole_words": True, **settings}, passing, failing) == []
 
 
@@ -136,6 +137,7 @@ PICKS = {
         "<think>The answer is B.</think>A",
         "Let me see.\nB fails, and so does C.\n\nA",
         "The capital is Paris (A).",
+        *("(A) is correct; (B) is incorrect.", "B. wrong\nC. wrong\nSo, A."),
         *("a) Paris", "A. Paris\n\nExplanation:\nB. Lyon is small\nC. Nice is too"),
         *(
             "The answer is A based on the passage.",
@@ -258,6 +260,7 @@ def test_the_solution_is_found_among_a_replys_blocks(bare, extract):
         reply(right, "print(double(4))") + "```\n8\n```",
         reply(right, "from mine import double\ndef main():\n    result = double(int(input()))\nmain()"),
         reply(bad, right),
+        reply(f"{right}\nimport unittest\nclass T(unittest.TestCase):\n    def test(self): assert False"),
         reply(f"{right}\n>>> double(1)\n2", "def double(n):\n    ..."),
         reply("def double(n):\n    return len('ab') * n", "len = 3"),
         reply(right + "\nassert double(1) == 2" * 3000),

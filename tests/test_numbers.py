@@ -78,6 +78,7 @@ READ = {
     r"\boxed{18} $\boxed{18}$": "18",
     "- 18": "18",
     "So 3*5=15": "15",
+    r"\boxed{9+9=18}": "18",
     "He drives \\(\\boxed{50}\\) miles\nin 7 hours.": "50",
     "__18__": "18",
     "a total of 18 (9 + 9).": "18",
@@ -174,10 +175,10 @@ def test_a_range_or_boxes_side_by_side_are_not_their_last_number(bare):
 
 
 def test_a_box_holds_one_number_and_so_does_a_reference(bare):
-    boxes = [">3", r"2 \text{ or } 3", "3!", "3 a", "x=2, y=3", "2x+1=3", "- 3"]
+    boxes = ["3 ab", r"3\text{ or more}", "-(3)", ">3", r"2 \text{ or } 3", "3!", "3 a", "x=2, y=3", "2x+1=3", "- 3"]
     references = [r"\frac{1}{2^{99}}", r"5\sqrt{3}", "4:30", "1,2,3", "CO3"]
     bare.add_outputs(*((rf"\boxed{{{box}}}", "3") for box in boxes), *((r"\boxed{3}", one) for one in references))
-    assert bare.states("{kind: numeric, extract: boxed}") == ["fail"] * 7 + ["error"] * 5
+    assert bare.states("{kind: numeric, extract: boxed}") == ["fail"] * 10 + ["error"] * 5
     assert "kind: math" in bare.verdicts("kind: numeric")["0000"]["evidence"]
 
 

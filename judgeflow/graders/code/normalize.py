@@ -20,8 +20,10 @@ _ARTICLES = literal(r"(?i)(?: an| the)* a ([^ ]{2}|\d)|(?: an| the)+ ")
 # No step changes such a word, or removes it from a text.
 _UNTOUCHED = literal("[a-z0-9]{4,}|[0-9]+")
 
-_IN_A_WORD = r"[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\pN\pM_]"
-_WORD = literal(rf"(?:\B[-−]\$?|\B\.)?\d+(?:,\d\d\d)*(?:[./:]\d+)*(?:{_IN_A_WORD})*|(?:{_IN_A_WORD})+")
+_IN_A_WORD = r"[^\P{L}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\pN\pM]"
+_WORD = literal(
+    rf"(?:\B[-−]\$?|\B\.)?\d+(?:,\d\d\d)*(?:[./:]\d+)*(?:{_IN_A_WORD})*|(?:{_IN_A_WORD})+(?:_+(?:{_IN_A_WORD})+)*"
+)
 
 
 def folded(text: str) -> str:

@@ -115,7 +115,7 @@ def _without_usage(program: Program, tested: set[str]) -> Program:
         elif _bound(one) & tested:
             is_usage = False
         elif isinstance(one, _DEFINITIONS):
-            is_usage = one.name.lower().startswith("test")
+            is_usage = one.name.lower().startswith("test") or "unittest" in _used(one)
             if _used(one) & runs_it:
                 runs_it |= {one.name}
         else:

@@ -13,7 +13,7 @@ _STYLING = regex.compile(
 _WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("【】、。", "[],.")
 
 _NAMED = r"(?:(?i:options?|choices?|letters?|选项) ?)?"
-_ALONE = r"(?![\p{Lu}\p{Ll}\d'’]|[-.][\p{Lu}\p{Ll}\d]|\+| ?=|\. coli)"
+_ALONE = r"(?![\p{Lu}\p{Ll}\d'’]|[-.][\p{Lu}\p{Ll}\d]|\+| ?=|\([a-z]\)|\. coli)"
 # In "Answer: A cat" and "I think" the capital is a word. In "the answer is A given that" it cannot be.
 _FOLLOWS_A_LETTER = r"(?:and|or|is|are|was|because|since|as|but|which|with|here|then|based|given|due)\b"
 _NO_WORD = rf"(?:(?<=\b(?:is|be|option|choose|pick) )(?=A)|(?![AI] (?!{_FOLLOWS_A_LETTER})\p{{Ll}}))"
@@ -33,12 +33,13 @@ _IS = r"(?i:is|are|(?:should|must|will|would|to) be|ist|est|es|é|è)"
 _STATEMENTS = (
     rf"\b{_ANSWER}(?:(?: \p{{Ll}}+){{0,4}}? {_IS}\b:?| ?[:=>-]|(?=\n))\s*(?:\p{{Ll}}+ly |therefore,? |thus |indeed )?",
     r"\b(?i:I(?:'d|'ll| would| will)? (?:choose|pick|select|go (?:with|for))|(?m:^)(?:option|choice) ?:)\s*",
+    r"(?m:^)(?:So|Thus|Therefore|Hence),? (?=\(?[A-Z]\)?\.?$)",
     r"(?:答案|正解|选择|(?<!不)选|정답)(?:是|为|為|は|은)? ?:? ?",
 )
 _STATED = regex.compile(rf"(?:{'|'.join(_STATEMENTS)}){_PICK}")
 _CALLED_RIGHT = regex.compile(
     rf"(?<![\w'’]){_NAMED}\(?(?P<letter>[A-Z])\)?(?:(?:, |,? and )\(?(?P<letter>[A-Z])\)?){{0,9}}"
-    r" (?:is|are) (?:both )?(?:the )?(?:correct|right|best)(?= ?(?:[.!,\n]|$|answer|option|choice|one|because))"
+    r" (?:is|are) (?:both )?(?:the )?(?:correct|right|best)(?= ?(?:[.!,;\n]|$|answer|option|choice|one|because))"
 )
 # What, just before a statement, shows that the reply does not assert it.
 _UNASSERTED = regex.compile(

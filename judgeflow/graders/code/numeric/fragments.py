@@ -22,7 +22,7 @@ _BEFORE = (
     rf"(?:\\[A-Za-z]+ ?|\blog)(?:[_^]\S*)?{_OPENING}",  # a LaTeX command that is not styling
     rf"{_OPERAND_BEFORE} *(?:[-/<>*·x]|times|minus){_OPENING}",
     rf"[\w)\]}}⟩%] *\+{_OPENING}|\w(?: \* |[*/])|[\d)]\*\*",
-    rf"{_VARIABLE}\(|[\d)]\(|[π⟩] *|[\^}}\p{{Lu}}\p{{Ll}}]|[^\W_]_",  # f(2), 3(2), π2 and x_2
+    rf"{_VARIABLE}\(|[\d)-]\(|[π⟩] *|[\^}}\p{{Lu}}\p{{Ll}}]|[^\W_]_",  # f(2), 3(2), π2 and x_2
     rf" [<>] ?|\b(?:between {_ITEM} and|(?:either|is|be) {_ITEM} or|(?<!from [\p{{Sc}}\d,.]*){_ITEM} to) ",
     r"\d(?:[:.,]| : )",  # 2:30, 1.2.3 and 1,2
     r"(?:\\[A-Za-z]+ ?|[\^_}√\]])\{(?:[^{}]|\{[^{}]*\})*",  # inside the braces of a fraction, a root or a power
@@ -53,7 +53,7 @@ _BOTH_SIDES = [
     )
 ]
 # Where nothing but the answer stands, a letter is a variable and ! is a factorial.
-_NOT_BESIDE_A_LONE_NUMBER = regex.compile(rf"^!|^ +(?!(?:{UNITS})\b)[a-z](?: *$|\W+[a-z]\b)|[×÷±√∞π^\\+]")
+_NOT_BESIDE_A_LONE_NUMBER = regex.compile(rf"^!|^ +(?!(?:{UNITS})\b)[a-z]{{1,2}}(?: *$|\W+[a-z]\b)|\bor\b|[×÷±√∞π^\\+]")
 
 
 def is_fragment(before: str, after: str) -> bool:

@@ -50,7 +50,7 @@ _SIGN = regex.compile(rf"(?r){_MINUS}{_MONEY}?|{_MONEY}(?P<minus>-)?|")
 _SCALE_OF_MONEY = regex.compile(r"(?i)(k|m|bn?)\b")
 _ANY_DIGIT = regex.compile(r"[\d¼-¾⅐-⅞]")
 _SPACED_MINUS = regex.compile(r"^- ")
-_FUNCTION_VALUE = regex.compile(r"^[A-Za-z]\(-?\d+\) ?=")  # f(2) = 18
+_LEFT_SIDE = regex.compile(r"^(?:[A-Za-z]\(-?\d+\)|[-+*/×÷\d.,$() ]+) ?=")  # f(2) = 18 and 9 + 9 = 18
 _WORKING = regex.compile(r"(?<=\d(?: [a-z]+)?) \([\d$., ]+(?:[-+*/×x][\d$., ]+){1,9}\)(?=[.!]? *$)")  # 18 (9 + 9).
 
 
@@ -81,7 +81,7 @@ def number_in(text: str, which: str) -> NumberRead:
 def lone_number(text: str) -> NumberRead:
     """The value of a box or a reference: one number, with at most a name before it and a unit after it."""
     line = " ".join(plain_notation(unboxed(text)).split())
-    line = _FUNCTION_VALUE.sub("", _SPACED_MINUS.sub("-", line))
+    line = _LEFT_SIDE.sub("", _SPACED_MINUS.sub("-", line))
     if not (found := _numbers(line)):
         return NumberRead(fragment=shorten(text)) if regex.search(r"[\d√π∞\\]", line) else NumberRead()
     before, value, after = _in_context(found[0])
