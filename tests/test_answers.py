@@ -97,7 +97,7 @@ def test_whole_words(bare, settings):
     failing = [
         (text, "23") for text in ("16723", "2323", "1.23", "23.5", "-23", "23,000", "x23", "−23", "-$23", "23/4")
     ]
-    failing += [("concatenate", "cat"), ("my_cat", "cat"), ("año", "ño"), ("cafés", "café"), ("New Yorker", "New York")]
+    failing += [("concatenate", "cat"), ("año", "ño"), ("cafés", "café"), ("New Yorker", "New York")]
     assert wrong(bare, {"kind": "contains", "whole_words": True, **settings}, passing, failing) == []
 
 

@@ -223,7 +223,20 @@ def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch):
         "USD5",
         "é",
     ]
-    pieces += [*"=:.,()%$!\n", "**", ">>", "A:", r"\boxed{9}", "sqrt", "to", "less than", "times", "plus", "id_7a1"]
+    pieces += [
+        *"=:.,()%$!\n",
+        "**",
+        ">>",
+        *"+-`#[]{}/",
+        "A:",
+        r"\boxed{9}",
+        "sqrt",
+        "to",
+        "less than",
+        "times",
+        "plus",
+        "id_7a1",
+    ]
     texts = [
         "".join(random.choice(pieces) + random.choice(["", " ", " ", " "]) for _ in range(random.randint(1, 6)))
         for _ in range(4000)

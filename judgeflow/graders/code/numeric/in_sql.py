@@ -14,20 +14,26 @@ _WORD = rf"{_LETTER}+(?:['’./-]{_LETTER}+)*"
 # The letter before its digit is not one that could make it 1e5, 3x4 or USD18.
 _NAME = rf"(?:(?:[A-Za-z]+[-_])*[A-Za-z0-9]*[ACF-LNOQS-WYZa-df-rt-wyz]\d|[A-Za-z]{{2,}}-\d)(?:-?[A-Za-z0-9])*|{UUID}"
 _CLOSING = r"""[.,;:!?")。]*"""
-_NO_NUMBER = rf"""(?:{_CLOSING}[ \r\n][ \r\n"(]*(?:{_WORD}|{_NAME}))*{_CLOSING}[ \r\n]*"""
+_GAP = r"[\t\n\r !-,/:-@\[\]^`{-~\x{2010}-\x{2027}\x{2600}-\x{27bf}\x{1f300}-\x{1faff}。]|[-.] |\.\n"
+# Only the gap next to the number can make it a part of something.
+_WORDS = rf"(?:{_WORD}|{_NAME})(?:(?:{_GAP})+(?:{_WORD}|{_NAME}))*(?:{_GAP}|\.)*"
+_NO_NUMBER = rf"""{_CLOSING}(?:[ \r\n][ \r\n"(`]*{_WORDS}|[ \r\n]*)"""
 # The start of the text comes last, or the tail "5=15" would be read from its 5.
 _LEAD = rf"(?:\n|#### |(?:{_LETTER}|\*): ?|:\*\* |[^<>!\n]= ?|>>|(?:^|[ \n]){_LETTER}{{2,}} |^)(?:\*\*)?"
 _BOXED = rf"\\boxed\{{{_PLAIN}\}}(?:\.? ?\$\$?| ?\\[)\]]|\s*\n(?:\$\$|\\\]))?"
 _IN_PROSE = rf"{_LEAD}{_PLAIN}[%$]?(?:\*\*)?"
-_TAIL = rf"(?:{_IN_PROSE}|{_BOXED}|^(?:{_WORD}|{_NAME})){_NO_NUMBER}$"
+_TAIL = rf"(?:(?:{_IN_PROSE}|{_BOXED}){_NO_NUMBER}|^(?:{_GAP})*{_WORDS})$"
 _HEAD = rf"^(?:{_LEAD}|\\boxed\{{){_PLAIN}\b"
 
-_WORD_BEFORE = "|".join(words.split()[-1] for words in f"{WORDS_BEFORE}|{MINUS_WORDS}|{LARGER_UNITS}".split("|"))
+_WORD_BEFORE = "|".join(words.split()[-1] for words in f"{WORDS_BEFORE}|{MINUS_WORDS}".split("|"))
 _WORD_AFTER = "|".join(words.split()[0] for words in [*WORDS_AFTER.split("|"), *SCALES])
 _HAS_A_TELLING_WORD = (
-    rf"^\s?(?i:{_WORD_BEFORE}|times|and|or|to|{CURRENCY_CODES}) "
+    rf"^\s?(?i:{_WORD_BEFORE}|times|{CURRENCY_CODES}) "
     rf"|^{_LEAD}{_PLAIN}[%)]* +(?i:{_WORD_AFTER}|times|minus|[nxyz]\b)"
 )
+# These matter only after another number, as in "3 to 5" and "2 hours 30 minutes".
+_JOINS = rf"^\s?(?:and|or|to|{LARGER_UNITS}) "
+_ENDS_IN_A_NUMBER = r"[\pN%$}](?: ?[a-z]+)?,?$"
 _A_BOX = r"\\(?:boxed|fbox|framebox)"
 
 
@@ -38,6 +44,8 @@ def last_plain_number(check: Check, text: str) -> tuple[str, str]:
     can_tell = f"""CASE WHEN {head} = '' THEN {tail} <> ''
         WHEN {head} ^@ '\\' THEN NOT regexp_matches({text}, {literal(f"(?s){_A_BOX}.*{_A_BOX}")})
         WHEN regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}) THEN false
+        WHEN regexp_matches({tail}, {literal(_JOINS)})
+            AND regexp_matches(left({text}, -length({tail})), {literal(_ENDS_IN_A_NUMBER)}) THEN false
         WHEN contains({text}, '\\') THEN NOT regexp_matches({text}, {literal(_A_BOX)}) ELSE true END"""
     return can_tell, _bare(check.let(f"nullif(regexp_extract({head}, {literal(_PLAIN + '$')}), '')"))
 

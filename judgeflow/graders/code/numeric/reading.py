@@ -1,5 +1,6 @@
 """Reading numbers as models write them. A part of a name, a list or an expression is never taken for one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
@@ -32,16 +33,21 @@ _NAME = (
 )
 _GROUPED = r"[1-9]\d{0,2}(?:[,'’]\d{3})+|\d\d?(?:,\d\d)+,\d{3}|[1-9]\d{0,2}(?: \d{3})+"
 _DIGITS = rf"(?:(?:(?:{_GROUPED})(?!\d)|\d+)(?:\.\d+)?|(?<![\p{{Lu}}\p{{Ll}}\d.)\]%])\.\d+)"
+_AFTER_THE_DIGITS = (
+    rf"(?:[/⁄]| / )(?P<below>{_DIGITS})",
+    r"(?:[eE]| *[x×*·] *10\^)(?P<tens>[-+]?\d{1,4})(?!\.?\d)",
+    r"\^(?P<power>[-+]?\d{1,4})(?!\.?\d)",
+)
 _FORMS = (
     rf"(?:(?P<whole>\d+) ?)?⟨(?P<above>-?{_DIGITS})⁄(?P<below>-?{_DIGITS})⟩",
     r"(?P<whole>\d{1,3})(?: and | )(?P<above>\d{1,2})/(?P<below>\d+)(?!\.?\d)",
-    rf"(?P<above>{_DIGITS})(?:[/⁄]| / )(?P<below>{_DIGITS})",
-    rf"(?P<above>{_DIGITS})(?:[eE]| *[x×*·] *10\^)(?P<tens>[-+]?\d{{1,4}})(?!\.?\d)",
-    rf"(?P<above>{_DIGITS})\^(?P<power>[-+]?\d{{1,4}})(?!\.?\d)",
-    rf"(?P<above>{_DIGITS})",
+    rf"(?P<above>{_DIGITS})(?:{'|'.join(_AFTER_THE_DIGITS)})?",
 )
 _SCALE = rf" ?(?P<scale>(?i:{'|'.join(SCALES)}))s?(?!{_LETTER}|[克米瓦卡])"
-_NAME_OR_NUMBER = regex.compile(rf"{_NAME}|(?:{'|'.join(_FORMS)})(?:{_SCALE})*")
+# Matched only to be passed over in one step.
+_PROSE = rf"(?:[^\w.⟨]++|{_LETTER}++(?![-_\d]))++"
+_NAME_OR_NUMBER = regex.compile(rf"{_PROSE}|{_NAME}|(?:{'|'.join(_FORMS)})(?:{_SCALE})*")
+_WITHOUT_GROUPING = str.maketrans("", "", ",'’ ")
 
 _MONEY = rf"(?P<money>[A-Z]{{0,2}}\p{{Sc}} ?|(?:{CURRENCY_CODES})\.? ?)"
 # After a word, a number or a bracket, a dash is a hyphen. With a space after it, it is mostly a bullet.
@@ -70,10 +76,7 @@ def number_in(text: str, which: str) -> NumberRead:
         if (found := lone_number(box)) != NumberRead():
             return found
     for line in "\n".join(pieces[::2]).split("\n")[::step]:
-        if (
-            _ANY_DIGIT.search(line)
-            and (found := _in_prose(_WORKING.sub("", plain_notation(line)), which)) != NumberRead()
-        ):
+        if _ANY_DIGIT.search(line) and (found := _in_prose(line, which)) != NumberRead():
             return found
     return NumberRead()
 
@@ -82,7 +85,7 @@ def lone_number(text: str) -> NumberRead:
     """The value of a box or a reference: one number, with at most a name before it and a unit after it."""
     line = " ".join(plain_notation(unboxed(text)).split())
     line = _LEFT_SIDE.sub("", _SPACED_MINUS.sub("-", line))
-    if not (found := _numbers(line)):
+    if not (found := list(_numbers(line))):
         return NumberRead(fragment=shorten(text)) if regex.search(r"[\d√π∞\\]", line) else NumberRead()
     before, value, after = _in_context(found[0])
     is_one = len(found) == 1 and is_whole_answer(before, after)
@@ -94,17 +97,18 @@ def with_decimal_point(text: str) -> str:
     return regex.sub(r"(?<=\d)(?:[.,]|\{,\})(?=\d)", lambda mark: "," if mark[0] == "." else ".", text)
 
 
-def _numbers(line: str) -> "list[regex.Match[str]]":
-    return [match for match in _NAME_OR_NUMBER.finditer(line) if match["above"]]
+def _numbers(line: str) -> "Iterator[regex.Match[str]]":
+    return (match for match in _NAME_OR_NUMBER.finditer(line) if match["above"])
 
 
 def _in_prose(line: str, which: str) -> NumberRead:
-    if not (found := _numbers(line)):
+    line = plain_notation(line)
+    found = _numbers(_WORKING.sub("", line) if "(" in line else line)
+    if not (match := next(found if which == "first" else reversed(list(found)), None)):
         return NumberRead()
-    match = found[0 if which == "first" else -1]
     before, value, after = _in_context(match)
     if is_fragment(before, after):
-        return NumberRead(fragment=line[max(0, match.start() - 15) : match.end() + 15].strip())
+        return NumberRead(fragment=match.string[max(0, match.start() - 15) : match.end() + 15].strip())
     return NumberRead(value)
 
 
@@ -123,7 +127,7 @@ def _in_context(match: "regex.Match[str]") -> tuple[str, str, str]:
 
 def _size(match: "regex.Match[str]") -> Decimal:
     def part(name: str) -> Decimal:
-        return Decimal(regex.sub("[,'’ ]", "", match[name]))
+        return Decimal(match[name].translate(_WITHOUT_GROUPING))
 
     size = part("above")
     if match["below"]:
