@@ -197,7 +197,8 @@ def test_tolerance_and_gaps(bare):
     assert bare.states("{kind: numeric, decimal: comma}")[3] == "pass"
 
 
-def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch):
+@pytest.mark.parametrize("which", ["first", "last"])
+def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch, which):
     random = Random(5)
     pieces = [
         "18",
@@ -205,7 +206,7 @@ def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch):
         "-4",
         "$7",
         "2.5",
-        "0",
+        "10",
         "is",
         "the",
         "of",
@@ -244,10 +245,11 @@ def test_the_short_cut_in_sql_reads_what_python_reads(bare, monkeypatch):
     bare.add_outputs(*((text, "18") for text in texts))
     asked, number_in = [], reading.number_in
     monkeypatch.setattr(reading, "number_in", lambda text, which: asked.append(text) or number_in(text, which))
-    quick = [one["evidence"] for one in bare.verdicts("kind: numeric").values()]
-    assert len(asked) < 0.9 * len(texts)
+    settings = {"kind": "numeric", "number": which}
+    quick = [one["evidence"] for one in bare.verdicts(settings).values()]
+    assert len(texts) - len(asked) > 100
     monkeypatch.setattr(in_sql, "last_plain_number", lambda check, text: ("false", "NULL"))
-    full = [one["evidence"] for one in bare.verdicts("kind: numeric").values()]
+    full = [one["evidence"] for one in bare.verdicts(settings).values()]
     assert [(t, a, b) for t, a, b in zip(texts, quick, full, strict=True) if a != b] == []
 
 

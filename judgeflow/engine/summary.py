@@ -8,7 +8,7 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import CheckRate, Graded
 from judgeflow.schemas.results.grading import OUTPUTS_LOOKED_AT
-from judgeflow.sql import Row
+from judgeflow.sql import Row, joins_as_written
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
 
@@ -59,9 +59,9 @@ def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
 def _outputs_with_thinking(snapshot: Snapshot, grader: AnyGrader) -> int:
     if not any(one.reads_thinking for one in grader.with_members):
         return 0
-    first = f"LIMIT {OUTPUTS_LOOKED_AT}"  # twice, so that the scan ends once it has found them
-    chosen = f"(SELECT output FROM traces SEMI JOIN (FROM selected {first}) USING (trace_id) {first})"
-    return snapshot.count(f"{chosen} WHERE regexp_matches(output, $marks)", marks=thinking.EITHER)
+    chosen = f"(SELECT output FROM traces SEMI JOIN selected USING (trace_id) LIMIT {OUTPUTS_LOOKED_AT})"
+    with joins_as_written(snapshot.connection):  # so that the scan of the traces can end early
+        return snapshot.count(f"{chosen} WHERE regexp_matches(output, $marks)", marks=thinking.EITHER)
 
 
 def _patterns(snapshot: Snapshot, grader: AnyGrader, source: str) -> list[tuple[dict[str, str], int]]:

@@ -47,7 +47,7 @@ class Numeric(SqlGrader[NumericConfig]):
         return wanted
 
     def _reading(self, check: Check, text: str) -> str:
-        from judgeflow.graders.code.numeric.in_sql import last_plain_number, only_a_plain_number
+        from judgeflow.graders.code.numeric.in_sql import first_plain_number, last_plain_number, only_a_plain_number
         from judgeflow.graders.code.numeric.reading import lone_number, number_in, with_decimal_point
 
         config = self.config
@@ -59,8 +59,8 @@ class Numeric(SqlGrader[NumericConfig]):
             return reading.number, reading.fragment
 
         can_tell, plain = only_a_plain_number(text)
-        if config.number == "last" and not is_boxed:
-            can_tell, plain = last_plain_number(check, text)
+        if not is_boxed:
+            can_tell, plain = (last_plain_number if config.number == "last" else first_plain_number)(check, text)
         if config.decimal == "comma":
             can_tell = rf"{can_tell} AND NOT regexp_matches({text}, '\d[.,]\d')"
         in_full = in_python(check.scan.connection, read, _READING, text)

@@ -1,6 +1,7 @@
-"""The last number of a text in SQL, where it stands plainly. It must read what `reading.py` reads, which has the rest.
+"""The first or last number of a text in SQL, where it stands plainly.
 
-Every pattern is anchored and has no group, so that DuckDB looks at a byte at most once, and stops early.
+It must read what `reading.py` reads, which has the rest. The patterns are anchored and have no group, so that
+DuckDB looks at a byte at most once, and stops early.
 """
 
 from judgeflow.graders.code.numeric.fragments import LARGER_UNITS, WORDS_AFTER, WORDS_BEFORE
@@ -34,6 +35,8 @@ _HAS_A_TELLING_WORD = (
 # These matter only after another number, as in "3 to 5" and "2 hours 30 minutes".
 _JOINS = rf"^\s?(?:and|or|to|{LARGER_UNITS}) "
 _ENDS_IN_A_NUMBER = r"[\pN%$}](?: ?[a-z]+)?,?$"
+_OPENING = rf"^\PN*{_PLAIN}%?(?:,? {_WORD}[ .,\n]|\.? *(?:\n|$)|\. )"
+_MAY_GO_ON = rf"\d%?,? (?:and|or|{LARGER_UNITS}|{CURRENCY_CODES})\W$|\d%?, \w\W$"
 _A_BOX = r"\\(?:boxed|fbox|framebox)"
 
 
@@ -48,6 +51,14 @@ def last_plain_number(check: Check, text: str) -> tuple[str, str]:
             AND regexp_matches(left({text}, -length({tail})), {literal(_ENDS_IN_A_NUMBER)}) THEN false
         WHEN contains({text}, '\\') THEN NOT regexp_matches({text}, {literal(_A_BOX)}) ELSE true END"""
     return can_tell, _bare(check.let(f"nullif(regexp_extract({head}, {literal(_PLAIN + '$')}), '')"))
+
+
+def first_plain_number(check: Check, text: str) -> tuple[str, str]:
+    """The first number is the last of the text's opening, which ends one word after it."""
+    opening = check.let(f"regexp_extract({text}, {literal(_OPENING)})")
+    can_tell, number = last_plain_number(check, opening)
+    goes_on = f"regexp_matches({opening}, {literal(_MAY_GO_ON)}) OR regexp_matches({text}, {literal(_A_BOX)})"
+    return f"({can_tell}) AND {number} IS NOT NULL AND NOT ({goes_on})", number
 
 
 def only_a_plain_number(text: str) -> tuple[str, str]:
