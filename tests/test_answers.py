@@ -260,6 +260,7 @@ def test_the_solution_is_found_among_a_replys_blocks(bare, extract):
         reply(right, "print(double(4))") + "```\n8\n```",
         reply(right, "from mine import double\ndef main():\n    result = double(int(input()))\nmain()"),
         reply(bad, right),
+        reply("def test_twice(n):\n    return 2 * n\ndef double(n):\n    return test_twice(n)"),
         reply(f"{right}\nimport unittest\nclass T(unittest.TestCase):\n    def test(self): assert False"),
         reply(f"{right}\n>>> double(1)\n2", "def double(n):\n    ..."),
         reply("def double(n):\n    return len('ab') * n", "len = 3"),

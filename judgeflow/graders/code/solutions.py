@@ -107,7 +107,7 @@ def _is_only_imported(name: str, programs: Sequence[Program]) -> bool:
 def _without_usage(program: Program, tested: set[str]) -> Program:
     """Less the model's own tests, and whatever calls the solution or reads input while the module loads."""
     defined = {name for one in program if isinstance(one, _DEFINITIONS) for name in _bound(one)}
-    needed = {name for one in program if _bound(one) & tested for name in _used(one)}
+    needed = _reached_from(tested, program)
     runs_it, kept = (tested & defined) | {"input", "unittest"}, []
     for one in program:
         if isinstance(one, _IMPORTS):
@@ -115,7 +115,8 @@ def _without_usage(program: Program, tested: set[str]) -> Program:
         elif _bound(one) & tested:
             is_usage = False
         elif isinstance(one, _DEFINITIONS):
-            is_usage = one.name.lower().startswith("test") or "unittest" in _used(one)
+            is_a_test = one.name.lower().startswith("test") or "unittest" in _used(one)
+            is_usage = is_a_test and one.name not in needed
             if _used(one) & runs_it:
                 runs_it |= {one.name}
         else:
@@ -123,6 +124,14 @@ def _without_usage(program: Program, tested: set[str]) -> Program:
             runs_it |= _bound(one) if is_usage else set()
         kept += [] if is_usage else [one]
     return kept
+
+
+def _reached_from(names: set[str], program: Program) -> set[str]:
+    """These, and all that their definitions use, at any remove."""
+    links = [(_bound(one), _used(one)) for one in program]
+    while more := {name for bound, used in links if bound & names for name in used} - names:
+        names = names | more
+    return names
 
 
 def _tested(tests: Program) -> set[str]:
