@@ -73,6 +73,19 @@ def test_one_reference_may_be_given_as_text(bare):
     assert bare.states("{kind: exact}") == ["pass", "fail"]
 
 
+@pytest.mark.parametrize("kind", ["exact", "numeric", "json"])
+def test_values_that_are_not_text_are_graded_as_they_are_from_a_file(user, kind):
+    pairs = [(18, 18), ("17", 18), ("18", [17, 18]), ({"day": "é"}, {"day": "é"}), ('{"a":1}', {"a": 2}), ("1", [])]
+    rows = [
+        {"trace_id": str(n), "output": output, "reference": reference} for n, (output, reference) in enumerate(pairs)
+    ]
+    user.ingest(rows)
+    stored = user.states({"kind": kind})
+    user.write("graders/direct.yaml", f"kind: {kind}")
+    direct = engine.evaluate(engine.load(user.folder, "direct"), [Trace(**row) for row in rows])
+    assert [one.outcome or "error" for one in direct] == stored and stored[:2] == ["pass", "fail"]
+
+
 def test_bad_limits_and_repeated_ids_are_refused(bare):
     bare.traces = [Trace("a", output="x"), Trace("a", output="y")]
     with pytest.raises(judgeflow.JudgeflowError, match='the id "a"'):

@@ -45,18 +45,28 @@ def as_trace_row(trace: Trace) -> TraceRow:
     return TraceRow(
         trace_id=str(trace.trace_id),
         content_hash=trace.content_hash,
-        input=trace.input,
-        output=trace.output,
-        reference=[trace.reference] if isinstance(trace.reference, str) else trace.reference,
+        input=_text(trace.input),
+        output=_text(trace.output),
+        reference=_references(trace.reference),
         messages=_json(trace.messages),
         steps=trace.steps,
         state=_json(trace.state),
         metadata=_json(trace.metadata) or "{}",
-        output_1=trace.output_1,
-        output_2=trace.output_2,
+        output_1=_text(trace.output_1),
+        output_2=_text(trace.output_2),
         attachments=addresses or None,
         files=_json(files or None),
     )
+
+
+def _references(given: object) -> list[str] | None:
+    """A list is several references, as it is in a file."""
+    each = given if isinstance(given, list | tuple) else [given]
+    return [text for one in each if (text := _text(one)) is not None] or None
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) else _json(value)
 
 
 def _json(value: object) -> str | None:
