@@ -159,6 +159,7 @@ PICKS = {
             "The answer is (B) I and III",
             "**B) I and II**",
             "(B) E. coli",
+            "The answer is C. elegans, which is option B.",
             "(B) A and C only",
             "The answer is (B) Both (A) and (C)",
             "The answer should not be A, so I go for B",

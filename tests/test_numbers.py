@@ -83,6 +83,8 @@ READ = {
     "__18__": "18",
     "a total of 18 (9 + 9).": "18",
     "It rose from $3 to $5.": "5",
+    "Answer: 1/2 or 0.5": "0.5",
+    "Answer: 1 or 100%": "100",
 }
 FRAGMENTS = {
     r"4\sqrt{2}": "2 4",
@@ -131,6 +133,8 @@ FRAGMENTS = {
     r"0.\overline{3}": "3 0",
     r"\begin{pmatrix} 1 \\ 2 \end{pmatrix}": "2 1",
     "2 hours 30 minutes": "30 2",
+    "3 or 5": "3 5",
+    "$1,200 or $1,500": "1200 1500",
     "2 million": "2",
     "2 Millionen": "2",
     "5M": "5",
@@ -190,7 +194,7 @@ def test_every_way_to_write_a_box(bare, kind):
 
 
 def test_tolerance_and_gaps(bare):
-    bare.add_outputs(("7 or 1.1", "1"), ("no idea", "1"), ("1", "one"), ("1.234,5", "1234.5"), ("1/0", "1"))
+    bare.add_outputs(("7 became 1.1", "1"), ("no idea", "1"), ("1", "one"), ("1.234,5", "1234.5"), ("1/0", "1"))
     assert bare.states("kind: numeric") == ["fail", "fail", "error", "fail", "fail"]
     assert bare.states("{kind: numeric, abs_tol: 0.1}")[0] == "pass"
     assert bare.verdicts("{kind: numeric, number: first}")["0000"]["evidence"] == "Read 7; the reference is 1."
@@ -281,6 +285,7 @@ SAME = [
         for text in ("所以她每天赚18美元。", "答案是18美元", "정답은 18입니다", "The answer is `18`", r"\boxed{18.}")
     ),
     (r"\boxed{\bigl(3,4\bigr).}", "(3,4)"),
+    (r"\boxed{\{2, 1\}}", "1, 2"),
     (r"\boxed{2(3)}", "6"),
     (r"\boxed{m+n=25}", "25"),
     (r"\boxed{\frac{m}{M+m}}", r"1-\frac{M}{m+M}"),
@@ -316,6 +321,9 @@ DIFFERENT = [
     (r"\boxed{5\text{ million}}", "5"),
     (r"\boxed{\text{listen}}", "silent"),
     (r"\boxed{(2, 1)}", "(1, 2)"),
+    (r"\boxed{\{1, 2\}}", "(1, 2)"),
+    (r"\boxed{(1, 2, 3)}", r"\left\{1, 2, 3\right\}"),
+    (r"\boxed{[1, 2]}", r"\{1, 2\}"),
     (r"\boxed{2} is wrong, so \boxed{3}", "2"),
     (r"\boxed{2} is wrong, so \boxed{3", "2"),
     ("The answer is 2√3.", "2"),

@@ -13,7 +13,8 @@ _STYLING = regex.compile(
 _WIDE = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans("【】、。", "[],.")
 
 _NAMED = r"(?:(?i:options?|choices?|letters?|选项) ?)?"
-_ALONE = r"(?![\p{Lu}\p{Ll}\d'’]|[-.][\p{Lu}\p{Ll}\d]|\+| ?=|\([a-z]\)|\. coli)"
+_SPECIES = r" (?:coli|elegans|difficile|albicans|pylori|influenzae|subtilis|cereus|thaliana|melanogaster|faecalis)\b"
+_ALONE = rf"(?![\p{{Lu}}\p{{Ll}}\d'’]|[-.][\p{{Lu}}\p{{Ll}}\d]|\+| ?=|\([a-z]\)|\.{_SPECIES})"
 # In "Answer: A cat" and "I think" the capital is a word. In "the answer is A given that" it cannot be.
 _FOLLOWS_A_LETTER = r"(?:and|or|is|are|was|because|since|as|but|which|with|here|then|based|given|due)\b"
 _NO_WORD = rf"(?:(?<=\b(?:is|be|option|choose|pick) )(?=A)|(?![AI] (?!{_FOLLOWS_A_LETTER})\p{{Ll}}))"
@@ -48,7 +49,7 @@ _UNASSERTED = regex.compile(
 )
 _SUPPOSED = regex.compile(r"(?ri)\b(?:if|had|were)\b[^.\n]*")
 _ONLY = regex.compile(rf"{_PICK}[.:!]?")
-_MARK = r"(?:\(?(?P<letter>[A-Za-z])\)|(?P<letter>[A-Z])(?:\.(?! coli)|:| -| (?=\()))"
+_MARK = rf"(?:\(?(?P<letter>[A-Za-z])\)|(?P<letter>[A-Z])(?:\.(?!{_SPECIES})|:| -| (?=\()))"
 _HEADS_A_LINE = regex.compile(rf"(?:- )?{_NAMED}{_MARK}(?: |$|(?=\())")
 # The second option of "(A) London or (B) Paris".
 _AFTER_ITS_WORDS = regex.compile(

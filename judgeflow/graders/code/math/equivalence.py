@@ -84,6 +84,8 @@ class Equivalence:
             raise CannotGrade("not_understood", f'The answer "{shorten(answer)}" cannot be read as mathematics.')
         if _is_unsolved(found) and not isinstance(wanted, sympy.Eq):
             return False
+        if _is_a_set_beside_a_tuple(answer, found, wanted) or _is_a_set_beside_a_tuple(reference, wanted, found):
+            return False
         try:
             return verify(
                 wanted, found, allow_set_relation_comp=True, timeout_seconds=None, raise_on_error=True
@@ -118,6 +120,12 @@ def _is_unsolved(answer: Any) -> bool:
     if not isinstance(answer, sympy.Eq) or not isinstance(answer.lhs, sympy.Add | sympy.Mul | sympy.Pow):
         return False
     return len(answer.lhs.free_symbols) == 1
+
+
+def _is_a_set_beside_a_tuple(latex: str, parsed: Any, other: Any) -> bool:
+    """Math-Verify lets a list match a tuple or an interval. In braces, a list is a set and nothing else."""
+    is_a_set = "\\{" in latex and isinstance(parsed, sympy.FiniteSet)
+    return is_a_set and isinstance(other, sympy.Tuple | sympy.Interval)
 
 
 def _bare(text: str) -> str:

@@ -15,6 +15,7 @@ _OPERAND_BEFORE = rf"(?:[\d)\]}}⟩%π]|{_VARIABLE}|(?<=\d)[a-z])"
 _OPERAND_AFTER = rf"(?:\p{{Sc}}?-?\.?\d|[(⟨√π\\]|{_VARIABLE}(?!>))"
 _ITEM = r"\p{Sc}?-?(?:\d[\d./]*|⟨[^⟩]*⟩)%?"
 _OPENING = r"[ (\[]*"
+_WHOLE = r"(?<![\d./])\p{Sc}?-?\d+(?:,\d{3})*(?![\d/%]|[.,]\d)"
 
 _BEFORE = (
     rf"(?:[×÷±∓√∛∜⋅^≤≥≠]|[<>!]=|\+/-|根号|分之){_OPENING}",
@@ -50,6 +51,9 @@ _BOTH_SIDES = [
         (rf"{_ITEM}[,;、] *", r"[ *$.)\]}]*$"),
         (rf"\d ?(?:{LARGER_UNITS}) (?:and )?", rf" ?(?:{_SMALLER_UNITS})"),
         ("", rf" ?(?:{LARGER_UNITS}) (?:and )?[\d.]+ ?(?:{_SMALLER_UNITS})"),
+        # "3 or 5" hedges, but "1 or 100%" and "1/2 or 0.5" say one number twice.
+        (rf"{_WHOLE} or ", "(?!%)"),
+        ("", rf" or {_WHOLE}"),
     )
 ]
 # Where nothing but the answer stands, a letter is a variable and ! is a factorial.
