@@ -18,6 +18,18 @@ def parse_json(text: str | bytes) -> Any:
         return LENIENT.decode(text if isinstance(text, str) else text.decode())
 
 
+def strict_json(text: str) -> Any:
+    """For what a model wrote, in which NaN is a mistake."""
+
+    def refuse(name: str) -> None:
+        raise ValueError(f"{name} is not JSON")
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
 def compact_json(value: Any) -> bytes:
     try:
         return to_json(value, inf_nan_mode="null")

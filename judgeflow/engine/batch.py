@@ -21,7 +21,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.providers.base import Batches, JudgeRequest, Reply
 from judgeflow.providers.budget import Budget
 from judgeflow.providers.calling import REJECTED_IN_A_ROW, interpret, priced
-from judgeflow.providers.faults import no_more_room
+from judgeflow.providers.faults import after_more_room
 from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.records import Failure, Verdict
@@ -177,10 +177,9 @@ class BatchRun:
             verdict = self._judge.verdict(row, {n: interpret(one, self._judge.read) for n, one in found.items()})
             if not isinstance(verdict, Failure):
                 return verdict
-            if row["earlier_cause"] != "cut_off":
-                return replace(verdict, retryable=True) if verdict.cause == "cut_off" else verdict
-            is_rejected = verdict.cause in ("bad_request", "too_long")
-            return replace(no_more_room(verdict), details=verdict.details) if is_rejected else verdict
+            if row["earlier_cause"] == "cut_off":
+                return after_more_room(verdict)
+            return replace(verdict, retryable=True) if verdict.cause == "cut_off" else verdict
 
         return graded_row(row, grade, self._judge)
 

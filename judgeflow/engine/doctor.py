@@ -13,7 +13,7 @@ from judgeflow.graders.judges.reply import one_of, record
 from judgeflow.progress import progress, tell
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.base import Ask, JudgeRequest, Reply
-from judgeflow.providers.calling import interpret, without_keys
+from judgeflow.providers.calling import any_answered, interpret, without_keys
 from judgeflow.providers.faults import Refused
 from judgeflow.render import doctor as words
 from judgeflow.schemas.records import Call, CannotGrade, Failure, Trace
@@ -104,7 +104,7 @@ class _Examination:
             result = interpret(self._asked(ask, request), self.judge.read)
             if isinstance(result, Failure) and result.cause != "unsure":
                 self._note("reply", "failed", result.message)
-                return any(call.answered_by for call in result.calls)
+                return any_answered(result.calls)
         self._note("reply", "ok", words.replies_read(len(self._tiny)))
         return True
 

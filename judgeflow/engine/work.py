@@ -11,7 +11,7 @@ from judgeflow.graders.base import AnyGrader, RowGrader
 from judgeflow.graders.scan import Scan
 from judgeflow.schemas.layout import arrow_schema
 from judgeflow.schemas.rows import VerdictRow
-from judgeflow.sql import Connection, Row, count, joins_as_written
+from judgeflow.sql import Connection, Row, count, joins_as_written, stream
 
 EARLIER = pa.schema(
     [
@@ -96,15 +96,22 @@ class Todo:
         return Scan(self._connection, f"(FROM {self._traces} JOIN {self.name} USING (trace_id, content_hash))")
 
     def rows(self, grader: RowGrader[Any]) -> Iterator[Row]:
-        return (row for batch in self.batches(grader, 256) for row in batch.to_pylist())
+        """What the grader reads of each trace. The connection can run nothing else until they are all read."""
+        query = self._query(grader)
+        with joins_as_written(self._connection):
+            return stream(self._connection, query)
 
     def batches(self, grader: RowGrader[Any], size: int) -> Iterator[pa.RecordBatch]:
-        """What the grader reads of each trace. The connection can run nothing else until they are all read."""
+        """The same as `rows`, for a worker process."""
+        query = self._query(grader)
+        with joins_as_written(self._connection):
+            batches: Iterator[pa.RecordBatch] = self._connection.sql(query).to_arrow_reader(size)
+        return batches
+
+    def _query(self, grader: RowGrader[Any]) -> str:
         scan = self.scan()
         check = grader.start_check(scan)
         columns = grader.reads(check) | {name: name for name in ("trace_id", "content_hash", "attempt")}
         columns |= {f"early_{name}": sql for name, sql in vars(check.finding()).items()}
         selected = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-        with joins_as_written(self._connection):
-            reader = self._connection.sql(f"SELECT {selected} FROM {scan.with_steps()}").to_arrow_reader(size)
-        return (batch for batch in reader)
+        return f"SELECT {selected} FROM {scan.with_steps()}"

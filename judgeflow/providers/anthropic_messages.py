@@ -34,8 +34,10 @@ class AnthropicProvider(Provider):
     def context_limit(self) -> int | None:
         from judgeflow.providers.anthropic_client import AnthropicClient
 
+        if self.config.platform:
+            return None
         with closing(AnthropicClient(self)) as client:
-            return None if self.config.platform else client.context_limit()
+            return client.context_limit()
 
     @contextmanager
     def open(self) -> Iterator[Ask]:

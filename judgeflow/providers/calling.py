@@ -4,7 +4,7 @@ import os
 import random
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from threading import Event
 
@@ -44,8 +44,8 @@ def interpret(result: Reply | Failure, read: Read) -> Answer | Failure:
         return interpret(replace(error.failure, reply=result.text, calls=[result.call]), read)
 
 
-def _was_answered(failure: Failure) -> bool:
-    return any(call.answered_by for call in failure.calls)
+def any_answered(calls: Iterable[Call]) -> bool:
+    return any(call.answered_by for call in calls)
 
 
 def without_keys(text: str) -> str:
@@ -96,15 +96,15 @@ class Caller:
                     result = self._try(request, read)
                 except RunStopped as error:
                     self._stop(error)
-                    if not any(call.answered_by for call in calls):
+                    if not any_answered(calls):
                         raise self.stopped or error from None
                     return Failure("stopped", "The run stopped before a second try.", retryable=True, calls=calls)
                 calls += result.calls
                 if isinstance(result, Answer):
                     break
-                if is_cut_off and result.cause in ("bad_request", "too_long"):
-                    result = faults.no_more_room(result)
-                timeouts += result.cause == "timeout" or (result.cause == "connection" and _was_answered(result))
+                if is_cut_off:
+                    result = faults.after_more_room(result)
+                timeouts += result.cause == "timeout" or (result.cause == "connection" and any_answered(result.calls))
                 may_retry = retried < self._retries and timeouts < _MOST_TIMEOUTS
                 if result.cause in _PASSING_FAULTS and may_retry and self._waited(result, retried):
                     retried += 1
@@ -169,7 +169,7 @@ class Caller:
             why = "No call has succeeded for a while."
         if self._unanswered >= (later if self._ever_answered else at_first):
             self._stop(RunStopped(why, quoting=result.message))
-        if self.stopped and not _was_answered(result):
+        if self.stopped and not any_answered(result.calls):
             raise self.stopped
 
     def _stop(self, error: RunStopped) -> None:

@@ -114,9 +114,12 @@ def broken_off(said: str) -> Failure:
     return Failure("connection", f"The reply broke off. {shorten(said, 300)}".strip(), retryable=True)
 
 
-def no_more_room(rejection: Failure) -> Failure:
-    """The first reply was cut off, and the API rejected a larger max_tokens. Trying again would pay for the same."""
-    return Failure("cut_off", "The reply was cut off, and the model takes no larger max_tokens.", calls=rejection.calls)
+def after_more_room(failure: Failure) -> Failure:
+    """For the try after a cut-off reply. If the API rejects the larger max_tokens, a retry would pay for the same."""
+    if failure.cause not in ("bad_request", "too_long"):
+        return failure
+    message = "The reply was cut off, and the model takes no larger max_tokens."
+    return Failure("cut_off", message, calls=failure.calls, details=failure.details)
 
 
 def unreachable(error: Exception, *, timed_out: bool) -> Failure:

@@ -20,14 +20,14 @@ INSIDE_BRACES = _balanced()
 TOUCHING = rf"-?(?:\d|\\[A-Za-z]+)(?:\\[A-Za-z]+|\{{{INSIDE_BRACES}\}}|[.,]?\d|[-+/^A-Za-z])*"
 WITHOUT_BRACES = rf"{TOUCHING}|[A-Z]\b"
 
-_COMMAND = "|".join(map(regex.escape, COMMANDS))
-_OPENED = regex.compile(rf"(?r)(?:{_COMMAND})\s*\{{")
+OPENS_A_BOX = f"(?:{'|'.join(map(regex.escape, COMMANDS))})"
+_OPENED = regex.compile(rf"(?r){OPENS_A_BOX}\s*\{{")
 _SIDE_BY_SIDE = regex.compile(r"(?:[\s$,;]|\\[()\[\] ,]|\\q?quad|\\text\{|\}|and\b|(?P<or>or\b)|[a-z](?:_\w)? *=)*")
 
 
 @cache
 def _box() -> "regex.Pattern[str]":
-    return regex.compile(rf"(?:{_COMMAND})(?|\s*\{{({INSIDE_BRACES})\}}| +({WITHOUT_BRACES})|({TOUCHING}))")
+    return regex.compile(rf"{OPENS_A_BOX}(?|\s*\{{({INSIDE_BRACES})\}}| +({WITHOUT_BRACES})|({TOUCHING}))")
 
 
 def split_at_boxes(text: str) -> list[str]:

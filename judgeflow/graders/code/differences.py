@@ -25,18 +25,6 @@ class Difference:
         return f"{'.'.join(self.path) or 'the value'} is {_shown(self.found)}, not {_shown(self.wanted)}"
 
 
-def parse(text: str) -> Any:
-    """Strict JSON."""
-
-    def refuse(name: str) -> None:
-        raise ValueError(f"{name} is not JSON")
-
-    try:
-        return json.loads(text, parse_constant=refuse)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-
-
 def differences(found: Any, wanted: Any, config: ComparesJson, path: Path = ()) -> Iterator[Difference]:
     if any(_matches(path, pattern) for pattern in config.ignore):
         return

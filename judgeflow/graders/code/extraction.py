@@ -13,12 +13,6 @@ from judgeflow.schemas.checks import Extraction
 from judgeflow.sql import literal
 
 SPACE = r"\s\p{Z}\x{b}\x{85}"
-_WANTED = {
-    "after_thinking": "answer after the thinking",
-    "last_line": "line",
-    "code_block": "code block",
-    "boxed": "\\boxed{}",
-}
 
 
 def extracted(check: Check, text: str, steps: Sequence[Extraction]) -> str:
@@ -35,9 +29,13 @@ def _extract(check: Check, text: str, step: Extraction) -> tuple[str, str]:
         return f"match of {step.regex}", Pattern(step.regex, check.refuse).group(check, text, step.group, step.match)
     if step.json_path is not None:
         return f"JSON with {step.json_path}", _json_path(check, text, step.json_path)
-    take = {"after_thinking": after_thinking, "last_line": _last_line, "code_block": _code_block, "boxed": _boxed}
-    assert step.take
-    return _WANTED[step.take], take[step.take](check, text)
+    if step.take == "after_thinking":
+        return "answer after the thinking", after_thinking(check, text)
+    if step.take == "last_line":
+        return "line", _last_line(text)
+    if step.take == "code_block":
+        return "code block", _code_block(check, text)
+    return "\\boxed{}", _boxed(check, text)
 
 
 def after_thinking(check: Check, text: str) -> str:
@@ -49,7 +47,7 @@ def after_thinking(check: Check, text: str) -> str:
         WHEN NOT regexp_matches({answer}, {literal(thinking.OPENS)}) THEN nullif({_trimmed(answer)}, '') END"""
 
 
-def _last_line(check: Check, text: str) -> str:
+def _last_line(text: str) -> str:
     line = literal(rf"[^{SPACE}][^\n]*[{SPACE}]*$")
     return f"nullif({_trimmed(f'regexp_extract({text}, {line})')}, '')"
 

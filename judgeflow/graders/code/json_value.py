@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from judgeflow.graders.base import ComputingGrader, Grade
-from judgeflow.graders.code.differences import ABSENT, at, differences, listing, parse
+from judgeflow.graders.code.differences import ABSENT, at, differences, listing
 from judgeflow.graders.code.fields import references, subject_with_blocks
 from judgeflow.graders.fences import code_blocks
 from judgeflow.graders.scan import Check
+from judgeflow.json_text import strict_json
 from judgeflow.project.json_schema import compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
 from judgeflow.providers.calling import Allowance
@@ -55,14 +56,14 @@ class JsonValue(ComputingGrader[JsonConfig]):
     def _parsed(self, row: Row) -> Any:
         """The text, or else its last block of JSON."""
         try:
-            return parse(row["text"])
+            return strict_json(row["text"])
         except ValueError:
             may_be_fenced = self.config.fenced or self.config.ends_with("code_block")
             if not (may_be_fenced and (blocks := [one for one in code_blocks(row["answer"]) if one.code.strip()])):
                 raise
         tagged = [block for block in blocks if block.language.startswith("json")]
         alike = [block for block in blocks if block.code.lstrip().startswith(("{", "["))]
-        return parse((tagged or alike or blocks)[-1].code)
+        return strict_json((tagged or alike or blocks)[-1].code)
 
     def _compared(self, value: Any, wanted: list[Any]) -> Answer:
         config = self.config
@@ -88,14 +89,14 @@ def _readings(references: list[str], value: Any) -> list[Any]:
 
 def _or_text(text: str) -> Any:
     try:
-        return parse(text)
+        return strict_json(text)
     except ValueError:
         return text
 
 
 def _reference(text: str) -> Any:
     try:
-        return parse(text)
+        return strict_json(text)
     except ValueError as error:
         raise CannotGrade("bad_reference", f"The reference is not JSON: {error}") from error
 

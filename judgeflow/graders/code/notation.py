@@ -25,29 +25,28 @@ _COMMANDS = {
 _STYLES = r"text(?:bf|it|rm|normal)?|math(?:bf|rm|it)|mbox|underline|bm|boldsymbol"
 _ARGUMENT = r"(?|\{ *(-?[\d.,]+) *\}|(\d))"
 
+
+def replacements(*spellings: tuple[str, str]) -> "list[tuple[regex.Pattern[str], str]]":
+    return [(regex.compile(pattern), replacement) for pattern, replacement in spellings]
+
+
 _OTHER_DIGIT = regex.compile(r"[^\D0-9]")
 _SUPERSCRIPT = regex.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+")
 _VULGAR_FRACTION = regex.compile("[¼-¾⅐-⅞]")
 _COMMAND = regex.compile(r"\\([A-Za-z]+)")
-_LATEX = [
-    (regex.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3})", ","),
-        (r"\^\{?\\circ\}?", "°"),
-        (r"(?<!\\)\\[,;: ]|(?<=\d)~", " "),
-        (r"\\!|\\(?=[$%])", ""),
-        (r"(?<!\\)\\[()\[\]]", "$"),
-        (rf"\\(?:{_STYLES}) *\{{((?:[^{{}}]|\{{[^{{}}]*\}})*)\}}", r"\1"),
-        (rf"\\[dtc]?frac *{_ARGUMENT} *{_ARGUMENT}", r"⟨\1⁄\2⟩"),
-    )
-]
-_POWERS = [
-    (regex.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\^(?|\{ *([-+]?\d+) *\}|\( *([-+]?\d+) *\))", r"^\1"),
-        (rf"(?<=(?<![A-Za-z])(?:{_MEASURES}))\^-?\d\b|\^\{{?(?:st|nd|rd|th)\}}?", ""),
-    )
-]
+_LATEX = replacements(
+    (r"(?<=\d)(?:\{,\}|,\\! ?|\\,)(?=\d{3})", ","),
+    (r"\^\{?\\circ\}?", "°"),
+    (r"(?<!\\)\\[,;: ]|(?<=\d)~", " "),
+    (r"\\!|\\(?=[$%])", ""),
+    (r"(?<!\\)\\[()\[\]]", "$"),
+    (rf"\\(?:{_STYLES}) *\{{((?:[^{{}}]|\{{[^{{}}]*\}})*)\}}", r"\1"),
+    (rf"\\[dtc]?frac *{_ARGUMENT} *{_ARGUMENT}", r"⟨\1⁄\2⟩"),
+)
+_POWERS = replacements(
+    (r"\^(?|\{ *([-+]?\d+) *\}|\( *([-+]?\d+) *\))", r"^\1"),
+    (rf"(?<=(?<![A-Za-z])(?:{_MEASURES}))\^-?\d\b|\^\{{?(?:st|nd|rd|th)\}}?", ""),
+)
 
 
 def plain_characters(text: str) -> str:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from judgeflow.graders.base import ComputingGrader, Grade
-from judgeflow.graders.code.differences import ABSENT, Difference, at, differences, listing, parse
+from judgeflow.graders.code.differences import ABSENT, Difference, at, differences, listing
 from judgeflow.graders.code.fields import field, references, subject
 from judgeflow.graders.scan import Check
+from judgeflow.json_text import strict_json
 from judgeflow.project.sources import Sources
 from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
 from judgeflow.providers.calling import Allowance
@@ -71,7 +72,9 @@ class FinalState(ComputingGrader[StateConfig]):
 
     def _from_file(self, name: str) -> Any:
         try:
-            return dump_sqlite(self.sources.path(name)) if is_sqlite_name(name) else parse(self.sources.text(name))
+            if is_sqlite_name(name):
+                return dump_sqlite(self.sources.path(name))
+            return strict_json(self.sources.text(name))
         except (ValueError, sqlite3.Error) as error:
             raise self.sources.error(f"{name} cannot be read as JSON or SQLite: {error}") from error
 
@@ -80,7 +83,7 @@ def _state(text: str, files: dict[str, Any], role: str) -> Any:
     if text in files:
         return files[text]["tables"]
     try:
-        return parse(text)
+        return strict_json(text)
     except ValueError as error:
         if is_sqlite_name(text):
             message = f"The {role} state names {text}, which was not opened. Ingest with --allow-files DIR --replace."

@@ -12,6 +12,7 @@ from unicodedata import east_asian_width
 from judgeflow.errors import shorten
 from judgeflow.graders import thinking
 from judgeflow.graders.fences import CodeBlock, code_blocks
+from judgeflow.json_text import strict_json
 from judgeflow.project.json_schema import Schema, compile_schema, first_problem, read_schema
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.judges import JudgeConfig
@@ -89,12 +90,12 @@ def _json_in(text: str) -> Any:
     ends = [mark.end() for mark in islice(_THINKING_ENDS.finditer(text), _MOST_MARKS)]
     answers = [text.removeprefix("\ufeff"), *(text[end:] for end in ends)]
     for answer in answers:
-        with suppress(ValueError, RecursionError):
-            return _strict_json(answer)
+        with suppress(ValueError):
+            return strict_json(answer)
     for answer in answers:
         if len(blocks := code_blocks(answer)) == 1 and _is_the_answer(blocks[0], answer):
-            with suppress(ValueError, RecursionError):
-                return _strict_json(blocks[0].code)
+            with suppress(ValueError):
+                return strict_json(blocks[0].code)
     raise CannotGrade("not_json", f'The reply is not JSON: "{shorten(text)}"')
 
 
@@ -107,10 +108,6 @@ def _is_the_answer(block: CodeBlock, reply: str) -> bool:
     if any(f'"{word.lower()}"' not in block.code.lower() for word in _OUTCOME_WORDS.findall(around)):
         return False
     return not (before and after) or bool(_INTRODUCTION.fullmatch(before))
-
-
-def _strict_json(text: str) -> Any:
-    return json.loads(text, parse_constant=int)  # `int` refuses NaN, which JSON does not have
 
 
 def _long_enough(validator: Any, least: int, value: Any, schema: Schema) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import regex
 
-from judgeflow.graders.code.notation import UNITS
+from judgeflow.graders.code.notation import UNITS, replacements
 from judgeflow.graders.code.numeric.fragments import WORDS_AFTER
 from judgeflow.graders.code.numeric.reading import SCALES
 
@@ -21,12 +21,7 @@ _UNIT = regex.compile(
 _IN_BRACKETS = r"(\((?:[^()]|(?1))*\))"
 _REPEATING = regex.compile(r"(?<![\d.])(\d{0,50})\.(\d{0,50})\\(?:overline|bar) *\{(\d{1,50})\}")
 
-
-def _compiled(*spellings: tuple[str, str]) -> "list[tuple[regex.Pattern[str], str]]":
-    return [(regex.compile(pattern), replacement) for pattern, replacement in spellings]
-
-
-_BEFORE_THE_UNIT = _compiled(
+_BEFORE_THE_UNIT = replacements(
     (r"(?<!\\right|\.)\.$|^(?:\\approx|≈)|\\[bB]igg?[lr]?(?![a-z])", ""),
     (r"^\\(?:text|math)(?:bf)?\{ *\([A-E]\)(?:\\? )*\}(?:\\? )*(?=\S)", ""),  # a contest's "(C) 18"
     (r"^\\(?:text|math)bf\{\(?(-?[\d.,]+)\)?\}$", r"\1"),
@@ -35,7 +30,7 @@ _BEFORE_THE_UNIT = _compiled(
     (rf"\^\{{(?:{_TEXT})?(?:st|nd|rd|th)\}}+", ""),
     *((rf"(?<=\d) *(?:{_TEXT} *{word}s? *\}}|{word}s?\b)", rf"\\times 10^{{{n}}}") for word, n in SCALES.items()),
 )
-_AFTER_THE_UNIT = _compiled(
+_AFTER_THE_UNIT = replacements(
     (r"(?<![\w./^])(\d+) (\d+)/(\d+)", r"\1\\frac{\2}{\3}"),  # 11 5/6
     (r"^(-?[\d.]+)[eE]([-+]?\d+)$", r"\1\\times 10^{\2}"),  # 1e-7
     (r"(?<![_^]\d*)(?<=\d) ?(?=\(\d)", r"\\cdot "),  # or 2(3) is 5

@@ -4,6 +4,7 @@ It must read what `reading.py` reads, which has the rest. The patterns are ancho
 DuckDB looks at a byte at most once, and stops early.
 """
 
+from judgeflow.graders.code.boxes import OPENS_A_BOX
 from judgeflow.graders.code.numeric.fragments import LARGER_UNITS, WORDS_AFTER, WORDS_BEFORE
 from judgeflow.graders.code.numeric.reading import CURRENCY_CODES, MINUS_WORDS, SCALES, UUID
 from judgeflow.graders.scan import Check
@@ -37,7 +38,6 @@ _JOINS = rf"^\s?(?:and|or|to|{LARGER_UNITS}) "
 _ENDS_IN_A_NUMBER = r"[\pN%$}](?: ?[a-z]+)?,?$"
 _OPENING = rf"^\PN*{_PLAIN}%?(?:,? {_WORD}[ .,\n]|\.? *(?:\n|$)|\. )"
 _MAY_GO_ON = rf"\d%?,? (?:and|or|{LARGER_UNITS}|{CURRENCY_CODES})\W$|\d%?, \w\W$"
-_A_BOX = r"\\(?:boxed|fbox|framebox)"
 
 
 def last_plain_number(check: Check, text: str) -> tuple[str, str]:
@@ -45,11 +45,11 @@ def last_plain_number(check: Check, text: str) -> tuple[str, str]:
     tail = check.let(f"regexp_extract({text}, {literal(_TAIL)})")
     head = check.let(f"regexp_extract({tail}, {literal(_HEAD)})")
     can_tell = f"""CASE WHEN {head} = '' THEN {tail} <> ''
-        WHEN {head} ^@ '\\' THEN NOT regexp_matches({text}, {literal(f"(?s){_A_BOX}.*{_A_BOX}")})
+        WHEN {head} ^@ '\\' THEN NOT regexp_matches({text}, {literal(f"(?s){OPENS_A_BOX}.*{OPENS_A_BOX}")})
         WHEN regexp_matches({tail}, {literal(_HAS_A_TELLING_WORD)}) THEN false
         WHEN regexp_matches({tail}, {literal(_JOINS)})
             AND regexp_matches(left({text}, -length({tail})), {literal(_ENDS_IN_A_NUMBER)}) THEN false
-        WHEN contains({text}, '\\') THEN NOT regexp_matches({text}, {literal(_A_BOX)}) ELSE true END"""
+        WHEN contains({text}, '\\') THEN NOT regexp_matches({text}, {literal(OPENS_A_BOX)}) ELSE true END"""
     return can_tell, _bare(check.let(f"nullif(regexp_extract({head}, {literal(_PLAIN + '$')}), '')"))
 
 
@@ -57,7 +57,7 @@ def first_plain_number(check: Check, text: str) -> tuple[str, str]:
     """The first number is the last of the text's opening, which ends one word after it."""
     opening = check.let(f"regexp_extract({text}, {literal(_OPENING)})")
     can_tell, number = last_plain_number(check, opening)
-    goes_on = f"regexp_matches({opening}, {literal(_MAY_GO_ON)}) OR regexp_matches({text}, {literal(_A_BOX)})"
+    goes_on = f"regexp_matches({opening}, {literal(_MAY_GO_ON)}) OR regexp_matches({text}, {literal(OPENS_A_BOX)})"
     return f"({can_tell}) AND {number} IS NOT NULL AND NOT ({goes_on})", number
 
 
