@@ -1,5 +1,6 @@
 """`engine.evaluate`, and the promise that a version's verdicts come from that version alone."""
 
+import numpy as np
 import pytest
 
 import judgeflow
@@ -84,6 +85,19 @@ def test_values_that_are_not_text_are_graded_as_they_are_from_a_file(user, kind)
     user.write("graders/direct.yaml", f"kind: {kind}")
     direct = engine.evaluate(engine.load(user.folder, "direct"), [Trace(**row) for row in rows])
     assert [one.outcome or "error" for one in direct] == stored and stored[:2] == ["pass", "fail"]
+
+
+def test_values_as_a_data_frame_holds_them(bare):
+    bare.add_outputs(
+        ("18", np.array(["17", "18"])),
+        ("18", np.int64(18)),
+        (b"18", "18"),
+        ("18", 18.0),
+        ("18.0", 18.0),
+        ("18", float("nan")),
+        (float("nan"), "18"),
+    )
+    assert bare.states("{kind: exact}") == ["pass"] * 5 + ["error"] * 2
 
 
 def test_bad_limits_and_repeated_ids_are_refused(bare):

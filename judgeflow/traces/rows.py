@@ -1,7 +1,11 @@
 """A trace as a row of columns, and back."""
 
 import json
+from collections.abc import Iterable
+from numbers import Number
+from typing import Any
 
+from judgeflow.json_text import compact_text
 from judgeflow.schemas.records import Step, Trace
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Row
@@ -47,7 +51,7 @@ def as_trace_row(trace: Trace) -> TraceRow:
         content_hash=trace.content_hash,
         input=_text(trace.input),
         output=_text(trace.output),
-        reference=_references(trace.reference),
+        reference=_references(trace.reference, _text(trace.output)),
         messages=_json(trace.messages),
         steps=trace.steps,
         state=_json(trace.state),
@@ -59,14 +63,18 @@ def as_trace_row(trace: Trace) -> TraceRow:
     )
 
 
-def _references(given: object) -> list[str] | None:
-    """A list is several references, as it is in a file."""
-    each = given if isinstance(given, list | tuple) else [given]
-    return [text for one in each if (text := _text(one)) is not None] or None
+def _references(given: object, output: str | None) -> list[str] | None:
+    """As in a file, a list is several references, and 4.0 keeps its point if the output has it too."""
+    each = given if isinstance(given, Iterable) and not isinstance(given, str | bytes | dict) else [given]
+    texts = [output if isinstance(one, float) and str(one) == output else _text(one) for one in each]
+    return [text for text in texts if text is not None] or None
 
 
-def _text(value: object) -> str | None:
-    return value if isinstance(value, str) else _json(value)
+def _text(value: Any) -> str | None:
+    """pandas writes NaN for "no value", and 4.0 for the 4 in a column that has a gap."""
+    if isinstance(value, Number) and not isinstance(value, bool):
+        return None if value != value else str(value).removesuffix(".0")
+    return value.decode() if isinstance(value, bytes) else compact_text(value)
 
 
 def _json(value: object) -> str | None:
