@@ -1,4 +1,4 @@
-"""Prefect flows to run, serve and deploy. Each takes the project's folder first, and then its command's options."""
+"""Prefect flows to run, serve and deploy. Each takes the project's folder or URL, and its command's options."""
 
 from importlib import import_module
 from typing import Any

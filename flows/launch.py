@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast, get_type_hints
 
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.progress import warn
+from judgeflow.project.bundle import opened_project
 from judgeflow.project.machine import Machine
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.declaring import Options, parameters_of
@@ -26,7 +27,7 @@ def options_of(pipeline: Callable[[Workspace, Chosen], Any]) -> type[Chosen]:
 
 @cache
 def as_flow(pipeline: Callable[[Workspace, Any], Any]) -> "Flow[..., Any]":
-    """Its parameters are the project's folder and the pipeline's options, which are checked as a command's are."""
+    """Its parameters are the project's folder or URL, and the pipeline's options, checked as a command's are."""
     prepare_prefect()
     from prefect import flow
 
@@ -37,8 +38,8 @@ def as_flow(pipeline: Callable[[Workspace, Any], Any]) -> "Flow[..., Any]":
 
     def body(*args: Any, **kwargs: Any) -> Any:
         given = signature.bind(*args, **kwargs).arguments
-        workspace = Workspace(given.pop("project"))
-        return _run(pipeline, workspace, options(**given))
+        with opened_project(given.pop("project")) as workspace:
+            return _run(pipeline, workspace, options(**given))
 
     # A deployment finds its flow by this module and name, and there it is the Flow, not the bare function.
     body.__module__, body.__doc__ = "judgeflow.flows", pipeline.__doc__
@@ -67,7 +68,7 @@ def launch(
     with temporary_settings({PREFECT_API_URL: server} if server else {}):
         if server:
             check_server(server)
-        return cast(Returned, flow(str(workspace.root), **vars(options)))
+        return cast(Returned, flow(workspace.address, **vars(options)))
 
 
 def _run(pipeline: Callable[[Workspace, Chosen], Returned], workspace: Workspace, options: Chosen) -> Returned:

@@ -17,7 +17,8 @@ from judgeflow.tasks.recording import step
 from judgeflow.tasks.steps import grade_traces, pin_version, publish_artifact, read_status
 from judgeflow.trust.calibrate import Measuring, measure_agreement
 from judgeflow.trust.contradiction import disputed_traces
-from judgeflow.trust.leaks import check_leaks
+from judgeflow.trust.leaks import check_examples, check_leaks
+from judgeflow.trust.locked import allow_certifying
 from judgeflow.trust.notices import send_notices
 from judgeflow.trust.revalidation import covered, flips
 from judgeflow.trust.slices import broken_down
@@ -55,6 +56,7 @@ def calibrate(workspace: Workspace, options: CalibrateOptions) -> Calibration:
 
 def certify(workspace: Workspace, options: CertifyOptions) -> Calibration:
     """Measure a grader on the test split, which grants trust if it passes the gate."""
+    allow_certifying(workspace, options.grader, replace_lock=options.replace_lock)
     with working(workspace):
         grader = _split_and_pin(workspace, options.grader)
         result, _ = _Meter(workspace, options).measure(grader, Measuring("test", renew=options.renew))
@@ -68,6 +70,8 @@ def revalidate(workspace: Workspace, options: RevalidateOptions) -> list[Revalid
             names = covered(workspace, options.grader)
         else:
             names = [status.grader for status in checked_statuses(workspace) if status.trust == "lapsed"]
+        for name in names:
+            allow_certifying(workspace, name, replace_lock=options.replace_lock)
         graders, meter = [_split_and_pin(workspace, name) for name in names], _Meter(workspace, options)
         try:
             return [_revalidate(workspace, grader, meter) for grader in graders]
@@ -87,6 +91,7 @@ class _Meter:
         self._workspace, self._concurrency, self._budget = workspace, options.concurrency, Budget.of(options.budget)
 
     def measure(self, grader: AnyGrader, measuring: Measuring) -> tuple[Calibration, list[Item]]:
+        check_examples(self._workspace, grader)
         step(check_leaks)(self._workspace, grader)
         if self._grade(grader, measuring.split).model_changed:
             self._grade(grader, measuring.split)  # another model answers now, so the older verdicts were set aside

@@ -48,6 +48,10 @@ class CannotWrite(JudgeflowError):
     """A disk is full or read-only. What the store held is whole."""
 
 
+class Unreachable(CannotWrite):
+    """A shared store's server did not answer for as long as it was tried."""
+
+
 class StoreDamaged(JudgeflowError):
     """Some of the store's files are missing or broken, so no answer from it can be relied on."""
 
@@ -70,6 +74,13 @@ class Overtaken(JudgeflowError):
 
 class Swept(Overtaken):
     """A writer that could not see this one's lock took its scratch folder for a dead one's, and deleted it."""
+
+
+class LeaseLost(Overtaken):
+    """This process was paused or cut off for longer than its lease, and another has ended the lease."""
+
+    def __str__(self) -> str:
+        return "This command was paused or cut off for longer than its lease, so another may have taken over its work."
 
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -137,6 +137,10 @@ class Why(Enum):
     EXAMPLES_LAPSE = auto()
     AS_SAID = auto()
     CHANGED_SINCE_LOCK = auto()
+    CERTIFIED_ELSEWHERE = auto()
+    LOCK_LACKS_RATES = auto()
+    EXPORTED_UNDER_OTHER_RULE = auto()
+    SPLIT_COLUMN_UNUSED = auto()
     STRICTER_THAN_LOCK = auto()
     NOT_TRUSTED = auto()
 

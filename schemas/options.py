@@ -18,7 +18,7 @@ from judgeflow.schemas.declaring import (
     two_names,
     whole_number,
 )
-from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.names import DEFAULT_CRITERION, DEFAULT_PUBLISHED
 
 if TYPE_CHECKING:
     from judgeflow.schemas.results import Reviewing, Serving
@@ -54,6 +54,7 @@ _Under = Annotated[str | None, Option("Default: the project's only one.", "GRADE
 _RunsBy = Annotated[str | None, Option("The runs are values of this column, not datasets.", "COLUMN")]
 _Within = Annotated[str | None, Option("Only this dataset's traces.", "NAME")]
 _Markdown = Annotated[PathLike | None, Option("Write a summary for a pull request.", "FILE")]
+_ReplaceLock = Annotated[bool, Option("Replace another store's certificate in judgeflow.lock.")]
 _Force = Annotated[bool, Option("Overwrite the file.")]
 _Sheet = Annotated[PathLike, argument("FILE", "xlsx, CSV, JSON Lines, JSON or Parquet.")]
 _Table = Annotated[Any, argument("FILE", "A table: a file, a folder, a glob, or - for standard input.")]
@@ -173,6 +174,17 @@ class ForgetOptions(Options):
 
 
 @dataclass(frozen=True)
+class MoveStoreOptions(Options):
+    url: Annotated[PathLike, argument("URL", "s3://, gs://, az://, a shared folder, or `local` for the project's own.")]
+
+
+@dataclass(frozen=True)
+class PublishFilesOptions(Options):
+    _: KW_ONLY
+    name: Annotated[str, Option("What to call them, such as the branch.", "NAME")] = DEFAULT_PUBLISHED
+
+
+@dataclass(frozen=True)
 class DoctorOptions(Options):
     grader: Annotated[str | None, argument("GRADER", "Instead, try this grader's judges on a few tiny traces.")] = None
     _: KW_ONLY
@@ -289,6 +301,7 @@ class CertifyOptions(Options):
     renew: Annotated[bool, Option("Before expiry, use only labels given since the last certificate.")] = False
     concurrency: _Concurrency = None
     budget: _Budget = None
+    replace_lock: _ReplaceLock = False
 
 
 @dataclass(frozen=True)
@@ -297,6 +310,12 @@ class RevalidateOptions(Options):
     _: KW_ONLY
     concurrency: _Concurrency = None
     budget: _Budget = None
+    replace_lock: _ReplaceLock = False
+
+
+@dataclass(frozen=True)
+class PinExamplesOptions(Options):
+    grader: Annotated[str, argument("GRADER", "A judge with examples, or a stack that holds some.")]
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,19 @@ class Redaction(Config):
     )
 
 
+def _long_enough(text: str) -> str:
+    if parse_duration(text).total_seconds() < 1:
+        raise ValueError("give at least 1s")
+    return text
+
+
 class ProjectConfig(Config):
+    store: str | None = Field(
+        default=None, description="A bucket or a shared folder, such as `s3://evals/agent`. Default: `.judgeflow`"
+    )
+    store_lease: Annotated[Duration, AfterValidator(_long_enough)] = Field(
+        default="30s", description="How long a shared store waits for a command that has died"
+    )
     split: SplitShares = SplitShares()
     trust: TrustPolicy = TrustPolicy()
     prices: dict[str, Price] = Field(default={}, description="By model id. They override the built-in table")

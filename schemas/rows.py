@@ -172,6 +172,22 @@ class SplitRow:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LookRow:
+    """A calibration in another store used this trace's label. It came with exported labels."""
+
+    calibration_id: Name
+    trace_id: Name
+    version: Name
+    criterion: Name
+    rule_hash: Name
+    split: Name
+    gate: Name
+    label_outcome: Name
+    created_at: datetime
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
 class MemberVersion:
     stage: Name
     grader: Name

@@ -1,4 +1,4 @@
-"""The public tasks. `project` is a folder, and `grader` a name or `name@version`."""
+"""The public tasks. `project` is a folder or a published project's URL, and `grader` a name or `name@version`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +7,14 @@ from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection, check_columns
 from judgeflow.graders.load import load_grader
 from judgeflow.labels import splits
+from judgeflow.project.bundle import opened_project
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.budget import Budget
 from judgeflow.schemas.options import CalibrateOptions, GradeOptions
 from judgeflow.schemas.results import Calibration, Graded, Splits
 from judgeflow.tasks import steps
 from judgeflow.trust import calibrate, leaks
+from judgeflow.trust.locked import allow_certifying
 from judgeflow.trust.slices import broken_down
 
 
@@ -30,8 +32,8 @@ def pin_version(project: str, grader: str) -> str:
 
 def check_leaks(project: str, grader: str) -> None:
     """Stop if the grader's prompt quotes a dev or test trace."""
-    workspace = Workspace(project)
-    leaks.check_leaks(workspace, load_grader(workspace, grader))
+    with opened_project(project) as workspace:
+        leaks.check_leaks(workspace, load_grader(workspace, grader))
 
 
 def grade_traces(
@@ -58,6 +60,8 @@ def measure_agreement(
         CalibrateOptions.check(split=split)
     with _in_turn(project) as workspace:
         check_columns(workspace, by)
+        if split == "test":
+            allow_certifying(workspace, grader, replace_lock=False)
         result, items = calibrate.measure_agreement(
             workspace, load_grader(workspace, grader), calibrate.Measuring(split, renew, revalidating)
         )
@@ -66,6 +70,5 @@ def measure_agreement(
 
 @contextmanager
 def _in_turn(project: str) -> Iterator[Workspace]:
-    workspace = Workspace(project)
-    with workspace.store.turn():
+    with opened_project(project) as workspace, workspace.store.turn():
         yield workspace

@@ -7,6 +7,10 @@ from hypothesis import settings
 
 from support.bare import Bare
 from support.model_server import KEY, ModelServer
+from support.prefect_server import running_prefect
+from support.relay import Relay
+from support.seaweed import Seaweed
+from support.sharing import Shared
 from support.user import User
 from support.webhook import Webhook
 
@@ -17,8 +21,9 @@ settings.load_profile("seeded")
 
 CERTIFICATES = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if name in os.environ}
 
-# No test may reach a hosted model or someone's own Prefect server.
-for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "CLAUDE", "OPENAI_", "PREFECT_"))]:
+# No test may reach a hosted model or someone's own Prefect server or bucket.
+_OF_SERVICES = ("ANTHROPIC_", "AWS_", "AZURE_", "CLAUDE", "GOOGLE_", "OPENAI_", "PREFECT_")
+for name in [name for name in os.environ if name.startswith(_OF_SERVICES)]:
     del os.environ[name]
 
 # Queries this small are quicker on one core than shared out, so each worker keeps to its own. CI leaves them free.
@@ -76,6 +81,44 @@ def webhook(monkeypatch):
     monkeypatch.setenv("HOOK", server.url)
     yield server
     server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def prefect(tmp_path_factory, model_server):
+    with running_prefect(tmp_path_factory.mktemp("prefect")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed_server(tmp_path_factory):
+    if not os.environ.get("JUDGEFLOW_TEST_WEED"):
+        pytest.skip("JUDGEFLOW_TEST_WEED does not name SeaweedFS's program")
+    server = Seaweed(os.environ["JUDGEFLOW_TEST_WEED"], tmp_path_factory.mktemp("seaweed"))
+    yield server
+    server.kill()
+
+
+@pytest.fixture
+def seaweed(seaweed_server, monkeypatch):
+    for name, value in seaweed_server.environment().items():
+        monkeypatch.setenv(name, value)
+    return seaweed_server
+
+
+@pytest.fixture
+def relay(seaweed, monkeypatch):
+    server = Relay(seaweed.port)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.port}")
+    yield server
+    server.shutdown()
+
+
+@pytest.fixture(params=["folder", "bucket"])
+def shared(request, tmp_path_factory):
+    if request.param == "folder":
+        return Shared(str(tmp_path_factory.mktemp("mounted") / "store"))
+    seaweed = request.getfixturevalue("seaweed")
+    return Shared(seaweed.new_url(), seaweed)
 
 
 @pytest.fixture

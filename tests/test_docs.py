@@ -115,3 +115,8 @@ def test_every_example_of_a_grader_answers(tmp_path, api):
             assert outcomes - {None, "fail"} or grader.name == "procedure", grader.name
     kinds = json.loads(user.read(".judgeflow/schemas/grader.json"))["properties"]["kind"]["enum"]
     assert set(kinds) - {grader.config.kind for grader in graders} == {"recorded"}
+
+
+def test_the_page_for_a_team(certified, seaweed):
+    certified.write("graders/qa.yaml", certified.read("graders/j.yaml") + "examples: 4\n")
+    follow(certified, "team.md")

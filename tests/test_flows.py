@@ -1,12 +1,8 @@
 """The flows on a real Prefect server, and the main job on real input."""
 
 import json
-import os
-import socket
 import subprocess
 import sys
-from contextlib import suppress
-from urllib.request import Request, urlopen
 
 import pytest
 
@@ -15,47 +11,6 @@ from support.model_server import message, user_text, verdict
 from support.user import counts, wait_for
 
 pytestmark = pytest.mark.xdist_group("prefect")
-
-
-class Prefect:
-    def __init__(self, port, home):
-        self.url = f"http://127.0.0.1:{port}/api"
-        quiet = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
-        self.env = {**os.environ, **quiet, "PREFECT_HOME": str(home), "PREFECT_API_URL": self.url}
-
-    def is_up(self):
-        with suppress(OSError):
-            return urlopen(f"{self.url}/health").status == 200
-
-    def latest(self, things):
-        request = Request(f"{self.url}/{things}/filter", b"{}", {"Content-Type": "application/json"})
-        return sorted(json.load(urlopen(request)), key=lambda thing: thing["created"], reverse=True)
-
-
-@pytest.fixture(scope="module")
-def prefect(tmp_path_factory, model_server):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = Prefect(port, tmp_path_factory.mktemp("prefect"))
-    command = [
-        sys.executable,
-        "-m",
-        "prefect",
-        "server",
-        "start",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--no-ui",
-    ]
-    with subprocess.Popen(command, env=server.env, stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for(server.is_up, 180)
-            yield server
-        finally:
-            process.terminate()
 
 
 def assert_gpt4_on_nq301(result):

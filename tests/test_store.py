@@ -11,7 +11,7 @@ import duckdb
 import pytest
 
 import judgeflow
-from judgeflow.store.folder import StoreFolder
+from judgeflow.store.own_folder import OwnFolder
 from support.model_server import user_text, verdict
 from support.released import STAND_IN
 from support.user import wait_for
@@ -132,6 +132,6 @@ def test_a_program_that_runs_many_commands_keeps_no_store_or_user_code_from_them
 
     gc.collect()
     # Each would hold a DuckDB, with its memory and its threads.
-    stores = [one.path for one in gc.get_objects() if type(one) is StoreFolder]
+    stores = [one.path for one in gc.get_objects() if type(one) is OwnFolder]
     assert certified.folder / ".judgeflow" not in stores
     assert user_modules() <= before

@@ -11,7 +11,7 @@ from judgeflow.schemas.lock import LockedVersion
 from judgeflow.schemas.results import Calibration
 from judgeflow.stats.intervals import Interval
 from judgeflow.trust.history import History, Identity, Measurement, window_of
-from judgeflow.trust.lock import locked_standing
+from judgeflow.trust.locked import locked_standing
 from judgeflow.trust.looks import Look, Looks
 from judgeflow.trust.windows import Alarm, LabelWindow
 

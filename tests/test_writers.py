@@ -184,7 +184,7 @@ def test_nor_does_a_sweep_that_cannot_see_its_lock_cost_a_writer_its_drafts(user
 
 def test_an_erasure_that_waits_for_a_long_run_lets_others_work_meanwhile(user, monkeypatch):
     user.add_labelled(2, 0)
-    monkeypatch.setattr(locks, "_GATE_SHUT_SECONDS", 0.2)
+    monkeypatch.setattr(locks, "GATE_SHUT_SECONDS", 0.2)
     with ThreadPoolExecutor() as pool:
         with Workspace(user.folder).store.turn():
             forgetting = pool.submit(judgeflow.Project(user.folder).forget, "t000")

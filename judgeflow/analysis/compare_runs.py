@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from judgeflow.analysis.correcting import Corrected, ErrorRates, Population
+from judgeflow.analysis.correcting import Corrected, Population
 from judgeflow.analysis.estimate import Estimator
 from judgeflow.analysis.limits import Differences, differences_from, to_settle, what_to_expect
 from judgeflow.analysis.pair_samples import read_pairs
 from judgeflow.analysis.pairs import Paired, paired_difference
 from judgeflow.analysis.runs import Counts, Runs, count_by_task, distinct, distrust, load_run, stated, trials_lacking
 from judgeflow.graders.base import AnyGrader
+from judgeflow.labels.error_rates import ErrorRates
 from judgeflow.labels.reading import read_seen, task_sql
 from judgeflow.labels.undrawn import waiting_sample
 from judgeflow.project.workspace import Workspace
@@ -26,9 +27,7 @@ from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.paired import mean_change
 from judgeflow.stats.pass_rate import unblurred
-from judgeflow.store.calibrations import items_used
 from judgeflow.store.snapshot import Snapshot
-from judgeflow.trust.history import read_history
 from judgeflow.trust.status import status_of
 
 # Two samples of live traffic share a few inputs by chance.
@@ -131,7 +130,7 @@ class Comparer:
             f"(FROM a_whole UNION ALL FROM b_whole) WHERE {labelled}", name=self._grader.config.criterion
         ):
             return Differences(assumed)
-        own = [ErrorRates.within(population, self._estimator.items) for population in self._populations]
+        own = [ErrorRates.within(one.choices, self._estimator.vouchers.items, one.tasks) for one in self._populations]
         return differences_from(assumed, self._on_each, own, self._certified_rates, self._paired)
 
     def cautions(self, by_labels: bool) -> list[Reason]:
@@ -139,6 +138,8 @@ class Comparer:
         notes = [Reason(Why.TASKS_ON_ONE_SIDE, tasks=self._on_one_side)] if self._on_one_side else []
         if self._may_be_traffic:
             notes.append(Reason(Why.MAY_BE_TRAFFIC))
+        if self._estimator.vouchers.lock_lacks_rates and not by_labels:
+            notes.append(Reason(Why.LOCK_LACKS_RATES))
         if found.is_refuted:
             notes.append(Reason(Why.ERRS_UNALIKE))
         if by_labels and found.are_paired and self._paired and self._paired.skipped:
@@ -205,12 +206,7 @@ class Comparer:
 
     @cached_property
     def _certified_rates(self) -> ErrorRates | None:
-        certificate = read_history(self._snapshot, self._grader).certificate() if self._grader.needs_trust else None
-        if certificate is None:
-            return None
-        return ErrorRates.as_weighed(
-            items_used(self._snapshot, certificate.result.calibration_id), self._estimator.tasks
-        )
+        return self._estimator.vouchers.certified_rates() if self._grader.needs_trust else None
 
     @cached_property
     def _populations(self) -> list[Population]:
@@ -234,7 +230,7 @@ class Comparer:
         snapshot, criterion = self._snapshot, self._grader.config.criterion
         samples = snapshot.read(SampleRow, criterion=criterion, compares=self._runs.key(snapshot))
         return paired_difference(
-            read_pairs(snapshot), samples, read_seen(snapshot, criterion), self._estimator.tuned_on
+            read_pairs(snapshot), samples, read_seen(snapshot, criterion), self._estimator.vouchers.tuned_on
         )
 
 

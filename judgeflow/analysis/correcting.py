@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from judgeflow.analysis.sizing import Outlook, outlook_of
-from judgeflow.labels.evidence import Choice, Cover, Region, Traffic, Weight, draw_weights, stand_for
-from judgeflow.labels.items import Tasks, effective_rate, weighted
+from judgeflow.labels.error_rates import FEWEST_OWN_LABELS, ErrorRates
+from judgeflow.labels.evidence import Choice, Cover, Region, Traffic, Weight, stand_for
+from judgeflow.labels.items import Tasks
 from judgeflow.schemas.decisions import Reason, Why
-from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Confusion, Rate
 from judgeflow.stats.intervals import Interval, mean_of
 from judgeflow.stats.pass_rate import NOTHING, Known, PostStratified, RoganGladen, Unanswerable
@@ -17,7 +17,6 @@ from judgeflow.stats.tasks import deflated, effect_of_repeats
 
 _VERDICTS = ("pass", "fail", "error")
 _OTHER = {"pass": "fail", "fail": "pass"}
-FEWEST_OWN_LABELS = 10
 _LABELS_TO_STAND_ALONE, _OF_EACH_VERDICT = 20, 2
 # Up to this share of uncovered traces is allowed for in the interval, with no assumption about it.
 _SMALL_SHARE = 0.02
@@ -31,38 +30,6 @@ class Population:
     choices: Mapping[str, Choice]
     independent: float
     tasks: Tasks
-
-
-@dataclass(frozen=True)
-class ErrorRates:
-    """A grader's, on labels from anywhere, for the traces that no label stands for."""
-
-    tpr: Rate = NOTHING
-    tnr: Rate = NOTHING
-    labels: int = 0
-    are_picked: bool = False
-
-    @classmethod
-    def of(cls, items: Iterable[Item], choices: Mapping[str, Choice], tasks: Tasks) -> "ErrorRates":
-        """From the labels that were drawn, if there are enough of each class."""
-        answered = [item for item in items if item.outcome]
-        drawn = [item for item in answered if choices[item.trace_id].shows_error_rates]
-        classes = Counter(item.label_outcome for item in drawn)
-        used = drawn if min(classes["pass"], classes["fail"]) >= FEWEST_OWN_LABELS else answered
-        used = weighted(used, draw_weights(choices[item.trace_id] for item in used))
-        return replace(cls.as_weighed(used, tasks), are_picked=len(used) > len(drawn))
-
-    @classmethod
-    def as_weighed(cls, items: Iterable[Item], tasks: Tasks) -> "ErrorRates":
-        answered = [item for item in items if item.outcome]
-        return cls(effective_rate(answered, "pass", tasks), effective_rate(answered, "fail", tasks), len(answered))
-
-    @classmethod
-    def within(cls, population: Population, items: Iterable[Item]) -> "ErrorRates | None":
-        """On the labels that were drawn from it, if it has more than a few."""
-        choices = population.choices
-        own = [item for item in items if item.trace_id in choices and choices[item.trace_id].is_drawn]
-        return cls.of(own, choices, population.tasks) if len(own) >= FEWEST_OWN_LABELS else None
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from judgeflow.analysis.correcting import Corrected, ErrorRates, Population, corrected
+from judgeflow.analysis.correcting import Corrected, Population, corrected
 from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, load_run, stated
 from judgeflow.engine.selection import Selection, column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.labels.evidence import BY_VERDICT, Choice
-from judgeflow.labels.items import gather
-from judgeflow.labels.reading import Census, read_choices, read_tasks, task_sql
-from judgeflow.labels.splits import ANY_SPLIT
+from judgeflow.labels.evidence import Choice
+from judgeflow.labels.reading import Census, task_sql
 from judgeflow.labels.undrawn import undrawn
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, sentences, words
@@ -25,9 +23,8 @@ from judgeflow.stats.planning import in_tens
 from judgeflow.stats.tasks import clustered
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.advice import sample_from
-from judgeflow.trust.history import read_history
-from judgeflow.trust.leaks import check_leaks
 from judgeflow.trust.status import status_of
+from judgeflow.trust.vouching import Vouchers
 
 _MOST_SLICES = 200
 _PRECISION, _WIDEST = 0.05, 0.9
@@ -70,17 +67,9 @@ class Estimator:
     """Its methods take the name of a table from `load_run`, and a condition on it."""
 
     def __init__(self, snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, task: str | None) -> None:
-        self._snapshot, self._grader, criterion = snapshot, grader, grader.config.criterion
-        self._alarm = read_history(snapshot, grader).traffic_alarm
-        self.choices = read_choices(snapshot, criterion, grader.name)
-        self._census, self.tasks = Census(snapshot, self.choices), read_tasks(snapshot, self.choices, task)
-        labelled = gather(snapshot, grader, criterion, ANY_SPLIT)
-        self.tuned_on = self._tuned_on()
-        has_examples = any(one.sources.definition.examples for one in grader.with_members)
-        if check_leaks(workspace, grader) or has_examples:
-            self.tuned_on |= {item.trace_id for item in labelled if item.split == "train"}
-        self.items = [item for item in labelled if item.trace_id not in self.tuned_on]
-        self._left_out = len(labelled) - len(self.items)
+        self._snapshot, self._grader = snapshot, grader
+        self.vouchers = Vouchers(snapshot, workspace, grader, task)
+        self._census = Census(snapshot, self.vouchers.choices)
 
     def pass_rate(self, run: str, where: str = "true", *, as_a_gate: bool = False) -> tuple[PassRate, Corrected | None]:
         """A gate takes a check that needs no trust at its word, and can use labels however poor the grader is."""
@@ -89,14 +78,14 @@ class Estimator:
         notes = _cautions(counts)
         if counts.observed is None:
             return seen.model_copy(update={"notes": [words(Reason(Why.ANSWERED_NONE))]}), None
-        if not self._grader.needs_trust and (as_a_gate or not self.items):
+        if not self._grader.needs_trust and (as_a_gate or not self.vouchers.has_labels):
             update = {"pass_rate": stated(_as_observed(counts)), "method": "observed", "notes": sentences(notes)}
             return seen.model_copy(update=update), None
         found = self.corrected(self.population(run, where))
         if not as_a_gate:
             found = unless_useless(found)
-        if self._left_out:
-            notes.append(Reason(Why.TUNED_ON, labels=self._left_out))
+        if self.vouchers.left_out:
+            notes.append(Reason(Why.TUNED_ON, labels=self.vouchers.left_out))
         draw = _to_precision(found, by_verdict=self.can_draw_by_verdict(run))
         described = {
             "pass_rate": stated(found.interval),
@@ -110,7 +99,7 @@ class Estimator:
 
     def against_its_word(self, run: str, name: str) -> list[Reason]:
         """For a check that needs no trust, if the labels drawn from the run give another pass rate."""
-        if self._grader.needs_trust or not self.items:
+        if self._grader.needs_trust or not self.vouchers.items:
             return []
         observed, found = count_by_task(self._snapshot, run).observed, self.corrected(self.population(run))
         if observed is None or found.is_assumed or not found.interval:
@@ -127,18 +116,16 @@ class Estimator:
         if (scale := self._snapshot.count(source) / counts.traces) > 1:
             traffic = Counter({place: round(scale * count) for place, count in traffic.items()})
         independent = clustered(counts.hits, counts.answered + counts.errors).total
-        return Population(traffic, with_tuned_as_picked(choices, self.tuned_on), independent, self.tasks)
+        return Population(
+            traffic, with_tuned_as_picked(choices, self.vouchers.tuned_on), independent, self.vouchers.tasks
+        )
 
     def corrected(self, population: Population, without: Collection[str] = ()) -> Corrected:
-        """Error rates come from no label in `without`. For traffic under an alarm, they come from that traffic."""
-        items = [
-            item for item in self.items if item.trace_id not in without and _can_be_weighed(self.choices[item.trace_id])
-        ]
-        alarm = self._alarm
-        if alarm and any(place.dataset == alarm.dataset for place in population.traffic):
-            on_it = [item for item in items if alarm.concerns(self.choices[item.trace_id].place)]
-            items = on_it if alarm.is_kin or any(item.outcome for item in on_it) else items
-        return corrected(population, ErrorRates.of(items, self.choices, self.tasks))
+        """Error rates come from no label in `without`."""
+        found = corrected(population, self.vouchers.rates({place.dataset for place in population.traffic}, without))
+        if found.refusal and self.vouchers.lock_lacks_rates:
+            return replace(found, refusal=Reason(Why.LOCK_LACKS_RATES))
+        return found
 
     def can_draw_by_verdict(self, run: str) -> bool:
         return not self._snapshot.count(f"{run}_whole WHERE ungraded")
@@ -158,21 +145,6 @@ class Estimator:
             snapshot, dataset, criterion, replace(draw, size=min(draw.size, room)), self._grader.reference
         )
         return step if room or step.action is Action.REVIEW else None
-
-    def _tuned_on(self) -> set[str]:
-        """Train and dev traces that a calibration had shown by the time that this version, or a member, was written."""
-        found = self._snapshot.rows(
-            """
-            SELECT DISTINCT i.trace_id FROM calibrations JOIN calibration_items i USING (calibration_id)
-            WHERE i.split <> 'test' AND criterion = $criterion AND (grader = $name OR NOT $is_outside)
-                AND created_at < (SELECT coalesce(min(created_at), now()) FROM graders WHERE version = $version)
-            """,
-            criterion=self._grader.config.criterion,
-            name=self._grader.name,
-            version=self._grader.version,
-            is_outside=self._grader.is_imported,
-        )
-        return {row["trace_id"] for row in found}
 
 
 def with_tuned_as_picked(choices: Mapping[str, Choice], tuned_on: Collection[str]) -> dict[str, Choice]:
@@ -197,10 +169,6 @@ def _is_precise(found: Corrected) -> bool:
 def _to_precision(found: Corrected, *, by_verdict: bool) -> Draw | None:
     draw = found.outlook.cheapest(_PRECISION / Z, by_verdict=by_verdict)
     return draw and replace(draw, size=min(max(draw.size, _FEWEST_TO_ASK_FOR), found.outlook.room))
-
-
-def _can_be_weighed(choice: Choice) -> bool:
-    return choice.sampling != BY_VERDICT or choice.is_drawn
 
 
 def _as_observed(counts: Counts) -> Interval:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal
 
-from judgeflow.analysis.correcting import Corrected, ErrorRates
+from judgeflow.analysis.correcting import Corrected
 from judgeflow.analysis.pairs import Paired
 from judgeflow.analysis.sizing import Outlook
+from judgeflow.labels.error_rates import ErrorRates
 from judgeflow.schemas.decisions import Action, Draw, NextStep, Reason, Why
 from judgeflow.stats.intervals import Interval, minus
 from judgeflow.stats.pass_rate import limits_of

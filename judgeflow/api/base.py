@@ -57,9 +57,9 @@ def _taking(options: Any, function: Callable[..., Any]) -> Any:
 
 class Base:
     def __init__(self, path: PathLike = ".", *, prefect: bool = False) -> None:
-        from judgeflow.project.workspace import Workspace
+        from judgeflow.project.folder import ProjectFolder
 
-        self.path = Workspace(path).root
+        self.path = ProjectFolder(path).root
         self._prefect = prefect
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from judgeflow.api.base import Base, taking, taking_many
 from judgeflow.errors import JudgeflowError
 from judgeflow.schemas.declaring import Options
-from judgeflow.schemas.options import DoctorOptions, ForgetOptions
+from judgeflow.schemas.options import DoctorOptions, ForgetOptions, MoveStoreOptions, PublishFilesOptions
 
 if TYPE_CHECKING:
     from judgeflow.schemas import results
@@ -18,12 +18,44 @@ class Keeping(Base):
     def forget(self, options: ForgetOptions) -> results.Forgotten:
         """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
         from judgeflow.store.erasure import forget
+        from judgeflow.trust.pinning import unpin_forgotten
         from judgeflow.trust.publishing import publish
 
         workspace = self._open()
         result = forget(workspace.store, options.trace_ids)
+        unpinned = unpin_forgotten(workspace)
         publish(workspace.reread())
-        return result
+        return result.model_copy(update={"unpinned": unpinned})
+
+    @taking(MoveStoreOptions)
+    def move_store(self, options: MoveStoreOptions) -> results.StoreMoved:
+        """Copy the store to a bucket or back, check the copy, close the old one, and name it in judgeflow.yaml.
+
+        If it is cut short, run it again.
+        """
+        from judgeflow.tasks.sharing import move
+
+        return move(self._open(), str(options.url))
+
+    @taking(PublishFilesOptions)
+    def publish_files(self, options: PublishFilesOptions) -> results.FilesPublished:
+        """Put the settings, criteria and graders in the shared store, for Prefect workers that have no checkout."""
+        from judgeflow.tasks.sharing import publish_project
+
+        return publish_project(self._open(), options.name)
+
+    def fetch_store(self) -> results.StoreReady:
+        """Copy all of a shared store to this machine, so that any DuckDB client can open its catalog."""
+        from judgeflow.tasks.sharing import fetch
+
+        return fetch(self._open())
+
+    def reopen_store(self) -> results.StoreReady:
+        """Let a store that was moved take writes again. Use it only if the new one is gone for good."""
+        from judgeflow.store.moving import reopen
+
+        reopen(self._open().store)
+        return self.fetch_store()
 
     def maintain(self) -> results.Maintained:
         """Apply retention, merge the store's small files, and delete those that nothing reads any more."""

@@ -13,6 +13,7 @@ from judgeflow.schemas.options import (
     DryRunOptions,
     GateJudgesOptions,
     GradeOptions,
+    PinExamplesOptions,
     RevalidateOptions,
     ServeOptions,
 )
@@ -60,6 +61,15 @@ class Validating(Base):
         from judgeflow.flows import validating
 
         return self._launch(validating.revalidate, options)
+
+    @taking(PinExamplesOptions)
+    def pin_examples(self, options: PinExamplesOptions) -> results.ExamplesPinned:
+        """Write a judge's examples to a file beside it. Its version stays. Committing that puts trace text in git."""
+        from judgeflow.graders.load import load_grader
+        from judgeflow.trust.pinning import pin_examples
+
+        workspace = self._open()
+        return pin_examples(workspace, load_grader(workspace, options.grader))
 
     def status(self) -> list[results.GraderStatus]:
         """Say which graders are trusted, why, and what to do next."""

@@ -72,6 +72,8 @@ def _doctor(typed: Invocation) -> None:
 GROUPS = {
     "labels": "Import, export and carry people's labels.",
     "verdicts": "Import the verdicts of a judge that ran elsewhere, or export any.",
+    "examples": "Pin a judge's examples to a file, for checkouts that have no store.",
+    "store": "Share the store with a team, or bring it back.",
     "compare": "Tell a real difference from noise.",
     "gate": "Exit 1 unless a release may go ahead.",
 }
@@ -100,6 +102,7 @@ SECTIONS = {
         Command("certify", Project.certify, "calibration:calibration", Recording),
         Command("revalidate", Project.revalidate, "calibration:revalidation", Recording),
         Command("audit", Project.audit, "deciding:audited"),
+        Command("examples pin", Project.pin_examples, "sharing:pinned"),
         Command("status", Project.status, "calibration:status"),
     ],
     "Watch": [
@@ -125,5 +128,9 @@ SECTIONS = {
         Command("doctor", Project.doctor, "store:checkup", run=_doctor),
         Command("maintain", Project.maintain, "store:maintained"),
         Command("forget", Project.forget, "summaries:forgotten"),
+        Command("store move", Project.move_store, "sharing:moved"),
+        Command("store publish", Project.publish_files, "sharing:published"),
+        Command("store fetch", Project.fetch_store, "sharing:ready"),
+        Command("store reopen", Project.reopen_store, "sharing:ready"),
     ],
 }

@@ -27,6 +27,7 @@ from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.records import Failure, Verdict
 from judgeflow.schemas.rows import BatchRow, TraceContent, VerdictRow
 from judgeflow.sql import Row
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import WHOLE_TRACES
 
@@ -167,7 +168,7 @@ class BatchRun:
     def _rows(self, selected: pa.Table, retry_errors: bool) -> Iterator[Row]:
         """Planned again each time, since hours pass between a batch and its results."""
         work = make_plan(self._workspace, self._judge, selected, retry_errors=retry_errors).work
-        with self._workspace.snapshot() as snapshot:
+        with self._workspace.snapshot() as snapshot, snapshot.narrowed(Scope(trace_ids=work.pending, versions=())):
             snapshot.register("pending", work.pending)
             yield from Todo(snapshot.connection, WHOLE_TRACES, self._judge, "pending", work).rows(self._judge)
 

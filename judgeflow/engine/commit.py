@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from judgeflow.clock import now
 from judgeflow.engine.evaluation import Sink
-from judgeflow.errors import CannotWrite, RunStopped
+from judgeflow.errors import CannotWrite, LeaseLost, RunStopped
 from judgeflow.graders.base import AnyGrader
 from judgeflow.interrupts import interruptible
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import GraderRow, MemberVersion, RunRow, VerdictRow
 from judgeflow.sql import Connection
 from judgeflow.store.graders import read_versions
+from judgeflow.store.outbox import Outbox
 from judgeflow.store.snapshot import Bookmark
 
 
@@ -22,19 +23,41 @@ def register(workspace: Workspace, grader: AnyGrader) -> None:
     with workspace.store.snapshot() as snapshot:
         known = {(one.grader, one.version) for one in read_versions(snapshot)}
     new = [one for one in grader.with_members if (one.name, one.version) not in known and not one.is_probe]
+    # A judge whose examples are in another store cannot run, and its definition would lack them.
+    new = [one for one in new if not one.judge or one.sources.definition.examples is not None]
     workspace.store.add([_as_row(one) for one in new])
 
 
 class Commit(Sink):
+    """With a shared store, rows wait on this machine's disk while the work goes on, unless it `is_strict`."""
+
     def __init__(
-        self, workspace: Workspace, bookmark: Bookmark, run_id: str, after_commit: Callable[[], None] = lambda: None
+        self,
+        workspace: Workspace,
+        bookmark: Bookmark,
+        run_id: str,
+        after_commit: Callable[[], None] = lambda: None,
+        *,
+        is_strict: bool = False,
     ) -> None:
         self._store, self._run_id, self._after_commit = workspace.store, run_id, after_commit
-        self._writer = workspace.store.verdict_writer(bookmark)
+        self._writer, self._is_strict = workspace.store.verdict_writer(bookmark), is_strict
+        self._outbox = Outbox(self._writer, run_id, after_commit) if workspace.store.location.is_shared else None
+
+    def may_pay(self) -> bool:
+        if self._outbox:
+            self._outbox.check()
+        return self._store.locks.are_sure()
 
     def take_rows(self, verdicts: Sequence[VerdictRow]) -> None:
-        self._writer.add([replace(verdict, run_id=self._run_id) for verdict in verdicts])
-        self._after_commit()
+        rows = [replace(verdict, run_id=self._run_id) for verdict in verdicts]
+        if self._outbox is None:
+            self._writer.add(rows)
+            self._after_commit()
+        elif rows:
+            self._outbox.add(rows)
+            if self._is_strict:
+                self._outbox.flush()
 
     def take_query(self, connection: Connection, query: str) -> None:
         stamped = f"SELECT *, '{self._run_id}' AS run_id, '{now()}' AS graded_at FROM ({query})"
@@ -55,14 +78,22 @@ class Commit(Sink):
         self._store.add([started])  # before any call, so that a disk which takes nothing costs nothing
         status = "stopped"
         try:
-            with interruptible():
+            with interruptible(), self._flushing():
                 yield
             status = "completed"
         except KeyboardInterrupt:
             raise RunStopped("Interrupted.") from None
         finally:
-            with suppress(CannotWrite):  # which must not hide why the run stopped
+            with suppress(CannotWrite, LeaseLost):  # which must not hide why the run stopped
                 self._store.add([replace(started, status=status, recorded_at=now())])
+
+    @contextmanager
+    def _flushing(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if self._outbox:
+                self._outbox.flush()
 
 
 def _as_row(grader: AnyGrader) -> GraderRow:

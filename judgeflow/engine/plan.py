@@ -13,6 +13,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import VerdictRow
 from judgeflow.sql import literal
 from judgeflow.store.graders import read_versions
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Bookmark, Snapshot
 from judgeflow.store.traces import WHOLE_TRACES
 from judgeflow.store.verdicts import verdicts_of
@@ -33,25 +34,31 @@ def make_plan(workspace: Workspace, grader: AnyGrader, selected: pa.Table, *, re
     with workspace.snapshot() as snapshot:
         if not snapshot.has(VerdictRow):
             return Plan(Work(selected, retry_errors=retry_errors), snapshot.bookmark())
-        snapshot.register("selected", selected)
-        pending = snapshot.arrow(
-            f"""
-            SELECT trace_id, content_hash FROM selected LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
-            WHERE {needs_verdict(grader, retry_errors=retry_errors)}
-            """
-        )
-        snapshot.register("pending", pending)
-        graders = grader.with_members if len(pending) else []
-        earlier = {one.name: _earlier(snapshot, one) for one in graders}
-        paid = {one.name: _paid_replies(snapshot, one.judge) for one in graders if one.judge}
-        return Plan(Work(pending, earlier, paid, retry_errors), snapshot.bookmark())
+        versions = {one.version for one in grader.with_members}
+        versions.update(version for judge in grader.judges for version in versions_asking_alike(snapshot, judge))
+        with snapshot.narrowed(Scope(trace_ids=selected, versions=versions)):
+            return Plan(_work(snapshot, grader, selected, retry_errors), snapshot.bookmark())
+
+
+def _work(snapshot: Snapshot, grader: AnyGrader, selected: pa.Table, retry_errors: bool) -> Work:
+    snapshot.register("selected", selected)
+    pending = snapshot.arrow(
+        f"""
+        SELECT trace_id, content_hash FROM selected LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+        WHERE {needs_verdict(grader, retry_errors=retry_errors)}
+        """
+    )
+    snapshot.register("pending", pending)
+    graders = grader.with_members if len(pending) else []
+    earlier = {one.name: _earlier(snapshot, one) for one in graders}
+    paid = {one.name: _paid_replies(snapshot, one.judge) for one in graders if one.judge}
+    return Work(pending, earlier, paid, retry_errors)
 
 
 def carry_out(workspace: Workspace, grader: AnyGrader, plan: Plan, sink: Sink, grade_rows: GradeRows) -> None:
     """Evaluate the plan over the stored traces."""
     if plan.size:
-        with workspace.snapshot() as snapshot:
-            snapshot.narrow_traces(plan.work.pending)
+        with workspace.snapshot() as snapshot, snapshot.narrowed(Scope(trace_ids=plan.work.pending, versions=())):
             Evaluation(snapshot.connection, WHOLE_TRACES, plan.work, sink, grade_rows).run(grader)
 
 

@@ -12,20 +12,22 @@ from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.rows import ResetRow
 from judgeflow.store.graders import read_versions
+from judgeflow.store.scope import Scope
+
+_MODELS = """
+    SELECT answered_by, max(graded_at) AS last FROM verdict_history
+    WHERE NOT before_judge_changed AND answered_by IS NOT NULL AND version IN (SELECT unnest($versions))
+    GROUP BY 1 ORDER BY last DESC
+"""
 
 
 def reset_if_another_model_answers(workspace: Workspace, judge: Judge[Any]) -> bool:
     """`judge` may be a probe, whose calls speak for the judge that it copies."""
     original = judge.probed or judge
     with workspace.snapshot() as snapshot:
-        models = snapshot.rows(
-            """
-            SELECT answered_by, max(graded_at) AS last FROM verdict_history
-            WHERE NOT before_judge_changed AND answered_by IS NOT NULL AND version IN (SELECT unnest($versions))
-            GROUP BY 1 ORDER BY last DESC
-            """,
-            versions=[judge.version, *versions_asking_alike(snapshot, original)],
-        )
+        versions = [judge.version, *versions_asking_alike(snapshot, original)]
+        with snapshot.narrowed(Scope(versions=versions)):
+            models = snapshot.rows(_MODELS, versions=versions)
     if len(models) < 2:
         return False
     new, old = models[:2]

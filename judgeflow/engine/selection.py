@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import duckdb
 import pyarrow as pa
@@ -14,6 +15,8 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.options import DryRunOptions, GradeOptions
 from judgeflow.sql import ids_table, literal
+from judgeflow.store.labels import labelled_ids
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 
 _FIELDS = ("dataset", "group", "source", "input", "system_1", "system_2", "trace_id")
@@ -55,11 +58,31 @@ def moment(text: str | None) -> datetime | None:
 
 def select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table:
     """The trace_id and content_hash of each trace selected."""
+    trace_ids = None if selection.trace_ids is None else ids_table(selection.trace_ids)
+    scope = Scope(
+        dataset=selection.dataset,
+        since=selection.since,
+        until=selection.until,
+        trace_ids=partial(labelled_ids, snapshot) if selection.splits else trace_ids,
+    )
+    with snapshot.narrowed(scope):
+        selected = _select(snapshot, selection, criterion)
+    if selection.dataset is not None and not len(selected):
+        _check_dataset(snapshot, selection.dataset)
+    return selected
+
+
+def _check_dataset(snapshot: Snapshot, name: str) -> None:
+    with snapshot.narrowed(Scope(dataset=name)):
+        if snapshot.count("(FROM traces WHERE dataset = $name LIMIT 1)", name=name):
+            return
+    datasets = snapshot.column("SELECT DISTINCT dataset FROM traces")
+    raise JudgeflowError(f'There is no dataset "{name}". {suggest(name, datasets)}')
+
+
+def _select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table:
     conditions = ["true"]
     if selection.dataset is not None:
-        datasets = [row["dataset"] for row in snapshot.rows("SELECT DISTINCT dataset FROM traces")]
-        if selection.dataset not in datasets:
-            raise JudgeflowError(f'There is no dataset "{selection.dataset}". {suggest(selection.dataset, datasets)}')
         conditions.append(f"dataset = {literal(selection.dataset)}")
     if selection.splits:
         labelled = f"criterion = {literal(criterion)} AND rule_is_current AND split IN {list(selection.splits)}"

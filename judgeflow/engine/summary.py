@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 
+import pyarrow as pa
+
 from judgeflow.errors import counted
 from judgeflow.graders import thinking
 from judgeflow.graders.base import AnyGrader
@@ -9,8 +11,20 @@ from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import CheckRate, Graded
 from judgeflow.schemas.results.grading import OUTPUTS_LOOKED_AT
 from judgeflow.sql import Row, joins_as_written
-from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.scope import Scope
+from judgeflow.store.snapshot import Bookmark, Snapshot
 from judgeflow.store.verdicts import verdicts_of
+
+
+def summarise_run(snapshot: Snapshot, grader: AnyGrader, selected: pa.Table, run_id: str, before: Bookmark) -> Graded:
+    """`before` is from when the run began."""
+    snapshot.register("selected", selected)
+    with snapshot.narrowed(Scope(trace_ids=selected, versions=[grader.version])):
+        graded = summarise(snapshot, grader, run_id)
+    if not _calls_per_trace(grader):
+        return graded
+    with snapshot.narrowed(Scope(not_in=before.files)):
+        return graded.model_copy(update=_spending(snapshot, run_id))
 
 
 def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
@@ -49,7 +63,6 @@ def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
         errors_by_cause=dict(errors),
         first_error=next((group["error"] for group in groups if group["error"]), None),
         pass_rate=outcomes["pass"] / answered if answered else None,
-        **(_spending(snapshot, run_id) if _calls_per_trace(grader) else {}),
         checks=_check_rates(grader, patterns),
         calls_saved=sum(n * _calls_saved(grader, states) for states, n in patterns) if grader.members else 0,
         outputs_with_thinking=_outputs_with_thinking(snapshot, grader),

@@ -26,11 +26,15 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 
 @dataclass(frozen=True)
 class OnThreads:
-    """`shard` is this process's place among those that share a judge's concurrency, and their number."""
+    """`shard` is this process's place among those that share a judge's concurrency, and their number.
+
+    No trace is begun while `may_pay` is false. If it raises, the run ends once the calls in flight are handed on.
+    """
 
     concurrency: int | None
     budget: Budget | None
     shard: tuple[int, int] = (0, 1)
+    may_pay: Callable[[], bool] = lambda: True
 
     def __call__(self, grader: RowGrader[Any], todo: Todo, take: TakeRows) -> None:
         place, shards = self.shard
@@ -48,7 +52,7 @@ class OnThreads:
                 take(verdicts)
                 advance(len(verdicts))
 
-            _grade_on_threads(rows, lambda row: graded_row(row, grade, grader), hand_on, allowance)
+            _grade_on_threads(rows, lambda row: graded_row(row, grade, grader), hand_on, allowance, self.may_pay)
 
 
 def _grade_on_threads(
@@ -56,6 +60,7 @@ def _grade_on_threads(
     grade: Callable[[Row], VerdictRow],
     hand_on: Callable[[Sequence[VerdictRow]], None],
     allowance: Allowance,
+    may_pay: Callable[[], bool],
 ) -> None:
     """When a call raises or the user interrupts, start no more, and keep what is already paid for."""
     verdicts: SimpleQueue[VerdictRow] = SimpleQueue()
@@ -64,6 +69,8 @@ def _grade_on_threads(
 
     def next_row() -> Row | None:
         with turn:
+            while not stopping.is_set() and not may_pay():
+                stopping.wait(_SECONDS_BETWEEN_LOOKS)
             return None if stopping.is_set() else next(rows, None)
 
     def work() -> None:

@@ -1,7 +1,8 @@
 """The ids of staged rows, where the file does not give them as the store knows them."""
 
 from judgeflow.schemas.rows import TraceRow
-from judgeflow.sql import literal
+from judgeflow.sql import ids_table, literal
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 
 _KNOWN = "SELECT trace_id FROM traces UNION ALL SELECT trace_id FROM forgotten"
@@ -10,11 +11,16 @@ _FLOATS = f"(SELECT DISTINCT trace_id FROM ({_KNOWN}) WHERE trace_id LIKE '%.0')
 
 def with_stored_ids(snapshot: Snapshot, query: str) -> str:
     """The float 1.0 is the id 1, unless the store knows it as 1.0 already."""
-    if not snapshot.has(TraceRow) or not snapshot.count(_FLOATS):
+    if not snapshot.has(TraceRow):
         return query
+    with snapshot.narrowed(Scope(trace_ids=ids_table([]), with_irregular=True, versions=())):
+        floats = snapshot.arrow(f"FROM {_FLOATS}")
+    if not len(floats):
+        return query
+    snapshot.register("float_ids", floats)
     return f"""
         SELECT q.* REPLACE (coalesce(known.trace_id, q.trace_id) AS trace_id)
-        FROM ({query}) q LEFT JOIN {_FLOATS} known ON known.trace_id = q.id_as_given
+        FROM ({query}) q LEFT JOIN float_ids known ON known.trace_id = q.id_as_given
     """
 
 

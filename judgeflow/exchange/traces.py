@@ -1,6 +1,7 @@
 """Files of traces, staged and checked, and then stored together or not at all."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 from judgeflow.clock import now
@@ -30,6 +31,7 @@ from judgeflow.schemas.results import Ingested
 from judgeflow.schemas.rows import ForgottenRow, TraceContent, TraceRow
 from judgeflow.sql import literal
 from judgeflow.store.redaction import Redactor
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import first_revision
 from judgeflow.traces.messages.columns import READER
@@ -129,8 +131,16 @@ class StagedTraces:
         """Against each other and against the store. It raises every problem. `given` are the user's own files."""
         if not self._files:
             return
+        snapshot = self._snapshot
+        snapshot.connection.execute(
+            f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)"
+        )
+        staged_ids = cache(lambda: snapshot.arrow("SELECT trace_id FROM staged WHERE trace_id NOT NULL"))
+        with snapshot.narrowed(Scope(trace_ids=staged_ids, with_irregular=True)):
+            self._check(given)
+
+    def _check(self, given: Sequence[File]) -> None:
         snapshot, connection, options = self._snapshot, self._snapshot.connection, self._options
-        connection.execute(f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)")
         compare(connection, options.dataset)
         notes = self._compare_readings(given) if snapshot.has(TraceRow) and rereading.has_old_traces(connection) else []
         if not options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):

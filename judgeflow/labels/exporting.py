@@ -9,6 +9,7 @@ from judgeflow.errors import writing_to
 from judgeflow.exchange.export import COPY_OPTIONS, check_target, write_table
 from judgeflow.exchange.workbook import write_workbook
 from judgeflow.labels.samples import find_sample, to_label
+from judgeflow.labels.travelling import travelling_cells
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.layout import as_arrow
@@ -20,7 +21,9 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import read_traces
 from judgeflow.traces.transcript import transcript
 
-_HISTORY = 'FROM label_history WHERE criterion = $name ORDER BY "time", trace_id'
+_HISTORY = """
+    FROM label_history LEFT JOIN travelling USING (trace_id) WHERE criterion = $name ORDER BY "time", trace_id
+"""
 _ONLY_IF_USED = ("output_1", "output_2", "reference", "state")
 
 
@@ -32,8 +35,10 @@ def export_labels(workspace: Workspace, options: ExportLabelsOptions) -> LabelsE
             sample = find_sample(snapshot, options.sample)
             criterion, labels = sample.criterion, _blank_sheet(snapshot, sample)
         elif options.history:
+            _add_travelling(snapshot, workspace, criterion)
             labels = snapshot.arrow(_HISTORY, name=criterion)
         else:
+            _add_travelling(snapshot, workspace, criterion)
             labels = _standing(snapshot, criterion, rule_hash(workspace.criterion(criterion)))
         rule = workspace.criterion(criterion)
         if path.suffix.lower() == ".xlsx":
@@ -45,13 +50,17 @@ def export_labels(workspace: Workspace, options: ExportLabelsOptions) -> LabelsE
     return LabelsExported(file=str(path), labels=labels.num_rows, sample=options.sample, criterion=criterion)
 
 
+def _add_travelling(snapshot: Snapshot, workspace: Workspace, criterion: str) -> None:
+    snapshot.register("travelling", travelling_cells(snapshot, criterion, rule_hash(workspace.criterion(criterion))))
+
+
 def _standing(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
     """One row for each annotator, so that importing the file gives nobody a second vote."""
     snapshot.register("votes", as_arrow(LabelRow, read_votes(snapshot, criterion)))
     query = """
         SELECT trace_id, outcome, category, note, annotator, adjudicated, split, sampling, labelled_at AS "time",
-            rule_hash = $rule AS rule_is_current
-        FROM votes LEFT JOIN splits USING (trace_id)
+            rule_hash = $rule AS rule_is_current, dealt, looks
+        FROM votes LEFT JOIN splits USING (trace_id) LEFT JOIN travelling USING (trace_id)
         QUALIFY row_number() OVER (PARTITION BY trace_id, annotator ORDER BY rule_is_current DESC, stored_at DESC) = 1
         ORDER BY trace_id, annotator
     """

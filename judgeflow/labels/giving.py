@@ -31,11 +31,11 @@ def give_label(workspace: Workspace, name: str, annotator: str, given: Given, co
     if given.rule != rule_hash(criterion):
         raise JudgeflowError("The rule has changed since this page was opened. Copy your note, and reload it.")
     answer = _checked(given, criterion)
-    row = LabelRow(**columns, **answer, criterion=name, rule_hash=given.rule, annotator=annotator, source=REVIEW)
     # It takes no turn: a person must not wait for an erasure that is itself waiting for a long run.
     with workspace.editing(LabelRow) as snapshot:
         if not snapshot.read(RuleRow, criterion=name, rule_hash=given.rule):
             keep_rule(workspace, name)
+        row = LabelRow(**columns, **answer, criterion=name, rule_hash=given.rule, annotator=annotator, source=REVIEW)
         snapshot.add([row])
     return row
 

@@ -16,6 +16,7 @@ from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
 from judgeflow.labels.skips import skips_of
+from judgeflow.labels.travelling import TRAVELLING_FIELDS, arriving_with
 from judgeflow.progress import warn
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
@@ -30,7 +31,7 @@ from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 
-LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion")
+LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion", *TRAVELLING_FIELDS)
 
 _ANSWER = ("outcome", "category", "note")
 
@@ -49,6 +50,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
     with workspace.editing(LabelRow) as snapshot:
         sheet, entries = _read(workspace, snapshot, answers, options)
         sheet.warn_of_forgotten()
+        arriving = arriving_with(snapshot, sheet, answers, entries, name, rule)
         identity = SheetIdentity(entries, sheet.forgotten | _labelled_and_forgotten(snapshot), redactor)
         under_rule = {"criterion": name, "rule_hash": rule}
         is_known = identity.is_among(snapshot.read(LabelRow, **under_rule), snapshot.read(SheetRow, **under_rule))
@@ -81,6 +83,9 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
                 new_rows.append(row)
             elif old and old.sampling != how.sampling and declares:  # the correction stands, on a trace chosen so
                 new_rows.append(replace(old, label_id=given.label_id, stored_at=stored_at, sampling=how.sampling))
+        # Before the labels, or a kill could leave them to be dealt anew.
+        snapshot.add(list(arriving.splits.values()))
+        workspace.store.add(arriving.looks)
         notes: list[Reason] = []
         if options.sampling and (answered := {entry.trace_id for entry in entries} - sheet.forgotten):
             skips, notes = skips_of(
@@ -106,7 +111,8 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         **{kind: tally[kind] for kind in ("added", "corrected", "unchanged", "superseded")},
         blank=sheet.blank_rows,
         ties=tied,
-        notes=sentences(notes),
+        notes=sentences([*notes, *arriving.notes]),
+        splits=len(arriving.splits),
     )
 
 

@@ -8,6 +8,7 @@ from judgeflow.schemas.results import Estimate
 from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Kappa, Rate, usual_weight
 from judgeflow.stats.tasks import deflated, effect_of_repeats
+from judgeflow.store.labels import among_labelled
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import Versioned, verdicts_of
 
@@ -17,22 +18,23 @@ Tasks = Mapping[str, Hashable]
 
 def gather(snapshot: Snapshot, grader: Versioned, criterion: str, splits: Sequence[str]) -> list[Item]:
     """Labels under the present rule, in these splits, on traces that the grader applies to."""
-    found = snapshot.rows(
-        f"""
-        SELECT l.trace_id, l.content_hash, coalesce(l.split, '') AS split, l.label_ids, l.outcome AS label_outcome,
-            l.category AS label_category, v.attempt, v.outcome, v.category, v.score,
-            v.details ->> 'orders' AS orders,
-            CASE WHEN v.status IS DISTINCT FROM 'ok' THEN coalesce(v.error_cause, $no_verdict) END AS error_cause
-        FROM {snapshot.whole_labels()} l
-        LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
-        WHERE l.criterion = $criterion AND l.rule_is_current AND list_contains($splits, coalesce(l.split, ''))
-            AND v.status IS DISTINCT FROM 'not_applicable'
-        ORDER BY l.trace_id
-        """,
-        criterion=criterion,
-        splits=list(splits),
-        no_verdict=NO_VERDICT,
-    )
+    with among_labelled(snapshot):
+        found = snapshot.rows(
+            f"""
+            SELECT l.trace_id, l.content_hash, coalesce(l.split, '') AS split, l.label_ids, l.outcome AS label_outcome,
+                l.category AS label_category, v.attempt, v.outcome, v.category, v.score,
+                v.details ->> 'orders' AS orders,
+                CASE WHEN v.status IS DISTINCT FROM 'ok' THEN coalesce(v.error_cause, $no_verdict) END AS error_cause
+            FROM {snapshot.whole_labels()} l
+            LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+            WHERE l.criterion = $criterion AND l.rule_is_current AND list_contains($splits, coalesce(l.split, ''))
+                AND v.status IS DISTINCT FROM 'not_applicable'
+            ORDER BY l.trace_id
+            """,
+            criterion=criterion,
+            splits=list(splits),
+            no_verdict=NO_VERDICT,
+        )
     return [Item(**row) for row in found]
 
 

@@ -17,7 +17,8 @@ from judgeflow.labels.listing import read_listings
 from judgeflow.labels.sheets import with_parts
 from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import Row, ids_table, literal
-from judgeflow.store.labels import FIRST_LABELS, SKIPPED_TRACES, read_skips
+from judgeflow.store.labels import FIRST_LABELS, SKIPPED_TRACES, among_labelled, read_skips
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
 from judgeflow.store.verdicts import Versioned, verdicts_of
@@ -59,7 +60,8 @@ def read_seen(snapshot: Snapshot, criterion: str) -> dict[str, Seen]:
             for row in found
         }
 
-    return snapshot.once(read, ("seen", criterion))
+    with among_labelled(snapshot):
+        return snapshot.once(read, ("seen", criterion))
 
 
 def read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, Choice]:
@@ -119,7 +121,8 @@ def inputs_vary(snapshot: Snapshot) -> bool:
 def read_tasks(snapshot: Snapshot, trace_ids: Collection[str], column: str | None = None) -> Tasks:
     snapshot.register("with_tasks", ids_table(trace_ids))
     query = f"SELECT trace_id, {task_sql(snapshot, column)} AS task FROM traces SEMI JOIN with_tasks USING (trace_id)"
-    return {row["trace_id"]: row["task"] for row in snapshot.rows(query) if row["task"] is not None}
+    with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=())):
+        return {row["trace_id"]: row["task"] for row in snapshot.rows(query) if row["task"] is not None}
 
 
 class Census:

@@ -6,9 +6,8 @@ from judgeflow.data import TEMPLATES
 from judgeflow.data.samples import SAMPLE_DATA
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.project.folder import CONFIG_FILE
-from judgeflow.project.workspace import STORE_FOLDER
 from judgeflow.schemas.results import Created
-from judgeflow.store.store import check_location
+from judgeflow.store.location import STORE_FOLDER, check_location
 
 
 def create_project(folder: Path, template: str) -> Created:

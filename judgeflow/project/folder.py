@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,6 @@ from judgeflow.schemas.names import NAME_PATTERN
 from judgeflow.schemas.project import ProjectConfig, Redaction
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import CurrentRule, GraderRow
-from judgeflow.sql import Row
 
 CONFIG_FILE = "judgeflow.yaml"
 
@@ -32,9 +31,7 @@ def check_name(name: str, what: str) -> None:
 
 
 class ProjectFolder:
-    def __init__(self, folder: str | os.PathLike[str], locked_examples: Mapping[str, Row] | None = None) -> None:
-        """`locked_examples` stand in for the store's when versions are worked out from the lock file."""
-        self.locked_examples = locked_examples
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
         start = Path(folder).expanduser().resolve()
         if not start.is_dir():
             raise JudgeflowError(f"There is no folder {start}. Check the path.")
@@ -86,6 +83,9 @@ class ProjectFolder:
     def grader_names(self) -> list[str]:
         return list(self._files("graders"))
 
+    def settings_files(self) -> list[Path]:
+        return [*self._files("criteria").values(), *self._files("graders").values()]
+
     def redaction(self) -> Redaction:
         return self.config.redact
 
@@ -110,6 +110,21 @@ class ProjectFolder:
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
         """Every content that these traces have had."""
         return []
+
+    def forgotten_among(self, trace_ids: Collection[str]) -> list[str]:
+        return []
+
+    def locked_examples(self, judge: str, wanted: int | list[str]) -> list[str] | None:
+        """The hashes of the examples that another store certified it with."""
+        return None
+
+    def versions_on_this_branch(self, grader: str) -> Collection[str] | None:
+        """Those of a shared store's certified versions that these files have had. None if no others can be stored."""
+        return None
+
+    def is_of_another_branch(self, grader: str, version: str) -> bool:
+        """True only where that is sure."""
+        return False
 
     def _readable_criteria(self) -> dict[str, Criterion]:
         found = {}

@@ -75,7 +75,7 @@ class Sources:
         top = self.path(name)
         if not top.exists():
             raise self.error(f"it names {name}, but there is no {top}. Create it, or correct the name.")
-        return digest({name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in _files_in(top).items()})
+        return digest({name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files_in(top).items()})
 
     def criterion(self, name: str) -> Criterion:
         if self.definition.criterion is None:
@@ -86,11 +86,11 @@ class Sources:
         return JudgeflowError(f"{self.file}: {message}")
 
 
-def _files_in(top: Path) -> dict[str, Path]:
+def files_in(top: Path) -> dict[str, Path]:
     found = {path.relative_to(top): path for path in [top, *top.rglob("*")] if path.is_file()}
     return {inner.as_posix(): path for inner, path in found.items() if not set(inner.parts) & set(NOT_SOURCE)}
 
 
 def _stamp(top: Path) -> object:
     """Far cheaper than a hash, and different after any edit."""
-    return {name: (path.stat().st_size, path.stat().st_ctime_ns) for name, path in _files_in(top).items()}
+    return {name: (path.stat().st_size, path.stat().st_ctime_ns) for name, path in files_in(top).items()}

@@ -1,36 +1,93 @@
 """A project's files together with its store."""
 
 import os
+import subprocess
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any
 
-from judgeflow.project.folder import ProjectFolder
+from judgeflow.errors import JudgeflowError
+from judgeflow.project.files import read_text
+from judgeflow.project.folder import CONFIG_FILE, ProjectFolder
+from judgeflow.project.lock_file import LockReading
+from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.graders import Example
+from judgeflow.schemas.lock import LockedVersion
+from judgeflow.schemas.project import ProjectConfig
 from judgeflow.schemas.records import Trace
-from judgeflow.schemas.rows import GraderRow
+from judgeflow.schemas.rows import ForgottenRow, GraderRow
+from judgeflow.sql import ids_table
+from judgeflow.store.calibrations import read_calibrations
+from judgeflow.store.folder import StoreFolder
+from judgeflow.store.location import STORE_FOLDER, Location, published_name
 from judgeflow.store.snapshot import Snapshot
-from judgeflow.store.store import Store
+from judgeflow.store.store import Store, open_folder
 from judgeflow.store.traces import read_revisions
-
-STORE_FOLDER = ".judgeflow"
 
 
 class Workspace(ProjectFolder):
-    def __init__(self, folder: str | os.PathLike[str], sharing: Store | None = None) -> None:
+    """With `published_at`, the files are an unpacked copy of those at that URL, and `sharing` is their store."""
+
+    def __init__(
+        self, folder: str | os.PathLike[str], sharing: StoreFolder | None = None, published_at: str | None = None
+    ) -> None:
         super().__init__(folder)
-        # Not `self`: the store's databases would then stay open until the garbage collector found the cycle.
-        self.store = Store(self.root / STORE_FOLDER, ProjectFolder(self.root), sharing)
+        self.address, self._published_at = published_at or str(self.root), published_at
+        self.replacing_locked: set[str] = set()  # the graders whose certificates from another store it may replace
+        self.lock = LockReading(self.root)
+        self.store = self._open_store(sharing)
 
     def reread(self) -> "Workspace":
         """The files as they are now, with the same cache of the store."""
-        return Workspace(self.root, self.store)
+        workspace = Workspace(self.root, self.store.folder, self._published_at)
+        workspace.replacing_locked = self.replacing_locked
+        return workspace
+
+    def store_at(self, location: Location) -> Store:
+        lease = parse_duration(self._store_settings.store_lease).total_seconds()
+        return self._with_privacy(open_folder(location, self.root / STORE_FOLDER, lease))
+
+    def branch(self) -> str:
+        """The name that the files were published under, or their git branch. Empty if they have neither."""
+        if self._published_at:
+            return published_name(self._published_at)
+        try:
+            asked = subprocess.run(["git", "branch", "--show-current"], cwd=self.root, capture_output=True, check=False)
+        except OSError:
+            return ""
+        return asked.stdout.decode(errors="replace").strip()
 
     def snapshot(self) -> AbstractContextManager[Snapshot]:
         return self.store.snapshot(self.current_rules())
 
     def editing(self, row_type: type[Any]) -> AbstractContextManager[Snapshot]:
         return self.store.editing(row_type, self.current_rules())
+
+    def locked_elsewhere(self, snapshot: Snapshot, name: str) -> dict[str, LockedVersion]:
+        """The grader's entries in judgeflow.lock, if another store wrote them. They then speak for it here too."""
+        if self.lock.text is None or name in self.replacing_locked:
+            return {}
+        return self.lock.of_another_store(name, snapshot.once(read_calibrations))
+
+    def locked_examples(self, judge: str, wanted: int | list[str]) -> list[str] | None:
+        graders = self.lock.content.graders if judge not in self.replacing_locked else {}
+        for name in sorted(graders, key=lambda name: name != judge):
+            shown = [entry.examples.get(judge, {}) for entry in reversed(graders[name].values())]
+            if hashes := next((one["hashes"] for one in shown if one.get("wanted") == wanted), None):
+                with self.store.snapshot() as snapshot:
+                    return list(hashes) if self.locked_elsewhere(snapshot, name) else None
+        return None
+
+    def versions_on_this_branch(self, grader: str) -> Collection[str] | None:
+        if not self.store.location.is_shared:
+            return None
+        lock = self.lock.content
+        return {*lock.certified.get(grader, ()), *lock.graders.get(grader, ())}
+
+    def is_of_another_branch(self, grader: str, version: str) -> bool:
+        on_branch = self.versions_on_this_branch(grader)
+        return on_branch is not None and grader in self.lock.content.certified and version not in on_branch
 
     def stored_versions(self, grader: str) -> list[GraderRow]:
         with self.store.snapshot() as snapshot:
@@ -52,3 +109,35 @@ class Workspace(ProjectFolder):
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
         with self.store.snapshot() as snapshot:
             return read_revisions(snapshot, trace_ids)
+
+    def forgotten_among(self, trace_ids: Collection[str]) -> list[str]:
+        with self.store.snapshot() as snapshot:
+            if not snapshot.has(ForgottenRow):
+                return []
+            snapshot.register("asked_about", ids_table(trace_ids))
+            return snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN asked_about USING (trace_id)")
+
+    @cached_property
+    def _store_settings(self) -> ProjectConfig:
+        """A mistake elsewhere in the file stops only the commands that need that setting."""
+        try:
+            return self.config
+        except JudgeflowError:
+            if any("store" in line.partition("#")[0] for line in read_text(self.root / CONFIG_FILE).splitlines()):
+                raise
+            return ProjectConfig()
+
+    def _open_store(self, sharing: StoreFolder | None) -> Store:
+        try:
+            location = Location.of(self._store_settings.store or STORE_FOLDER, self.root)
+        except JudgeflowError:
+            if sharing is None:
+                raise
+            location = sharing.location  # the file is being edited
+        if sharing and (self._published_at or sharing.location == location):
+            return self._with_privacy(sharing)
+        return self.store_at(location)
+
+    def _with_privacy(self, folder: StoreFolder) -> Store:
+        # Not `self`: the store's databases would then stay open until the garbage collector found the cycle.
+        return Store(folder, ProjectFolder(self.root))

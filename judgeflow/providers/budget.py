@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from threading import Condition
 
 from judgeflow.errors import RunStopped
 from judgeflow.providers.base import JudgeRequest
 
 _FEWEST_REPLY_TOKENS = 256
+_SHARE_SAVED_AHEAD = 0.02
 
 
 class Budget:
@@ -58,15 +58,21 @@ class Budget:
 
 
 class SavedBudget(Budget):
-    """Kept in a file before each call, so that a worker which takes over from a dead one does not spend it again."""
+    """Saved before it is spent, so that a worker which takes over from a dead one does not spend it again.
 
-    def __init__(self, limit: float, file: Path) -> None:
+    Each save allows for some calls to come, since one for every call would slow a run on a bucket.
+    """
+
+    def __init__(self, limit: float, saved: bytes | None, write: Callable[[bytes], None]) -> None:
         super().__init__(limit)
-        self._file = file
-        self.left = float(file.read_text()) if file.exists() else limit
+        self._write = write
+        self.left = self._saved = float(saved) if saved else limit
+
+    def save(self, ahead: float = 0) -> None:
+        self._write(str(self.left - ahead).encode())
+        self._saved = self.left - ahead
 
     def _change(self, amount: float) -> None:
         super()._change(amount)
-        draft = self._file.with_suffix(".new")
-        draft.write_text(str(self.left))
-        draft.replace(self._file)
+        if self.left < self._saved:
+            self.save(ahead=_SHARE_SAVED_AHEAD * self.limit)

@@ -236,6 +236,13 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.EXAMPLES_LAPSE: "That changes the prompt, so any trust lapses. Revalidate, or put the label back as it was.",
     Why.AS_SAID: "{reason}",
     Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
+    Why.CERTIFIED_ELSEWHERE: "This is from judgeflow.lock, which another store wrote.",
+    Why.LOCK_LACKS_RATES: "judgeflow.lock lacks its error rates. Where the store is, run `judgeflow status` and commit "
+    "that file.",
+    Why.EXPORTED_UNDER_OTHER_RULE: "The file marks {labels} of its labels as given under an earlier rule. They now "
+    "count under the present one, so have them checked if its meaning changed.",
+    Why.SPLIT_COLUMN_UNUSED: "The column {column} was not used, since this file is not as `labels export` writes one. "
+    "If it holds another judgeflow store's splits, import it again with --map split={column} before you split.",
     Why.STRICTER_THAN_LOCK: "The trust policy is stricter than judgeflow.lock's.",
     Why.NOT_TRUSTED: "{grader} is not trusted ({trust}). {reason}",
     # Drift

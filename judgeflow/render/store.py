@@ -22,7 +22,7 @@ def maintained(result: Maintained) -> list[Block]:
 def checkup(result: Checkup) -> list[Block]:
     blocks: list[Block] = []
     if result.repaired:
-        blocks.append(f"Repaired: {', '.join(result.repaired)}. Any broken files are in {result.store}/set-aside.")
+        blocks.append(f"Repaired: {', '.join(result.repaired)}. Any broken files are in .judgeflow/set-aside.")
         blocks += [_IF_ROWS_WERE_LOST[name] for name in result.repaired if name in _IF_ROWS_WERE_LOST]
     if result.status == "ok":
         sizes = [(one.table, f"{one.rows:,}", f"{one.files:,}") for one in result.tables if one.files]

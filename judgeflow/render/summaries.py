@@ -108,6 +108,7 @@ def forgotten(result: Forgotten) -> list[Block]:
         bold(f"Forgot {counted(result.traces, 'trace')}."),
         "Your own files, exports and backups are as they were.",
         *marked,
+        *(f"Deleted {name}, which held one. Commit that; git's history keeps the text." for name in result.unpinned),
         *next_step("judgeflow status"),
     ]
 
@@ -120,6 +121,7 @@ def labels_imported(result: LabelsImported) -> list[Block]:
                 "Corrected": result.corrected,
                 "Already stored": result.unchanged,
                 "Rows left blank": result.blank,
+                "Traces that keep the file's split": result.splits,
             }
         ),
     ]

@@ -18,7 +18,8 @@ from judgeflow.sql import Row
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.history import read_history
 from judgeflow.trust.revalidation import stacks_needing_trust
-from judgeflow.trust.status import changed_parts, status_of
+from judgeflow.trust.standing import changed_parts
+from judgeflow.trust.status import status_of
 
 
 @dataclass(frozen=True)

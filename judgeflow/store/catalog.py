@@ -1,6 +1,7 @@
 """The catalog: a DuckDB file of views alone, which any client can open."""
 
 import json
+import math
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,7 @@ from judgeflow.store.atomic import replace_file
 from judgeflow.store.store import Store
 
 _CATALOG, _STAMP = "judgeflow.duckdb", "catalog-stamp"
+_FETCHED_UNASKED_BYTES = 256 * 2**20
 
 
 def catalog_stamp(store: Store) -> str | None:
@@ -26,9 +28,26 @@ def set_catalog_stamp(store: Store, stamp: str) -> None:
     replace_file(store.path / _STAMP, stamp)
 
 
+def fetch_for_catalog(store: Store) -> Path:
+    """However large the store is. Returns where the catalog will be."""
+    store.folder.refresh()
+    store.folder.make_path()
+    store.folder.fetch_all(math.inf)
+    return store.path / _CATALOG
+
+
 def write_catalog(store: Store, current: Sequence[object]) -> None:
-    """It is replaced by renaming, which works while a client holds the old one open."""
-    sources = views.source_views(views.present_files(store.folder), current)
+    """It is replaced by renaming, which works while a client holds the old one open.
+
+    It reads files on this machine alone, so there is none while much of a shared store has not been fetched.
+    """
+    files = views.present_files(store.folder)
+    if not store.folder.fetch_all(_FETCHED_UNASKED_BYTES):
+        (store.path / _CATALOG).unlink(missing_ok=True)
+        return
+    for table, names in files.items():
+        store.folder.log(table).paths(names)  # in case a commit came in between
+    sources = views.source_views(store.folder, files, current)
     with store.scratch() as scratch:
         draft = scratch / _CATALOG
         try:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 
-from judgeflow.errors import CannotWrite, Swept
+from judgeflow.errors import CannotWrite, Overtaken
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.log import NO_VERSION, Head
 from judgeflow.store.parquet import draft_query, from_files, is_whole
@@ -22,8 +22,8 @@ _SMALL_FILE_BYTES = 8 * 2**20
 _MERGED_AT_ONCE_BYTES = 64 * 2**20
 _MOST_SMALL_FILES = 50  # every query opens each of them
 
-# Given the drafts and the files that their writer had not seen, the drafts to commit.
-Reconcile = Callable[[list[Path], list[Path]], list[Path]]
+# Given the drafts and the size of each file that their writer had not seen, the drafts to commit.
+Reconcile = Callable[[list[Path], dict[str, int]], list[Path]]
 
 
 def append(
@@ -35,8 +35,8 @@ def append(
     privacy: Privacy,
 ) -> None:
     """Commit all of the drafts, or none. `seen` are files that are known to hold none of their keys."""
-    log, forgotten = folder.log(table), Head()
-    with folder.locks.committing(table):
+    log, forgotten, checked = folder.log(table), Head(), set(seen)
+    with log.committing():
         while drafts:
             head = log.head()
             if head.version == NO_VERSION:
@@ -48,25 +48,28 @@ def append(
                 trace_ids = trace_ids_in(folder.log(FORGOTTEN).paths(latest.files))
                 gone = Forgetting(trace_ids, declared_categories(folder, privacy))
                 drafts = [scrubbed(table, draft, gone, draft.parent) or draft for draft in drafts]
-            if unseen := log.paths(head.files.keys() - set(seen)):
+            if unseen := {name: size for name, size in head.files.items() if name not in checked}:
                 try:
-                    drafts = reconcile(drafts, unseen)
+                    reconciled = reconcile(drafts, unseen)
                 except duckdb.IOException:
                     if log.head().version == head.version:
                         raise
                     continue  # an erasure rewrote one of them
+                if reconciled is drafts:
+                    checked.update(unseen)  # so that a second try is quick
+                drafts = reconciled
             if drafts and log.commit(head, drafts):
                 break
     if len(_small_files(log.head())) >= _MOST_SMALL_FILES:
         # The rows are safe, so a merge that fails can wait for the next.
-        with suppress(CannotWrite, Swept, duckdb.IOException):
+        with suppress(CannotWrite, Overtaken, duckdb.IOException):
             merge_small_files(folder, table)
 
 
 def replace_files(folder: StoreFolder, table: StoredTable, old: Collection[str], drafts: Sequence[Path]) -> bool:
     """False if someone else has replaced one of the old files. With no files at all, it is an empty commit."""
     log = folder.log(table)
-    with folder.locks.committing(table):
+    with log.committing():
         while set(old) <= (head := log.head()).files.keys():
             if log.commit(head, drafts, old):
                 return True
@@ -74,19 +77,23 @@ def replace_files(folder: StoreFolder, table: StoredTable, old: Collection[str],
 
 
 def merge_small_files(folder: StoreFolder, table: StoredTable) -> None:
-    log = folder.log(table)
     groups: list[dict[str, int]] = [{}]
-    for name, size in _small_files(log.head()).items():
+    for name, size in _small_files(folder.log(table).head()).items():
         if sum(groups[-1].values()) + size > _MERGED_AT_ONCE_BYTES:
             groups.append({})
         groups[-1][name] = size
     for group in groups:
-        paths = log.paths(group)
-        # Merging a file that has rotted would give its wrong bytes a good checksum.
-        if len(paths) > 1 and all(map(is_whole, paths)):
-            with folder.scratch() as scratch, folder.connection() as connection:
-                drafts = draft_query(table, connection, f"FROM {from_files(table, paths)}", scratch)
-                replace_files(folder, table, group, drafts)
+        if len(group) > 1:
+            rewrite_files(folder, table, group)
+
+
+def rewrite_files(folder: StoreFolder, table: StoredTable, names: Collection[str]) -> None:
+    paths = folder.log(table).paths(names)
+    # Rewriting a file that has rotted would give its wrong bytes a good checksum.
+    if all(map(is_whole, paths)):
+        with folder.scratch() as scratch, folder.connection() as connection:
+            drafts = draft_query(table, connection, f"FROM {from_files(table, paths)}", scratch)
+            replace_files(folder, table, names, drafts)
 
 
 def _small_files(head: Head) -> dict[str, int]:

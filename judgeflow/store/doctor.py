@@ -1,8 +1,5 @@
 """Checking every table's log and files, and rebuilding a damaged table from those that can still be read."""
 
-import shutil
-from uuid import uuid4
-
 from judgeflow.errors import StoreDamaged, counted, writing_to
 from judgeflow.progress import progress
 from judgeflow.schemas.results import Checkup, TableHealth
@@ -10,11 +7,11 @@ from judgeflow.schemas.rows import RepairRow
 from judgeflow.sql import count
 from judgeflow.store.commits import replace_files
 from judgeflow.store.folder import StoreFolder
-from judgeflow.store.log import NO_VERSION, BrokenLog, TableLog
+from judgeflow.store.log import NO_VERSION
 from judgeflow.store.migrations import unlisted_rows
-from judgeflow.store.parquet import draft_query, draft_rows, from_files, is_whole
+from judgeflow.store.parquet import draft_query, draft_rows, from_files
 from judgeflow.store.redaction import Privacy
-from judgeflow.store.salvage import readable_files, salvage
+from judgeflow.store.salvage import salvage
 from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed, trace_ids_in
 from judgeflow.store.store import Store
 from judgeflow.store.tables import FORGOTTEN, REPAIRS, TABLES, StoredTable
@@ -27,6 +24,9 @@ def check_up(store: Store) -> Checkup:
         found, format_problem = folder.format(), None
     except StoreDamaged as error:
         found, format_problem = None, error.problem
+        if folder.location.is_shared:  # without its manifest, no table can be judged
+            where = str(folder.location)
+            return Checkup(store=where, status="damaged", format=None, format_problem=format_problem, tables=[])
     tables = []
     with progress("Checking the store", len(TABLES)) as advance:
         for table in TABLES:
@@ -34,7 +34,7 @@ def check_up(store: Store) -> Checkup:
             advance(1)
     is_damaged = format_problem or any(table.problems for table in tables)
     return Checkup(
-        store=str(folder.path),
+        store=str(folder.location),
         status="damaged" if is_damaged else "ok",
         format=found,
         format_problem=format_problem,
@@ -46,48 +46,44 @@ def require_whole(folder: StoreFolder) -> None:
     """Before anything is deleted: what looks unused in a damaged store may be the last copy."""
     folder.format()
     for table in TABLES:
-        for problem in _problems(folder.log(table)):
+        for problem in folder.log(table).problems():
             raise folder.log(table).damage(problem)
 
 
 def repair(store: Store) -> Checkup:
     """Nothing is deleted. A broken log or file is moved to the set-aside folder."""
     folder = store.folder
+    with writing_to(folder.path):
+        is_format_mended = _mend_format(folder)
     with folder.locks.alone(), writing_to(folder.path):
         before = check_up(store)
-        if before.format_problem:
-            folder.set_format(1)  # the migrations do nothing where their work is done
         broken = [table for table, health in zip(TABLES, before.tables, strict=True) if health.problems]
         for table in broken:
             if table is not REPAIRS:
                 _record_repair(folder, table)
             _rebuild(folder, table, store.privacy)
-    repaired = [*(["format"] if before.format_problem else []), *(table.name for table in broken)]
+    repaired = [*(["format"] if is_format_mended else []), *(table.name for table in broken)]
     return check_up(store).model_copy(update={"repaired": repaired})
 
 
-def _problems(log: TableLog) -> list[str]:
-    while True:
-        try:
-            head = log.logged(afresh=True)
-        except BrokenLog as broken:
-            return [str(broken)]
-        lost = log.lost_files(head)
-        rotten = [name for name in sorted(head.files.keys() - lost.keys()) if not is_whole(log.folder / name)]
-        problems = [*lost.values(), *(f"{name} is not as it was written" for name in rotten)]
-        if not problems or log.logged() == head:  # or else an erasure replaced them meanwhile
-            return problems
+def _mend_format(folder: StoreFolder) -> bool:
+    try:
+        folder.format()
+    except StoreDamaged:
+        folder.mend_format()
+        return True
+    return False
 
 
 def _health(folder: StoreFolder, table: StoredTable, *, is_old: bool) -> TableHealth:
     log = folder.log(table)
-    problems = _problems(log)
+    problems = log.problems(thorough=True)
     if is_old and not problems:
         unlisted = unlisted_rows(folder, table).items()
         problems = [f"{path.name} has {counted(rows, 'row')} that the log does not list" for path, rows in unlisted]
     with folder.connection() as connection:
         if problems:
-            readable = readable_files(log)
+            readable = log.readable_files()
             rows = count(connection, f"({salvage(folder, table)})")
             return TableHealth(table=table.name, rows=rows, files=len(readable), problems=problems)
         files = folder.files(table)
@@ -105,14 +101,10 @@ def _record_repair(folder: StoreFolder, table: StoredTable) -> None:
 
 def _rebuild(folder: StoreFolder, table: StoredTable, privacy: Privacy) -> None:
     log, kept = folder.log(table), folder.set_aside / table.name
-    readable = readable_files(log)
     kept.mkdir(parents=True, exist_ok=True)
     with folder.scratch() as scratch, folder.connection() as connection:
         drafts = draft_query(table, connection, salvage(folder, table), scratch)
         if holds_users_text(table):  # an erasure that was cut short leaves older copies
             gone = Forgetting(trace_ids_in(folder.files(FORGOTTEN)), declared_categories(folder, privacy))
             drafts = [scrubbed(table, draft, gone, scratch) or draft for draft in drafts]
-        log.discard(to=kept / f"log-{uuid4().hex[:8]}")
-        for path in set(log.paths(log.on_disk())) - set(readable):
-            shutil.move(path, kept / path.name)
-        log.commit(log.create(), drafts)
+        log.start_again(drafts, kept)

@@ -15,12 +15,15 @@ from judgeflow.sql import ids_table
 from judgeflow.store.commits import replace_files
 from judgeflow.store.doctor import require_whole
 from judgeflow.store.folder import StoreFolder
+from judgeflow.store.handover import clear_handovers
 from judgeflow.store.log import NO_VERSION
 from judgeflow.store.parquet import is_whole
+from judgeflow.store.scope import Scope
 from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed
 from judgeflow.store.store import Store
+from judgeflow.store.summaries import is_summarised
 from judgeflow.store.tables import TABLES, StoredTable
-from judgeflow.store.upkeep import count_files, delete_unused, tidy
+from judgeflow.store.upkeep import count_files, tidy
 
 _EXPIRED = """
     SELECT trace_id FROM traces WHERE coalesce("time", ingested_at) < $limit AND trace_id NOT IN (
@@ -58,6 +61,7 @@ def forget(store: Store, trace_ids: Collection[str]) -> Forgotten:
 def maintain_store(store: Store, older_than: datetime | None) -> Maintained:
     """Apply retention, finish any erasure that was cut short, and tidy the files."""
     require_whole(store.folder)
+    store.deliver_waiting()
     forgotten = _apply_retention(store, older_than)
     before, deleted = count_files(store.folder), tidy(store.folder)
     return Maintained(
@@ -109,8 +113,8 @@ def _finish(store: Store, again: Collection[str] = ()) -> None:
             _scrub_set_aside(folder, table, gone)
             advance(1)
         folder.locks.clear_abandoned()
-        for report in folder.path.glob("*.html"):  # it names categories and systems, and the next run rewrites it
-            report.unlink()
+        clear_handovers(folder, even_if_kept=True)
+        folder.drop_copies(list(trace_ids))
     store.add([ErasedRow(trace_id=trace_id) for trace_id in trace_ids])
 
 
@@ -120,12 +124,20 @@ def _scrub_table(folder: StoreFolder, table: StoredTable, gone: Forgetting) -> N
         return
     replace_files(folder, table, (), ())  # a writer that has not heard of the erasure must now look again
     clean: set[str] = set()
-    while unread := log.head().files.keys() - clean:
+    while unread := (head := log.head()).files.keys() - clean:
         with folder.scratch() as scratch:
-            drafts = {name: draft for name in unread if (draft := scrubbed(table, log.folder / name, gone, scratch))}
+            paths = log.paths(_may_name(folder, table, {name: head.files[name] for name in unread}, gone))
+            drafts = {path.name: draft for path in paths if (draft := scrubbed(table, path, gone, scratch))}
             if not drafts or replace_files(folder, table, drafts, list(drafts.values())):
                 clean |= unread
-    delete_unused(folder, table, hours_kept=0)
+    log.delete_unused(hours_kept=0)
+
+
+def _may_name(folder: StoreFolder, table: StoredTable, sizes: dict[str, int], gone: Forgetting) -> list[str]:
+    if not is_summarised(table):
+        return list(sizes)
+    with folder.connection() as connection:
+        return Scope(trace_ids=ids_table(gone.trace_ids)).files(folder.log(table), sizes, connection)
 
 
 def _scrub_set_aside(folder: StoreFolder, table: StoredTable, gone: Forgetting) -> None:

@@ -1,7 +1,23 @@
 """Reading labels in more detail than the `labels` view has."""
 
+from contextlib import AbstractContextManager
+
+import pyarrow as pa
+
 from judgeflow.schemas.rows import LabelRow, SkipsRow
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
+
+
+def labelled_ids(snapshot: Snapshot) -> pa.Table:
+    """Every trace that has had a label, or was drawn for one."""
+    sources = ("stored.labels", "samples", SKIPPED_TRACES)
+    return snapshot.arrow(" UNION ".join(f"SELECT trace_id FROM {source}" for source in sources))
+
+
+def among_labelled(snapshot: Snapshot) -> AbstractContextManager[None]:
+    """For a query about those traces alone."""
+    return snapshot.narrowed(Scope(trace_ids=lambda: snapshot.once(labelled_ids)))
 
 
 def read_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:

@@ -17,19 +17,19 @@ from filelock import FileLock, Timeout
 from judgeflow.progress import warn
 from judgeflow.store.tables import StoredTable
 
-_GATE_SHUT_SECONDS = 60
+GATE_SHUT_SECONDS = 60
 
 
 class Locks:
     def __init__(self, store: Path) -> None:
-        self._folder, self._leases = store / "locks", store / "scratch"
+        self._folder, self._scratches = store / "locks", store / "scratch"
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """For a whole command that writes. Any number work at once, but an erasure keeps new ones waiting."""
         with ExitStack() as held:
             with self._named("gate", waiting_for="an erasure"), suppress(OSError):
-                held.enter_context(self.lease())
+                held.enter_context(self.scratch())
             yield
 
     @contextmanager
@@ -37,17 +37,17 @@ class Locks:
         """For an erasure: after all work in progress, and before any that comes later."""
         while True:
             with self._named("gate", waiting_for="another erasure"):
-                if not (working := self._working_after(_GATE_SHUT_SECONDS)):
+                if not (working := self._working_after(GATE_SHUT_SECONDS)):
                     yield
                     return
             # A run can take a day. Others may work until it ends.
-            with _holding(working):
+            with holding(working):
                 pass
 
     def _working_after(self, seconds: float) -> Path | None:
-        """Wait for every lease to end. If one lasts longer than this, return its lock."""
+        """Wait for every scratch folder to be given up. If one lasts longer than this, return its lock."""
         started, has_warned = time.monotonic(), False
-        while working := next(filter(_is_held, self._leases.glob("*.lock")), None):
+        while working := next(filter(is_held, self._scratches.glob("*.lock")), None):
             waited = time.monotonic() - started
             if waited >= seconds:
                 return working
@@ -58,11 +58,11 @@ class Locks:
         return None
 
     @contextmanager
-    def lease(self) -> Iterator[Path]:
+    def scratch(self) -> Iterator[Path]:
         """A scratch folder on the store's own disk. An erasure waits for it, and it waits for nothing."""
-        scratch = self._leases / uuid4().hex
+        scratch = self._scratches / uuid4().hex
         lock_file = scratch.with_suffix(".lock")
-        with _holding(lock_file):
+        with holding(lock_file):
             try:
                 scratch.mkdir(parents=True)
                 yield scratch
@@ -73,9 +73,9 @@ class Locks:
 
     def clear_abandoned(self) -> int:
         """Delete the scratch folders of processes that died, and count their files."""
-        leases = [path for path in self._leases.glob("*") if not _is_held(path.with_suffix(".lock"))]
+        abandoned = [path for path in self._scratches.glob("*") if not is_held(path.with_suffix(".lock"))]
         deleted = 0
-        for path in [*leases, *self._folder.parent.glob("scratch-*")]:  # as format 1 named them
+        for path in [*abandoned, *self._folder.parent.glob("scratch-*")]:  # as format 1 named them
             with suppress(FileNotFoundError):
                 if not path.is_dir():
                     path.unlink()
@@ -89,39 +89,36 @@ class Locks:
     @contextmanager
     def paying_for(self, addresses: Mapping[str, str]) -> Iterator[None]:
         """For the verdicts of these versions, each given with its `name@version`."""
-        with ExitStack() as held:
-            # In one order, so that two stacks with members in common cannot wait for each other.
-            for version in sorted(addresses):
-                held.enter_context(self._named(version, waiting_for=f"another run of {addresses[version]}"))
+        with self._exclusive({version: f"another run of {address}" for version, address in addresses.items()}):
             # A cluster's workers can outlive the run that started them.
-            for version in addresses:
-                for path in self._folder.glob(f"{version}.*.lock"):
-                    with _holding(path, waiting_for="the workers of an earlier run"):
-                        pass
+            if shards := [name for version in addresses for name in self._taken(f"{version}.")]:
+                with self._exclusive(dict.fromkeys(shards, "the workers of an earlier run")):
+                    pass
             yield
 
     @contextmanager
     def shard(self, versions: Collection[str], index: int) -> Iterator[None]:
-        with ExitStack() as held:
-            held.enter_context(self.lease())
-            for version in sorted(versions):
-                held.enter_context(self._named(f"{version}.{index}"))
+        with self.scratch(), self._exclusive({f"{version}.{index}": None for version in versions}):
             yield
 
+    def are_sure(self) -> bool:
+        """False while what this process holds may have passed to another. It raises once that is known."""
+        return True
+
     def dispatching(self, run_id: str) -> AbstractContextManager[None]:
-        return self._named(f"run-{run_id}")
+        return self._exclusive({f"run-{run_id}": None})
 
     def is_dispatching(self, run_id: str) -> bool:
-        return _is_held(self._path(f"run-{run_id}"))
+        return bool(self._taken(f"run-{run_id}"))
 
     def serving(self) -> AbstractContextManager[None]:
         return self._named("serve")
 
     def is_serving(self) -> bool:
-        return _is_held(self._path("serve"))
+        return is_held(self._path("serve"))
 
     def checking_agreement(self, grader: str) -> AbstractContextManager[None]:
-        return self._named(f"agreement-{grader}")
+        return self._exclusive({f"agreement-{grader}": None})
 
     def publishing(self) -> AbstractContextManager[None]:
         """For the files that are made from the tables: the catalog and judgeflow.lock."""
@@ -134,20 +131,32 @@ class Locks:
         return self._named("format", waiting_for="the store to be upgraded")
 
     def editing(self, table: StoredTable) -> AbstractContextManager[None]:
-        return self._named(table.name, waiting_for=f"another command that writes {table.name}")
+        return self._exclusive({table.name: f"another command that writes {table.name}"})
 
     def committing(self, table: StoredTable) -> AbstractContextManager[None]:
         return self._named(f"commit-{table.name}")
 
+    @contextmanager
+    def _exclusive(self, names: Mapping[str, str | None]) -> Iterator[None]:
+        """Among all who use the store. Each name comes with what to say that one waits for."""
+        with ExitStack() as held:
+            # In one order, so that two stacks with members in common cannot wait for each other.
+            for name in sorted(names):
+                held.enter_context(self._named(name, names[name]))
+            yield
+
+    def _taken(self, prefix: str) -> list[str]:
+        return [path.stem for path in self._folder.glob(f"{prefix}*.lock") if is_held(path)]
+
     def _named(self, name: str, waiting_for: str | None = None) -> AbstractContextManager[None]:
-        return _holding(self._path(name), waiting_for)
+        return holding(self._path(name), waiting_for)
 
     def _path(self, name: str) -> Path:
         return self._folder / f"{name}.lock"
 
 
 @contextmanager
-def _holding(path: Path, waiting_for: str | None = None) -> Iterator[None]:
+def holding(path: Path, waiting_for: str | None = None) -> Iterator[None]:
     lock = FileLock(path)
     try:
         with suppress(OSError):
@@ -166,7 +175,7 @@ def _acquire(lock: FileLock, waiting_for: str | None) -> None:
         lock.acquire()
 
 
-def _is_held(path: Path) -> bool:
+def is_held(path: Path) -> bool:
     try:
         with FileLock(path, timeout=0) if path.exists() else nullcontext():
             return False

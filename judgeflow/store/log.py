@@ -1,270 +1,101 @@
-"""One table's Delta log: which files it has now, and commits that succeed only on top of the version that was read.
+"""One table's log: which files it has now, and commits that succeed only on top of the version that was read."""
 
-Delta Lake cannot tell that the end of a log is gone. So each commit also leaves a *head* outside the table's folder,
-with the version and the files that the log must have. While the log's own files are as the head saw them, a reader
-takes the list from the head and opens no log.
-"""
-
-import json
-import os
-import re
-import shutil
-import time
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING
 
-import pyarrow as pa
-from pydantic import TypeAdapter, ValidationError
-
-from judgeflow.digest import digest
-from judgeflow.errors import StoreDamaged, shorten
-from judgeflow.store.atomic import replace_file
-from judgeflow.store.parquet import stored_name
+from judgeflow.errors import StoreDamaged
 from judgeflow.store.tables import StoredTable
 
-if TYPE_CHECKING:
-    from deltalake import DeltaTable
-
-# Statistics would copy the least and greatest text of each file into the log, where no erasure reaches.
-_SETTINGS = {"delta.dataSkippingNumIndexedCols": "0", "delta.logRetentionDuration": "interval 2 days"}
-_ENTRY = re.compile(r"\d{20}\.json")
-_PART_OF_THE_LOG = re.compile(r"\d{20}\.[\w.]+|_last_checkpoint")
 NO_VERSION = -1
 
 
 @dataclass(frozen=True)
 class Head:
-    """`files` has each file's size. `listing` is a digest of the names and sizes of the log's own files."""
+    """`files` has each file's size. `listing` is a digest of the names and sizes of a Delta log's own files."""
 
     version: int = NO_VERSION
     files: dict[str, int] = field(default_factory=dict)
     listing: str = ""
 
 
-_HEAD_FILE = TypeAdapter(Head)
+class TableLog(ABC):
+    """`folder` is where its files are read from on this machine, and `index_folder` has their id indexes."""
 
+    def __init__(self, table: StoredTable, folder: Path, index_folder: Path, location: str) -> None:
+        self.table, self.folder, self.index_folder, self._location = table, folder, index_folder, location
 
-class BrokenLog(Exception):
-    """What is wrong with it."""
-
-
-class TableLog:
-    def __init__(self, table: StoredTable, folder: Path, head_file: Path) -> None:
-        self.table, self.folder, self._head_file = table, folder, head_file
-        self.log_folder = folder / "_delta_log"
-        self._head = Head()
-        self._delta: DeltaTable | None = None
-        self._committing = Lock()
-
-    @property
-    def has_head(self) -> bool:
-        return self._head_file.exists()
-
+    @abstractmethod
     def head(self, *, afresh: bool = False) -> Head:
         """The table as it is now, or `StoreDamaged`."""
-        before = None
-        while True:
-            try:
-                head = self.logged(afresh=afresh)
-                problem = next(iter(self.lost_files(head).values()), None)
-            except BrokenLog as broken:
-                problem = str(broken)
-            if problem is None:
-                return head
-            after = self._listing()
-            if after == before:  # or else it may only have changed while it was being read
-                raise self.damage(problem)
-            before = after
+
+    @abstractmethod
+    def problems(self, *, thorough: bool = False) -> list[str]:
+        """What is wrong with it. `thorough` believes no copy of a file that this machine has."""
 
     def damage(self, problem: str) -> StoreDamaged:
-        return StoreDamaged(f"the {self.table.name} table ({self.folder})", problem)
+        return StoreDamaged(f"the {self.table.name} table ({self._location})", problem)
 
-    def logged(self, *, afresh: bool = False) -> Head:
-        """What the log says, whether or not those files are there. `afresh` reads it even if it looks unchanged."""
-        saved = self._saved_head()  # first, since a commit writes it last
-        listing = self._listing()
-        for known in () if afresh else (saved, self._head):
-            if listing and known.listing == digest(listing) and known.version >= saved.version:
-                return known
-        head = self._replayed(listing)
-        if head.version < saved.version:
-            found = f"ends at entry {head.version}" if listing else "is missing"
-            raise BrokenLog(f"its log {found}, and had reached entry {saved.version}")
-        if head.version == saved.version and head.files != saved.files:
-            raise BrokenLog("its log no longer lists the files that were committed")
-        self._head = head
-        return head
-
-    def lost_files(self, head: Head) -> dict[str, str]:
-        """What is wrong with each file that is missing or has another size."""
-        lost = {}
-        for name, size in head.files.items():
-            try:
-                found = (self.folder / name).stat().st_size
-            except FileNotFoundError:
-                lost[name] = f"{name} is missing"
-            else:
-                if found != size:
-                    lost[name] = f"{name} has {found:,} bytes, and was written with {size:,}"
-        return lost
-
-    def paths(self, names: Iterable[str]) -> list[Path]:
+    def places(self, names: Iterable[str]) -> list[Path]:
+        """Where these files are read from, whether or not they are there yet."""
         return [self.folder / name for name in sorted(names)]
 
-    def on_disk(self) -> set[str]:
-        """Every data file in the folder, in use or not, whole or not."""
-        return {path.name for path in self.folder.glob("*.parquet*")}
+    def paths(self, names: Iterable[str]) -> list[Path]:
+        """The same, once they are."""
+        return self.places(names)
 
-    def retired_within(self, hours: int) -> set[str]:
-        """Files that left the table so lately that a reader may still hold them."""
-        delta = self._opened()
-        every, old = (set(delta.vacuum(age, dry_run=True, enforce_retention_duration=False)) for age in (0, hours))
-        return every - old
+    def index_paths(self, names: Iterable[str]) -> list[Path]:
+        """For the names of id indexes, any of which may be missing."""
+        return [self.index_folder / name for name in names]
 
-    def create(self) -> Head:
-        from deltalake import DeltaTable
-        from deltalake.exceptions import DeltaError
+    @abstractmethod
+    def readable_files(self) -> list[Path]:
+        """Files that were merged away count too: they may hold the rows of one that is lost."""
 
-        try:
-            DeltaTable.create(self.folder, self.table.schema, mode="ignore", configuration=_SETTINGS)
-        except DeltaError:
-            if not self._listing():  # or else another writer made it first
-                raise
-        return self._replayed(self._listing())
+    @abstractmethod
+    def create(self) -> Head: ...
 
+    @abstractmethod
+    def committing(self) -> AbstractContextManager[None]:
+        """Around all the tries at one commit."""
+
+    @abstractmethod
     def commit(self, on: Head, drafts: Sequence[Path] = (), removed: Collection[str] = ()) -> bool:
         """False if another commit came after `on`.
 
-        A draft enters the table's folder only now, under a new name. So after an empty commit, no unlisted file that
-        was in the folder before it can ever be committed, and that is what makes deleting them safe without a lock.
+        After an empty commit, no unlisted file that was in the store before it can ever be committed. That is what
+        makes deleting them safe without a lock.
         """
-        from deltalake.exceptions import CommitFailedError, DeltaError
-        from deltalake.transaction import AddAction, CommitProperties, RemoveAction
 
-        names = {draft: stored_name(self.table, draft) for draft in drafts}
-        added = {name: draft.stat().st_size for draft, name in names.items()}
-        moment = int(time.time() * 1000)
-        actions: list[AddAction | RemoveAction] = [
-            AddAction(name, size, {}, moment, True, "{}") for name, size in added.items()
-        ]
-        actions += [RemoveAction(name, True, moment) for name in removed]
-        with self._committing:
-            try:
-                self._delta = delta = self._delta or self._opened()
-                delta.update_incremental()
-            except (DeltaError, OSError) as error:
-                raise self.damage(_unreadable(error)) from error
-            if delta.version() != on.version:
-                self._delta = None
-                return False
-            for draft, name in names.items():
-                # A link, so that the draft outlives a sweep that takes this name for a leftover.
-                _link_or_copy(draft, self.folder / name)
-            try:
-                delta.create_write_transaction(
-                    actions, "append", delta.schema(), commit_properties=CommitProperties(max_commit_retries=0)
-                )
-            except CommitFailedError:
-                if not self._is_overtaken(on, added):
-                    raise
-                for name in added:
-                    (self.folder / name).unlink(missing_ok=True)
-                return False
-        kept = {name: size for name, size in on.files.items() if name not in removed}
-        self._save_head(on.version + 1, kept | added)
-        return True
+    @abstractmethod
+    def adopt(self, files: Sequence[Path], removed: Collection[str] = ()) -> None:
+        """Commit another store's files under their own names. Nobody else may be writing."""
 
-    def add_missing_columns(self) -> None:
-        from deltalake import Schema
+    @abstractmethod
+    def delete_unused(self, hours_kept: int) -> int:
+        """Delete the files that it does not list, unless a reader of these last hours may hold them, and count them."""
 
-        delta = self._opened()
-        present = {column.name for column in delta.schema().fields}
-        if missing := [column for column in Schema.from_arrow(self.table.schema).fields if column.name not in present]:
-            delta.alter.add_columns(missing)
-
+    @abstractmethod
     def shorten(self) -> None:
-        delta = self._opened()
-        delta.create_checkpoint()
-        delta.cleanup_metadata()
-        head = self.logged()
-        self._save_head(head.version, head.files)
+        """Drop the log's old entries."""
 
-    def discard(self, to: Path) -> None:
-        """Move a broken log away. The table counts as damaged until the next commit."""
-        self._write_head(Head(version=1))
-        if self.log_folder.exists():
-            shutil.move(self.log_folder, to)
-        self._head, self._delta = Head(), None
-
-    def _opened(self) -> "DeltaTable":
-        from deltalake import DeltaTable
-
-        return DeltaTable(self.folder)
-
-    def _is_overtaken(self, on: Head, added: Collection[str]) -> bool:
-        latest = self._replayed(self._listing())
-        return latest.version > on.version and not any(name in latest.files for name in added)
-
-    def _replayed(self, listing: dict[str, int]) -> Head:
-        if not listing:
-            if self.on_disk():
-                raise BrokenLog("its log, _delta_log, is missing")
-            return Head()
-        for name, size in listing.items():
-            if not size:
-                raise BrokenLog(f"its log entry {name} is empty")
-        from deltalake.exceptions import DeltaError
-
-        try:
-            delta = self._opened()
-            added = delta.get_add_actions()
-        except (DeltaError, OSError) as error:
-            raise BrokenLog(_unreadable(error)) from error
-        sizes = {row["path"]: row["size_bytes"] for row in pa.table(added).to_pylist()}
-        return _head_of(delta.version(), sizes, listing)
-
-    def _listing(self) -> dict[str, int]:
-        sizes = {}
-        with suppress(FileNotFoundError), os.scandir(self.log_folder) as entries:
-            for entry in entries:
-                with suppress(FileNotFoundError):  # an expired entry, being cleaned away
-                    if _PART_OF_THE_LOG.fullmatch(entry.name):
-                        sizes[entry.name] = entry.stat().st_size
-        return sizes
-
-    def _saved_head(self) -> Head:
-        try:
-            return _HEAD_FILE.validate_json(self._head_file.read_bytes())
-        except FileNotFoundError:
-            return Head()  # the log alone is then believed, and the next commit writes one
-        except ValidationError:
-            raise BrokenLog(f"{self._head_file}, which says where its log ends, cannot be read") from None
-
-    def _save_head(self, version: int, files: dict[str, int]) -> None:
-        self._head = _head_of(version, files, self._listing())
-        with suppress(OSError):  # the commit stands, and an older head is still true of the log
-            self._write_head(self._head)
-
-    def _write_head(self, head: Head) -> None:
-        self._head_file.parent.mkdir(exist_ok=True)
-        replace_file(self._head_file, json.dumps(vars(head)))
+    @abstractmethod
+    def start_again(self, drafts: Sequence[Path], set_aside: Path) -> None:
+        """Make the table from these drafts alone. Whatever is broken is moved to `set_aside`."""
 
 
-def _unreadable(error: Exception) -> str:
-    return f"its log cannot be read ({shorten(str(error).splitlines()[0], 120)})"
+def lost_files(head: Head, sizes: Mapping[str, int]) -> dict[str, str]:
+    """What is wrong with each file that is missing or has another size."""
+    lost = {}
+    for name, size in head.files.items():
+        if name not in sizes:
+            lost[name] = f"{name} is missing"
+        elif sizes[name] != size:
+            lost[name] = f"{name} has {sizes[name]:,} bytes, and was written with {size:,}"
+    return lost
 
 
-def _head_of(version: int, files: dict[str, int], listing: dict[str, int]) -> Head:
-    last = max(filter(_ENTRY.fullmatch, listing), default="")
-    return Head(version, files, digest(listing) if last == f"{version:020}.json" else "")
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    try:
-        target.hardlink_to(source)
-    except OSError:  # another file system, or one without links
-        shutil.copyfile(source, target)
+def rotten(name: str) -> str:
+    return f"{name} is not as it was written"

@@ -12,9 +12,11 @@ from judgeflow.errors import counted, writing_to
 from judgeflow.progress import progress, warn
 from judgeflow.sql import count
 from judgeflow.store.commits import replace_files
+from judgeflow.store.delta_log import DeltaLog
 from judgeflow.store.folder import FORMAT_VERSION, StoreFolder
 from judgeflow.store.keys import has_repeats, without_repeats
 from judgeflow.store.log import NO_VERSION
+from judgeflow.store.own_folder import OwnFolder
 from judgeflow.store.parquet import draft_query, from_files, is_whole
 from judgeflow.store.tables import RESETS, TABLES, StoredTable
 
@@ -22,7 +24,8 @@ _HOURS_THE_LOG_REMEMBERS = 24 * 365 * 100
 
 
 def migrate(folder: StoreFolder) -> None:
-    if folder.format() in (None, FORMAT_VERSION):
+    # Shared stores began with format 5.
+    if not isinstance(folder, OwnFolder) or folder.format() in (None, FORMAT_VERSION):
         return
     with folder.locks.migrating(), writing_to(folder.path):
         while (found := folder.format() or FORMAT_VERSION) < FORMAT_VERSION:
@@ -39,7 +42,7 @@ def migrate(folder: StoreFolder) -> None:
 def unlisted_rows(folder: StoreFolder, table: StoredTable) -> dict[Path, int]:
     """For each file that a table with no head does not list, how many of its rows the table lacks."""
     log = folder.log(table)
-    if log.has_head or log.head().version == NO_VERSION:
+    if not isinstance(log, DeltaLog) or log.has_head or log.head().version == NO_VERSION:
         return {}
     unlisted = log.on_disk() - log.head().files.keys() - log.retired_within(_HOURS_THE_LOG_REMEMBERS)
     stored, found = f"SELECT {table.key_sql} FROM {from_files(table, folder.files(table))}", {}
@@ -51,7 +54,7 @@ def unlisted_rows(folder: StoreFolder, table: StoredTable) -> dict[Path, int]:
     return found
 
 
-def _set_aside_unlisted_rows(folder: StoreFolder, table: StoredTable) -> None:
+def _set_aside_unlisted_rows(folder: OwnFolder, table: StoredTable) -> None:
     """With no head, a crashed write looks the same as a log that lost its end. So such a file is never deleted."""
     for path, lacking in unlisted_rows(folder, table).items():
         kept = folder.set_aside / table.name / path.name
@@ -63,11 +66,11 @@ def _set_aside_unlisted_rows(folder: StoreFolder, table: StoredTable) -> None:
         )
 
 
-def _add_columns(folder: StoreFolder, table: StoredTable) -> None:
+def _add_columns(folder: OwnFolder, table: StoredTable) -> None:
     folder.log(table).add_missing_columns()
 
 
-def _remove_repeats(folder: StoreFolder, table: StoredTable) -> None:
+def _remove_repeats(folder: OwnFolder, table: StoredTable) -> None:
     """Format 1 kept a row twice if two writers did not share locks."""
     if table.name not in ("traces", "forgotten", "rules", "splits", "graders", "verdicts"):
         return  # two rows of the others are two events
@@ -79,13 +82,14 @@ def _remove_repeats(folder: StoreFolder, table: StoredTable) -> None:
             replace_files(folder, table, [path.name for path in files], drafts)
 
 
-def _write_head(folder: StoreFolder, table: StoredTable) -> None:
+def _write_head(folder: OwnFolder, table: StoredTable) -> None:
     replace_files(folder, table, (), ())
 
 
 # The steps that lead to each format, in order. A new column needs a new format, with `_add_columns`.
-MIGRATIONS: dict[int, Sequence[Callable[[StoreFolder, StoredTable], None]]] = {
+MIGRATIONS: dict[int, Sequence[Callable[[OwnFolder, StoredTable], None]]] = {
     2: (_set_aside_unlisted_rows, _add_columns, _remove_repeats, _write_head),
     3: (_add_columns, _write_head),
     4: (_add_columns, _write_head),
+    5: (),  # a new table, and the mark of a move, which an older judgeflow would not heed
 }

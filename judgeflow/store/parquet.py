@@ -1,6 +1,7 @@
 """A table's Parquet files: writing drafts of them, reading them, and telling whether one is whole."""
 
 import re
+import shutil
 import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -11,19 +12,25 @@ import pyarrow as pa
 
 from judgeflow.schemas.layout import as_arrow
 from judgeflow.sql import Connection, literal, sql_type
+from judgeflow.store.atomic import replacing
+from judgeflow.store.scope import INDEXED_FROM_BYTES
+from judgeflow.store.summaries import is_summarised, summarise_file
 from judgeflow.store.tables import StoredTable
 
 _CHECKSUM = re.compile(r"-crc([0-9a-f]{8})\.parquet$")
 
 
-def from_files(table: StoredTable, paths: Collection[Path]) -> str:
-    """A FROM clause with the table's columns. A file that is older than a column has nulls in it."""
+def from_files(table: StoredTable, paths: Collection[Path], through: str = "") -> str:
+    """A FROM clause with the table's columns. A file that is older than a column has nulls in it.
+
+    `through` names a SQL function that the list of paths goes through.
+    """
     if not paths:
         return f"({no_rows(table.schema)})"
-    listed = ", ".join(map(literal, paths))
+    listed = f"{through}([{', '.join(map(literal, paths))}])"
     if all(f"-{table.columns_tag}-" in path.name for path in paths):
-        return f"read_parquet([{listed}], hive_partitioning = false)"  # which binds in half the time
-    files = f"FROM read_parquet([{listed}], hive_partitioning = false, union_by_name = true)"
+        return f"read_parquet({listed}, hive_partitioning = false)"  # which binds in half the time
+    files = f"FROM read_parquet({listed}, hive_partitioning = false, union_by_name = true)"
     return f"({no_rows(table.schema)} UNION ALL BY NAME {files})"
 
 
@@ -66,8 +73,21 @@ def draft_query(table: StoredTable, connection: Connection, query: str, scratch:
 
 
 def stored_name(table: StoredTable, draft: Path) -> str:
-    """A new name each time, which says what columns the file has and ends in a checksum of its content."""
-    return f"part-{uuid4().hex}-{table.columns_tag}-crc{_checksum(draft)}.parquet"
+    """A new name each time, which says what the file has in it and ends in a checksum of its content."""
+    summary = f"-{summarise_file(table, draft)}" if is_summarised(table) else ""
+    return f"part-{uuid4().hex}-{table.columns_tag}{summary}-crc{checksum(draft)}.parquet"
+
+
+def needs_index(table: StoredTable, path: Path) -> bool:
+    return is_summarised(table) and path.stat().st_size >= INDEXED_FROM_BYTES
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:  # another file system, or one without links
+        with replacing(target) as draft:
+            shutil.copyfile(source, draft)
 
 
 def is_whole(path: Path) -> bool:
@@ -76,7 +96,7 @@ def is_whole(path: Path) -> bool:
 
     try:
         if named := _CHECKSUM.search(path.name):
-            return named[1] == _checksum(path)
+            return named[1] == checksum(path)
         with pq.ParquetFile(path) as file:
             for group in range(file.num_row_groups):
                 file.read_row_group(group).validate(full=True)
@@ -85,9 +105,9 @@ def is_whole(path: Path) -> bool:
     return True
 
 
-def _checksum(path: Path) -> str:
-    checksum = 0
+def checksum(path: Path) -> str:
+    crc = 0
     with path.open("rb") as file:
         while chunk := file.read(2**20):
-            checksum = zlib.crc32(chunk, checksum)
-    return f"{checksum:08x}"
+            crc = zlib.crc32(chunk, crc)
+    return f"{crc:08x}"

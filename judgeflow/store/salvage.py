@@ -1,25 +1,17 @@
 """What can be saved of a damaged table, from its own files and from what other tables say of it."""
 
-from pathlib import Path
-
 from judgeflow.schemas.rows import CalibrationRow, LabelRow, SplitRow
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.keys import without_repeats
-from judgeflow.store.log import TableLog
-from judgeflow.store.parquet import from_files, is_whole
+from judgeflow.store.parquet import from_files
 from judgeflow.store.tables import ERASED, FORGOTTEN, RESETS, TRACES, StoredTable, table_of
-
-
-def readable_files(log: TableLog) -> list[Path]:
-    """Files that were merged away count too: they may hold the rows of one that is lost."""
-    return list(filter(is_whole, log.paths(log.on_disk())))
 
 
 def salvage(folder: StoreFolder, table: StoredTable) -> str:
     """A query for the rows."""
 
     def saved(of: StoredTable) -> str:
-        return from_files(of, readable_files(folder.log(of)))
+        return from_files(of, folder.log(of).readable_files())
 
     source = saved(table)
     if table is FORGOTTEN:  # or ingest would take those traces in again

@@ -1,10 +1,9 @@
 """The store at one moment: typed rows, and SQL over the public views."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import pyarrow as pa
@@ -16,8 +15,8 @@ from judgeflow.schemas.rows import CurrentRule, CurrentTrust, CurrentVersion
 from judgeflow.sql import Connection, Row
 from judgeflow.store import views
 from judgeflow.store.folder import Database, StoreFolder
-from judgeflow.store.parquet import from_files
 from judgeflow.store.redaction import Privacy
+from judgeflow.store.scope import Scope
 from judgeflow.store.tables import TRACES, VERDICTS, StoredTable, table_of
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class Snapshot:
     @cached_property
     def _database(self) -> Database:
         database = self._closing.enter_context(self._folder.database())
-        views.define(database, views.source_views(self._files, self._rules))
+        views.define(database, views.source_views(self._folder, self._files, self._rules))
         return database
 
     def rows(self, query: str, **parameters: object) -> list[Row]:
@@ -99,20 +98,21 @@ class Snapshot:
         return "resolved.standing_labels"
 
     def bookmark(self) -> Bookmark:
-        return Bookmark(frozenset(path.name for path in self._files[VERDICTS]))
+        return Bookmark(frozenset(self._files[VERDICTS]))
 
-    def narrow_traces(self, wanted: pa.Table) -> None:
-        """Leave out the files that hold none of these trace ids, so that a few new traces cost a short scan."""
-        if len(paths := self._files[TRACES]) > 1:
-            self.register("narrowed_to", wanted)
-            listed = ", ".join(map(sql.literal, paths))
-            holding = self.column(
-                f"""
-                SELECT DISTINCT filename FROM read_parquet([{listed}], hive_partitioning = false)
-                WHERE trace_id IN (SELECT trace_id FROM narrowed_to)
-                """
-            )
-            views.define(self._database, {"stored.traces": f"FROM {from_files(TRACES, list(map(Path, holding)))}"})
+    @contextmanager
+    def narrowed(self, scope: Scope) -> Iterator[None]:
+        """Within it, the views leave out the files of traces and verdicts that the scope can do without."""
+        narrow: dict[str, str] = {}
+        for table in (TRACES, VERDICTS):
+            names = scope.files(self._folder.log(table), self._files[table], self.connection)
+            narrow |= views.table_view(self._folder, table, names)
+        before = {name: self._database.sources[name] for name in narrow}
+        views.define(self._database, narrow)
+        try:
+            yield
+        finally:
+            views.define(self._database, before)
 
     def connect(
         self,
@@ -122,9 +122,9 @@ class Snapshot:
         lazily: bool,
     ) -> Connection:
         """A DuckDB of its own, for a user's SQL. `lazily` calls the two functions only if a query needs their rows."""
-        database = Database(sql.open_duckdb())
+        database = Database(self._folder.prepared(sql.open_duckdb()))
         current = [*self._rules] if lazily else [*self._rules, *versions(), *trust()]
-        sources = views.source_views(self._files, current)
+        sources = views.source_views(self._folder, self._files, current)
         if lazily:
             sources |= views.worked_out_if_read(database.connection, CurrentVersion, versions)
             sources |= views.worked_out_if_read(database.connection, CurrentTrust, trust)
@@ -136,10 +136,15 @@ class Snapshot:
         from judgeflow.store.doctor import require_whole
 
         require_whole(self._folder)
-        if not all(path.exists() for paths in self._files.values() for path in paths):
+        self._folder.check_copies()
+        present = views.present_files(self._folder)
+        gone = (
+            self._folder.log(table).places(names.keys() - present[table].keys()) for table, names in self._files.items()
+        )
+        if not all(path.exists() for paths in gone for path in paths):
             raise Overtaken
 
     def _writer(self, table: StoredTable) -> "Writer":
         from judgeflow.store.writer import Writer
 
-        return Writer(self._folder, self._privacy, table, {path.name for path in self._files[table]}, are_decided=True)
+        return Writer(self._folder, self._privacy, table, set(self._files[table]), are_decided=True)

@@ -1,7 +1,6 @@
 """The way into the store. Callers deal in typed rows and public views, and name no table or file."""
 
 import random
-import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -14,7 +13,10 @@ import duckdb
 from judgeflow.digest import digest
 from judgeflow.errors import CannotWrite, JudgeflowError, Overtaken, writing_to
 from judgeflow.schemas.rows import CurrentRule
-from judgeflow.store.folder import FORMAT_VERSION, StoreFolder
+from judgeflow.store.folder import FORMAT_VERSION, OUTBOX, StoreFolder
+from judgeflow.store.handover import Handover
+from judgeflow.store.location import Location, check_location
+from judgeflow.store.own_folder import OwnFolder
 from judgeflow.store.redaction import Privacy
 from judgeflow.store.snapshot import Bookmark, Snapshot
 from judgeflow.store.tables import TABLES, VERDICTS, StoredTable, table_of
@@ -31,12 +33,10 @@ _NOT_FROM_A_FILE = (duckdb.ParserException, duckdb.BinderException, duckdb.Catal
 
 
 class Store:
-    def __init__(self, path: Path, privacy: Privacy, sharing: "Store | None" = None) -> None:
-        """With `sharing`, it uses that store's cache."""
-        check_location(path)
-        self.path, self.privacy = path, privacy
-        self.folder: StoreFolder = sharing.folder if sharing else StoreFolder(path)
-        self.locks = self.folder.locks
+    def __init__(self, folder: StoreFolder, privacy: Privacy) -> None:
+        """Several may have one folder, and so share its cache."""
+        self.folder, self.privacy = folder, privacy
+        self.location, self.path, self.locks = folder.location, folder.path, folder.locks
 
     @property
     def exists(self) -> bool:
@@ -54,9 +54,13 @@ class Store:
     def snapshot(self, rules: Sequence[CurrentRule] = ()) -> Iterator[Snapshot]:
         """`rules` are the criteria as the project's files have them now. No version is marked current."""
         self._upgrade()
+        if not self.folder.was_opened:
+            self.folder.check_readable()
+            self.folder.was_opened = True
+            self.deliver_waiting()
         with ExitStack() as closing:
             snapshot = Snapshot(self.folder, self.privacy, rules, closing)
-            with _explained(snapshot):
+            with _explained(snapshot, self.folder):
                 yield snapshot
 
     @contextmanager
@@ -74,6 +78,16 @@ class Store:
         """For verdicts that were missing at the bookmark, which need be checked only against those stored since."""
         return self._writer(VERDICTS, bookmark.files)
 
+    def deliver_waiting(self) -> None:
+        """The answered calls that an earlier run on this machine could not commit."""
+        if any((self.path / OUTBOX).glob("*/")):
+            from judgeflow.store.outbox import deliver_abandoned
+
+            deliver_abandoned(self._writer(VERDICTS))
+
+    def handover(self, run_id: str) -> Handover:
+        return Handover(self.folder, run_id)
+
     def scratch(self) -> AbstractContextManager[Path]:
         """A temporary folder on the store's own disk. What a crash leaves there is erased with the rest."""
         return self.folder.scratch()
@@ -81,12 +95,13 @@ class Store:
     def local_folder(self, name: str) -> Path:
         """For this machine's own state, which git ignores with the store."""
         with writing_to(self.path):
-            self.folder.create()
+            self.folder.make_path()
             (self.path / name).mkdir(exist_ok=True)
         return self.path / name
 
     def last_change(self, *row_types: type[Any]) -> str:
         """Text that differs after rows of these types, or of any, are added or erased."""
+        self.folder.refresh()
         tables = map(table_of, row_types) if row_types else TABLES
         return digest([sorted(self.folder.log(table).head().files) for table in tables])
 
@@ -103,11 +118,15 @@ class Store:
                 migrate(self.folder)
 
 
-def check_location(path: Path) -> None:
-    if odd := re.search(r"[\[\]^|*?]|%[0-9A-Fa-f]{2}", str(path)):
-        raise JudgeflowError(
-            f'{path.parent}: Delta Lake tables cannot live under a path with "{odd[0]}" in it. Rename the folder.'
-        )
+def open_folder(location: Location, home: Path, lease_seconds: float) -> StoreFolder:
+    """`home` is for this machine's copies and state, if the store is shared."""
+    if location.folder and not location.is_shared:
+        check_location(location.folder)
+        return OwnFolder(location.folder)
+    from judgeflow.store.shared.folder import SharedFolder
+
+    check_location(home)
+    return SharedFolder(location, home, lease_seconds)
 
 
 def retried(work: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
@@ -125,11 +144,12 @@ def retried(work: Callable[Parameters, Returned]) -> Callable[Parameters, Return
 
 
 @contextmanager
-def _explained(snapshot: Snapshot) -> Iterator[None]:
+def _explained(snapshot: Snapshot, folder: StoreFolder) -> Iterator[None]:
     """A failed query is the store's fault before it is the user's, whoever caught it first."""
     try:
         yield
     except (duckdb.Error, OSError, JudgeflowError) as error:
+        folder.raise_failed_fetch()
         cause = error.__cause__ if type(error) is JudgeflowError else error
         if isinstance(cause, duckdb.Error | OSError) and not isinstance(cause, _NOT_FROM_A_FILE):
             snapshot.explain()

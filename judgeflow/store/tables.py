@@ -56,6 +56,7 @@ TABLES = (
     StoredTable("sheets", rows.SheetRow, ("criterion", "rule_hash", "source_hash"), "imported_at"),
     StoredTable("skips", rows.SkipsRow, ("criterion", "sheet_at", "recorded_at"), "recorded_at"),
     StoredTable("splits", rows.SplitRow, ("trace_id",), "assigned_at"),
+    StoredTable("looks", rows.LookRow, ("calibration_id", "trace_id"), "recorded_at"),
     StoredTable("graders", rows.GraderRow, ("grader", "version"), "created_at"),
     RESETS,
     VERDICTS,

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import RepairRow
-from judgeflow.sql import stream
+from judgeflow.sql import ids_table, stream
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.tables import TRACES
 from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
@@ -40,7 +41,8 @@ def read_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> dict[str, Tra
 def stream_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> Iterator[Trace]:
     """In the order of their ids. The snapshot can run nothing else until they are all read."""
     query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY 1"
-    return map(as_trace, stream(snapshot.connection, query, ids=list(trace_ids)))
+    with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=())):
+        yield from map(as_trace, stream(snapshot.connection, query, ids=list(trace_ids)))
 
 
 def read_revisions(snapshot: Snapshot, trace_ids: Collection[str]) -> list[Trace]:
@@ -49,4 +51,5 @@ def read_revisions(snapshot: Snapshot, trace_ids: Collection[str]) -> list[Trace
         SELECT {TRACE_COLUMNS} FROM stored.traces ANTI JOIN stored.forgotten USING (trace_id)
         WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
     """
-    return list(map(as_trace, snapshot.rows(query, ids=list(trace_ids))))
+    with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=())):
+        return list(map(as_trace, snapshot.rows(query, ids=list(trace_ids))))

@@ -2,16 +2,16 @@
 
 from judgeflow.errors import writing_to
 from judgeflow.progress import progress
-from judgeflow.store.commits import merge_small_files, replace_files
-from judgeflow.store.folder import StoreFolder
+from judgeflow.store.commits import merge_small_files, rewrite_files
+from judgeflow.store.folder import HOURS_KEPT_FOR_READERS, StoreFolder
+from judgeflow.store.handover import clear_handovers
 from judgeflow.store.log import NO_VERSION
+from judgeflow.store.summaries import is_summarised, summary_in
 from judgeflow.store.tables import TABLES, StoredTable
-
-HOURS_KEPT_FOR_READERS = 24
 
 
 def count_files(folder: StoreFolder) -> int:
-    return sum(len(folder.files(table)) for table in TABLES)
+    return sum(len(folder.log(table).head().files) for table in TABLES)
 
 
 def tidy(folder: StoreFolder) -> int:
@@ -19,27 +19,20 @@ def tidy(folder: StoreFolder) -> int:
     tables = [table for table in TABLES if folder.log(table).head().version != NO_VERSION]
     with progress("Tidying the store", len(tables)) as advance, writing_to(folder.path):
         deleted = folder.locks.clear_abandoned()
+        clear_handovers(folder, even_if_kept=False)
         for table in tables:
+            log = folder.log(table)
             merge_small_files(folder, table)
-            deleted += delete_unused(folder, table, HOURS_KEPT_FOR_READERS)
-            with folder.locks.committing(table):
-                folder.log(table).shorten()
+            _summarise_old_files(folder, table)
+            deleted += log.delete_unused(HOURS_KEPT_FOR_READERS)
+            with log.committing():
+                log.shorten()
             advance(1)
     return deleted
 
 
-def delete_unused(folder: StoreFolder, table: StoredTable, hours_kept: int) -> int:
-    """By what is in the folder, since the log forgets files that left it long ago and never knew of a crashed write."""
-    log = folder.log(table)
-
-    def wanted() -> set[str]:
-        present = set(log.head().files)  # first, so that a file which leaves meanwhile is in one set or the other
-        return present | log.retired_within(hours_kept) if hours_kept else present
-
-    unused = log.on_disk() - wanted()
-    if unused:
-        replace_files(folder, table, (), ())  # none of them can be committed after this: see `TableLog.commit`
-        unused -= wanted()
-    for path in log.paths(unused):
-        path.unlink(missing_ok=True)
-    return len(unused)
+def _summarise_old_files(folder: StoreFolder, table: StoredTable) -> None:
+    """Until then, every run must read them."""
+    for name in folder.log(table).head().files if is_summarised(table) else ():
+        if summary_in(name) is None:
+            rewrite_files(folder, table, [name])

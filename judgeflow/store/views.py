@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -16,8 +15,9 @@ from judgeflow.schemas.layout import arrow_schema
 from judgeflow.schemas.rows import CurrentRule, CurrentTrust, CurrentVersion
 from judgeflow.sql import Connection, literal, sql_type
 from judgeflow.store.folder import Database, StoreFolder
-from judgeflow.store.parquet import from_files, no_rows
-from judgeflow.store.tables import TABLES, StoredTable
+from judgeflow.store.parquet import no_rows
+from judgeflow.store.summaries import summary_in
+from judgeflow.store.tables import TABLES, TRACES, StoredTable
 
 _VIEW_HEAD = re.compile(r"^CREATE VIEW [\w.]+", re.MULTILINE)
 _FROM_THE_PROJECT: dict[type[Any], str] = {
@@ -26,19 +26,27 @@ _FROM_THE_PROJECT: dict[type[Any], str] = {
     CurrentTrust: "files.trust",
 }
 
-_BEHIND_LABELS = ("stored.labels", "stored.splits", "stored.traces", "stored.forgotten", "files.rules")
+_BEHIND_LABELS = ("stored.labels", "stored.splits", "stored.replacing", "stored.forgotten", "files.rules")
 
-TableFiles = Mapping[StoredTable, Sequence[Path]]
+TableFiles = Mapping[StoredTable, Mapping[str, int]]
 
 
-def present_files(folder: StoreFolder) -> dict[StoredTable, list[Path]]:
+def present_files(folder: StoreFolder) -> TableFiles:
+    """The size of each, by its name."""
     # Last to first, so that no row is seen before the rows that it refers to.
-    return {table: folder.files(table) for table in reversed(TABLES)}
+    return {table: folder.log(table).head().files for table in reversed(TABLES)}
 
 
-def source_views(table_files: TableFiles, current: Iterable[object]) -> dict[str, str]:
+def table_view(folder: StoreFolder, table: StoredTable, names: Iterable[str]) -> dict[str, str]:
+    return {f"stored.{table.name}": f"FROM {folder.source(table, list(names))}"}
+
+
+def source_views(folder: StoreFolder, table_files: TableFiles, current: Iterable[object]) -> dict[str, str]:
     """The query behind each view that the others are built on. `current` is what the project's files say now."""
-    sources = {f"stored.{table.name}": f"FROM {from_files(table, paths)}" for table, paths in table_files.items()}
+    replacing = [name for name in table_files[TRACES] if not (summary := summary_in(name)) or summary.has_replacements]
+    sources = {"stored.replacing": f"FROM {folder.source(TRACES, replacing)}"}
+    for table, names in table_files.items():
+        sources |= table_view(folder, table, names)
     for row_type, name in _FROM_THE_PROJECT.items():
         own = [row for row in current if type(row) is row_type]
         sources[name] = _from_json(row_type, literal(to_json(own).decode())) if own else no_rows(arrow_schema(row_type))

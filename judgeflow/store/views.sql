@@ -1,5 +1,6 @@
 -- The views that users query. `stored.*` has one view for each table in tables.py, and `files.*`
--- holds what the project's files say now. Views in `resolved` are internal.
+-- holds what the project's files say now. `stored.replacing` has at least those traces that replace
+-- another. Views in `resolved` are internal.
 
 -- Replacements and retries are rare, so joining against them alone is much cheaper than
 -- picking the latest row of every key. Each is passed through a list, which DuckDB takes to be
@@ -7,7 +8,7 @@
 CREATE VIEW resolved.replacements AS
 SELECT unnest(list(latest), recursive := true) FROM (
     SELECT trace_id, max(revision) AS revision, arg_max(content_hash, revision) AS content_hash
-    FROM stored.traces WHERE revision > 0 GROUP BY trace_id
+    FROM stored.replacing WHERE revision > 0 GROUP BY trace_id
 ) latest;
 
 CREATE VIEW resolved.resets AS SELECT version, max("until") AS "until" FROM stored.resets GROUP BY version;

@@ -16,6 +16,8 @@ from judgeflow.store.keys import less_what_is_stored, share_a_key
 from judgeflow.store.migrations import migrate
 from judgeflow.store.parquet import draft_query, draft_rows, from_files
 from judgeflow.store.redaction import Privacy, Redactor
+from judgeflow.store.scope import Scope
+from judgeflow.store.summaries import is_summarised
 from judgeflow.store.tables import RESETS, TRACES, VERDICTS, StoredTable
 
 
@@ -38,15 +40,22 @@ class Writer:
         self.folder.log(self.table).head(afresh=True)
 
     def add(self, rows: Sequence[Any]) -> None:
+        while rows:
+            with suppress(Swept), self.folder.scratch() as scratch:
+                self._commit(self.draft(rows, scratch))
+                rows = []
+
+    def draft(self, rows: Sequence[Any], scratch: Path) -> list[Path]:
         by_key: dict[tuple[object, ...], Any] = {}
         for row in rows:
             by_key.setdefault(tuple(getattr(row, name) for name in self.table.key), row)
         redactor = Redactor(self.privacy)
-        unstored = [redactor.row(row) for row in by_key.values()]
-        while unstored:
-            with suppress(Swept), self.folder.scratch() as scratch:
-                self._commit(draft_rows(self.table, unstored, scratch))
-                unstored = []
+        return draft_rows(self.table, [redactor.row(row) for row in by_key.values()], scratch)
+
+    def add_drafts(self, drafts: Sequence[Path]) -> None:
+        """As one file. They must have no key in common."""
+        with self.folder.connection() as connection:
+            self.add_query(connection, f"FROM {from_files(self.table, drafts)}")
 
     def add_unredacted_query(self, connection: Connection, query: str) -> None:
         if redactor := Redactor(self.privacy):
@@ -65,16 +74,28 @@ class Writer:
         migrate(self.folder)
         commits.append(self.folder, self.table, drafts, self.seen, self._reconcile, self.privacy)
 
-    def _reconcile(self, drafts: list[Path], unseen: list[Path]) -> list[Path]:
-        table = self.table
-        ours, theirs = from_files(table, drafts), from_files(table, unseen)
+    def _reconcile(self, drafts: list[Path], unseen: dict[str, int]) -> list[Path]:
+        table, log = self.table, self.folder.log(self.table)
         # Traces and verdicts are decided one by one. A split, a draw or a look depends on all the others.
         if self.are_decided and table not in (TRACES, VERDICTS):
             raise Overtaken
         with self.folder.connection() as connection:
-            if not share_a_key(connection, table, ours, theirs):
+            ours = from_files(table, drafts)
+            names = (
+                _scope_of(table, connection, ours).files(log, unseen, connection) if is_summarised(table) else unseen
+            )
+            theirs = from_files(table, log.paths(names))
+            if not names or not share_a_key(connection, table, ours, theirs):
                 return drafts
             if self.are_decided:
                 raise Overtaken
             resets = from_files(RESETS, self.folder.files(RESETS))
             return draft_query(table, connection, less_what_is_stored(table, ours, theirs, resets), drafts[0].parent)
+
+
+def _scope_of(table: StoredTable, connection: Connection, ours: str) -> Scope:
+    """Where a row with the key of one of ours could be."""
+    versions = None
+    if table is VERDICTS:
+        versions = connection.sql(f"SELECT DISTINCT version FROM {ours}").to_arrow_table()[0].to_pylist()
+    return Scope(versions=versions, trace_ids=connection.sql(f"SELECT trace_id FROM {ours}").to_arrow_table)

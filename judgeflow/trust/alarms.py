@@ -43,7 +43,11 @@ def _raised(snapshot: Snapshot) -> list[DriftCheckRow]:
 
 
 def _is_or_copies(grader: AnyGrader, alarmed: DriftCheckRow) -> bool:
-    if alarmed.grader == grader.name or alarmed.version == grader.version:
+    if alarmed.version == grader.version:
+        return True
+    if grader.sources.project.is_of_another_branch(alarmed.grader, alarmed.version):
+        return False
+    if alarmed.grader == grader.name:
         return True
     if not grader.judge:
         return False

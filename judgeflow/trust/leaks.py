@@ -21,6 +21,22 @@ _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff
 _LINE_NUMBER_OR_ESCAPE = re.compile(r"\[\d+\]|\\[nt]")
 
 
+class Leak(JudgeflowError):
+    """A grader was shown traces that it would be measured on."""
+
+
+def check_examples(workspace: Workspace, grader: AnyGrader) -> None:
+    """Examples that came with a pinned file or the lock file were in the train split of another store."""
+    shown = {one.trace_id for judge in grader.judges for one in judge.sources.definition.examples or ()}
+    with workspace.snapshot() as snapshot:
+        held_out = [row for row in snapshot.read(SplitRow) if row.trace_id in shown and row.split != "train"]
+    if held_out:
+        raise Leak(
+            f"{grader.name} has trace {held_out[0].trace_id} as an example, and in this store that trace is in the "
+            f"{held_out[0].split} split. Measure it in a store with the splits that `judgeflow labels export` gives."
+        )
+
+
 def check_leaks(workspace: Workspace, grader: AnyGrader) -> bool:
     """Text that a train trace has too, or that many traces share, is no leak. Returns whether it quotes train."""
     written = _words(grader.written_text())
@@ -40,7 +56,7 @@ def check_leaks(workspace: Workspace, grader: AnyGrader) -> bool:
                 leaked.setdefault(holder, quote)
     if leaked:
         lines = [f'  {trace_id} ({split}): "{shorten(quote)}"' for (trace_id, split), quote in leaked.items()]
-        raise JudgeflowError(
+        raise Leak(
             "\n".join(
                 [
                     f"The prompt, rule or schema of {grader.name} quotes traces that it would be measured on:",

@@ -1,14 +1,13 @@
 """Counting looks at each test label. Try enough versions, or try often enough, and one passes by luck."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from judgeflow.labels.looked_at import looked_at
 from judgeflow.schemas.rows import Item
-from judgeflow.stats.agreement import Kappa
 from judgeflow.store.snapshot import Snapshot
-
-_SAME_LABELS = 0.9
 
 
 @dataclass(frozen=True)
@@ -65,27 +64,9 @@ class Looks:
 
 
 def read_looks(snapshot: Snapshot, criterion: str, rule: str, items: Sequence[Item]) -> list[Look]:
-    """Under this criterion, and under any that has its rule or its labels and so is the same by another name."""
-    found = snapshot.rows(
-        """
-        SELECT c.criterion, c.rule_hash, c.version, c.split, c.gate, list(i.trace_id) AS traces,
-            list(i.label_outcome) AS labels
-        FROM calibrations c JOIN calibration_items i USING (calibration_id)
-        WHERE i.split = 'test' GROUP BY calibration_id, c.criterion, c.rule_hash, c.version, c.split, c.gate
-        ORDER BY min(c.created_at)
-        """
+    labels = {item.trace_id: item.label_outcome for item in items}
+    calibrations = groupby(
+        looked_at(snapshot, criterion, rule, labels, only_test=True),
+        lambda look: (look.calibration_id, look.version, look.split, look.gate),
     )
-    now = {item.trace_id: item.label_outcome for item in items}
-    return [
-        Look(row["version"], row["split"], row["gate"], frozenset(row["traces"]))
-        for row in found
-        if row["criterion"] == criterion
-        or row["rule_hash"] == rule
-        or _are_the_same(dict(zip(row["traces"], row["labels"], strict=True)), now)
-    ]
-
-
-def _are_the_same(then: Mapping[str, str], now: Mapping[str, str]) -> bool:
-    return (
-        Kappa.of((then[trace_id], now[trace_id]) for trace_id in then.keys() & now.keys()).value or 0
-    ) >= _SAME_LABELS
+    return [Look(*whose[1:], frozenset(look.trace_id for look in looks)) for whose, looks in calibrations]

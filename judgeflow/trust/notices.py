@@ -16,6 +16,8 @@ from judgeflow.store.store import retried
 from judgeflow.trust.advice import sample_new
 from judgeflow.trust.status import statuses
 
+_ON_BRANCH = " on branch "
+
 
 @dataclass(frozen=True)
 class State:
@@ -47,10 +49,11 @@ def _notify(workspace: Workspace, more: Sequence[State], revalidated: Collection
     automatic = workspace.store.locks.is_serving() and workspace.config.revalidate_on_change
     with workspace.editing(NoticeRow) as snapshot:
         stored = snapshot.read(NoticeRow)
-        last = {row.subject: row for row in stored if row.target is None}
+        branch = _branch_mark(workspace)
+        last = {row.subject: row for row in stored if row.target is None and _is_for(row.subject or "", branch)}
         was = {subject: row.state for subject, row in last.items()}
         states = [
-            *_trust(snapshot, workspace, was, automatic, revalidated),
+            *_trust(snapshot, workspace, was, automatic, revalidated, branch),
             *_drift(snapshot),
             *_samples(snapshot),
             *more,
@@ -69,18 +72,28 @@ def _notify(workspace: Workspace, more: Sequence[State], revalidated: Collection
                 workspace.store.add([NoticeRow(notice_id=notice_id, target=target) for notice_id in waiting])
 
 
+def _branch_mark(workspace: Workspace) -> str:
+    """In a shared store, a grader can be trusted on one branch and lapsed on another. Neither is a change."""
+    return f"{_ON_BRANCH}{workspace.branch()}" if workspace.store.location.is_shared else ""
+
+
+def _is_for(subject: str, branch: str) -> bool:
+    return _ON_BRANCH not in subject or (bool(branch) and subject.endswith(branch))
+
+
 def _trust(
     snapshot: Snapshot,
     workspace: Workspace,
     last: Mapping[str | None, str | None],
     automatic: bool,
     revalidated: Collection[str],
+    branch: str,
 ) -> Iterator[State]:
     for status in statuses(snapshot, workspace)[0]:
         is_due = status.step.action is Action.REVALIDATE and f"{status.grader}@{status.version}" not in revalidated
         if status.version is None or not status.needs_trust or (automatic and is_due):
             continue
-        subject = f"trust {status.grader}"
+        subject = f"trust {status.grader}{branch}"
         was, _, _ = (last.get(subject) or "").partition(" ")  # the trust, and then the version
         if status.trust == "trusted":
             is_regained = was in ("lapsed", "rejected", "insufficient")

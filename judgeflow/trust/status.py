@@ -1,8 +1,7 @@
 """Whether a grader is trusted now. It is worked out afresh, so an edit needs no command to lapse it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
@@ -13,10 +12,9 @@ from judgeflow.labels.items import gather
 from judgeflow.labels.reading import read_tasks
 from judgeflow.labels.weights import Footing
 from judgeflow.project.workspace import Workspace
-from judgeflow.render.wording import command, words
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.graders import Definition
-from judgeflow.schemas.results import GraderStatus, Trust
+from judgeflow.schemas.results import GraderStatus
 from judgeflow.schemas.rows import GraderRow, Item
 from judgeflow.store.calibrations import items_used, read_calibrations
 from judgeflow.store.graders import read_versions
@@ -35,29 +33,9 @@ from judgeflow.trust.contradiction import warning_of
 from judgeflow.trust.examples import changed_examples
 from judgeflow.trust.gate import Past, compare
 from judgeflow.trust.history import History, Measurement, read_history
+from judgeflow.trust.locked import locked_status
 from judgeflow.trust.notes import alarmed
-
-
-@dataclass(frozen=True)
-class Standing:
-    trust: Trust
-    reasons: Sequence[Reason]
-    step: NextStep
-    changed: Sequence[str] = ()
-    warning: Reason | None = None
-
-    def as_status(self, grader: str, version: str | None, **more: Any) -> GraderStatus:
-        return GraderStatus(
-            grader=grader,
-            version=version,
-            trust=self.trust,
-            reason=words(*self.reasons),
-            changed=list(self.changed),
-            step=self.step,
-            next=command(self.step),
-            warning=words(self.warning) or None,
-            **more,
-        )
+from judgeflow.trust.standing import Standing, changed_parts
 
 
 def graders_in_use(snapshot: Snapshot, workspace: Workspace) -> list[str]:
@@ -106,6 +84,8 @@ def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
 
 def status_of(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> GraderStatus:
     history = read_history(snapshot, grader)
+    if entries := workspace.locked_elsewhere(snapshot, grader.name):
+        return locked_status(workspace, grader, entries, history)
     certificate = history.certificate()
     passed = certificate is not None and certificate.result.gate == "pass"
     standing = _standing(snapshot, workspace, grader, history)
@@ -117,10 +97,6 @@ def status_of(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Gr
         certificate=certificate.result.calibration_id if certificate else None,
         expires_at=certificate.expires_at(workspace.config.trust) if certificate and passed else None,
     )
-
-
-def changed_parts(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    return [part for part in {**after, **before} if before.get(part) != after.get(part)]
 
 
 def _unbuilt(snapshot: Snapshot, name: str, error: JudgeflowError, action: Action) -> GraderStatus:

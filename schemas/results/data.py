@@ -58,6 +58,7 @@ class LabelsImported(Result):
     superseded: int
     ties: list[str]
     notes: list[str] = []
+    splits: int = 0  # traces that took the split which the file gave them
 
 
 class LabelsExported(Result):
@@ -115,10 +116,11 @@ class Maintained(Result):
 
 
 class Forgotten(Result):
-    """`certificates` are those that used any of the traces."""
+    """`certificates` are those that used any of the traces. `unpinned` are the files of examples that held one."""
 
     traces: int
     certificates: list[str]
+    unpinned: list[str] = []
 
 
 class ShownLabel(Result):

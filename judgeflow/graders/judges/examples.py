@@ -2,40 +2,61 @@
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted
+from judgeflow.graders.judges.pinned import pin_path, read_pin
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.graders import Example
+from judgeflow.schemas.lock import LOCK_FILE
 from judgeflow.schemas.records import Trace
 
 
 class ExamplesUnavailable(JudgeflowError):
-    """The labels that a judge's prompt needs are not there, so it has no version yet."""
-
-
-def choose_examples(wanted: int | list[str], criterion: str, sources: Sources) -> list[Example]:
-    if sources.definition.examples is None:
-        sources.definition.examples = _choose(wanted, criterion, sources) if wanted else []
-    return sources.definition.examples
+    """The labels that a judge's prompt needs are not there."""
 
 
 def example_hashes(wanted: int | list[str], criterion: str, sources: Sources) -> list[str]:
-    """What a version counts of its examples. The lock file holds these, so that no label's note need be in it."""
-    locked = sources.project.locked_examples
-    if locked is None or not wanted:
-        return [digest(example.model_dump()) for example in choose_examples(wanted, criterion, sources)]
-    entry = locked.get(sources.name, {})
-    return list(entry["hashes"]) if entry.get("wanted") == wanted else ["not known"]
+    """What a version counts of its examples, which it also puts in the definition.
+
+    The lock file holds only these hashes. So a checkout can know a version without having its examples.
+    """
+    definition, project = sources.definition, sources.project
+    if definition.examples is not None or not wanted:
+        definition.examples = definition.examples or []
+    elif (pin := read_pin(pin_path(project, sources.name))) and (pin.wanted, pin.criterion) == (wanted, criterion):
+        definition.examples = pin.examples
+    elif locked := project.locked_examples(sources.name, wanted):
+        here = {_hash(example): example for example, _ in project.possible_examples(criterion)}
+        if not here.keys() >= set(locked):
+            return locked
+        definition.examples = [here[one] for one in locked]
+    else:
+        definition.examples = _choose(wanted, criterion, sources)
+    return list(map(_hash, definition.examples))
 
 
-def with_traces(examples: list[Example], sources: Sources) -> list[tuple[Example, Trace]]:
+def with_traces(sources: Sources) -> list[tuple[Example, Trace]]:
+    examples, project, name = sources.definition.examples, sources.project, sources.name
+    if examples is None:
+        raise ExamplesUnavailable(
+            f"The examples of {name} are in the store that wrote {LOCK_FILE}, and not here. There, run `judgeflow "
+            f"examples pin {name}` and commit its file. Or ingest those traces, and import that store's exported "
+            "labels."
+        )
     if not examples:
         return []
-    found = sources.project.example_traces([example.trace_id for example in examples])
+    trace_ids, pin = [example.trace_id for example in examples], read_pin(pin_path(project, name))
+    found = [*(pin.traces if pin else ()), *project.example_traces(trace_ids)]
     by_content = {(trace.trace_id, trace.content_hash): trace for trace in found}
-    if len(by_content.keys() & {(one.trace_id, one.content_hash) for one in examples}) < len(examples):
-        raise ExamplesUnavailable(
-            f"An example of this version of {sources.name} was forgotten. Run the present version."
+    is_lacking = any((one.trace_id, one.content_hash) not in by_content for one in examples)
+    if is_lacking or project.forgotten_among(trace_ids):
+        remedy = (
+            f"Delete {pin_path(project, name)}." if pin and pin.examples == examples else "Run the present version."
         )
+        raise ExamplesUnavailable(f"An example of this version of {name} was forgotten. {remedy}")
     return [(example, by_content[example.trace_id, example.content_hash]) for example in examples]
+
+
+def _hash(example: Example) -> str:
+    return digest(example.model_dump())
 
 
 def _choose(wanted: int | list[str], criterion: str, sources: Sources) -> list[Example]:

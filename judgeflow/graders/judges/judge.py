@@ -135,7 +135,7 @@ class Judge(RowGrader[JudgeSettings]):
 
     @cached_property
     def system(self) -> str:
-        return self._prompt.system(with_traces(self.sources.definition.examples or [], self.sources))
+        return self._prompt.system(with_traces(self.sources))
 
     def reads(self, check: Check) -> dict[str, str]:
         return {**super().reads(check), "paid_replies": "paid_replies", "earlier_cause": "earlier_cause"}

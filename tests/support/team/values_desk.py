@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from judgeflow.analysis.correcting import ErrorRates, Population, corrected
+from judgeflow.analysis.correcting import Population, corrected
 from judgeflow.analysis.estimate import to_sharpen, unless_useless, with_tuned_as_picked
 from judgeflow.analysis.limits import differences_from, hold_difference, hold_rate, look_number, to_settle
 from judgeflow.analysis.pair_samples import as_drawn, first_pairs
 from judgeflow.analysis.pairs import Pair, paired_difference, shuffled, undrawn_pairs
+from judgeflow.labels.error_rates import ErrorRates
 from judgeflow.labels.evidence import COMPARED
 from judgeflow.schemas.decisions import Draw
 from judgeflow.stats.paired import mean_change
@@ -116,7 +117,7 @@ class ValuesDesk:
         certified = certificate and ErrorRates.as_weighed(certificate.result.items, self.lists.tasks())
         assumed = certified and unblurred(mean_change([pair.change for pair in pairs]), certified.tpr, certified.tnr)
         a, b = self._population([pair.a for pair in pairs]), self._population([pair.b for pair in pairs])
-        own = [ErrorRates.within(side, self._items()) for side in (a, b)]
+        own = [ErrorRates.within(side.choices, self._items(), side.tasks) for side in (a, b)]
         on_each = [self._corrected(a, b.choices), self._corrected(b, a.choices)]
         return differences_from(assumed, on_each, own, certified, paired), paired
 

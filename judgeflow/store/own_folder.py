@@ -1,0 +1,106 @@
+"""A store of Delta Lake tables in a project's own folder."""
+
+import json
+import re
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from weakref import proxy
+
+from judgeflow.errors import StoreDamaged
+from judgeflow.store.atomic import replace_file
+from judgeflow.store.bucket import Bucket, FolderBucket
+from judgeflow.store.delta_log import DeltaLog
+from judgeflow.store.folder import FORMAT_VERSION, Move, StoreFolder, check_format
+from judgeflow.store.location import Location
+from judgeflow.store.locks import Locks
+from judgeflow.store.tables import TABLES, StoredTable
+
+CACHE = "cache"  # of shared stores
+
+
+class OwnFolder(StoreFolder):
+    def __init__(self, path: Path) -> None:
+        super().__init__(Location(path.as_uri(), path), path, Locks(path))
+        self._format_file, self._move_file = path / "format", path / "move.json"
+        # Weak, or its databases would stay open until the garbage collector found the cycle.
+        check_open = partial(OwnFolder._check_open, proxy(self))
+        self._logs = {table.name: DeltaLog(table, path, self.locks, check_open) for table in TABLES}
+
+    def log(self, table: StoredTable) -> DeltaLog:
+        return self._logs[table.name]
+
+    @property
+    def has_tables(self) -> bool:
+        return any((self.path / "tables").glob("*"))
+
+    def format(self) -> int | None:
+        has_tables = self.has_tables  # first, since the format is written before any table
+        try:
+            text = self._format_file.read_text(errors="replace").strip()
+        except FileNotFoundError:
+            if has_tables:
+                raise StoreDamaged(str(self._format_file), "the file is missing") from None
+            return None
+        if not re.fullmatch(r"[1-9][0-9]{0,5}", text):
+            raise StoreDamaged(
+                str(self._format_file), "it does not hold a format's number" if text else "the file is empty"
+            )
+        check_format(self.location, int(text))
+        return int(text)
+
+    def set_format(self, number: int) -> None:
+        replace_file(self._format_file, f"{number}\n")
+
+    def mend_format(self) -> None:
+        self.set_format(1)  # the migrations do nothing where their work is done
+
+    def create(self) -> None:
+        if self.format() is None:
+            super().make_path()
+            self.set_format(FORMAT_VERSION)
+
+    def make_path(self) -> None:
+        self.create()
+
+    def move(self) -> Move:
+        try:
+            return Move(**json.loads(self._move_file.read_text(encoding="utf-8")))
+        except (FileNotFoundError, NotADirectoryError):
+            return Move()
+
+    def set_move(self, move: Move) -> None:
+        if move == Move():
+            self._move_file.unlink(missing_ok=True)
+            return
+        self.create()
+        replace_file(self._move_file, json.dumps(vars(move)))
+        for table in TABLES:
+            with self.log(table).committing():
+                pass  # a commit that had not seen it has now ended
+
+    @property
+    def bucket(self) -> Bucket:
+        return FolderBucket(self.path)
+
+    def drop_copies(self, trace_ids: Sequence[str]) -> None:
+        self.delete_reports()
+        shutil.rmtree(self.path / CACHE, ignore_errors=True)
+
+    def delete_tables(self) -> None:
+        """Of a store that has been moved. It stays closed."""
+        for name in ("heads", "tables", "index"):
+            shutil.rmtree(self.path / name, ignore_errors=True)
+
+    def raise_failed_fetch(self) -> None:
+        pass  # nothing is fetched
+
+    def check_copies(self) -> None:
+        pass  # there are none
+
+    def fetch_all(self, most_bytes: float) -> bool:
+        return True
+
+    def _check_open(self) -> None:
+        self.check_writable(self.move())

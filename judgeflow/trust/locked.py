@@ -1,0 +1,96 @@
+"""Trust in a grader that another store certified, as `judgeflow.lock` has it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
+
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError
+from judgeflow.graders.base import UPGRADE, AnyGrader
+from judgeflow.project.folder import rule_hash
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.config import TrustPolicy
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.schemas.lock import LOCK_FILE, LockedVersion
+from judgeflow.schemas.results import GraderStatus
+from judgeflow.trust.history import History
+from judgeflow.trust.notes import alarmed
+from judgeflow.trust.standing import Standing, changed_parts
+
+
+def locked_parts(workspace: Workspace, grader: AnyGrader) -> dict[str, str]:
+    criterion = grader.config.criterion
+    return {**grader.parts, "rule": rule_hash(workspace.criterion(criterion)), "criterion": criterion}
+
+
+def locked_status(
+    workspace: Workspace, grader: AnyGrader, entries: Mapping[str, LockedVersion], history: History
+) -> GraderStatus:
+    """`history` is this store's. It can speak against the other store's certificate, and never for it."""
+    name, policy = grader.name, workspace.config.trust
+    entry = entries.get(grader.version) or list(entries.values())[-1]
+    standing = locked_standing(name, entry, locked_parts(workspace, grader), policy, now())
+    if grader.version not in entries and grader.version_before_upgrade in entries:
+        standing = Standing("lapsed", [Reason(Why.UPGRADED)], NextStep(Action.REVALIDATE, name), [UPGRADE])
+    if standing.trust == "trusted" and entry.valid_from:
+        standing = _against_it(history, entry.valid_from) or standing
+    if standing.trust == "trusted":
+        standing = replace(
+            standing, step=NextStep(Action.IMPORT_VERDICTS if grader.is_imported else Action.GRADE, name)
+        )
+    is_its_own = grader.version in entries and not standing.changed
+    return replace(standing, reasons=[*standing.reasons, Reason(Why.CERTIFIED_ELSEWHERE)]).as_status(
+        name,
+        grader.version,
+        needs_trust=grader.needs_trust,
+        criterion=grader.config.criterion,
+        certificate=entry.certificate,
+        expires_at=entry.valid_from + policy.lifetime if entry.valid_from and is_its_own else None,
+    )
+
+
+def _against_it(history: History, valid_from: datetime) -> Standing | None:
+    status, alarm, reset, own = NextStep(Action.STATUS), history.alarm, history.reset, history.certificate()
+    if alarm and valid_from < alarm.moment:
+        return Standing("lapsed", [alarmed(alarm)], status, ["agreement"])
+    if reset and valid_from < reset.moment:
+        return Standing("lapsed", [Reason(Why.JUDGE_CHANGED, how=reset.reason)], status, ["model"])
+    if own and own.result.gate == "fail" and valid_from < own.result.created_at:
+        return Standing("rejected", [Reason(Why.FAILED_ON_TEST, gate=own.result.gate_reason)], status)
+    return None
+
+
+def allow_certifying(workspace: Workspace, name: str, *, replace_lock: bool) -> None:
+    """Before anything is paid for. This store may have other splits, and know of none of the other's looks."""
+    name = name.partition("@")[0]
+    if replace_lock:
+        workspace.replacing_locked.add(name)
+    with workspace.snapshot() as snapshot:
+        if workspace.locked_elsewhere(snapshot, name):
+            raise JudgeflowError(
+                f"{LOCK_FILE} holds a certificate of {name} from another store. Certify it where that store is, or "
+                "share that store. To replace the certificate from here, first import that store's exported labels, "
+                "which bring its splits and test looks, and then pass --replace-lock."
+            )
+
+
+def locked_standing(
+    name: str, entry: LockedVersion, parts: Mapping[str, str], policy: TrustPolicy, today: datetime
+) -> Standing:
+    """What the lock file's entry says of a grader that has these parts today."""
+    if changed := changed_parts(entry.parts, parts):
+        return Standing(
+            "lapsed", [Reason(Why.CHANGED_SINCE_LOCK, parts=changed)], NextStep(Action.REVALIDATE, name), changed
+        )
+    status = NextStep(Action.STATUS)
+    if entry.trust == "trusted" and entry.valid_from and entry.valid_from + policy.lifetime <= today:
+        return Standing("lapsed", [Reason(Why.EXPIRED, on=entry.valid_from + policy.lifetime)], status)
+    if entry.trust == "trusted" and _is_stricter(policy, entry.policy):
+        return Standing("lapsed", [Reason(Why.STRICTER_THAN_LOCK)], status, ["policy"])
+    warning = Reason(Why.AS_SAID, reason=entry.warning) if entry.warning else None
+    return Standing(entry.trust, [Reason(Why.AS_SAID, reason=entry.reason)], status, entry.changed, warning)
+
+
+def _is_stricter(policy: TrustPolicy, than: TrustPolicy) -> bool:
+    raised = any(value > getattr(than, key) for key, value in policy if key.startswith("min_"))
+    return raised or (policy.require, than.require) == ("confirmed", "point")

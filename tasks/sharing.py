@@ -1,0 +1,79 @@
+"""Moving a project's store, and giving a shared one the project's files."""
+
+import io
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from judgeflow.engine.shards import files_named_by
+from judgeflow.errors import JudgeflowError, writing_to
+from judgeflow.graders.judges.pinned import pin_paths
+from judgeflow.graders.load import load_grader
+from judgeflow.project.bundle import packed, project_files
+from judgeflow.project.files import read_text
+from judgeflow.project.folder import CONFIG_FILE, check_name
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.results import FilesPublished, StoreMoved, StoreReady
+from judgeflow.store.atomic import replace_file
+from judgeflow.store.catalog import fetch_for_catalog
+from judgeflow.store.location import STORE_FOLDER, Location
+from judgeflow.store.moving import is_in_use, move_store
+from judgeflow.store.published import publish_files
+from judgeflow.trust.pinning import pinned_traces
+from judgeflow.trust.publishing import publish
+
+
+def move(workspace: Workspace, url: str) -> StoreMoved:
+    """judgeflow.yaml is changed last, so that a move which is cut short can be run again as it was typed."""
+    workspace.check_config()
+    own = Location.of(STORE_FOLDER, workspace.root)
+    location = own if url.rstrip("/") in ("local", STORE_FOLDER) else Location.of(url, Path.cwd())
+    source, target = workspace.store, workspace.store_at(location)
+    if location == source.location:  # it was named in judgeflow.yaml first
+        source = workspace.store_at(own)
+        if location == own or not is_in_use(source, or_moving_to=target):
+            source = target
+    elif is_in_use(source):
+        publish(workspace)  # while it is open, so that the lock file has every version that it certified
+    copied = move_store(source, target)
+    _name_in_config(workspace.root / CONFIG_FILE, None if location == own else str(location))
+    publish(workspace.reread())
+    return StoreMoved(source=str(source.location), store=str(location), **vars(copied))
+
+
+def publish_project(workspace: Workspace, name: str) -> FilesPublished:
+    workspace.check_config()
+    check_name(name, "copy of the project")
+    graders = [load_grader(workspace, grader) for grader in workspace.grader_names()]
+    files = project_files(workspace, [path for grader in graders for path in files_named_by(grader)])
+    examples = pinned_traces([path for path in pin_paths(workspace) if path in files.values()])
+    with workspace.store.turn():
+        if gone := workspace.forgotten_among(examples):
+            raise JudgeflowError(f"A file of pinned examples holds {gone[0]}, which was forgotten. Delete that file.")
+        publish_files(workspace.store, name, packed(files), sorted(examples))
+    return FilesPublished(project=f"{workspace.store.location.url}#{name}", files=list(files))
+
+
+def fetch(workspace: Workspace) -> StoreReady:
+    catalog = fetch_for_catalog(workspace.store)
+    publish(workspace)
+    return StoreReady(store=str(workspace.store.location), catalog=str(catalog))
+
+
+def _name_in_config(path: Path, store: str | None) -> None:
+    """Its comments are kept."""
+    yaml, before, after = YAML(), read_text(path), io.StringIO()
+    yaml.preserve_quotes, yaml.width = True, 1000
+    settings = yaml.load(before)
+    if settings is None:  # it has only comments
+        after.write(f"{before.rstrip()}\n".lstrip())
+    settings = settings or {}
+    if settings.get("store") == store:
+        return
+    if store:
+        settings["store"] = store
+    else:
+        del settings["store"]
+    yaml.dump(settings, after)
+    with writing_to(path):
+        replace_file(path, after.getvalue())
