@@ -38,7 +38,9 @@ def move(workspace: Workspace, url: str) -> StoreMoved:
     copied = move_store(source, target)
     _name_in_config(workspace.root / CONFIG_FILE, None if location == own else str(location))
     publish(workspace.reread())
-    return StoreMoved(source=str(source.location), store=str(location), **vars(copied))
+    return StoreMoved(
+        source=str(source.location), was_shared=source.location.is_shared, store=str(location), **vars(copied)
+    )
 
 
 def publish_project(workspace: Workspace, name: str) -> FilesPublished:

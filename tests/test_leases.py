@@ -1,5 +1,6 @@
 """A shared store when its users die, are paused, lose their connection or have wrong clocks."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,10 +9,10 @@ import time
 
 import pytest
 
-from support.model_server import verdict
+from support.model_server import user_text, verdict
 from support.seaweed import READER
 from support.sharing import clone, settle
-from support.user import planted, wait_for
+from support.user import User, planted, wait_for
 
 WITH_A_WRONG_CLOCK = """
 import datetime, sys
@@ -97,12 +98,12 @@ def test_a_lost_connection_is_retried_and_costs_no_call(user, seaweed, relay, ap
     start(user, seaweed.new_url(), 60)
 
     def answer(request):
-        if len(api.requests) >= 20 and not cut.is_alive() and not cut.finished.is_set():
+        if "Answer t20 " in user_text(request):
             relay.is_cut = True
-            cut.start()
+            threading.Timer(4, setattr, [relay, "is_cut", False]).start()
         return slowly(request)
 
-    cut, api.answer = threading.Timer(4, setattr, [relay, "is_cut", False]), answer
+    api.answer = answer
     done = user.run("grade j")
     assert "does not answer" in done.err and len(api.requests) == 60
     assert user.column("select count(*) from verdict_history") == [60]
@@ -112,7 +113,7 @@ def test_answered_calls_wait_on_disk_until_the_connection_returns(user, seaweed,
     start(user, seaweed.new_url(), 200, "1s")
 
     def answer(request):
-        relay.is_cut |= len(api.requests) == 20
+        relay.is_cut |= len(api.requests) >= 20
         return slowly(request)
 
     api.answer = answer
@@ -147,15 +148,19 @@ def test_a_server_that_does_not_enforce_conditions_is_refused(certified, seaweed
 
 
 def test_a_reader_needs_only_read_access(certified, seaweed, api, monkeypatch):
+    certified.ingest([planted(f"u{i}", "pass") for i in range(50)], "--dataset unlabelled")
     certified.run("grade j")
     certified.ingest([planted("new", "pass")], "--dataset new")
+    local = User(shutil.copytree(certified.folder, certified.folder.parent / "local"))
+    gated = local.json("gate runs unlabelled --min-rate 0.5")
     certified.run("store move", seaweed.new_url())
     reader, calls = clone(certified, certified.folder.parent / "reader"), len(api.requests)
     for name, value in seaweed.environment(READER).items():
         monkeypatch.setenv(name, value)
     commands = ["status", "gate judges", "show t000", "report", "doctor", "labels export", "grade j --dry-run"]
-    for command in [*commands, "estimate j --dataset default", "gate runs default --min-rate 0.3"]:
+    for command in [*commands, "estimate j --dataset default"]:
         assert reader.run(command).err == ""
+    assert reader.json("gate runs unlabelled --min-rate 0.5") == gated
     for command in ("grade j", "labels import labels.csv --again", "forget t000", "store publish"):
         assert "needs write access" in reader.refused(command)
     assert len(api.requests) == calls

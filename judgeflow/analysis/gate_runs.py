@@ -32,7 +32,6 @@ from judgeflow.trust.status import status_of
 
 _DEFAULT_MARGIN = 0.05
 _WORST_FIRST: tuple[Outcome, ...] = ("fail", "inconclusive", "pass")
-_MANY_LOOKS = 1000
 
 
 class _Asked(Result):
@@ -184,7 +183,10 @@ class _Gate:
         asked = self._snapshot.read(FindingRow, kind="gate", subject=subject)
         earlier = [json.loads(row.result or "{}").get("labels") for row in asked]
         if labels not in earlier and not keep(self._workspace, "gate", subject, _Asked(labels=labels)):
-            return _MANY_LOOKS  # with no record, it may have been asked any number of times
+            # With no record, it may have been asked again after each import and each label given in the review app.
+            since = '(SELECT DISTINCT "time" FROM label_history WHERE criterion = $name AND "time" > $began)'
+            given = self._snapshot.count(since, name=self._grader.config.criterion, began=began)
+            return max(look_number(earlier, labels), min(given + 1, labels))
         return look_number(earlier, labels)
 
 

@@ -20,6 +20,7 @@ def moved(result: StoreMoved) -> list[Block]:
     return [
         bold(f"Moved the store to {result.store}, and checked its {counted(result.files, 'file')}."),
         f"The copy in {result.source} is closed to writes. judgeflow.yaml now points to the new one.",
+        *(["`forget` cannot reach the old copy, so delete it once you need it no more."] if result.was_shared else []),
         "",
         table(("table", "rows"), [(name, f"{rows:,}") for name, rows in result.rows.items()], numeric=(1,)),
         *next_step("judgeflow status", "Commit judgeflow.yaml."),

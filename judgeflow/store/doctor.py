@@ -58,7 +58,7 @@ def repair(store: Store) -> Checkup:
     with folder.locks.alone(), writing_to(folder.path):
         before = check_up(store)
         broken = [table for table, health in zip(TABLES, before.tables, strict=True) if health.problems]
-        for table in broken:
+        for table in sorted(broken, key=holds_users_text):  # the others say what must be left out of these
             if table is not REPAIRS:
                 _record_repair(folder, table)
             _rebuild(folder, table, store.privacy)

@@ -16,6 +16,7 @@ class StoreMoved(Result):
     """`rows` counts each table's. `files_sent` leaves out those that an earlier try had copied."""
 
     source: str
+    was_shared: bool
     store: str
     rows: dict[str, int]
     files: int

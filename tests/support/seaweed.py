@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
+import certifi
 import obstore
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -59,7 +60,10 @@ class Seaweed:
         }
 
     def client(self, url=f"s3://{BUCKET}"):
-        options = {"client_options": {"allow_http": True}, "retry_config": {"max_retries": 0}}
+        options = {
+            "client_options": {"allow_http": True, "root_certificate": certifi.contents()},
+            "retry_config": {"max_retries": 0},
+        }
         return S3Store.from_url(url, config=self.environment(), **options)
 
     def _takes_writes(self):

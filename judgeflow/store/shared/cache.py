@@ -1,6 +1,7 @@
 """This machine's copies of a shared store's files."""
 
 import json
+import shutil
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,6 +47,8 @@ class FileCache:
         if visit.erasures > (before.erasures if before and is_same_store else 0):
             for path in self._unlisted(listed):
                 path.unlink(missing_ok=True)
+            for other in set(self.folder.parent.glob("*")) - {self.folder}:  # of where the store was before
+                shutil.rmtree(other, ignore_errors=True)
             self._after_erasure()
         self._seen = visit
         with suppress(OSError):  # a full disk

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 from weakref import proxy
 
 import duckdb
@@ -31,7 +32,7 @@ class SharedFolder(StoreFolder):
 
     def __init__(self, location: Location, home: Path, lease_seconds: float) -> None:
         self._bucket = _open_bucket(location, lease_seconds)
-        self.cache = FileCache(home, home / CACHE / digest(location.url), partial(_after_erasure, home))
+        self.cache = FileCache(home, home / CACHE / digest(location.url), partial(_after_erasure, home, location))
         self.ledger = Ledger(location, self._bucket, self.cache)
         self._leases = Leases(home, self.ledger, lease_seconds)
         super().__init__(location, home, self._leases)
@@ -69,6 +70,8 @@ class SharedFolder(StoreFolder):
     def set_move(self, move: Move) -> None:
         def mark(manifest: Manifest) -> bool:
             manifest.move = move
+            if move.arriving_from:
+                manifest.erasures, manifest.store_id, manifest.projects = 0, uuid4().hex, {}  # of what was here before
             return True
 
         self.commit(mark)
@@ -113,7 +116,6 @@ class SharedFolder(StoreFolder):
             raise Overtaken
 
     def fetch_all(self, most_bytes: float) -> bool:
-        manifest = self.ledger.known()
         missing = {
             (log, name): size
             for log in self._logs.values()
@@ -124,7 +126,7 @@ class SharedFolder(StoreFolder):
             return False
         for log in {log for log, _ in missing}:
             log.paths(name for own, name in missing if own is log)
-        self.cache.drop_unused({name for table in manifest.tables.values() for name in table.files})
+        self.cache.drop_unused(self.ledger.known().files)
         return True
 
     def drop_copies(self, trace_ids: Sequence[str]) -> None:
@@ -159,9 +161,9 @@ def _open_bucket(location: Location, patience: float) -> Bucket:
     return FolderBucket(location.folder)
 
 
-def _after_erasure(home: Path) -> None:
+def _after_erasure(home: Path, location: Location) -> None:
     own = OwnFolder(home)
     own.delete_reports()
     own.locks.clear_abandoned()
-    if own.move().to:
+    if own.move().to == str(location):
         own.delete_tables()

@@ -6,7 +6,7 @@ compared. Every commit checks, in the same conditional write, that its process s
 
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,7 @@ class Leases(locks.Locks):
         self._held: dict[str, list[str]] = {}  # the names that each holder in this process took
         self._watched: dict[str, _Watched] = {}
         self._renewed = _moment()
-        self._refusal: CannotWrite | None = None
+        self._refusals: list[CannotWrite] = []  # one for each lease that is being gone without
         self._failure: JudgeflowError | None = None
         self._beating = Lock()
 
@@ -71,8 +71,8 @@ class Leases(locks.Locks):
             self._check_held(manifest)
             return edit(manifest)
 
-        if self._refusal:
-            raise self._refusal
+        for refusal in list(self._refusals):
+            raise refusal
         return self._change(fenced)
 
     @contextmanager
@@ -92,16 +92,28 @@ class Leases(locks.Locks):
             manifest.leases |= dict.fromkeys(names, lease)
             return is_free
 
+        refusal = None
         try:
-            while not self._refusal and not self._change(take):
+            while not self._change(take):
                 self._wait_until_free(needed)
         except Unreachable:
             raise
-        except CannotWrite as refusal:  # a reader goes ahead, and fails only if it must write
-            self._refusal = refusal
-        if self._refusal:
+        except CannotWrite as error:
+            refusal = error
+        with self._going_without(refusal) if refusal else self._holding(lease, names):
             yield
-            return
+
+    @contextmanager
+    def _going_without(self, refusal: CannotWrite) -> Iterator[None]:
+        """A reader goes ahead, and fails only if it must write."""
+        self._refusals.append(refusal)
+        try:
+            yield
+        finally:
+            self._refusals.remove(refusal)
+
+    @contextmanager
+    def _holding(self, lease: Lease, names: Iterable[str]) -> Iterator[None]:
         self._held[lease.holder] = list(names)
         self._keep_beating()
         try:

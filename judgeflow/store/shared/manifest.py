@@ -62,6 +62,10 @@ class Manifest(BaseModel, defer_build=True):
     move: Move = Move()
     writers: dict[str, int] = {}
 
+    @property
+    def files(self) -> set[str]:
+        return {name for table in self.tables.values() for name in table.files}
+
 
 @dataclass(frozen=True)
 class _Fetched:
@@ -162,8 +166,7 @@ class Ledger:
                 return before
             if manifest.latest and (not before or before.manifest is not manifest):
                 clock.keep_after(manifest.latest)
-                listed = {name for table in manifest.tables.values() for name in table.files}
-                self._cache.visit(Visit(manifest.store_id, manifest.sequence, manifest.erasures), listed)
+                self._cache.visit(Visit(manifest.store_id, manifest.sequence, manifest.erasures), manifest.files)
             self._reading = reading
             return reading
 

@@ -1,5 +1,6 @@
 """A bucket on S3, Google Cloud Storage or Azure. Its keys and endpoint come from the environment."""
 
+import os
 import random
 import re
 import time
@@ -9,6 +10,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
+import certifi
 import obstore
 from obstore import exceptions
 from obstore.store import from_url
@@ -20,9 +22,9 @@ from judgeflow.store.bucket import Bucket, StoredObject, Tagged
 
 Returned = TypeVar("Returned")
 
-_CLIENT: Any = {"allow_http": True, "connect_timeout": "5s", "read_timeout": "60s", "timeout": "1h"}
 # The client gives most failures one type, so the status and the server's code are taken from its message.
 _STATUS, _CODE = re.compile(r"status code: (\d{3})"), re.compile(r"<Code>(\w+)</Code>")
+_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 _MAY_PASS = (408, 409, 429)
 _NOT_IMPLEMENTED = 501
 _LONGEST_PAUSE = 2.0
@@ -36,7 +38,7 @@ class ObjectBucket(Bucket):
         self._url, self._patience = url, patience
         self._was_reached = self._has_given_up = self._is_away = False
         try:
-            self._store = from_url(url, client_options=_CLIENT, retry_config={"max_retries": 0})
+            self._store = from_url(url, client_options=_client_options(), retry_config={"max_retries": 0})
         except (exceptions.BaseError, ValueError) as error:
             raise JudgeflowError(f"{url} cannot be opened: {_said(error)}. Check the environment.") from error
 
@@ -150,6 +152,13 @@ class ObjectBucket(Bucket):
         )
 
 
+def _client_options() -> Any:
+    options = {"allow_http": True, "connect_timeout": "5s", "read_timeout": "60s", "timeout": "1h"}
+    # Even for plain HTTP it must have some certificates, and a small container image may have none.
+    is_plain = any(os.environ.get(name, "").startswith("http://") for name in _ENDPOINTS)
+    return options | ({"root_certificate": certifi.contents()} if is_plain else {})
+
+
 def _tag(found: Any) -> dict[str, str]:
     return {part: found[part] for part in ("e_tag", "version") if found[part]}
 
@@ -163,4 +172,4 @@ def _said(error: Exception) -> str:
     """Never the server's whole answer, which can quote a key."""
     if codes := _CODE.findall(str(error)) or _STATUS.findall(str(error)):
         return f"the server says {codes[0]}"
-    return shorten(str(error).partition("\n")[0], 200)
+    return shorten(str(error).partition("\n")[0].rpartition(" - ")[2], 200)
