@@ -7,9 +7,8 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-from _timing import REPEATS, Timed, against, judgeflow, medians, row
-from _traces import start_project, write_traces
+from _timing import REPEATS, Timed, against, judgeflow, medians, python, row
+from _traces import start_project
 
 from support.sharing import clone
 from support.traffic import Traffic
@@ -20,9 +19,14 @@ AT_ONCE, NEW = 1_000_000, 1000
 
 
 def traces(folder, count, first, time):
-    plain, path = write_traces(folder / "plain.parquet", count, first), folder / "traces.parquet"
+    """In a process of its own, since a command's peak memory counts that of the process which starts it."""
+    plain, path = folder / "plain.parquet", folder / "traces.parquet"
     query = f"SELECT * REPLACE (md5(trace_id) AS trace_id), TIMESTAMPTZ '{time}' AS time FROM '{plain}'"
-    duckdb.execute(f"COPY ({query}) TO '{path}'")
+    copy = f"COPY ({query}) TO '{path}'"
+    written = (
+        f"import duckdb, _traces; _traces.write_traces({str(plain)!r}, {count}, {first}); duckdb.execute({copy!r})"
+    )
+    python(written, cwd=Path(__file__).parent)
     return path
 
 
@@ -33,8 +37,10 @@ def project(folder, stored):
     start_project(user, ("mentions", "order"))
     traffic = Traffic(user)
     traffic.add_judge()
-    traffic.label(traffic.add("p", 200, 0.6, dataset="labelled"))
-    assert user.json("certify j")["trust"] == "trusted"
+    judgeflow(folder, "ingest", user.jsonl("t.jsonl", traffic.rows("p", 200, 0.6)), "--dataset", "labelled")
+    judgeflow(folder, "labels", "import", user.csv("l.csv", [("trace_id", "outcome"), *traffic.truth.items()]))
+    for command in (["certify", "j"], ["gate", "judges"]):
+        judgeflow(folder, *command)
     for first in range(0, stored, AT_ONCE):
         judgeflow(folder, "ingest", traces(folder, min(AT_ONCE, stored), first, "2025-01-01"), "--dataset", "prod")
         judgeflow(folder, "grade", "all", "--dataset", "prod")

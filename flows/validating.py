@@ -5,6 +5,7 @@ from judgeflow.engine.selection import Selection, check_columns, selection_of
 from judgeflow.flows.working import working
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.splits import SPLITS, assign_splits
+from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.budget import Budget
 from judgeflow.schemas.decisions import Action
@@ -18,7 +19,7 @@ from judgeflow.tasks.steps import grade_traces, pin_version, publish_artifact, r
 from judgeflow.trust.calibrate import Measuring, measure_agreement
 from judgeflow.trust.contradiction import disputed_traces
 from judgeflow.trust.leaks import check_examples, check_leaks
-from judgeflow.trust.locked import allow_certifying
+from judgeflow.trust.locked import check_may_certify
 from judgeflow.trust.notices import send_notices
 from judgeflow.trust.revalidation import covered, flips
 from judgeflow.trust.slices import broken_down
@@ -56,7 +57,7 @@ def calibrate(workspace: Workspace, options: CalibrateOptions) -> Calibration:
 
 def certify(workspace: Workspace, options: CertifyOptions) -> Calibration:
     """Measure a grader on the test split, which grants trust if it passes the gate."""
-    allow_certifying(workspace, options.grader, replace_lock=options.replace_lock)
+    _claim(workspace, [options.grader], replace_lock=options.replace_lock)
     with working(workspace):
         grader = _split_and_pin(workspace, options.grader)
         result, _ = _Meter(workspace, options).measure(grader, Measuring("test", renew=options.renew))
@@ -69,14 +70,30 @@ def revalidate(workspace: Workspace, options: RevalidateOptions) -> list[Revalid
         if options.grader:
             names = covered(workspace, options.grader)
         else:
-            names = [status.grader for status in checked_statuses(workspace) if status.trust == "lapsed"]
-        for name in names:
-            allow_certifying(workspace, name, replace_lock=options.replace_lock)
+            names = _lapsed(workspace, with_other_stores=options.replace_lock)
+        _claim(workspace, names, replace_lock=options.replace_lock)
         graders, meter = [_split_and_pin(workspace, name) for name in names], _Meter(workspace, options)
         try:
             return [_revalidate(workspace, grader, meter) for grader in graders]
         finally:
             step(send_notices)(workspace.reread(), revalidated=[grader.address for grader in graders])
+
+
+def _claim(workspace: Workspace, addresses: list[str], *, replace_lock: bool) -> None:
+    """Refuse a grader that another store certified, or else let this store's certificate replace that one."""
+    for address in addresses:
+        if replace_lock:
+            workspace.replacing_locked.add(address.partition("@")[0])
+        check_may_certify(workspace, address)
+
+
+def _lapsed(workspace: Workspace, *, with_other_stores: bool) -> list[str]:
+    names = [status.grader for status in checked_statuses(workspace) if status.trust == "lapsed"]
+    with workspace.snapshot() as snapshot:
+        others = [name for name in names if not with_other_stores and workspace.locked_elsewhere(snapshot, name)]
+    if others:
+        warn(f"left out, since another store certified them: {', '.join(others)}.")
+    return [name for name in names if name not in others]
 
 
 def _split_and_pin(workspace: Workspace, name: str) -> AnyGrader:

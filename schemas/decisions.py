@@ -138,6 +138,7 @@ class Why(Enum):
     AS_SAID = auto()
     CHANGED_SINCE_LOCK = auto()
     CERTIFIED_ELSEWHERE = auto()
+    MEND_IT_ELSEWHERE = auto()
     LOCK_LACKS_RATES = auto()
     EXPORTED_UNDER_OTHER_RULE = auto()
     SPLIT_COLUMN_UNUSED = auto()

@@ -14,7 +14,7 @@ from judgeflow.schemas.options import CalibrateOptions, GradeOptions
 from judgeflow.schemas.results import Calibration, Graded, Splits
 from judgeflow.tasks import steps
 from judgeflow.trust import calibrate, leaks
-from judgeflow.trust.locked import allow_certifying
+from judgeflow.trust.locked import check_may_certify
 from judgeflow.trust.slices import broken_down
 
 
@@ -61,7 +61,7 @@ def measure_agreement(
     with _in_turn(project) as workspace:
         check_columns(workspace, by)
         if split == "test":
-            allow_certifying(workspace, grader, replace_lock=False)
+            check_may_certify(workspace, grader)
         result, items = calibrate.measure_agreement(
             workspace, load_grader(workspace, grader), calibrate.Measuring(split, renew, revalidating)
         )

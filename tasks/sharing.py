@@ -1,20 +1,16 @@
 """Moving a project's store, and giving a shared one the project's files."""
 
-import io
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from judgeflow.engine.shards import files_named_by
-from judgeflow.errors import JudgeflowError, writing_to
+from judgeflow.errors import JudgeflowError
 from judgeflow.graders.judges.pinned import pin_paths
 from judgeflow.graders.load import load_grader
 from judgeflow.project.bundle import packed, project_files
-from judgeflow.project.files import read_text
+from judgeflow.project.config_edit import set_store
 from judgeflow.project.folder import CONFIG_FILE, check_name
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import FilesPublished, StoreMoved, StoreReady
-from judgeflow.store.atomic import replace_file
 from judgeflow.store.catalog import fetch_for_catalog
 from judgeflow.store.location import STORE_FOLDER, Location
 from judgeflow.store.moving import is_in_use, move_store
@@ -36,7 +32,7 @@ def move(workspace: Workspace, url: str) -> StoreMoved:
     elif is_in_use(source):
         publish(workspace)  # while it is open, so that the lock file has every version that it certified
     copied = move_store(source, target)
-    _name_in_config(workspace.root / CONFIG_FILE, None if location == own else str(location))
+    set_store(workspace.root / CONFIG_FILE, None if location == own else str(location))
     publish(workspace.reread())
     return StoreMoved(
         source=str(source.location), was_shared=source.location.is_shared, store=str(location), **vars(copied)
@@ -60,22 +56,3 @@ def fetch(workspace: Workspace) -> StoreReady:
     catalog = fetch_for_catalog(workspace.store)
     publish(workspace)
     return StoreReady(store=str(workspace.store.location), catalog=str(catalog))
-
-
-def _name_in_config(path: Path, store: str | None) -> None:
-    """Its comments are kept."""
-    yaml, before, after = YAML(), read_text(path), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 1000
-    settings = yaml.load(before)
-    if settings is None:  # it has only comments
-        after.write(f"{before.rstrip()}\n".lstrip())
-    settings = settings or {}
-    if settings.get("store") == store:
-        return
-    if store:
-        settings["store"] = store
-    else:
-        del settings["store"]
-    yaml.dump(settings, after)
-    with writing_to(path):
-        replace_file(path, after.getvalue())

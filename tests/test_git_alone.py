@@ -192,3 +192,33 @@ def test_a_lapse_from_another_store_is_not_written_over(certified, elsewhere):
     certified.write("judgeflow.lock", text.encode())
     certified.run("status")
     assert json.loads(certified.read("judgeflow.lock"))["format"] == 1
+
+
+def test_a_pin_that_lacks_what_the_prompt_now_shows_is_not_sent(certified, elsewhere):
+    certified.add_judge("examples: 2\n")
+    certified.run("examples pin j")
+    certified.write("graders/j.md", "Mind the tier: {{ metadata.tier }}")
+    ci = elsewhere(certified)
+    ci.ingest([planted("new", "pass") | {"tier": "gold"}])
+    assert "metadata.tier, which its pinned examples lack" in ci.refused("grade j")
+
+
+def test_a_check_is_not_corrected_by_the_labels_of_another_rule(certified, elsewhere):
+    certified.write("graders/c.yaml", "{kind: contains, value: right}")
+    certified.run("certify c")
+    ci = with_traces(elsewhere(certified))
+    assert ci.json("estimate c")["method"] == "rogan-gladen"
+    ci.write("criteria/overall.yaml", "rule: Another rule.")
+    assert ci.json("estimate c")["method"] == "observed"
+    assert "where that store is" in ci.status("j")["reason"] and ci.json("revalidate") == []
+
+
+def test_an_import_cannot_part_a_group_and_a_users_own_columns_are_no_export(user):
+    user.ingest([planted(name, "pass") | {"group": "one"} for name in "ab"])
+    user.run(
+        "labels import", user.csv("s.csv", [("id", "outcome", "split", "label_id"), ("a", "pass", "validation", 1)])
+    )
+    user.run("split")
+    other = "dev" if user.column("select split from splits") == ["test"] else "test"
+    sheet = user.csv("s.csv", [("id", "outcome", "split"), ("b", "pass", other)])
+    assert "of the same group" in user.refused("labels import --map split=split", sheet)

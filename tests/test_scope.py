@@ -34,13 +34,13 @@ def traces(prefix, time):
 def test_a_run_opens_no_file_of_another_dataset_window_or_version(user, api):
     user.add_judge()
     user.write("graders/c.yaml", "{kind: contains, value: right}")
-    user.ingest(traces("first", "2020-01-01"), "--dataset old")  # the catalog takes its columns from any one file
     user.ingest(traces("a", "2020-01-01"), "--dataset prod")
     user.ingest(traces("b", "2026-01-01"), "--dataset other")
     for grader in "jc":
         user.run("grade", grader)
-    old = [*data_files(user, "traces"), *(path for path in data_files(user, "verdicts"))]
+    old = [*data_files(user, "traces"), *data_files(user, "verdicts")]
     with pytest.MonkeyPatch.context() as patch, unreadable(old):
+        # The catalog takes its columns from any one file.
         patch.setattr("judgeflow.trust.publishing.write_catalog", lambda *args: None)
         assert user.ingest(traces("c", "2026-01-01"), "--dataset prod")["added"] == 20
         assert user.json("grade c --dataset prod --since 2025-01-01")["graded"] == 20
@@ -73,3 +73,26 @@ def test_passing_files_over_changes_no_result(user, seed):
         if step == 5:
             user.run("maintain")
     assert user.column("select count(*) from verdict_history") == [len(graded)]
+
+
+def test_a_gate_opens_no_file_of_another_run(certified):
+    certified.ingest(traces("other", "2020-01-01"), "--dataset other")
+    old = data_files(certified, "traces")[-1:]
+    for name in "ab":
+        certified.ingest([row | {"group": n} for n, row in enumerate(traces(name, "2026-01-01"))], f"--dataset {name}")
+        certified.run("grade j --dataset", name)
+    commands = ("gate runs a b --min-rate 0.9", "estimate j --dataset a")
+    expected = [certified.json(command, code=None) for command in commands]
+    with unreadable(old):
+        assert [certified.json(command, code=None) for command in commands] == expected
+    assert "error" not in expected[0]
+
+
+def test_a_condition_may_ask_about_traces_of_other_files(user):
+    user.write("graders/c.yaml", "{kind: contains, value: right}")
+    for name, size in (("a", 5), ("b", 10)):
+        user.ingest([planted(f"{name}{n}", "pass") | {"input": str(n)} for n in range(size)], f"--dataset {name}")
+    assert (
+        user.json("grade c --dataset b --where", "input in (select input from traces where dataset = 'a')")["traces"]
+        == 5
+    )

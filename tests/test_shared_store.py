@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -271,3 +272,29 @@ def test_maintain_deletes_what_has_been_unused_for_a_day(team, shared):
     shared.put("unused/labels.json", json.dumps({name: at - 86_400 for name, at in waiting.items()}).encode())
     assert first.json("maintain")["files_deleted"] == len(waiting) == 2
     assert clone(first, first.folder.parent / "third").column("select count(*) from label_history") == [121]
+
+
+@pytest.mark.parametrize("forgets_first", [True, False])
+def test_a_second_move_keeps_published_files_and_leaves_no_forgotten_text(team, tmp_path_factory, forgets_first):
+    first, second = team
+    first.run("store publish")
+    second.run("status")
+    steps = [["forget", "t007"], ["store move", tmp_path_factory.mktemp("next") / "store"]]
+    for step in steps if forgets_first else reversed(steps):
+        first.run(*step)
+    second.write("judgeflow.yaml", first.read("judgeflow.yaml"))
+    second.run("status")
+    assert "Answer t007" not in held(first) + held(second)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("worker")))
+        assert flows.split.fn(steps[1][1].as_uri()).assigned == 0
+
+
+def test_without_its_lock_file_an_edit_still_cannot_use_expired_labels(team):
+    first, _ = team
+    first.write("judgeflow.yaml", first.read("judgeflow.yaml").replace("90d", "1s"))
+    first.write("graders/j.md", "Another prompt.")
+    first.write("judgeflow.lock", "<<<<<<< HEAD")
+    time.sleep(1)
+    first.run("status")
+    assert first.json("certify j", code=None)["gate"] == "insufficient"

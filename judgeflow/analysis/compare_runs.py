@@ -28,6 +28,7 @@ from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.paired import mean_change
 from judgeflow.stats.pass_rate import unblurred
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import among
 from judgeflow.trust.status import status_of
 
 # Two samples of live traffic share a few inputs by chance.
@@ -62,7 +63,8 @@ class Comparer:
         grouped = (
             'traces WHERE "group" NOT NULL AND trace_id IN (SELECT trace_id FROM a UNION ALL SELECT trace_id FROM b)'
         )
-        has_tasks = runs.task != "trace_id" and bool(runs.task or snapshot.count(grouped))
+        with among(snapshot, "a", "b"):
+            has_tasks = runs.task != "trace_id" and bool(runs.task or snapshot.count(grouped))
         self._is_paired = shared > (0 if has_tasks else _SHARED_BY_CHANCE * min(len(a.tasks), len(b.tasks)))
         self.is_possible = self._is_paired or not has_tasks
         self.tasks, only_a, only_b = len(a.tasks) + len(b.tasks) if self.is_possible else 0, 0, 0

@@ -22,6 +22,7 @@ from judgeflow.stats.pass_rate import Unanswerable, check_better_than_chance, wi
 from judgeflow.stats.planning import in_tens
 from judgeflow.stats.tasks import clustered
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import among
 from judgeflow.trust.advice import sample_from
 from judgeflow.trust.status import status_of
 from judgeflow.trust.vouching import Vouchers
@@ -111,7 +112,8 @@ class Estimator:
         """With `by_task`, every task weighs the same, however many trials it has."""
         counts_for = "1 / count(*) OVER (PARTITION BY task)" if by_task else "1"
         source = f"(SELECT *, {counts_for} AS counts_for FROM {run}_whole WHERE {where})"
-        traffic, choices = self._census.of(source)
+        with among(self._snapshot, f"{run}_whole"):
+            traffic, choices = self._census.of(source)
         counts = count_by_task(self._snapshot, f"(FROM {run} WHERE {where})")
         if (scale := self._snapshot.count(source) / counts.traces) > 1:
             traffic = Counter({place: round(scale * count) for place, count in traffic.items()})
@@ -140,7 +142,7 @@ class Estimator:
         if selection.where and not only:  # the sample is of the whole dataset, and only a part of it will be of these
             traces = snapshot.count("traces WHERE dataset = $name", name=dataset)
             draw = replace(draw, size=in_tens(draw.size * traces / snapshot.count(f"{run}_whole")), by_verdict=False)
-        room = undrawn(snapshot, criterion, draw.since, only).get(dataset, 0)
+        room = undrawn(snapshot, criterion, draw.since, only, dataset).get(dataset, 0)
         step = sample_from(
             snapshot, dataset, criterion, replace(draw, size=min(draw.size, room)), self._grader.reference
         )

@@ -21,7 +21,7 @@ from judgeflow.stats.intervals import Z
 from judgeflow.stats.planning import in_tens
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
-from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES
+from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES, among
 
 _USUAL_PRECISION, _MOST_OF_THE_WAY = 0.05, 0.6
 _FIRST_SIZE, _SMALLEST_SIZE = 120, 20
@@ -44,15 +44,16 @@ def read_pairs(snapshot: Snapshot) -> list[Pair]:
         )"""
         for table in "ab"
     )
-    found = snapshot.rows(
-        f"""
-        SELECT a.trace_id AS a, b.trace_id AS b, task,
-            if('error' IN (a.state, b.state), 0, (b.state = 'pass')::INT - (a.state = 'pass')::INT) AS change,
-            coalesce(a.done = b.done AND a.state = b.state, false) AS is_identical,
-            greatest(a.arrived_at, b.arrived_at) AS arrived, 1 / count(*) OVER (PARTITION BY task) AS counts_for
-        FROM {a} a JOIN {b} b USING (task, trial) ORDER BY 1
-        """
-    )
+    with among(snapshot, "a", "b"):
+        found = snapshot.rows(
+            f"""
+            SELECT a.trace_id AS a, b.trace_id AS b, task,
+                if('error' IN (a.state, b.state), 0, (b.state = 'pass')::INT - (a.state = 'pass')::INT) AS change,
+                coalesce(a.done = b.done AND a.state = b.state, false) AS is_identical,
+                greatest(a.arrived_at, b.arrived_at) AS arrived, 1 / count(*) OVER (PARTITION BY task) AS counts_for
+            FROM {a} a JOIN {b} b USING (task, trial) ORDER BY 1
+            """
+        )
     return [Pair(**row) for row in found]
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from judgeflow.digest import digest
-from judgeflow.engine.selection import Selection, column_sql, select
+from judgeflow.engine.selection import Selection, column_sql, has_dataset, select
 from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import inputs_vary
@@ -19,7 +19,7 @@ from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.tasks import any_and_all_of
 from judgeflow.store.snapshot import Snapshot
-from judgeflow.store.traces import ARRIVED_TRACES
+from judgeflow.store.traces import ARRIVED_TRACES, among
 from judgeflow.store.verdicts import verdicts_of
 
 _FEWEST_IN_A_SAMPLE, _MOST_TRIALS = 20, 10
@@ -46,7 +46,7 @@ class Runs:
 
     def column(self, snapshot: Snapshot) -> str | None:
         """`by`, or else `system` where the names are of systems and not of datasets."""
-        if self.by or set(self.names) & set(distinct(snapshot, "traces", "dataset")):
+        if self.by or any(has_dataset(snapshot, name) for name in self.names):
             return self.by
         return "system" if snapshot.count("traces WHERE metadata ->> 'system' = $name", name=self.names[0]) else None
 
@@ -83,7 +83,8 @@ def _count_inputs(snapshot: Snapshot, selection: Selection) -> Counter[str]:
         SELECT md5(input) AS input, count(*) AS traces
         FROM traces SEMI JOIN selected USING (trace_id) WHERE "group" IS NULL AND input NOT NULL GROUP BY 1
     """
-    return Counter({row["input"]: row["traces"] for row in snapshot.rows(query)})
+    with among(snapshot, "selected"):
+        return Counter({row["input"]: row["traces"] for row in snapshot.rows(query)})
 
 
 def _has_more_of_one(run: Counter[str], other: Counter[str]) -> bool:
@@ -134,21 +135,22 @@ def load_run(
     if grader.sources.criterion(grader.config.criterion).pairwise:
         raise JudgeflowError(f"{grader.name} compares pairs, so it has no pass rate. Use `judgeflow rank`.")
     snapshot.register("selected", select(snapshot, selection, ""))
-    snapshot.connection.execute(
-        f"""
-        CREATE OR REPLACE TEMP TABLE {table}_whole AS
-        SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details,
-            v.status IS NULL AS ungraded,
-            coalesce(v.outcome, v.status, {"'error'" if grader.is_imported else "NULL"}) AS verdict, true AS is_counted
-        FROM (
-            SELECT trace_id, content_hash, coalesce({task}, 'trace ' || trace_id) AS task, {part}::VARCHAR AS part,
-                dataset, coalesce("time", ingested_at) AS "time", arrived_at
-            FROM {ARRIVED_TRACES} SEMI JOIN selected USING (trace_id)
-        ) t LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
-        WHERE v.status IS DISTINCT FROM 'not_applicable';
-        CREATE OR REPLACE TEMP VIEW {table} AS FROM {table}_whole WHERE is_counted
-        """
-    )
+    with among(snapshot, "selected"):
+        snapshot.connection.execute(
+            f"""
+            CREATE OR REPLACE TEMP TABLE {table}_whole AS
+            SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details,
+                v.status IS NULL AS ungraded,
+                coalesce(v.outcome, v.status, {"'error'" if grader.is_imported else "NULL"}) AS verdict, true AS is_counted
+            FROM (
+                SELECT trace_id, content_hash, coalesce({task}, 'trace ' || trace_id) AS task,
+                    {part}::VARCHAR AS part, dataset, coalesce("time", ingested_at) AS "time", arrived_at
+                FROM {ARRIVED_TRACES} SEMI JOIN selected USING (trace_id)
+            ) t LEFT JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+            WHERE v.status IS DISTINCT FROM 'not_applicable';
+            CREATE OR REPLACE TEMP VIEW {table} AS FROM {table}_whole WHERE is_counted
+            """
+        )
     if not (total := snapshot.count(table)):
         raise CannotTell(f"No trace that {grader.name} applies to was selected. Check the dataset and the window.")
     selected = snapshot.count("selected")
@@ -162,7 +164,9 @@ def _allow_for_ungraded(snapshot: Snapshot, table: str, grader: AnyGrader, selec
         return []
     lacking = f"{ungraded:,} of {counted(total, 'trace')} have no verdict from {grader.address}"
     others = f"verdicts SEMI JOIN (FROM {table} WHERE ungraded) USING (trace_id) WHERE grader = $name"
-    if mixed := snapshot.count(others, name=grader.name):
+    with among(snapshot, "selected"):
+        mixed = snapshot.count(others, name=grader.name)
+    if mixed:
         lacking += ", and verdicts of its other versions cannot be mixed with its own"
     if grader.is_imported:
         if mixed:

@@ -94,7 +94,7 @@ class Run:
                 BatchRun(self.workspace, judge, api, sink.take_rows, self.budget).collect()
 
     def _stopped(self, error: JudgeflowError, before: Bookmark) -> JudgeflowError:
-        if waiting := count_waiting(self.workspace.store.path):
+        if waiting := count_waiting(self.workspace.store.path, self.run_id):
             kept = f"Answered calls that wait on this machine's disk: {waiting:,}. The next command here stores them."
             return RunStopped(f"{error}\n{kept} {_RESUME}")
         with self.workspace.snapshot() as snapshot, snapshot.narrowed(Scope(not_in=before.files)):

@@ -1,5 +1,6 @@
 """Which traces a run covers."""
 
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -19,6 +20,7 @@ from judgeflow.store.labels import labelled_ids
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 
+_SUBQUERY = re.compile(r"\b(select|from|table|pivot|unpivot|summarize)\b", re.IGNORECASE)
 _FIELDS = ("dataset", "group", "source", "input", "system_1", "system_2", "trace_id")
 
 
@@ -65,19 +67,18 @@ def select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table
         until=selection.until,
         trace_ids=partial(labelled_ids, snapshot) if selection.splits else trace_ids,
     )
-    with snapshot.narrowed(scope):
+    # A condition with a query of its own may look at any trace.
+    with snapshot.narrowed(Scope() if _SUBQUERY.search(selection.where or "") else scope):
         selected = _select(snapshot, selection, criterion)
-    if selection.dataset is not None and not len(selected):
-        _check_dataset(snapshot, selection.dataset)
+    if selection.dataset is not None and not len(selected) and not has_dataset(snapshot, selection.dataset):
+        datasets = snapshot.column("SELECT DISTINCT dataset FROM traces")
+        raise JudgeflowError(f'There is no dataset "{selection.dataset}". {suggest(selection.dataset, datasets)}')
     return selected
 
 
-def _check_dataset(snapshot: Snapshot, name: str) -> None:
+def has_dataset(snapshot: Snapshot, name: str) -> bool:
     with snapshot.narrowed(Scope(dataset=name)):
-        if snapshot.count("(FROM traces WHERE dataset = $name LIMIT 1)", name=name):
-            return
-    datasets = snapshot.column("SELECT DISTINCT dataset FROM traces")
-    raise JudgeflowError(f'There is no dataset "{name}". {suggest(name, datasets)}')
+        return bool(snapshot.count("(FROM traces WHERE dataset = $name LIMIT 1)", name=name))
 
 
 def _select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table:

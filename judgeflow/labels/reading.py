@@ -193,7 +193,12 @@ class Census:
 
 
 def _distinct_inputs(snapshot: Snapshot) -> int:
-    return snapshot.count(f"(SELECT DISTINCT input FROM traces LIMIT {_INPUTS_THAT_NAME_TASKS})")
+    """Up to the number that matters, which a few of the files mostly show."""
+    inputs = f"(SELECT DISTINCT input FROM traces LIMIT {_INPUTS_THAT_NAME_TASKS})"
+    with among_labelled(snapshot):
+        found = snapshot.count(inputs)
+    with snapshot.narrowed(Scope()):
+        return found if found == _INPUTS_THAT_NAME_TASKS else snapshot.count(inputs)
 
 
 def _first_verdicts(version: str) -> str:

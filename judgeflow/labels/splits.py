@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+import pyarrow as pa
+
 from judgeflow.clock import now
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import SplitShares
@@ -11,8 +13,9 @@ from judgeflow.schemas.results import SplitCount, Splits
 from judgeflow.schemas.rows import SampleRow, SplitRow
 from judgeflow.sql import Row
 from judgeflow.stats.split import assign_groups
+from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
-from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES
+from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES, among
 
 SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
 ANY_SPLIT = (*SPLITS["all"], "")  # with labels that have not been dealt yet
@@ -20,7 +23,7 @@ _MOST_SEEN_FIRST = ("train", "dev", "test")
 
 _TRACES = f"""
     SELECT trace_id, "group", {RUN_HASH} AS run
-    FROM {WHOLE_TRACES} WHERE trace_id IN (SELECT trace_id FROM label_history) ORDER BY trace_id
+    FROM {WHOLE_TRACES} WHERE trace_id IN (FROM to_link) ORDER BY trace_id
 """
 
 
@@ -35,7 +38,8 @@ def assign_splits(workspace: Workspace) -> Splits:
         if any(label["trace_id"] not in stored for label in labels):
             samples = snapshot.read(SampleRow, for_certificate=True)
             for_certificate = {one.trace_id for sample in samples for one in sample.traces}
-            extend_splits(splits, labels, _groups(snapshot.rows(_TRACES)), settings, for_certificate)
+            groups = linked_groups(snapshot, snapshot.arrow("SELECT DISTINCT trace_id FROM label_history"))
+            extend_splits(splits, labels, groups, settings, for_certificate)
         assigned_at = now()
         new = [
             SplitRow(trace_id=trace_id, split=split, position=position, assigned_at=assigned_at)
@@ -94,9 +98,13 @@ def extend_splits(
             place(group, split)
 
 
-def _groups(traces: list[Row]) -> dict[str, list[str]]:
+def linked_groups(snapshot: Snapshot, trace_ids: pa.Table) -> dict[str, list[str]]:
     """Traces linked by a group or by being duplicates, under the least of their groups and ids."""
     from scipy.cluster.hierarchy import DisjointSet
+
+    snapshot.register("to_link", trace_ids)
+    with among(snapshot, "to_link"):
+        traces = snapshot.rows(_TRACES)
 
     def name(trace: Row) -> str:
         return str(trace["group"] or trace["trace_id"])

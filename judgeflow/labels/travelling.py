@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -14,14 +14,16 @@ from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet
 from judgeflow.labels.looked_at import looked_at
 from judgeflow.labels.sheet_identity import Vote
-from judgeflow.labels.splits import SPLITS
+from judgeflow.labels.splits import SPLITS, linked_groups
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.rows import LookRow, SplitRow
+from judgeflow.sql import ids_table
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
 
-# All but the first mark a sheet as an export. Data sets often have a `split` column that means something else.
-TRAVELLING_FIELDS = ("split", "dealt", "looks", "rule_is_current", "label_id")
+TRAVELLING_FIELDS = ("split", "dealt", "looks", "rule_is_current", "carried_from")
+# Only an export has one of these. Data sets often have a `split` column that means something else.
+_OF_AN_EXPORT = ("dealt", "rule_is_current", "carried_from")
 _MOMENT = "%Y%m%dT%H%M%S.%fZ"  # which no spreadsheet takes for a date
 _DEALT = re.compile(r"(\d{8}T\d{6}\.\d{6}Z)#(\d{1,18})")
 _LOOK = re.compile(r"(\d{8}T\d{6}\.\d{6}Z):(\w+):(\w+):(train|dev|test|all):(pass|fail|insufficient):(\w+)")
@@ -73,7 +75,7 @@ def arriving_with(
         arriving.notes.append(Reason(Why.EXPORTED_UNDER_OTHER_RULE, labels=outdated))
     if "split" not in sheet.mapped:
         return arriving
-    if sheet.mapped.keys().isdisjoint(TRAVELLING_FIELDS[1:]) and "split" not in answers.columns:
+    if sheet.mapped.keys().isdisjoint(_OF_AN_EXPORT) and "split" not in answers.columns:
         if answers.traces is None and any((cells["split"] or "").lower() in SPLITS["all"] for _, cells in rows):
             arriving.notes.append(Reason(Why.SPLIT_COLUMN_UNUSED, column=sheet.mapped["split"]))
         return arriving
@@ -94,8 +96,28 @@ def arriving_with(
         for look in looks:
             if look.calibration_id not in own and (look.calibration_id, look.trace_id) not in known:
                 arriving.looks.append(look)
+    places = {entry.trace_id: entry.place for entry, _ in rows}
+    for trace_id, other in _parted(snapshot, arriving.splits, {n: one for n, one in stored.items() if n not in places}):
+        problem = (
+            f"it puts trace {trace_id} in the {arriving.splits[trace_id].split} split, and this store has "
+            f"{other.trace_id}, of the same group or with the same text, in {other.split}"
+        )
+        sheet.problems.add(*places[trace_id], problem, _TWO_DEALS)
     sheet.problems.raise_any()
     return arriving
+
+
+def _parted(
+    snapshot: Snapshot, arriving: Mapping[str, SplitRow], only_here: Mapping[str, SplitRow]
+) -> Iterator[tuple[str, SplitRow]]:
+    """Each arriving trace that belongs with one in another split."""
+    if not arriving or not only_here:
+        return
+    for members in linked_groups(snapshot, ids_table([*arriving, *only_here])).values():
+        here = [only_here[name] for name in members if name in only_here]
+        for name in (name for name in members if name in arriving):
+            if other := next((row for row in here if row.split != arriving[name].split), None):
+                yield name, other
 
 
 def _split(trace_id: str, cells: Cells, moment: datetime, place: int) -> SplitRow | None:

@@ -8,6 +8,7 @@ from judgeflow.labels.choices import still_wanted
 from judgeflow.labels.reading import read_seen
 from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import literal
+from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 
 # A condition on traces, with the parameter $criterion.
@@ -19,9 +20,16 @@ _AS_GOOD_AS_DONE = 0.05
 
 
 def undrawn(
-    snapshot: Snapshot, criterion: str, since: datetime | None = None, only: tuple[str, str] | None = None
+    snapshot: Snapshot,
+    criterion: str,
+    since: datetime | None = None,
+    only: tuple[str, str] | None = None,
+    dataset: str | None = None,
 ) -> dict[str, int]:
-    """How many traces a sample could hold, for each dataset that has any. The last to be added to is first."""
+    """How many traces a sample could hold, for each dataset that has any. The last to be added to is first.
+
+    With `dataset`, it counts that one alone.
+    """
     has_value = "true"
     if only:
         try:
@@ -31,9 +39,12 @@ def undrawn(
     query = f"""
         SELECT dataset, count(*) AS traces FROM traces
         WHERE {UNDRAWN} AND {has_value} AND coalesce(coalesce("time", ingested_at) >= $since::TIMESTAMPTZ, true)
+            AND dataset = coalesce($dataset, dataset)
         GROUP BY 1 ORDER BY max(ingested_at) DESC, 1
     """
-    return {row["dataset"]: row["traces"] for row in snapshot.rows(query, criterion=criterion, since=since)}
+    with snapshot.narrowed(Scope(dataset=dataset, since=since)):
+        found = snapshot.rows(query, criterion=criterion, since=since, dataset=dataset)
+    return {row["dataset"]: row["traces"] for row in found}
 
 
 def new_since(snapshot: Snapshot, criterion: str, dataset: str) -> datetime | None:

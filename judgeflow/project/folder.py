@@ -118,12 +118,8 @@ class ProjectFolder:
         """The hashes of the examples that another store certified it with."""
         return None
 
-    def versions_on_this_branch(self, grader: str) -> Collection[str] | None:
-        """Those of a shared store's certified versions that these files have had. None if no others can be stored."""
-        return None
-
     def is_of_another_branch(self, grader: str, version: str) -> bool:
-        """True only where that is sure."""
+        """Whether a shared store has this version from files that these never were. True only where that is sure."""
         return False
 
     def _readable_criteria(self) -> dict[str, Criterion]:

@@ -80,6 +80,7 @@ class Workspace(ProjectFolder):
         return None
 
     def versions_on_this_branch(self, grader: str) -> Collection[str] | None:
+        """Those of a shared store's certified versions that these files have had. None for a project's own store."""
         if not self.store.location.is_shared:
             return None
         lock = self.lock.content

@@ -237,6 +237,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.AS_SAID: "{reason}",
     Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
     Why.CERTIFIED_ELSEWHERE: "This is from judgeflow.lock, which another store wrote.",
+    Why.MEND_IT_ELSEWHERE: "Another store wrote judgeflow.lock, so take the next step where that store is.",
     Why.LOCK_LACKS_RATES: "judgeflow.lock lacks its error rates. Where the store is, run `judgeflow status` and commit "
     "that file.",
     Why.EXPORTED_UNDER_OTHER_RULE: "The file marks {labels} of its labels as given under an earlier rule. They now "

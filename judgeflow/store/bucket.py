@@ -159,7 +159,8 @@ def _renamed(source: Path, target: Path) -> bool:
     except OSError:
         if source.exists() and not target.exists():
             raise  # it did not lose to another
-        return False
+        # A network file system that repeats a rename reports that the source is gone.
+        return not source.exists() and target.exists()
     return True
 
 

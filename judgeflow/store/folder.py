@@ -32,9 +32,13 @@ class Database:
 
 @dataclass(frozen=True)
 class Move:
-    """A store that has been moved `to` another takes no write. One that is `arriving_from` another is not whole yet."""
+    """A store that has been moved `to` another takes no write. One that is `arriving_from` another is not whole yet.
+
+    Only once the move `is_finished` does the other have all that this one has.
+    """
 
     to: str | None = None
+    is_finished: bool = False
     arriving_from: str | None = None
 
 
@@ -77,6 +81,10 @@ class StoreFolder(ABC):
     @abstractmethod
     def drop_copies(self, trace_ids: Sequence[str]) -> None:
         """The last step of an erasure: whatever else may hold the text of these traces."""
+
+    @abstractmethod
+    def follow_on_from(self, old: "StoreFolder") -> None:
+        """At the end of a move: take on what the old store held beside its tables."""
 
     @abstractmethod
     def raise_failed_fetch(self) -> None:

@@ -48,6 +48,7 @@ def move_store(source: Store, target: Store) -> Copied:
         new.check_writable(new.move())
         return _described(new, 0)
     if old.move().to == there and new.move() == Move() and not is_empty(target):
+        old.set_move(Move(to=there, is_finished=True))
         return _described(new, 0)  # only judgeflow.yaml was left to change
     _check_movable(source, target)
     source.deliver_waiting()
@@ -65,7 +66,9 @@ def move_store(source: Store, target: Store) -> Copied:
             for table in TABLES:
                 if new.log(table).head().version != NO_VERSION:
                     new.log(table).delete_unused(hours_kept=0)  # of a copy that was here before
+            new.follow_on_from(old)
             new.set_move(Move())
+            old.set_move(Move(to=there, is_finished=True))
     return _described(new, sent + late)
 
 
@@ -83,7 +86,7 @@ def _check_movable(source: Store, target: Store) -> None:
         source.folder.check_writable(old)
     if is_empty(source):
         raise JudgeflowError(f"The store in {here} is empty. Just name the new one as `store` in judgeflow.yaml.")
-    was_left = new.to is not None and (new.to == here or not target.location.is_shared)
+    was_left = new.to == here or (new.is_finished and not target.location.is_shared)
     if new.arriving_from != here and not was_left and not is_empty(target):
         raise JudgeflowError(
             f"{there} already holds another store, and two cannot be merged. Choose an empty place or, to join that "

@@ -80,8 +80,8 @@ def deliver_abandoned(writer: Writer) -> None:
                 _remove(left)
 
 
-def count_waiting(home: Path) -> int:
-    return sum(map(_count_rows, (home / OUTBOX).glob("*/")))
+def count_waiting(home: Path, run_id: str) -> int:
+    return sum(map(_count_rows, (home / OUTBOX).glob(f"{run_id}.*/")))
 
 
 def _abandoned(home: Path) -> list[Path]:

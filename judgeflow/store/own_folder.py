@@ -93,6 +93,9 @@ class OwnFolder(StoreFolder):
         for name in ("heads", "tables", "index"):
             shutil.rmtree(self.path / name, ignore_errors=True)
 
+    def follow_on_from(self, old: StoreFolder) -> None:
+        pass  # it has no workers, and no other machine has copies
+
     def raise_failed_fetch(self) -> None:
         pass  # nothing is fetched
 

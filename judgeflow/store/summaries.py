@@ -10,7 +10,7 @@ from pathlib import Path
 from judgeflow.store.tables import TRACES, VERDICTS, StoredTable
 from judgeflow.traces.messages.columns import READER
 
-_IN_A_NAME = re.compile(r"-has([0-9a-f]+)_(-?\d+)_(-?\d+)_([01])([01])-")
+_IN_A_NAME = re.compile(r"-has([0-9a-f]+)_(-?\d+)_(-?\d+)_(\d+)_([01])([01])-")
 _BITS, _BITS_EACH = 128, 3
 _SECONDS_AN_HOUR = 3600
 
@@ -19,15 +19,20 @@ _SECONDS_AN_HOUR = 3600
 class FileSummary:
     """`groups` is a Bloom filter of its datasets, or of its versions. The rest is for traces alone.
 
-    `is_irregular` says that some were read by an earlier release, or have an id like `1.0`. Either can match a new
-    trace that has another id.
+    `reader` is the earliest that read any of their messages.
     """
 
     groups: int
     first_hour: int = 0
     last_hour: int = 0
+    reader: int = 0
     has_replacements: bool = False
-    is_irregular: bool = False
+    has_float_ids: bool = False
+
+    @property
+    def is_irregular(self) -> bool:
+        """Some were read by an earlier release, or have an id like `1.0`. Either can match a trace of another id."""
+        return self.reader != READER or self.has_float_ids
 
     def may_hold(self, groups: Iterable[str]) -> bool:
         return any(self.groups & (bits := _bits(group)) == bits for group in groups)
@@ -37,8 +42,8 @@ class FileSummary:
         return is_late_enough and (until is None or self.first_hour <= _hour(until.timestamp()))
 
     def __str__(self) -> str:
-        flags = f"{self.has_replacements:d}{self.is_irregular:d}"
-        return f"has{self.groups:x}_{self.first_hour}_{self.last_hour}_{flags}"
+        flags = f"{self.has_replacements:d}{self.has_float_ids:d}"
+        return f"has{self.groups:x}_{self.first_hour}_{self.last_hour}_{self.reader}_{flags}"
 
 
 def is_summarised(table: StoredTable) -> bool:
@@ -49,7 +54,7 @@ def summary_in(name: str) -> FileSummary | None:
     """None for a file from before format 5, which may hold anything."""
     if not (found := _IN_A_NAME.search(name)):
         return None
-    return FileSummary(int(found[1], 16), int(found[2]), int(found[3]), found[4] == "1", found[5] == "1")
+    return FileSummary(int(found[1], 16), int(found[2]), int(found[3]), int(found[4]), found[5] == "1", found[6] == "1")
 
 
 def summarise_file(table: StoredTable, path: Path) -> FileSummary:
@@ -66,13 +71,13 @@ def summarise_file(table: StoredTable, path: Path) -> FileSummary:
     if table is VERDICTS or not rows:
         return FileSummary(groups)
     microseconds = pc.min_max(pc.coalesce(*(rows[name].cast("int64") for name in ("time", "ingested_at")), 0))
-    has_old = pc.any(pc.not_equal(rows["reader"].fill_null(0), READER)).as_py()
     return FileSummary(
         groups,
         _hour(microseconds["min"].as_py() // 10**6),
         _hour(microseconds["max"].as_py() // 10**6),
+        reader=pc.min(rows["reader"].fill_null(0)).as_py(),
         has_replacements=pc.max(rows["revision"]).as_py() > 0,
-        is_irregular=has_old or pc.any(pc.ends_with(rows["trace_id"], ".0")).as_py(),
+        has_float_ids=pc.any(pc.ends_with(rows["trace_id"], ".0")).as_py(),
     )
 
 

@@ -1,6 +1,8 @@
 """Reading whole traces, which have more columns than the `traces` view."""
 
 from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
+from functools import cache
 
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import RepairRow
@@ -32,6 +34,12 @@ def first_revision(snapshot: Snapshot) -> int:
     After a repair some may be about content that was lost, so no trace has that revision.
     """
     return 1 if snapshot.read(RepairRow, table=TRACES.name) else 0
+
+
+def among(snapshot: Snapshot, *tables: str) -> AbstractContextManager[None]:
+    """For a query about no traces but those in these tables."""
+    query = " UNION ALL ".join(f"SELECT trace_id FROM {table}" for table in tables)
+    return snapshot.narrowed(Scope(trace_ids=cache(lambda: snapshot.arrow(query))))
 
 
 def read_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> dict[str, Trace]:

@@ -122,12 +122,10 @@ def window_of(history: History, policy: TrustPolicy, today: datetime, *, renew: 
 
 def read_history(snapshot: Snapshot, grader: AnyGrader) -> History:
     name, version, criterion = grader.name, grader.version, grader.config.criterion
-    on_branch = grader.sources.project.versions_on_this_branch(name)
     measurements = [
         _measurement(row)
         for row in snapshot.once(read_calibrations)
-        if (row.grader == name and (on_branch is None or row.version in {version, *on_branch}))
-        or (row.version, row.criterion) == (version, criterion)
+        if row.grader == name or (row.version, row.criterion) == (version, criterion)
     ]
     resets = [Reset(row.recorded_at, row.reason) for row in snapshot.once(_resets) if row.version == version]
     identity = Identity(name, version, criterion, rule_hash(grader.sources.project.criterion(criterion)))

@@ -68,7 +68,9 @@ def _had_before(snapshot: Snapshot, workspace: Workspace, certificates: Sequence
     if not workspace.store.location.is_shared:
         return {row.version for row in certificates}
     alarms = () if name in before.certified else snapshot.read(DriftCheckRow, grader=name, status="alarm")
-    return {*before.graders.get(name, ()), *(row.version for row in alarms)}
+    conflicted = (workspace.lock.text or "") if workspace.lock.is_damaged else ""
+    named = (row.version for row in certificates if f'"{row.version}"' in conflicted)
+    return {*before.graders.get(name, ()), *named, *(row.version for row in alarms)}
 
 
 def _entries(

@@ -39,7 +39,8 @@ def locked_status(
             standing, step=NextStep(Action.IMPORT_VERDICTS if grader.is_imported else Action.GRADE, name)
         )
     is_its_own = grader.version in entries and not standing.changed
-    return replace(standing, reasons=[*standing.reasons, Reason(Why.CERTIFIED_ELSEWHERE)]).as_status(
+    where = Why.CERTIFIED_ELSEWHERE if standing.trust == "trusted" else Why.MEND_IT_ELSEWHERE
+    return replace(standing, reasons=[*standing.reasons, Reason(where)]).as_status(
         name,
         grader.version,
         needs_trust=grader.needs_trust,
@@ -60,11 +61,9 @@ def _against_it(history: History, valid_from: datetime) -> Standing | None:
     return None
 
 
-def allow_certifying(workspace: Workspace, name: str, *, replace_lock: bool) -> None:
+def check_may_certify(workspace: Workspace, name: str) -> None:
     """Before anything is paid for. This store may have other splits, and know of none of the other's looks."""
     name = name.partition("@")[0]
-    if replace_lock:
-        workspace.replacing_locked.add(name)
     with workspace.snapshot() as snapshot:
         if workspace.locked_elsewhere(snapshot, name):
             raise JudgeflowError(

@@ -19,10 +19,11 @@ def pin_examples(workspace: Workspace, grader: AnyGrader) -> ExamplesPinned:
         raise JudgeflowError(f"Only a grader as its files stand can be pinned. Name it as {grader.name}.")
     pins = {}
     for judge in (judge for judge in grader.judges if judge.example_hashes):
-        shown = with_traces(judge.sources)
+        shown = with_traces(judge.sources, judge.metadata_fields)
         pins[pin_path(workspace, judge.name)] = PinFile(
             wanted=judge.config.examples,
             criterion=judge.config.criterion,
+            metadata_fields=list(judge.metadata_fields),
             examples=[example for example, _ in shown],
             traces=[as_shown(trace, list(judge.metadata_fields)) for _, trace in shown],
         )

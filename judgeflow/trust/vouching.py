@@ -22,6 +22,8 @@ from judgeflow.store.graders import read_versions
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.history import read_history
 from judgeflow.trust.leaks import check_leaks
+from judgeflow.trust.locked import locked_parts
+from judgeflow.trust.standing import changed_parts
 
 
 class Vouchers:
@@ -32,6 +34,8 @@ class Vouchers:
         self._criterion, self._history = grader.config.criterion, read_history(snapshot, grader)
         self._labelled = gather(snapshot, grader, self._criterion, ANY_SPLIT)
         entry = workspace.locked_elsewhere(snapshot, grader.name).get(grader.version)
+        if entry and changed_parts(entry.parts, locked_parts(workspace, grader)):
+            entry = None  # a check keeps its version under another rule, which those labels did not answer
         self._locked = entry.evidence if entry else None
         self.lock_lacks_rates = bool(entry and entry.trust == "trusted" and not entry.evidence)
 

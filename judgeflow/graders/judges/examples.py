@@ -1,5 +1,7 @@
 """Few-shot examples, which come from the train split and nowhere else."""
 
+from collections.abc import Collection
+
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted
 from judgeflow.graders.judges.pinned import pin_path, read_pin
@@ -13,8 +15,8 @@ class ExamplesUnavailable(JudgeflowError):
     """The labels that a judge's prompt needs are not there."""
 
 
-def example_hashes(wanted: int | list[str], criterion: str, sources: Sources) -> list[str]:
-    """What a version counts of its examples, which it also puts in the definition.
+def choose_examples(wanted: int | list[str], criterion: str, sources: Sources) -> list[str]:
+    """Put them in the definition, and return the hashes that a version counts.
 
     The lock file holds only these hashes. So a checkout can know a version without having its examples.
     """
@@ -33,7 +35,7 @@ def example_hashes(wanted: int | list[str], criterion: str, sources: Sources) ->
     return list(map(_hash, definition.examples))
 
 
-def with_traces(sources: Sources) -> list[tuple[Example, Trace]]:
+def with_traces(sources: Sources, metadata_fields: Collection[str]) -> list[tuple[Example, Trace]]:
     examples, project, name = sources.definition.examples, sources.project, sources.name
     if examples is None:
         raise ExamplesUnavailable(
@@ -44,9 +46,15 @@ def with_traces(sources: Sources) -> list[tuple[Example, Trace]]:
     if not examples:
         return []
     trace_ids, pin = [example.trace_id for example in examples], read_pin(pin_path(project, name))
-    found = [*(pin.traces if pin else ()), *project.example_traces(trace_ids)]
+    lacking_fields = sorted(set(metadata_fields) - set(pin.metadata_fields)) if pin else []
+    found = [*(pin.traces if pin and not lacking_fields else ()), *project.example_traces(trace_ids)]
     by_content = {(trace.trace_id, trace.content_hash): trace for trace in found}
     is_lacking = any((one.trace_id, one.content_hash) not in by_content for one in examples)
+    if is_lacking and lacking_fields:
+        raise ExamplesUnavailable(
+            f"The prompt of {name} shows metadata.{lacking_fields[0]}, which its pinned examples lack. Where the store "
+            f"is, run `judgeflow examples pin {name}` again."
+        )
     if is_lacking or project.forgotten_among(trace_ids):
         remedy = (
             f"Delete {pin_path(project, name)}." if pin and pin.examples == examples else "Run the present version."

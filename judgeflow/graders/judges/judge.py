@@ -12,7 +12,7 @@ from judgeflow.digest import digest
 from judgeflow.errors import RunStopped, shorten, suggest
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.judges.attachments import sendable
-from judgeflow.graders.judges.examples import example_hashes, with_traces
+from judgeflow.graders.judges.examples import choose_examples, with_traces
 from judgeflow.graders.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
 from judgeflow.graders.judges.reply import ReplyFormat, chosen, evidence_then, one_of
 from judgeflow.graders.scan import Check
@@ -51,7 +51,7 @@ class Judge(RowGrader[JudgeSettings]):
         where = str(sources.path(config.prompt or ""))
         self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config.shorten_to)
         self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
-        self.example_hashes = example_hashes(config.examples, config.criterion, sources)
+        self.example_hashes = choose_examples(config.examples, config.criterion, sources)
         self.probed: Judge[Any] | None = None  # set on a probe: the judge that it is a copy of
         self._alter: Callable[[Trace], Trace] = lambda trace: trace
 
@@ -135,7 +135,7 @@ class Judge(RowGrader[JudgeSettings]):
 
     @cached_property
     def system(self) -> str:
-        return self._prompt.system(with_traces(self.sources))
+        return self._prompt.system(with_traces(self.sources, self.metadata_fields))
 
     def reads(self, check: Check) -> dict[str, str]:
         return {**super().reads(check), "paid_replies": "paid_replies", "earlier_cause": "earlier_cause"}

@@ -20,6 +20,7 @@ class PinFile(BaseModel, defer_build=True):
 
     wanted: int | list[str]
     criterion: str
+    metadata_fields: list[str]  # its traces have no others
     examples: list[Example]
     traces: list[Trace]
     checksum: str = ""

@@ -5,13 +5,11 @@ import shutil
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.folder import HOURS_KEPT_FOR_READERS, make_ignored_folder
-
-_SECONDS_AN_HOUR = 3600
 
 
 @dataclass(frozen=True)
@@ -83,5 +81,6 @@ def unused_since(
 ) -> tuple[dict[str, float], list[str]]:
     """`record` says when each file was first found unused. Returns the next record, and those that have waited."""
     since = {name: record.get(name, moment.timestamp()) for name in unused}
-    waiting = {name: at for name, at in since.items() if moment.timestamp() - at < hours_kept * _SECONDS_AN_HOUR}
+    limit = moment - timedelta(hours=hours_kept)
+    waiting = {name: at for name, at in since.items() if at > limit.timestamp()}
     return waiting, [name for name in unused if name not in waiting]

@@ -32,7 +32,7 @@ class SharedFolder(StoreFolder):
 
     def __init__(self, location: Location, home: Path, lease_seconds: float) -> None:
         self._bucket = _open_bucket(location, lease_seconds)
-        self.cache = FileCache(home, home / CACHE / digest(location.url), partial(_after_erasure, home, location))
+        self.cache = FileCache(home, home / CACHE / digest(location.url), partial(_after_erasure, home))
         self.ledger = Ledger(location, self._bucket, self.cache)
         self._leases = Leases(home, self.ledger, lease_seconds)
         super().__init__(location, home, self._leases)
@@ -60,6 +60,7 @@ class SharedFolder(StoreFolder):
     def mend_format(self) -> None:
         with_files = [table.name for table in TABLES if self.log(table).readable_files()]
         self.ledger.start_again({name: TableState(version=1, is_lost=True) for name in with_files})
+        warn("its published files must be published again. If it had been moved, it is now open to writes again.")
 
     def create(self) -> None:
         self.make_path()  # the manifest is made by its first change
@@ -75,6 +76,20 @@ class SharedFolder(StoreFolder):
             return True
 
         self.commit(mark)
+
+    def follow_on_from(self, old: StoreFolder) -> None:
+        if not isinstance(old, SharedFolder):
+            return
+        before = old.ledger.read()
+        for published in before.projects.values():
+            self.bucket.write(published.key, old.bucket.read(published.key))
+
+        def take_on(manifest: Manifest) -> bool:
+            # With its erasures, which some machines may not have heard of.
+            manifest.projects, manifest.erasures = before.projects, before.erasures
+            return True
+
+        self.commit(take_on)
 
     def check_readable(self) -> None:
         super().check_readable()
@@ -161,9 +176,9 @@ def _open_bucket(location: Location, patience: float) -> Bucket:
     return FolderBucket(location.folder)
 
 
-def _after_erasure(home: Path, location: Location) -> None:
+def _after_erasure(home: Path) -> None:
     own = OwnFolder(home)
     own.delete_reports()
     own.locks.clear_abandoned()
-    if own.move().to == str(location):
+    if own.move().is_finished:
         own.delete_tables()

@@ -71,8 +71,8 @@ class Leases(locks.Locks):
             self._check_held(manifest)
             return edit(manifest)
 
-        for refusal in list(self._refusals):
-            raise refusal
+        if refusals := list(self._refusals):
+            raise refusals[0]
         return self._change(fenced)
 
     @contextmanager
@@ -135,12 +135,13 @@ class Leases(locks.Locks):
 
     def _wait_until_free(self, names: Mapping[str, str | None], seconds: float = float("inf")) -> bool:
         started, has_warned = time.monotonic(), False
-        while taken := self._living(self._ledger.read()).keys() & names.keys():
+        while taken := (living := self._living(self._ledger.read())).keys() & names.keys():
             waited = time.monotonic() - started
             if waited >= seconds:
                 return False
             if waited >= 1 and not has_warned and (waiting_for := names[min(taken)]):
-                warn(f"waiting for {waiting_for}. A lease whose holder has died ends in {self._seconds:g} seconds.")
+                length = living[min(taken)].seconds
+                warn(f"waiting for {waiting_for}. If it has died, its lease ends within {length:g} seconds.")
                 has_warned = True
             time.sleep(random.uniform(0.5, 1) * min(_LONGEST_POLL, 0.05 + waited / 4))
         return True

@@ -12,7 +12,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, ValidationError
 
 from judgeflow import clock
-from judgeflow.errors import StoreDamaged
+from judgeflow.errors import Overtaken, StoreDamaged
 from judgeflow.store.bucket import Bucket, Tagged
 from judgeflow.store.folder import FORMAT_VERSION, Move, check_format
 from judgeflow.store.location import Location
@@ -121,7 +121,8 @@ class Ledger:
         self._try_out()
         self._cache.forget_visits()
         self._reading = None
-        self._swap(Manifest(tables=tables), self.bucket.read_tagged(_KEY))
+        if not self._swap(Manifest(tables=tables), self.bucket.read_tagged(_KEY)):
+            raise Overtaken
 
     def _swap(self, draft: Manifest, old: Tagged | None) -> bool:
         draft.sequence, draft.latest = draft.sequence + 1, clock.now()
