@@ -19,7 +19,7 @@ from judgeflow.tasks.steps import grade_traces, pin_version, publish_artifact, r
 from judgeflow.trust.calibrate import Measuring, measure_agreement
 from judgeflow.trust.contradiction import disputed_traces
 from judgeflow.trust.leaks import check_examples, check_leaks
-from judgeflow.trust.locked import check_may_certify
+from judgeflow.trust.locked import check_may_certify, check_may_replace
 from judgeflow.trust.notices import send_notices
 from judgeflow.trust.revalidation import covered, flips
 from judgeflow.trust.slices import broken_down
@@ -81,10 +81,11 @@ def revalidate(workspace: Workspace, options: RevalidateOptions) -> list[Revalid
 
 def _claim(workspace: Workspace, addresses: list[str], *, replace_lock: bool) -> None:
     """Refuse a grader that another store certified, or else let this store's certificate replace that one."""
-    for address in addresses:
+    for name in (address.partition("@")[0] for address in addresses):
         if replace_lock:
-            workspace.replacing_locked.add(address.partition("@")[0])
-        check_may_certify(workspace, address)
+            check_may_replace(workspace, name)
+            workspace.replacing_locked.add(name)
+        check_may_certify(workspace, name)
 
 
 def _lapsed(workspace: Workspace, *, with_other_stores: bool) -> list[str]:

@@ -139,6 +139,8 @@ class Why(Enum):
     CHANGED_SINCE_LOCK = auto()
     CERTIFIED_ELSEWHERE = auto()
     MEND_IT_ELSEWHERE = auto()
+    EXPORTED_FOR_ANOTHER_RULE = auto()
+    EXPORT_LACKS_LOOKS = auto()
     LOCK_LACKS_RATES = auto()
     EXPORTED_UNDER_OTHER_RULE = auto()
     SPLIT_COLUMN_UNUSED = auto()

@@ -61,7 +61,7 @@ def measure_agreement(
     with _in_turn(project) as workspace:
         check_columns(workspace, by)
         if split == "test":
-            check_may_certify(workspace, grader)
+            check_may_certify(workspace, grader.partition("@")[0])
         result, items = calibrate.measure_agreement(
             workspace, load_grader(workspace, grader), calibrate.Measuring(split, renew, revalidating)
         )

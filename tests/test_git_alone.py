@@ -161,7 +161,8 @@ def test_an_older_export_keeps_its_splits_and_a_data_sets_own_column_is_named(ce
         return user.csv("s.csv", [columns, *([row[name] for name in columns] for row in rows)])
 
     older, trimmed = with_traces(elsewhere(certified)), with_traces(elsewhere(certified))
-    older.run("labels import", sheet(older, [name for name in rows[0] if name not in ("dealt", "looks")]))
+    of_format_1 = sheet(older, [name for name in rows[0] if name not in ("dealt", "looks", "exported_for")])
+    assert "no `looks` column" in older.run("labels import", of_format_1).out
     imported = trimmed.json("labels import", sheet(trimmed, ["trace_id", "outcome", "split"]))
     assert imported["splits"] == 0 and "--map split=split" in imported["notes"][0]
     trimmed.run("labels import s.csv --map split=split")
@@ -187,8 +188,9 @@ def test_a_lapse_from_another_store_is_not_written_over(certified, elsewhere):
     certified.run("status")
     for text in (certified.read("judgeflow.lock"), f"<<<<<<< HEAD\n{certified.read('judgeflow.lock')}"):
         stale.write("judgeflow.lock", text.encode())
-        stale.run("status")
+        stale.run("status", code=2 if text.startswith("<") else 0)
         assert stale.read("judgeflow.lock") == text
+    assert "damaged" in stale.refused("certify j")
     certified.write("judgeflow.lock", text.encode())
     certified.run("status")
     assert json.loads(certified.read("judgeflow.lock"))["format"] == 1
@@ -222,3 +224,48 @@ def test_an_import_cannot_part_a_group_and_a_users_own_columns_are_no_export(use
     other = "dev" if user.column("select split from splits") == ["test"] else "test"
     sheet = user.csv("s.csv", [("id", "outcome", "split"), ("b", "pass", other)])
     assert "of the same group" in user.refused("labels import --map split=split", sheet)
+
+
+def test_labels_in_a_clone_speak_against_the_lock_and_no_clone_wipes_an_alarm(user, elsewhere):
+    traffic = Traffic(user)
+    traffic.add_judge()
+    labelled = traffic.rows("p", 300, 0.6)
+    traffic.label(traffic.ingest(labelled, "lab"), "--sampling random")
+    user.run("certify j")
+    user.run("labels export before.csv")
+    watching, stale, worse = elsewhere(user), elsewhere(user), traffic.rows("n", 300, 0.5, tnr=0.2)
+    for one in (user, watching):
+        traffic.user = one
+        traffic.ingest(worse)
+        traffic.sample("--dataset prod --size 150")
+        one.run("grade j")
+        assert "drawn from prod" in one.status("j")["warning"]
+        assert one.json("drift j --dataset prod", code=None)["trust"] == "lapsed" == agreed_on(one)[1]
+
+    stale.ingest(labelled, "--dataset lab")
+    stale.run("labels import before.csv")
+    pulled = User(shutil.copytree(stale.folder, stale.folder.with_name("pulled")))
+    pulled.write("judgeflow.lock", user.read("judgeflow.lock").encode())
+    assert "answer that alarm" in pulled.refused("certify j --replace-lock")
+    assert stale.json("certify j --replace-lock")["trust"] == "trusted"
+    user.write("judgeflow.lock", stale.read("judgeflow.lock").encode())
+    assert agreed_on(user)[1] == "lapsed"
+
+
+def test_an_export_does_not_overwrite_another_criterion(certified):
+    certified.write("criteria/tone.yaml", "rule: It is polite.")
+    certified.label({"t000": "fail"}, "--criterion tone")
+    certified.run("labels export tone.csv --criterion tone")
+    assert "--criterion tone" in certified.refused("labels import tone.csv")
+    certified.run("labels export overall.csv")
+    assert "under another rule" in certified.run("labels import overall.csv --criterion tone").out
+
+
+def test_going_back_to_a_branch_leaves_its_lock_file_as_it_was(certified):
+    main = {name: certified.read(name) for name in ("judgeflow.lock", "graders/j.md")}
+    certified.write("graders/j.md", "Another prompt.")
+    certified.run("certify j")
+    for name, text in main.items():
+        certified.write(name, text.encode())
+    certified.run("status")
+    assert certified.read("judgeflow.lock") == main["judgeflow.lock"]

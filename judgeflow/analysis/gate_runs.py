@@ -125,7 +125,8 @@ class _Gate:
         if rate.assumptions_unchecked and self._warning:
             held, said = Held("inconclusive", held.interval, False), [*said, self._warning]
         step = None
-        if held.outcome == "inconclusive" and found:
+        lacks_rates = held.interval is None and self.estimator.vouchers.lock_lacks_rates
+        if held.outcome == "inconclusive" and found and not lacks_rates:
             gap = abs(interval.value - least) if interval else _DEFAULT_MARGIN
             own = 0 if found.is_assumed else rate.labels
             draw, is_enough = to_settle(

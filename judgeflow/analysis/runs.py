@@ -135,13 +135,14 @@ def load_run(
     if grader.sources.criterion(grader.config.criterion).pairwise:
         raise JudgeflowError(f"{grader.name} compares pairs, so it has no pass rate. Use `judgeflow rank`.")
     snapshot.register("selected", select(snapshot, selection, ""))
+    if_ungraded = "'error'" if grader.is_imported else "NULL"
     with among(snapshot, "selected"):
         snapshot.connection.execute(
             f"""
             CREATE OR REPLACE TEMP TABLE {table}_whole AS
             SELECT t.*, coalesce(v.outcome, v.status, 'error') AS state, v.category, v.details,
                 v.status IS NULL AS ungraded,
-                coalesce(v.outcome, v.status, {"'error'" if grader.is_imported else "NULL"}) AS verdict, true AS is_counted
+                coalesce(v.outcome, v.status, {if_ungraded}) AS verdict, true AS is_counted
             FROM (
                 SELECT trace_id, content_hash, coalesce({task}, 'trace ' || trace_id) AS task,
                     {part}::VARCHAR AS part, dataset, coalesce("time", ingested_at) AS "time", arrived_at

@@ -113,6 +113,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         ties=tied,
         notes=sentences([*notes, *arriving.notes]),
         splits=len(arriving.splits),
+        looks=len({look.calibration_id for look in arriving.looks}),
     )
 
 

@@ -9,19 +9,20 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from judgeflow.clock import now
-from judgeflow.errors import shorten
+from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet
 from judgeflow.labels.looked_at import looked_at
 from judgeflow.labels.sheet_identity import Vote
 from judgeflow.labels.splits import SPLITS, linked_groups
 from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.rows import LookRow, SplitRow
 from judgeflow.sql import ids_table
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
 
-TRAVELLING_FIELDS = ("split", "dealt", "looks", "rule_is_current", "carried_from")
+TRAVELLING_FIELDS = ("split", "dealt", "looks", "exported_for", "rule_is_current", "carried_from")
 # Only an export has one of these. Data sets often have a `split` column that means something else.
 _OF_AN_EXPORT = ("dealt", "rule_is_current", "carried_from")
 _MOMENT = "%Y%m%dT%H%M%S.%fZ"  # which no spreadsheet takes for a date
@@ -73,6 +74,7 @@ def arriving_with(
     )
     if outdated := sum((cells["rule_is_current"] or "").lower() in ("false", "0") for _, cells in rows):
         arriving.notes.append(Reason(Why.EXPORTED_UNDER_OTHER_RULE, labels=outdated))
+    arriving.notes += _check_criterion(answers, (cells for _, cells in rows), criterion, rule)
     if "split" not in sheet.mapped:
         return arriving
     if sheet.mapped.keys().isdisjoint(_OF_AN_EXPORT) and "split" not in answers.columns:
@@ -104,7 +106,24 @@ def arriving_with(
         )
         sheet.problems.add(*places[trace_id], problem, _TWO_DEALS)
     sheet.problems.raise_any()
+    if arriving.splits and "looks" not in sheet.mapped:
+        arriving.notes.append(Reason(Why.EXPORT_LACKS_LOOKS))
     return arriving
+
+
+def _check_criterion(answers: Answers, rows: Iterable[Cells], criterion: str, rule: str) -> list[Reason]:
+    """Naming another criterion is meant. Leaving the flag out may be a slip, which would overwrite labels."""
+    notes = []
+    for exported_for in sorted({cells["exported_for"] or "" for cells in rows}):
+        name, mark, under = exported_for.partition("@")
+        if mark and name != criterion == DEFAULT_CRITERION:
+            raise JudgeflowError(
+                f"{answers.name} has answers for criterion {name}. Import them with --criterion {name} or, if they "
+                f"are meant for {criterion}, with --map exported_for=."
+            )
+        if mark and under != rule:
+            notes.append(Reason(Why.EXPORTED_FOR_ANOTHER_RULE, criterion=name))
+    return notes
 
 
 def _parted(

@@ -68,7 +68,10 @@ class Workspace(ProjectFolder):
         """The grader's entries in judgeflow.lock, if another store wrote them. They then speak for it here too."""
         if self.lock.text is None or name in self.replacing_locked:
             return {}
-        return self.lock.of_another_store(name, snapshot.once(read_calibrations))
+        calibrations = snapshot.once(read_calibrations)
+        if self.lock.is_damaged and f'"{name}"' in self.lock.text and self.lock.names_other_certificates(calibrations):
+            raise self.lock.damage()
+        return self.lock.of_another_store(name, calibrations)
 
     def locked_examples(self, judge: str, wanted: int | list[str]) -> list[str] | None:
         graders = self.lock.content.graders if judge not in self.replacing_locked else {}
@@ -79,16 +82,10 @@ class Workspace(ProjectFolder):
                     return list(hashes) if self.locked_elsewhere(snapshot, name) else None
         return None
 
-    def versions_on_this_branch(self, grader: str) -> Collection[str] | None:
-        """Those of a shared store's certified versions that these files have had. None for a project's own store."""
-        if not self.store.location.is_shared:
-            return None
-        lock = self.lock.content
-        return {*lock.certified.get(grader, ()), *lock.graders.get(grader, ())}
-
     def is_of_another_branch(self, grader: str, version: str) -> bool:
-        on_branch = self.versions_on_this_branch(grader)
-        return on_branch is not None and grader in self.lock.content.certified and version not in on_branch
+        lock = self.lock.content
+        had = {*lock.certified.get(grader, ()), *lock.graders.get(grader, ())}
+        return self.store.location.is_shared and grader in lock.certified and version not in had
 
     def stored_versions(self, grader: str) -> list[GraderRow]:
         with self.store.snapshot() as snapshot:

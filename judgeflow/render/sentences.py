@@ -238,8 +238,12 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
     Why.CERTIFIED_ELSEWHERE: "This is from judgeflow.lock, which another store wrote.",
     Why.MEND_IT_ELSEWHERE: "Another store wrote judgeflow.lock, so take the next step where that store is.",
-    Why.LOCK_LACKS_RATES: "judgeflow.lock lacks its error rates. Where the store is, run `judgeflow status` and commit "
-    "that file.",
+    Why.LOCK_LACKS_RATES: "judgeflow.lock lacks its error rates. Where the store is, `judgeflow status` adds them for "
+    "a trusted grader; then commit that file.",
+    Why.EXPORTED_FOR_ANOTHER_RULE: "The file was exported for {criterion} under another rule than the one that its "
+    "labels now count for. If the two differ in meaning, have them checked.",
+    Why.EXPORT_LACKS_LOOKS: "The file has splits and no `looks` column, so test looks that were spent elsewhere are "
+    "not counted here. Export it again, and keep that column.",
     Why.EXPORTED_UNDER_OTHER_RULE: "The file marks {labels} of its labels as given under an earlier rule. They now "
     "count under the present one, so have them checked if its meaning changed.",
     Why.SPLIT_COLUMN_UNUSED: "The column {column} was not used, since this file is not as `labels export` writes one. "

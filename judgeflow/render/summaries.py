@@ -122,6 +122,7 @@ def labels_imported(result: LabelsImported) -> list[Block]:
                 "Already stored": result.unchanged,
                 "Rows left blank": result.blank,
                 "Traces that keep the file's split": result.splits,
+                "Calibrations made elsewhere, which now count here": result.looks,
             }
         ),
     ]

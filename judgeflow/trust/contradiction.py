@@ -58,6 +58,22 @@ def warning_of(
         step = sample_from(snapshot, doubt.dataset, criterion, Draw(_sample_size(certificate, workspace), doubt.since))
     else:
         step = get_labels(snapshot, criterion, Draw(_sample_size(certificate, workspace)))
+    return _picked_contradict(doubt, step)
+
+
+def warning_since(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, certified_at: datetime) -> Warned | None:
+    """For a certificate of another store, which has not seen this store's labels."""
+    doubt = _doubt(snapshot, workspace, grader, grader.config.criterion, certified_at, None)
+    if doubt is None:
+        return None
+    if doubt.is_drawn:
+        reason = Reason(Why.CONTRADICTED, wrong=doubt.wrong, labels=len(doubt.items), dataset=doubt.dataset)
+        return Warned(reason, NextStep(Action.DRIFT, grader.reference, doubt.dataset))
+    step = get_labels(snapshot, grader.config.criterion, Draw(), [doubt.dataset])
+    return _picked_contradict(doubt, step)
+
+
+def _picked_contradict(doubt: Doubt, step: NextStep) -> Warned:
     remedy = how_to_count(doubt.choices)
     return Warned(
         Reason(Why.PICKED_CONTRADICT, wrong=doubt.wrong, labels=len(doubt.items), settle=step, remedy=remedy), step

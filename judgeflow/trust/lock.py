@@ -1,6 +1,6 @@
 """Writing `judgeflow.lock`, and the gate that needs nothing else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from judgeflow.errors import JudgeflowError
@@ -32,8 +32,9 @@ def write_lock(workspace: Workspace) -> None:
         lock = reading.content.model_copy(deep=True)
         for name in names:
             own = [row for row in certificates if row.grader == name]
-            lock.graders[name] = dict(_entries(snapshot, workspace, own, lock.graders.get(name, {})))
-            had = {*lock.certified.get(name, ()), *lock.graders[name], *_had_before(snapshot, workspace, own)}
+            had = {*lock.certified.get(name, ()), *lock.graders.get(name, ()), *_had_before(snapshot, workspace, own)}
+            lock.graders[name] = dict(_entries(snapshot, workspace, own, had, lock.graders.get(name, {})))
+            had.update(lock.graders[name])
             lock.certified[name] = list(dict.fromkeys(row.version for row in own if row.version in had))
         lock.graders = {name: entries for name, entries in sorted(lock.graders.items()) if entries}
         lock.certified = dict(sorted(lock.certified.items()))
@@ -65,16 +66,22 @@ def _certificates(snapshot: Snapshot) -> list[CalibrationRow]:
 def _had_before(snapshot: Snapshot, workspace: Workspace, certificates: Sequence[CalibrationRow]) -> set[str]:
     """A new lock file starts with every version that had an alarm, so that deleting the file leaves none behind."""
     name, before = certificates[0].grader, workspace.lock.content
+    if name in before.certified:
+        return set()
     if not workspace.store.location.is_shared:
         return {row.version for row in certificates}
-    alarms = () if name in before.certified else snapshot.read(DriftCheckRow, grader=name, status="alarm")
+    alarms = snapshot.read(DriftCheckRow, grader=name, status="alarm")
     conflicted = (workspace.lock.text or "") if workspace.lock.is_damaged else ""
     named = (row.version for row in certificates if f'"{row.version}"' in conflicted)
-    return {*before.graders.get(name, ()), *named, *(row.version for row in alarms)}
+    return {*named, *(row.version for row in alarms)}
 
 
 def _entries(
-    snapshot: Snapshot, workspace: Workspace, certificates: Sequence[CalibrationRow], old: dict[str, LockedVersion]
+    snapshot: Snapshot,
+    workspace: Workspace,
+    certificates: Sequence[CalibrationRow],
+    had: Collection[str],
+    old: dict[str, LockedVersion],
 ) -> Iterator[tuple[str, LockedVersion]]:
     """The present version, after the earlier ones that are still trusted, which undoing an edit returns to."""
     name, policy = certificates[0].grader, workspace.config.trust
@@ -88,8 +95,7 @@ def _entries(
         status = status_of(snapshot, workspace, grader)
         judges = [judge for judge in grader.judges if judge.example_hashes]
         # Not simply the latest, or another branch's certificate would change this branch's file.
-        had = workspace.versions_on_this_branch(name)
-        last = next((row for row in reversed(certificates) if had is None or row.version in {version, *had}), None)
+        last = next((row for row in reversed(certificates) if row.version in {version, *had}), None)
         entry = LockedVersion(
             **status.model_dump(include={"trust", "reason", "changed", "certificate", "warning"}),
             parts=locked_parts(workspace, grader),

@@ -13,6 +13,9 @@ from judgeflow.schemas.config import TrustPolicy
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.lock import LOCK_FILE, LockedVersion
 from judgeflow.schemas.results import GraderStatus
+from judgeflow.store.calibrations import read_calibrations
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.contradiction import warning_since
 from judgeflow.trust.history import History
 from judgeflow.trust.notes import alarmed
 from judgeflow.trust.standing import Standing, changed_parts
@@ -24,7 +27,7 @@ def locked_parts(workspace: Workspace, grader: AnyGrader) -> dict[str, str]:
 
 
 def locked_status(
-    workspace: Workspace, grader: AnyGrader, entries: Mapping[str, LockedVersion], history: History
+    snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, entries: Mapping[str, LockedVersion], history: History
 ) -> GraderStatus:
     """`history` is this store's. It can speak against the other store's certificate, and never for it."""
     name, policy = grader.name, workspace.config.trust
@@ -38,6 +41,8 @@ def locked_status(
         standing = replace(
             standing, step=NextStep(Action.IMPORT_VERDICTS if grader.is_imported else Action.GRADE, name)
         )
+        if entry.valid_from and (warned := warning_since(snapshot, workspace, grader, entry.valid_from)):
+            standing = replace(standing, step=warned.step, warning=warned.reason)
     is_its_own = grader.version in entries and not standing.changed
     where = Why.CERTIFIED_ELSEWHERE if standing.trust == "trusted" else Why.MEND_IT_ELSEWHERE
     return replace(standing, reasons=[*standing.reasons, Reason(where)]).as_status(
@@ -52,7 +57,7 @@ def locked_status(
 
 def _against_it(history: History, valid_from: datetime) -> Standing | None:
     status, alarm, reset, own = NextStep(Action.STATUS), history.alarm, history.reset, history.certificate()
-    if alarm and valid_from < alarm.moment:
+    if alarm and (alarm.is_open or valid_from < alarm.moment):  # only a certificate of this store answers it
         return Standing("lapsed", [alarmed(alarm)], status, ["agreement"])
     if reset and valid_from < reset.moment:
         return Standing("lapsed", [Reason(Why.JUDGE_CHANGED, how=reset.reason)], status, ["model"])
@@ -61,9 +66,26 @@ def _against_it(history: History, valid_from: datetime) -> Standing | None:
     return None
 
 
+def trusted_elsewhere_since(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> datetime | None:
+    entry = workspace.locked_elsewhere(snapshot, grader.name).get(grader.version)
+    is_trusted = entry and entry.trust == "trusted" and not changed_parts(entry.parts, locked_parts(workspace, grader))
+    return entry.valid_from if entry and is_trusted else None
+
+
+def check_may_replace(workspace: Workspace, name: str) -> None:
+    """An alarm does not travel with labels, so a certificate from here would wipe it out."""
+    with workspace.snapshot() as snapshot:
+        entries = workspace.lock.of_another_store(name, snapshot.once(read_calibrations))
+    if any("agreement" in entry.changed for entry in entries.values()):
+        raise JudgeflowError(
+            f"{LOCK_FILE} says that fresh labels found {name} wrong, in another store. Only that store knows which "
+            "labels can answer that alarm, so certify it there. If it is gone for good, take the grader's entry out of "
+            "the file, and certify on newly drawn labels."
+        )
+
+
 def check_may_certify(workspace: Workspace, name: str) -> None:
     """Before anything is paid for. This store may have other splits, and know of none of the other's looks."""
-    name = name.partition("@")[0]
     with workspace.snapshot() as snapshot:
         if workspace.locked_elsewhere(snapshot, name):
             raise JudgeflowError(

@@ -85,7 +85,7 @@ def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
 def status_of(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> GraderStatus:
     history = read_history(snapshot, grader)
     if entries := workspace.locked_elsewhere(snapshot, grader.name):
-        return locked_status(workspace, grader, entries, history)
+        return locked_status(snapshot, workspace, grader, entries, history)
     certificate = history.certificate()
     passed = certificate is not None and certificate.result.gate == "pass"
     standing = _standing(snapshot, workspace, grader, history)

@@ -33,11 +33,12 @@ class Vouchers:
         self._snapshot, self._workspace, self._grader, self._task = snapshot, workspace, grader, task
         self._criterion, self._history = grader.config.criterion, read_history(snapshot, grader)
         self._labelled = gather(snapshot, grader, self._criterion, ANY_SPLIT)
-        entry = workspace.locked_elsewhere(snapshot, grader.name).get(grader.version)
+        entries = workspace.locked_elsewhere(snapshot, grader.name)
+        entry = entries.get(grader.version)
         if entry and changed_parts(entry.parts, locked_parts(workspace, grader)):
             entry = None  # a check keeps its version under another rule, which those labels did not answer
         self._locked = entry.evidence if entry else None
-        self.lock_lacks_rates = bool(entry and entry.trust == "trusted" and not entry.evidence)
+        self.lock_lacks_rates = bool(entries) and grader.needs_trust and not self._locked
 
     @cached_property
     def choices(self) -> dict[str, Choice]:

@@ -59,6 +59,7 @@ class LabelsImported(Result):
     ties: list[str]
     notes: list[str] = []
     splits: int = 0  # traces that took the split which the file gave them
+    looks: int = 0  # calibrations of another store that were new here
 
 
 class LabelsExported(Result):

@@ -40,8 +40,8 @@ def with_traces(sources: Sources, metadata_fields: Collection[str]) -> list[tupl
     if examples is None:
         raise ExamplesUnavailable(
             f"The examples of {name} are in the store that wrote {LOCK_FILE}, and not here. There, run `judgeflow "
-            f"examples pin {name}` and commit its file. Or ingest those traces, and import that store's exported "
-            "labels."
+            f"examples pin {name}` and commit its file. Or ingest those traces with the same options as there, and "
+            "import that store's exported labels."
         )
     if not examples:
         return []

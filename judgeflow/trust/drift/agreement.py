@@ -19,10 +19,11 @@ from judgeflow.sql import Row
 from judgeflow.stats.drift import WARN_AT
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
-from judgeflow.trust.contradiction import warning_of
+from judgeflow.trust.contradiction import warning_of, warning_since
 from judgeflow.trust.drift.detecting import Detectors, where_it_errs
 from judgeflow.trust.drift.watch import Watch, drift_check
 from judgeflow.trust.history import read_history
+from judgeflow.trust.locked import trusted_elsewhere_since
 
 _FEW_LABELS = 30
 
@@ -45,10 +46,11 @@ def check_agreement(watch: Watch) -> DriftCheck:
     with workspace.store.locks.checking_agreement(grader.name):
         with workspace.snapshot() as snapshot:
             history = read_history(snapshot, grader)
-            start, certificate = history.watched_since(), history.certificate()
+            certificate, elsewhere = history.certificate(), trusted_elsewhere_since(snapshot, workspace, grader)
+            start = history.watched_since() or (None if history.alarm and history.alarm.is_open else elsewhere)
             if history.alarm and not start:
                 return watch.record("agreement", DriftCheck(status="alarm", reason=history.alarm.reason))
-            if not (start and certificate and history.trusted_since()):
+            if not (start and (elsewhere or (certificate and history.trusted_since()))):
                 return watch.record("agreement", drift_check("waiting_for_labels", Reason(Why.NOTHING_TO_HOLD_AGAINST)))
             earlier = [
                 row
@@ -67,7 +69,10 @@ def check_agreement(watch: Watch) -> DriftCheck:
             tasks = read_tasks(snapshot, [item.trace_id for item in labels.fresh])
             detectors = Detectors.of(workspace.config.trust, logs, before.get("draws", 0))
             detectors = detectors.after(labels.fresh, labels.choices, tasks)
-            warned = warning_of(snapshot, workspace, grader, history, certificate.result)
+            if certificate and not elsewhere:
+                warned = warning_of(snapshot, workspace, grader, history, certificate.result)
+            else:
+                warned = warning_since(snapshot, workspace, grader, start)
         check = _decide(watch, labels, detectors, warned.reason if warned else None)
         return watch.record("agreement", check, [item.trace_id for item in labels.fresh])
 
