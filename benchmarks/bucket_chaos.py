@@ -148,7 +148,7 @@ with TemporaryDirectory() as temporary, TemporaryDirectory() as stored:
         with ThreadPoolExecutor() as pool:
             working = [pool.submit(one.work, done) for one in checkouts]
             try:
-                faults = cause_faults(checkouts, seaweed, seaweed.client(url), working)
+                faults = cause_faults(checkouts, seaweed, seaweed.client(f"{url}/judgeflow-store"), working)
             finally:
                 done.set()
             for one in working:

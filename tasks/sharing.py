@@ -23,7 +23,7 @@ def move(workspace: Workspace, url: str) -> StoreMoved:
     """judgeflow.yaml is changed last, so that a move which is cut short can be run again as it was typed."""
     workspace.check_config()
     own = Location.of(STORE_FOLDER, workspace.root)
-    location = own if url.rstrip("/") in ("local", STORE_FOLDER) else Location.of(url, Path.cwd())
+    location = own if url.rstrip("/").lower() in ("local", STORE_FOLDER) else Location.of(url, Path.cwd())
     source, target = workspace.store, workspace.store_at(location)
     if location == source.location:  # it was named in judgeflow.yaml first
         source = workspace.store_at(own)
@@ -41,7 +41,8 @@ def move(workspace: Workspace, url: str) -> StoreMoved:
 
 def publish_project(workspace: Workspace, name: str) -> FilesPublished:
     workspace.check_config()
-    check_name(name, "copy of the project")
+    for part in name.split("/"):  # as in the name of a branch
+        check_name(part, "copy of the project")
     graders = [load_grader(workspace, grader) for grader in workspace.grader_names()]
     files = project_files(workspace, [path for grader in graders for path in files_named_by(grader)])
     examples = pinned_traces([path for path in pin_paths(workspace) if path in files.values()])

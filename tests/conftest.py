@@ -113,9 +113,10 @@ def relay(seaweed, monkeypatch):
     server.shutdown()
 
 
-@pytest.fixture(params=["folder", "bucket"])
+@pytest.fixture
 def shared(request, tmp_path_factory):
-    if request.param == "folder":
+    """A place for a store: a bucket where SeaweedFS is at hand, and otherwise a folder."""
+    if getattr(request, "param", "bucket" if os.environ.get("JUDGEFLOW_TEST_WEED") else "folder") == "folder":
         return Shared(str(tmp_path_factory.mktemp("mounted") / "store"))
     seaweed = request.getfixturevalue("seaweed")
     return Shared(seaweed.new_url(), seaweed)

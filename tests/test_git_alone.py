@@ -37,6 +37,7 @@ def agreed_on(user, grader="j"):
     return found
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_tuned", [False, True])
 def test_a_clone_gives_the_decisions_and_figures_that_the_store_gives(user, elsewhere, is_tuned):
     traffic = Traffic(user)
@@ -106,7 +107,7 @@ def test_pinned_examples_keep_the_version_and_the_request(certified, elsewhere, 
     assert agreed_on(certified)[1] == "lapsed"
 
 
-@pytest.mark.parametrize("export", ["l.csv", "l.xlsx", "l.jsonl", "l.parquet", "l.csv --history"])
+@pytest.mark.parametrize("export", ["l.csv", pytest.param("l.xlsx", marks=pytest.mark.long)])
 def test_splits_and_looks_travel_with_exported_labels(user, elsewhere, api, export):
     with_traces(user)
     for part in (0, 1):  # in two deals, which one deal of them all would not repeat
@@ -140,6 +141,13 @@ def test_splits_and_looks_travel_with_exported_labels(user, elsewhere, api, expo
     user.run("labels import", other.folder / "back.csv")
     user.write("graders/j.md", "Decide, with the most care.\n")
     assert user.json("certify j --replace-lock")["looks"] == 4
+
+
+@pytest.mark.parametrize("export", ["l.jsonl", "l.parquet", "l.csv --history"])
+def test_they_travel_in_the_other_forms_too(certified, elsewhere, export):
+    certified.run(f"labels export {export}")
+    other = with_traces(elsewhere(certified))
+    assert other.json("labels import", export.split()[0])["looks"] == 1 and splits(other) == splits(certified)
 
 
 def test_a_conflict_of_splits_is_refused_and_nothing_is_imported(certified, elsewhere):
@@ -226,6 +234,7 @@ def test_an_import_cannot_part_a_group_and_a_users_own_columns_are_no_export(use
     assert "of the same group" in user.refused("labels import --map split=split", sheet)
 
 
+@pytest.mark.long
 def test_labels_in_a_clone_speak_against_the_lock_and_no_clone_wipes_an_alarm(user, elsewhere):
     traffic = Traffic(user)
     traffic.add_judge()

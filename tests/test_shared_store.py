@@ -19,6 +19,8 @@ from support.store import Killed, held
 from support.traffic import Traffic
 from support.user import User, planted
 
+in_both_places = pytest.mark.parametrize("shared", ["folder", "bucket"], indirect=True)
+
 
 @pytest.fixture
 def team(certified, shared):
@@ -31,6 +33,7 @@ def everything(user):
     return contents(user, [name for name in user.column("show tables") if name != "trust"])
 
 
+@pytest.mark.long
 def test_a_format_1_store_moves_there_and_back_whole(tmp_path, shared):
     shutil.unpack_archive(RELEASED / "store-1.tar.gz", tmp_path / "old", filter="data")
     old = User(tmp_path / "old")
@@ -120,6 +123,7 @@ def test_a_broken_settings_file_never_sends_work_to_the_wrong_store(team):
     assert "not valid YAML" in first.refused("sql", "from traces")
 
 
+@pytest.mark.long
 def test_every_command_gives_what_it_gives_locally(tmp_path, shared):
     def story(name, settings):
         (tmp_path / name).mkdir()
@@ -145,6 +149,7 @@ def test_every_command_gives_what_it_gives_locally(tmp_path, shared):
     assert story("shared", f"store: {shared.url}") == story("local", "")
 
 
+@in_both_places
 def test_two_checkouts_at_once_deal_look_and_pay_once(user, shared, api, tmp_path_factory):
     settle(user, shared.url).add_judge()
     both = [judgeflow.Project(one.folder) for one in (user, clone(user, tmp_path_factory.mktemp("other") / "project"))]
@@ -161,6 +166,7 @@ def test_two_checkouts_at_once_deal_look_and_pay_once(user, shared, api, tmp_pat
     assert len(api.requests) == 120 and user.column("select looks from calibrations") == [1]
 
 
+@pytest.mark.long
 def test_two_branches_do_not_lapse_or_overwrite_each_other(user, shared, tmp_path_factory, webhook):
     settle(user, shared.url, "notifications: [{url_env: HOOK}]")
     traffic = Traffic(user)
@@ -180,6 +186,7 @@ def test_two_branches_do_not_lapse_or_overwrite_each_other(user, shared, tmp_pat
     prompt.write("graders/j.md", prompt.read("graders/j.md") + " Be blind.")
     assert prompt.json("certify j")["trust"] == "trusted"
     assert (user.status("j"), user.read("judgeflow.lock")) == (certified, lock)
+    assert "--from RULE_HASH" in user.refused("labels carry")
     told = len(webhook.messages)
     for one in (user, rule, user, rule):
         one.run("split")
@@ -197,6 +204,7 @@ def test_two_branches_do_not_lapse_or_overwrite_each_other(user, shared, tmp_pat
         (prompt.folder / "judgeflow.lock").unlink()
 
 
+@in_both_places
 def test_forget_reaches_the_bucket_this_machine_and_others_when_they_connect(team, shared, api):
     first, second = team
     first.add_judge("examples: 2\n")
@@ -298,3 +306,33 @@ def test_without_its_lock_file_an_edit_still_cannot_use_expired_labels(team):
     time.sleep(1)
     first.run("status")
     assert first.json("certify j", code=None)["gate"] == "insufficient"
+
+
+def test_a_store_touches_nothing_else_in_its_folder_and_git_ignores_it(certified):
+    others = [
+        certified.write(f"drive/{name}/plan.txt", "Mine.") for name in ("projects", "tables/labels", "handover/x")
+    ]
+    for command in ("store move drive", "forget t001", "maintain"):
+        certified.run(command)
+    git(certified, "init")
+    assert git(certified, "ls-files", "--others", "--exclude-standard", "drive").split() == sorted(others)
+    settle(certified, ".judgeflow")
+    assert "was deleted when a trace was forgotten" in certified.refused("doctor")
+
+
+def test_what_was_forgotten_while_the_store_was_away_is_dropped_when_it_returns(team, shared):
+    first, second = team
+    second.run("status")
+    for command in ("store move local", "forget t007", f"store move {shared.url}"):
+        first.run(command)
+    second.run("status")
+    assert "Answer t007" not in held(second) + shared.text() and "Answer t008" in held(second)
+
+
+def test_another_store_in_the_same_place_is_not_taken_for_this_one(user, tmp_path_factory):
+    mounted = tmp_path_factory.mktemp("mounted")
+    assert "there is no store in" in settle(user, mounted).run("status").err
+    user.add_labelled(1, 1)
+    (mounted / "judgeflow-store").rename(mounted / "away")
+    clone(user, tmp_path_factory.mktemp("other") / "project").add_labelled(1, 1)
+    assert "now holds another store" in user.refused("status")

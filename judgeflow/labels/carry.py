@@ -4,14 +4,15 @@ from dataclasses import replace
 from uuid import uuid4
 
 from judgeflow.clock import now
-from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.errors import JudgeflowError, shorten, suggest
 from judgeflow.labels.importing import keep_rule
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.results import LabelsCarried
-from judgeflow.schemas.rows import LabelRow
+from judgeflow.schemas.rows import LabelRow, RuleRow
 from judgeflow.store.labels import read_votes
+from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 
 
@@ -27,6 +28,8 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
             raise JudgeflowError(
                 f'No labels were given under an earlier rule "{from_rule}". {suggest("", set(earlier))}'
             )
+        if from_rule is None and earlier and workspace.store.location.is_shared:
+            _check_one_choice(snapshot, name, votes)
         from_rule = from_rule or (earlier[-1] if earlier else None)
         answered = {(v.trace_id, v.annotator): v.labelled_at for v in votes if v.rule_hash == to_rule}
 
@@ -51,6 +54,18 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
             keep_rule(workspace, name)
             snapshot.add(carried)
     return LabelsCarried(criterion=name, carried=len(carried), from_rule=from_rule, to_rule=to_rule)
+
+
+def _check_one_choice(snapshot: Snapshot, name: str, votes: list[LabelRow]) -> None:
+    """In a shared store the latest other rule may be another branch's, and mean something else."""
+    labelled = {vote.rule_hash for vote in votes}
+    if len(labelled) > 1:
+        rules = [row for row in snapshot.read(RuleRow, criterion=name) if row.rule_hash in labelled]
+        listed = "".join(f"\n  {row.rule_hash}  {shorten(row.rule, 100)}" for row in rules)
+        raise JudgeflowError(
+            f"This shared store has labels under several rules for {name}, and some may be another branch's. Name the "
+            f"one that means the same as yours with --from RULE_HASH:{listed}"
+        )
 
 
 def _category(vote: LabelRow, criterion: Criterion) -> str | None:

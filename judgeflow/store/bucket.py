@@ -139,8 +139,8 @@ class FolderBucket(Bucket):
         return Tagged(content, {"name": name}) if is_swapped else None
 
     def try_out(self) -> datetime:
-        self.write("trial", b"")
-        return _modified(self._folder / "trial")
+        self.write(".gitignore", b"*\n")  # it may be inside a checkout
+        return _modified(self._folder / ".gitignore")
 
     def stop_waiting(self) -> None:
         pass  # a folder answers or fails at once

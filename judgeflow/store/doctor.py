@@ -27,6 +27,8 @@ def check_up(store: Store) -> Checkup:
         if folder.location.is_shared:  # without its manifest, no table can be judged
             where = str(folder.location)
             return Checkup(store=where, status="damaged", format=None, format_problem=format_problem, tables=[])
+    if not format_problem:
+        folder.check_readable()
     tables = []
     with progress("Checking the store", len(TABLES)) as advance:
         for table in TABLES:

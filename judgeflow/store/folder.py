@@ -165,8 +165,8 @@ class StoreFolder(ABC):
     def _why_closed(self, move: Move) -> str:
         if move.to:
             return (
-                f"The store in {self.location} was moved to {move.to}. Name that as `store` in judgeflow.yaml or, if "
-                "the move was cut short, run the same `judgeflow store move` again."
+                f"The store in {self.location} was moved to {move.to}. If you can reach that, name it as `store` in "
+                "judgeflow.yaml. If the move was cut short, run the same `judgeflow store move` again."
             )
         return (
             f"The move from {move.arriving_from} to {self.location} is not finished. Where it was started, run the "

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from weakref import proxy
 
-from judgeflow.errors import StoreDamaged
+from judgeflow.errors import JudgeflowError, StoreDamaged
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.bucket import Bucket, FolderBucket
 from judgeflow.store.delta_log import DeltaLog
@@ -92,6 +92,14 @@ class OwnFolder(StoreFolder):
         """Of a store that has been moved. It stays closed."""
         for name in ("heads", "tables", "index"):
             shutil.rmtree(self.path / name, ignore_errors=True)
+
+    def check_readable(self) -> None:
+        if (move := self.move()).is_finished and not self.has_tables and not self.is_being_moved:
+            raise JudgeflowError(
+                f"The store was moved to {move.to}, and the copy in {self.path} was deleted when a trace was "
+                "forgotten. Name the new one as `store` in judgeflow.yaml."
+            )
+        super().check_readable()
 
     def follow_on_from(self, old: StoreFolder) -> None:
         pass  # it has no workers, and no other machine has copies

@@ -37,7 +37,8 @@ def write_lock(workspace: Workspace) -> None:
             had.update(lock.graders[name])
             lock.certified[name] = list(dict.fromkeys(row.version for row in own if row.version in had))
         lock.graders = {name: entries for name, entries in sorted(lock.graders.items()) if entries}
-        lock.certified = dict(sorted(lock.certified.items()))
+        here = {*workspace.grader_names(), *workspace.rubric_items}
+        lock.certified = {name: had for name, had in sorted(lock.certified.items()) if had or name in here}
         if reading.text != (text := lock.model_dump_json(indent=2) + "\n"):
             replace_file(reading.path, text)
 

@@ -33,23 +33,24 @@ class Shared:
     """An empty place for a store. `seaweed` is None for a folder."""
 
     def __init__(self, url, seaweed=None):
-        self.url, self._client = url, seaweed and seaweed.client(url)
+        self.url, self._top = url, f"{url}/judgeflow-store"
+        self._client = seaweed and seaweed.client(self._top)
 
     def objects(self):
         if not self._client:
-            files = (path for path in Path(self.url).rglob("*") if path.is_file())
-            return {path.relative_to(self.url).as_posix(): path.read_bytes() for path in files}
+            files = (path for path in Path(self._top).rglob("*") if path.is_file())
+            return {path.relative_to(self._top).as_posix(): path.read_bytes() for path in files}
         keys = [one["path"] for one in obstore.list(self._client).collect()]
         return {key: bytes(obstore.get(self._client, key).bytes()) for key in keys}
 
     def put(self, key, content):
-        obstore.put(self._client, key, content) if self._client else Path(self.url, key).write_bytes(content)
+        obstore.put(self._client, key, content) if self._client else Path(self._top, key).write_bytes(content)
 
     def delete(self, prefix):
         if self._client:
             obstore.delete(self._client, [key for key in self.objects() if key.startswith(prefix)])
         else:
-            path = Path(self.url, prefix)
+            path = Path(self._top, prefix)
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def text(self):

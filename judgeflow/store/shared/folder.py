@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 from weakref import proxy
 
 import duckdb
@@ -22,8 +21,10 @@ from judgeflow.store.shared.cache import FileCache
 from judgeflow.store.shared.leases import Leases
 from judgeflow.store.shared.log import SharedLog
 from judgeflow.store.shared.manifest import Ledger, Manifest, TableState
-from judgeflow.store.tables import TABLES, StoredTable
+from judgeflow.store.tables import FORGOTTEN, TABLES, StoredTable
 
+# So that nothing else in the bucket or the folder can be taken for a file of ours, and deleted.
+_OWN_PREFIX = "judgeflow-store"
 _FETCHED = "judgeflow_fetched"
 
 
@@ -71,30 +72,31 @@ class SharedFolder(StoreFolder):
     def set_move(self, move: Move) -> None:
         def mark(manifest: Manifest) -> bool:
             manifest.move = move
-            if move.arriving_from:
-                manifest.erasures, manifest.store_id, manifest.projects = 0, uuid4().hex, {}  # of what was here before
             return True
 
         self.commit(mark)
 
     def follow_on_from(self, old: StoreFolder) -> None:
-        if not isinstance(old, SharedFolder):
-            return
-        before = old.ledger.read()
-        for published in before.projects.values():
+        projects = old.ledger.read().projects if isinstance(old, SharedFolder) else {}
+        for published in projects.values():
             self.bucket.write(published.key, old.bucket.read(published.key))
 
         def take_on(manifest: Manifest) -> bool:
-            # With its erasures, which some machines may not have heard of.
-            manifest.projects, manifest.erasures = before.projects, before.erasures
+            manifest.projects = projects
+            if self.log(FORGOTTEN).head().files:
+                manifest.erasures += 1  # some machines may not have heard of those
             return True
 
         self.commit(take_on)
 
     def check_readable(self) -> None:
         super().check_readable()
+        if self.is_being_moved:
+            return
+        if not self.ledger.exists:
+            warn(f"there is no store in {self.location} yet. The first write makes one.")
         own = OwnFolder(self.path)
-        if own.has_tables and own.move() == Move() and not self.is_being_moved:
+        if own.has_tables and own.move() == Move():
             advice = "set it aside" if self.ledger.known().tables else f"run `judgeflow store move {self.location}`"
             warn(f"{self.path} holds a store of its own, which is not in use. To end this warning, {advice}.")
 
@@ -165,7 +167,7 @@ def _open_bucket(location: Location, patience: float) -> Bucket:
     if location.folder is None:
         from judgeflow.store.shared.object_bucket import ObjectBucket
 
-        return ObjectBucket(location.url, patience)
+        return ObjectBucket(location.url, _OWN_PREFIX, patience)
     if not location.folder.parent.is_dir() or location.folder.is_file():
         raise JudgeflowError(f"The store's folder {location} is not there. Check the path, and that it is mounted.")
     if (location.folder / "format").exists():
@@ -173,7 +175,7 @@ def _open_bucket(location: Location, patience: float) -> Bucket:
             f"{location} is a copy of a project's own store. Put it back as .judgeflow, and share it with "
             "`judgeflow store move`."
         )
-    return FolderBucket(location.folder)
+    return FolderBucket(location.folder / _OWN_PREFIX)
 
 
 def _after_erasure(home: Path) -> None:

@@ -141,7 +141,7 @@ class Leases(locks.Locks):
                 return False
             if waited >= 1 and not has_warned and (waiting_for := names[min(taken)]):
                 length = living[min(taken)].seconds
-                warn(f"waiting for {waiting_for}. If it has died, its lease ends within {length:g} seconds.")
+                warn(f"waiting for {waiting_for}. The lease of one that has died ends within {length:g} seconds.")
                 has_warned = True
             time.sleep(random.uniform(0.5, 1) * min(_LONGEST_POLL, 0.05 + waited / 4))
         return True

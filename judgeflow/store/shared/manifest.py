@@ -12,7 +12,7 @@ from uuid import uuid4
 from pydantic import BaseModel, Field, ValidationError
 
 from judgeflow import clock
-from judgeflow.errors import Overtaken, StoreDamaged
+from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
 from judgeflow.store.bucket import Bucket, Tagged
 from judgeflow.store.folder import FORMAT_VERSION, Move, check_format
 from judgeflow.store.location import Location
@@ -49,10 +49,14 @@ class PublishedFiles(BaseModel, defer_build=True):
 
 
 class Manifest(BaseModel, defer_build=True):
-    """`latest` is the time of the last write. `writers` has the number of each recent process's last write."""
+    """`latest` is the time of the last write. `writers` has the number of each recent process's last write.
+
+    It `is_remade` after a repair, which gives the same store a new id.
+    """
 
     format: int = FORMAT_VERSION
     store_id: str = Field(default_factory=lambda: uuid4().hex)
+    is_remade: bool = False
     sequence: int = 0
     latest: datetime | None = None
     tables: dict[str, TableState] = {}
@@ -121,7 +125,7 @@ class Ledger:
         self._try_out()
         self._cache.forget_visits()
         self._reading = None
-        if not self._swap(Manifest(tables=tables), self.bucket.read_tagged(_KEY)):
+        if not self._swap(Manifest(tables=tables, is_remade=True), self.bucket.read_tagged(_KEY)):
             raise Overtaken
 
     def _swap(self, draft: Manifest, old: Tagged | None) -> bool:
@@ -142,6 +146,11 @@ class Ledger:
             if tagged is None:
                 raise self._damage("its manifest is missing", visit)
         manifest = before.manifest if before and tagged is before.tagged else self._parsed(tagged)
+        if visit and visit.store_id != manifest.store_id and not manifest.is_remade:
+            raise JudgeflowError(
+                f"{self._location} now holds another store than the one that this machine has read there. Check the "
+                f"endpoint, or that the folder is mounted. If it was replaced on purpose, delete {self._cache.folder}."
+            )
         if visit and visit.store_id == manifest.store_id and visit.sequence > manifest.sequence:
             raise self._damage("its manifest is older than one that this machine has read", visit)
         return self._take(_Fetched(manifest, tagged, asked_at))

@@ -34,11 +34,11 @@ _PATIENCE_ONCE_REACHED = 4
 class ObjectBucket(Bucket):
     """A request is tried for `patience` seconds, or four times as long once the server has answered."""
 
-    def __init__(self, url: str, patience: float) -> None:
+    def __init__(self, url: str, prefix: str, patience: float) -> None:
         self._url, self._patience = url, patience
         self._was_reached = self._has_given_up = self._is_away = False
         try:
-            self._store = from_url(url, client_options=_client_options(), retry_config={"max_retries": 0})
+            self._store = from_url(f"{url}/{prefix}", client_options=_client_options(), retry_config={"max_retries": 0})
         except (exceptions.BaseError, ValueError) as error:
             raise JudgeflowError(f"{url} cannot be opened: {_said(error)}. Check the environment.") from error
 
