@@ -138,6 +138,7 @@ class Why(Enum):
     AS_SAID = auto()
     CHANGED_SINCE_LOCK = auto()
     CERTIFIED_ELSEWHERE = auto()
+    MEND_IT_HERE = auto()
     MEND_IT_ELSEWHERE = auto()
     EXPORTED_FOR_ANOTHER_RULE = auto()
     EXPORT_LACKS_LOOKS = auto()

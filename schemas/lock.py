@@ -53,6 +53,7 @@ class LockedVersion(BaseModel, defer_build=True):
     examples: dict[str, Any] = {}
     warning: str | None = None
     last_certificate: str | None = None
+    is_alarmed: bool = False  # and no certificate has answered it yet
     evidence: LockedEvidence | None = None
 
 

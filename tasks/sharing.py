@@ -30,7 +30,7 @@ def move(workspace: Workspace, url: str) -> StoreMoved:
         if location == own or not is_in_use(source, or_moving_to=target):
             source = target
     elif is_in_use(source):
-        publish(workspace)  # while it is open, so that the lock file has every version that it certified
+        publish(workspace)  # first, since a lock file of format 1 does not say which versions are this branch's
     copied = move_store(source, target)
     set_store(workspace.root / CONFIG_FILE, None if location == own else str(location))
     publish(workspace.reread())

@@ -230,7 +230,7 @@ def test_an_import_cannot_part_a_group_and_a_users_own_columns_are_no_export(use
     )
     user.run("split")
     other = "dev" if user.column("select split from splits") == ["test"] else "test"
-    sheet = user.csv("s.csv", [("id", "outcome", "split"), ("b", "pass", other)])
+    sheet = user.csv("s.csv", [("id", "outcome", "split"), ("a", "pass", ""), ("b", "pass", other)])
     assert "of the same group" in user.refused("labels import --map split=split", sheet)
 
 
@@ -250,6 +250,12 @@ def test_labels_in_a_clone_speak_against_the_lock_and_no_clone_wipes_an_alarm(us
         one.run("grade j")
         assert "drawn from prod" in one.status("j")["warning"]
         assert one.json("drift j --dataset prod", code=None)["trust"] == "lapsed" == agreed_on(one)[1]
+
+    assert watching.json("estimate j --dataset prod")["notes"] == user.json("estimate j --dataset prod")["notes"]
+    assert "certify here" in watching.status("j")["reason"]
+    traffic.user = user
+    traffic.sample("--dataset prod --size 100 --for-certificate")
+    assert user.json("certify j")["trust"] == "rejected"
 
     stale.ingest(labelled, "--dataset lab")
     stale.run("labels import before.csv")

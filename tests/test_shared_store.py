@@ -322,11 +322,14 @@ def test_a_store_touches_nothing_else_in_its_folder_and_git_ignores_it(certified
 
 def test_what_was_forgotten_while_the_store_was_away_is_dropped_when_it_returns(team, shared):
     first, second = team
+    first.add_judge("examples: 1")
+    [gone] = first.json("examples pin j")["trace_ids"]
+    first.run("store publish")
     second.run("status")
-    for command in ("store move local", "forget t007", f"store move {shared.url}"):
+    for command in ("store move local", f"forget {gone}", f"store move {shared.url}"):
         first.run(command)
     second.run("status")
-    assert "Answer t007" not in held(second) + shared.text() and "Answer t008" in held(second)
+    assert f"Answer {gone}" not in held(second) + shared.text() and "Answer t008" in held(second)
 
 
 def test_another_store_in_the_same_place_is_not_taken_for_this_one(user, tmp_path_factory):
@@ -336,3 +339,14 @@ def test_another_store_in_the_same_place_is_not_taken_for_this_one(user, tmp_pat
     (mounted / "judgeflow-store").rename(mounted / "away")
     clone(user, tmp_path_factory.mktemp("other") / "project").add_labelled(1, 1)
     assert "now holds another store" in user.refused("status")
+
+
+def test_the_old_copy_outlives_an_erasure_that_does_not_concern_it(certified, shared):
+    certified.run("forget t000")
+    certified.run("store move", shared.url)
+    certified.ingest([planted("later", "pass")])
+    certified.run("forget later")
+    shutil.rmtree(certified.folder / ".judgeflow" / "cache")
+    certified.run("status")
+    settle(certified, ".judgeflow").run("store reopen")
+    assert certified.column("select count(*) from labels") == [119]

@@ -29,7 +29,7 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
                 f'No labels were given under an earlier rule "{from_rule}". {suggest("", set(earlier))}'
             )
         if from_rule is None and earlier and workspace.store.location.is_shared:
-            _check_one_choice(snapshot, name, votes)
+            _check_one_choice(snapshot, name, votes, to_rule)
         from_rule = from_rule or (earlier[-1] if earlier else None)
         answered = {(v.trace_id, v.annotator): v.labelled_at for v in votes if v.rule_hash == to_rule}
 
@@ -56,11 +56,11 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
     return LabelsCarried(criterion=name, carried=len(carried), from_rule=from_rule, to_rule=to_rule)
 
 
-def _check_one_choice(snapshot: Snapshot, name: str, votes: list[LabelRow]) -> None:
+def _check_one_choice(snapshot: Snapshot, name: str, votes: list[LabelRow], to_rule: str) -> None:
     """In a shared store the latest other rule may be another branch's, and mean something else."""
     labelled = {vote.rule_hash for vote in votes}
     if len(labelled) > 1:
-        rules = [row for row in snapshot.read(RuleRow, criterion=name) if row.rule_hash in labelled]
+        rules = [row for row in snapshot.read(RuleRow, criterion=name) if row.rule_hash in labelled - {to_rule}]
         listed = "".join(f"\n  {row.rule_hash}  {shorten(row.rule, 100)}" for row in rules)
         raise JudgeflowError(
             f"This shared store has labels under several rules for {name}, and some may be another branch's. Name the "

@@ -98,8 +98,11 @@ def arriving_with(
         for look in looks:
             if look.calibration_id not in own and (look.calibration_id, look.trace_id) not in known:
                 arriving.looks.append(look)
+    dealt_there = {entry.trace_id for entry, cells in rows if (cells["split"] or "").lower() in SPLITS["all"]}
     places = {entry.trace_id: entry.place for entry, _ in rows}
-    for trace_id, other in _parted(snapshot, arriving.splits, {n: one for n, one in stored.items() if n not in places}):
+    for trace_id, other in _parted(
+        snapshot, arriving.splits, {n: one for n, one in stored.items() if n not in dealt_there}
+    ):
         problem = (
             f"it puts trace {trace_id} in the {arriving.splits[trace_id].split} split, and this store has "
             f"{other.trace_id}, of the same group or with the same text, in {other.split}"

@@ -237,6 +237,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.AS_SAID: "{reason}",
     Why.CHANGED_SINCE_LOCK: "Its {parts:and} changed since judgeflow.lock.",
     Why.CERTIFIED_ELSEWHERE: "This is from judgeflow.lock, which another store wrote.",
+    Why.MEND_IT_HERE: "The store that wrote judgeflow.lock does not know this. Send it your exported labels, or "
+    "certify here on newly drawn ones with --replace-lock.",
     Why.MEND_IT_ELSEWHERE: "Another store wrote judgeflow.lock, so take the next step where that store is.",
     Why.LOCK_LACKS_RATES: "judgeflow.lock lacks its error rates. Where the store is, `judgeflow status` adds them for "
     "a trusted grader; then commit that file.",

@@ -20,6 +20,7 @@ from judgeflow.store.log import TableLog
 
 Hashes = NDArray[np.uint64]
 _CHECKSUM_BYTES = 8
+_LOOKED_UP_AT_ONCE = 4096
 
 
 def index_name(name: str) -> str:
@@ -55,8 +56,9 @@ def _read(log: TableLog, name: str, path: Path) -> Hashes:
 
 def _share_any(first: Hashes, second: Hashes) -> bool:
     fewer, more = sorted((first, second), key=len)
-    places = np.searchsorted(more, fewer).clip(max=len(more) - 1)
-    return bool((more[places] == fewer).any())
+    # In parts, since the first mostly settles it where there are many.
+    parts = (fewer[start : start + _LOOKED_UP_AT_ONCE] for start in range(0, len(fewer), _LOOKED_UP_AT_ONCE))
+    return any((more[np.searchsorted(more, part).clip(max=len(more) - 1)] == part).any() for part in parts)
 
 
 def _hashes(connection: Connection, source: str) -> Hashes:

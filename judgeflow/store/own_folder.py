@@ -94,7 +94,7 @@ class OwnFolder(StoreFolder):
             shutil.rmtree(self.path / name, ignore_errors=True)
 
     def check_readable(self) -> None:
-        if (move := self.move()).is_finished and not self.has_tables and not self.is_being_moved:
+        if (move := self.move()).to and not self.has_tables and not self.is_being_moved:
             raise JudgeflowError(
                 f"The store was moved to {move.to}, and the copy in {self.path} was deleted when a trace was "
                 "forgotten. Name the new one as `store` in judgeflow.yaml."

@@ -28,6 +28,7 @@ def read_alarms(snapshot: Snapshot, grader: AnyGrader) -> list[Alarm]:
                 (one.split, one.gate) == ("test", "pass")
                 and one.created_at > row.checked_at
                 and (one.grader == grader.name if is_kin else one.criterion == row.criterion)
+                and not (is_kin and is_of_another_branch(grader, one.grader, one.version))
                 for one in snapshot.once(read_calibrations)
             )
             only = tuple(traffic["only"]) if traffic.get("only") else None
@@ -35,6 +36,10 @@ def read_alarms(snapshot: Snapshot, grader: AnyGrader) -> list[Alarm]:
                 Alarm(row.checked_at, row.reason, row.grader, row.dataset, since, arrived, is_kin, is_open, only)
             )
     return found
+
+
+def is_of_another_branch(grader: AnyGrader, name: str, version: str) -> bool:
+    return version != grader.version and grader.sources.project.is_of_another_branch(name, version)
 
 
 def _raised(snapshot: Snapshot) -> list[DriftCheckRow]:
@@ -45,7 +50,7 @@ def _raised(snapshot: Snapshot) -> list[DriftCheckRow]:
 def _is_or_copies(grader: AnyGrader, alarmed: DriftCheckRow) -> bool:
     if alarmed.version == grader.version:
         return True
-    if grader.sources.project.is_of_another_branch(alarmed.grader, alarmed.version):
+    if is_of_another_branch(grader, alarmed.grader, alarmed.version):
         return False
     if alarmed.grader == grader.name:
         return True

@@ -11,7 +11,7 @@ from judgeflow.schemas.results import Calibration
 from judgeflow.schemas.rows import CalibrationRow, ResetRow
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
-from judgeflow.trust.alarms import read_alarms
+from judgeflow.trust.alarms import is_of_another_branch, read_alarms
 from judgeflow.trust.windows import Alarm, LabelWindow
 
 
@@ -23,6 +23,7 @@ class Measurement:
     rule_hash: str
     policy: TrustPolicy
     left_out: Sequence[str] = ()
+    is_of_another_branch: bool = False
 
     @property
     def identity(self) -> "Identity":
@@ -89,7 +90,7 @@ class History:
 
     def watched_since(self) -> datetime | None:
         """When any version of it first passed after the last alarm. An edit cannot make later labels old."""
-        passed = (one.result.created_at for one in self._all if (one.result.split, one.result.gate) == ("test", "pass"))
+        passed = (one.result.created_at for one in self._passed() if not one.is_of_another_branch)
         return next((moment for moment in passed if not self.alarm or moment > self.alarm.moment), None)
 
     def failed_renewal_of(self, passed: Measurement) -> bool:
@@ -99,10 +100,14 @@ class History:
         )
 
     def last_passed(self) -> Measurement | None:
-        """The last certificate that passed, for this version if there is one, else for the name."""
-        passed = [stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")]
+        """The last certificate that passed: for this version if there is one, else for this branch, else the name."""
+        passed = self._passed()
         own = [stored for stored in passed if stored.result.version == self.identity.version]
-        return next(reversed(own or passed), None)
+        on_branch = [stored for stored in passed if not stored.is_of_another_branch]
+        return next(reversed(own or on_branch or passed), None)
+
+    def _passed(self) -> list[Measurement]:
+        return [stored for stored in self._all if (stored.result.split, stored.result.gate) == ("test", "pass")]
 
 
 def window_of(history: History, policy: TrustPolicy, today: datetime, *, renew: bool) -> LabelWindow:
@@ -123,7 +128,7 @@ def window_of(history: History, policy: TrustPolicy, today: datetime, *, renew: 
 def read_history(snapshot: Snapshot, grader: AnyGrader) -> History:
     name, version, criterion = grader.name, grader.version, grader.config.criterion
     measurements = [
-        _measurement(row)
+        _measurement(row, is_of_another_branch(grader, row.grader, row.version))
         for row in snapshot.once(read_calibrations)
         if row.grader == name or (row.version, row.criterion) == (version, criterion)
     ]
@@ -132,11 +137,11 @@ def read_history(snapshot: Snapshot, grader: AnyGrader) -> History:
     return History(identity, measurements, read_alarms(snapshot, grader), resets[-1] if resets else None)
 
 
-def _measurement(row: CalibrationRow) -> Measurement:
+def _measurement(row: CalibrationRow, of_another_branch: bool) -> Measurement:
     result = Calibration.model_validate_json(row.result)
     # Format 1 did not tell its notes apart.
     left_out = result.notes if row.left_out is None else row.left_out
-    return Measurement(result, row.rule_hash, TrustPolicy.model_validate_json(row.policy), left_out)
+    return Measurement(result, row.rule_hash, TrustPolicy.model_validate_json(row.policy), left_out, of_another_branch)
 
 
 def _resets(snapshot: Snapshot) -> list[ResetRow]:

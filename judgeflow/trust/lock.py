@@ -13,6 +13,7 @@ from judgeflow.schemas.rows import CalibrationRow, DriftCheckRow
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.history import read_history
 from judgeflow.trust.leaks import Leak
 from judgeflow.trust.locked import locked_parts
 from judgeflow.trust.status import status_of
@@ -97,6 +98,7 @@ def _entries(
         judges = [judge for judge in grader.judges if judge.example_hashes]
         # Not simply the latest, or another branch's certificate would change this branch's file.
         last = next((row for row in reversed(certificates) if row.version in {version, *had}), None)
+        alarm = read_history(snapshot, grader).alarm
         entry = LockedVersion(
             **status.model_dump(include={"trust", "reason", "changed", "certificate", "warning"}),
             parts=locked_parts(workspace, grader),
@@ -104,6 +106,7 @@ def _entries(
             policy=policy,
             examples={one.name: {"wanted": one.config.examples, "hashes": one.example_hashes} for one in judges},
             last_certificate=last.calibration_id if last else None,
+            is_alarmed=bool(alarm and alarm.is_open),
             evidence=_evidence(snapshot, workspace, grader, old.get(version)) if status.trust == "trusted" else None,
         )
         if status.trust == "trusted" or (grader.sources.live and last):

@@ -35,8 +35,9 @@ def locked_status(
     standing = locked_standing(name, entry, locked_parts(workspace, grader), policy, now())
     if grader.version not in entries and grader.version_before_upgrade in entries:
         standing = Standing("lapsed", [Reason(Why.UPGRADED)], NextStep(Action.REVALIDATE, name), [UPGRADE])
-    if standing.trust == "trusted" and entry.valid_from:
-        standing = _against_it(history, entry.valid_from) or standing
+    where = Why.CERTIFIED_ELSEWHERE if standing.trust == "trusted" else Why.MEND_IT_ELSEWHERE
+    if standing.trust == "trusted" and entry.valid_from and (against := _against_it(history, entry.valid_from)):
+        standing, where = against, Why.MEND_IT_HERE
     if standing.trust == "trusted":
         standing = replace(
             standing, step=NextStep(Action.IMPORT_VERDICTS if grader.is_imported else Action.GRADE, name)
@@ -44,7 +45,6 @@ def locked_status(
         if entry.valid_from and (warned := warning_since(snapshot, workspace, grader, entry.valid_from)):
             standing = replace(standing, step=warned.step, warning=warned.reason)
     is_its_own = grader.version in entries and not standing.changed
-    where = Why.CERTIFIED_ELSEWHERE if standing.trust == "trusted" else Why.MEND_IT_ELSEWHERE
     return replace(standing, reasons=[*standing.reasons, Reason(where)]).as_status(
         name,
         grader.version,
@@ -76,7 +76,7 @@ def check_may_replace(workspace: Workspace, name: str) -> None:
     """An alarm does not travel with labels, so a certificate from here would wipe it out."""
     with workspace.snapshot() as snapshot:
         entries = workspace.lock.of_another_store(name, snapshot.once(read_calibrations))
-    if any("agreement" in entry.changed for entry in entries.values()):
+    if any(entry.is_alarmed or "agreement" in entry.changed for entry in entries.values()):
         raise JudgeflowError(
             f"{LOCK_FILE} says that fresh labels found {name} wrong, in another store. Only that store knows which "
             "labels can answer that alarm, so certify it there. If it is gone for good, take the grader's entry out of "

@@ -38,7 +38,11 @@ class Vouchers:
         if entry and changed_parts(entry.parts, locked_parts(workspace, grader)):
             entry = None  # a check keeps its version under another rule, which those labels did not answer
         self._locked = entry.evidence if entry else None
-        self.lock_lacks_rates = bool(entries) and grader.needs_trust and not self._locked
+        self._is_certified_elsewhere = bool(entries) and grader.needs_trust
+
+    @property
+    def lock_lacks_rates(self) -> bool:
+        return self._is_certified_elsewhere and not self._locked and not any(item.outcome for item in self.items)
 
     @cached_property
     def choices(self) -> dict[str, Choice]:
@@ -71,13 +75,14 @@ class Vouchers:
 
     def rates(self, datasets: Collection[str], without: Collection[str] = ()) -> ErrorRates:
         """For traffic of these datasets, from no label in `without`. Under an alarm they come from its traffic."""
-        if locked := self._locked:
+        alarm = self._history.traffic_alarm
+        is_alarmed_here = alarm is not None and alarm.is_kin and alarm.dataset in datasets
+        if (locked := self._locked) and not is_alarmed_here:
             alarmed = [rates for dataset, rates in locked.alarmed.items() if dataset in datasets]
             return _unlocked(alarmed[0] if alarmed else locked.rates)
         items = [
             one for one in self.items if one.trace_id not in without and _can_be_weighed(self.choices[one.trace_id])
         ]
-        alarm = self._history.traffic_alarm
         if alarm and alarm.dataset in datasets:
             on_it = [item for item in items if alarm.concerns(self.choices[item.trace_id].place)]
             items = on_it if alarm.is_kin or any(item.outcome for item in on_it) else items

@@ -1,6 +1,7 @@
 """A shared store as this machine sees it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,20 @@ from weakref import proxy
 import duckdb
 
 from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, Overtaken
+from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
 from judgeflow.progress import warn
-from judgeflow.sql import Connection
+from judgeflow.sql import Connection, count
 from judgeflow.store.bucket import Bucket, FolderBucket
 from judgeflow.store.folder import Move, StoreFolder
 from judgeflow.store.location import Location
 from judgeflow.store.own_folder import CACHE, OwnFolder
 from judgeflow.store.parquet import from_files, is_whole
+from judgeflow.store.scope import Scope
 from judgeflow.store.shared.cache import FileCache
 from judgeflow.store.shared.leases import Leases
 from judgeflow.store.shared.log import SharedLog
 from judgeflow.store.shared.manifest import Ledger, Manifest, TableState
-from judgeflow.store.tables import FORGOTTEN, TABLES, StoredTable
+from judgeflow.store.tables import FORGOTTEN, TABLES, TRACES, StoredTable
 
 # So that nothing else in the bucket or the folder can be taken for a file of ours, and deleted.
 _OWN_PREFIX = "judgeflow-store"
@@ -77,9 +79,13 @@ class SharedFolder(StoreFolder):
         self.commit(mark)
 
     def follow_on_from(self, old: StoreFolder) -> None:
-        projects = old.ledger.read().projects if isinstance(old, SharedFolder) else {}
-        for published in projects.values():
-            self.bucket.write(published.key, old.bucket.read(published.key))
+        projects = {}
+        for name, published in (old.ledger.read().projects if isinstance(old, SharedFolder) else {}).items():
+            try:
+                self.bucket.write(published.key, old.bucket.read(published.key))
+                projects[name] = published
+            except FileNotFoundError:
+                warn(f'the files published as "{name}" are missing. Publish them again.')
 
         def take_on(manifest: Manifest) -> bool:
             manifest.projects = projects
@@ -88,6 +94,7 @@ class SharedFolder(StoreFolder):
             return True
 
         self.commit(take_on)
+        self._delete_unpublished()
 
     def check_readable(self) -> None:
         super().check_readable()
@@ -95,6 +102,7 @@ class SharedFolder(StoreFolder):
             return
         if not self.ledger.exists:
             warn(f"there is no store in {self.location} yet. The first write makes one.")
+        self._drop_copy_left_behind()
         own = OwnFolder(self.path)
         if own.has_tables and own.move() == Move():
             advice = "set it aside" if self.ledger.known().tables else f"run `judgeflow store move {self.location}`"
@@ -159,8 +167,27 @@ class SharedFolder(StoreFolder):
         published = self.ledger.known().projects
         for name in before.keys() - published.keys():
             warn(f'the files published as "{name}" had a forgotten example, and are deleted. Publish them again.')
+        self._delete_unpublished()
+        self._drop_copy_left_behind()
+
+    def _delete_unpublished(self) -> None:
         stored = {f"projects/{name}" for name in self.bucket.listing("projects")}
-        self.bucket.delete(stored - {one.key for one in published.values()})
+        self.bucket.delete(stored - {one.key for one in self.ledger.read().projects.values()})
+
+    def _drop_copy_left_behind(self) -> None:
+        """The project's own store, once it has been moved and holds a trace that this one has forgotten."""
+        own = OwnFolder(self.path)
+        move = own.move()
+        is_replaced = self.move() == Move() and (move.is_finished or move.to == str(self.location))
+        if not (is_replaced and own.has_tables and self.log(FORGOTTEN).head().files):
+            return
+        forgotten, traces = from_files(FORGOTTEN, self.files(FORGOTTEN)), own.log(TRACES)
+        with self.connection() as connection, suppress(StoreDamaged):  # there is then no telling what it holds
+            scope = Scope(trace_ids=connection.sql(f"SELECT trace_id FROM {forgotten}").to_arrow_table())
+            held = own.source(TRACES, scope.files(traces, traces.head().files, connection))
+            if not count(connection, f"{held} SEMI JOIN {forgotten} USING (trace_id)"):
+                return
+        own.delete_tables()
 
 
 def _open_bucket(location: Location, patience: float) -> Bucket:
@@ -182,5 +209,3 @@ def _after_erasure(home: Path) -> None:
     own = OwnFolder(home)
     own.delete_reports()
     own.locks.clear_abandoned()
-    if own.move().is_finished:
-        own.delete_tables()
