@@ -10,6 +10,7 @@ from random import Random
 from typing import Any
 
 from judgeflow.data.coding_bugs import BUGS, BYSTANDERS, PACKAGES
+from judgeflow.data.coding_notes import NOTES
 from judgeflow.data.conversation import Conversation
 
 _START = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -281,6 +282,12 @@ _STORIES: dict[str, Callable[[_AgentRun, bool], str]] = {
 }
 
 
+def _reworded(note: str, category: str, run: _AgentRun, random: Random) -> str:
+    """With chance of its own, so that the notes' words change no run."""
+    facts = {**vars(run), "function": run.bug.function, "calls": run.calls}
+    return random.choice([note, *(wording.format(**facts) for wording in NOTES.get(category, ()))])
+
+
 def generate(
     passes: int = 168, each_fault: int = 6, seed: int = 2, disguised: float = 0.07, first: int = 1
 ) -> list[tuple[dict[str, Any], dict[str, Any]]]:
@@ -292,6 +299,7 @@ def generate(
     for number, category in enumerate(categories, start=first):
         run = _AgentRun(random)
         note = _STORIES[category](run, random.random() < disguised)
+        note = _reworded(note, category, run, Random(f"{seed} {number}"))
         trace = {
             "trace_id": f"run-{number:03}",
             "time": (_START + timedelta(minutes=47 * number)).isoformat(),

@@ -9,7 +9,9 @@ _HOMES = {
     "certify": "validating",
     "drift": "watching",
     "estimate": "deciding",
+    "failures": "improving",
     "grade": "validating",
+    "improve": "improving",
     "ingest": "watching",
     "maintain": "watching",
     "on_change": "unattended",
@@ -18,6 +20,7 @@ _HOMES = {
     "sample": "watching",
     "scheduled": "unattended",
     "split": "validating",
+    "themes": "improving",
 }
 
 __all__ = list(_HOMES)

@@ -38,7 +38,7 @@ def estimate(workspace: Workspace, options: EstimateOptions) -> Estimated:
     selection = Selection(dataset=options.dataset, where=options.where, since=since, until=until)
     with working(workspace):
         check_columns(workspace, options.by, options.task)
-        grader = _ready(workspace, options.grader, [selection, Selection(splits=SPLITS["all"])])
+        grader = made_ready(workspace, options.grader, [selection, Selection(splits=SPLITS["all"])])
         return step(estimates.estimate)(workspace, grader, selection, options.by, options.task)
 
 
@@ -76,7 +76,7 @@ def audit(workspace: Workspace, options: AuditOptions) -> Audit:
     """Probe a judge for biases on dev traces."""
     with working(workspace):
         check_columns(workspace, options.model_column)
-        auditor = Auditor(workspace, _ready(workspace, options.grader, []), options.size)
+        auditor = Auditor(workspace, made_ready(workspace, options.grader, []), options.size)
         planned = auditor.plan()
         if options.dry_run:
             return planned
@@ -98,10 +98,10 @@ def ready_to_compare(workspace: Workspace, name: str | None, runs: Runs) -> AnyG
     check_columns(workspace, runs.task)
     with workspace.snapshot() as snapshot:
         selections = runs.selections(snapshot)
-    return _ready(workspace, name, selections)
+    return made_ready(workspace, name, selections)
 
 
-def _ready(workspace: Workspace, name: str | None, selections: Sequence[Selection]) -> AnyGrader:
+def made_ready(workspace: Workspace, name: str | None, selections: Sequence[Selection]) -> AnyGrader:
     step(assign_splits)(workspace)
     grader = step(pin_version)(workspace, name or only_grader(workspace))
     step(grade_if_free)(workspace, grader, selections)

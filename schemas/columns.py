@@ -48,6 +48,7 @@ Category = Annotated[str, Holds(Redact.UNLESS_DECLARED, Erase.UNLESS_DECLARED)]
 Details = Annotated[str, Holds(Redact.MATCHES, Erase.ALL_BUT_OUTCOMES)]
 
 # These quote rows that were redacted when they were stored.
+QuotesTraces = Annotated[str, Holds(Redact.NEVER, Erase.ALL)]
 QuotedCategory = Annotated[str, Holds(Redact.NEVER, Erase.UNLESS_DECLARED)]
 QuotesExamples = Annotated[str, Holds(Redact.NEVER, Erase.EXAMPLES)]
 QuotesCategories = Annotated[str, Holds(Redact.NEVER, Erase.CATEGORY_COUNTS)]

@@ -104,11 +104,14 @@ class Criterion(Config):
         default={}, description="Each category and the outcome that it implies"
     )
     pairwise: bool = Field(default=False, description="The question is which of two outputs is better: 1, 2 or tie")
+    definitions: dict[str, str] = Field(default={}, description="What a category means, by its name. Judges read it")
 
     @model_validator(mode="after")
     def _one_kind_of_answer(self) -> Self:
         if self.pairwise and self.categories:
             raise ValueError("a pairwise criterion has no categories")
+        for name in sorted(self.definitions.keys() - self.categories.keys()):
+            raise ValueError(f'definitions has "{name}", which is not in categories')
         return self
 
     @field_validator("rule")

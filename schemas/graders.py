@@ -31,6 +31,8 @@ class Example(BaseModel, frozen=True, defer_build=True):
     outcome: str
     category: str | None
     note: str | None
+    # Its system prompt leaves out what an earlier example showed. Unset, it is in no hash.
+    is_abridged: bool = Field(default=False, exclude_if=lambda value: not value)
 
 
 class Definition(BaseModel, defer_build=True):
@@ -42,3 +44,4 @@ class Definition(BaseModel, defer_build=True):
     examples: list[Example] | None = None
     folders: dict[str, str] = {}
     members: dict[str, str] = {}
+    keeps_examples: bool = False  # the first release worked them out afresh, in its own way

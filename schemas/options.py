@@ -55,6 +55,8 @@ _RunsBy = Annotated[str | None, Option("The runs are values of this column, not 
 _Within = Annotated[str | None, Option("Only this dataset's traces.", "NAME")]
 _Markdown = Annotated[PathLike | None, Option("Write a summary for a pull request.", "FILE")]
 _ReplaceLock = Annotated[bool, Option("Replace another store's certificate in judgeflow.lock.")]
+_Explore = Annotated[bool, Option("Keep these traces out of the test split, to write a rule or a taxonomy from.")]
+_DryRun = Annotated[bool, Option("Show the calls and their cost, and make none.")]
 _Force = Annotated[bool, Option("Overwrite the file.")]
 _Sheet = Annotated[PathLike, argument("FILE", "xlsx, CSV, JSON Lines, JSON or Parquet.")]
 _Table = Annotated[Any, argument("FILE", "A table: a file, a folder, a glob, or - for standard input.")]
@@ -211,6 +213,7 @@ class ImportLabelsOptions(Options):
     values: _Values = None
     encoding: _Encoding = None
     query: _Query = None
+    explore: _Explore = False
 
 
 @dataclass(frozen=True)
@@ -228,6 +231,34 @@ class CarryLabelsOptions(Options):
     _: KW_ONLY
     criterion: _Criterion = DEFAULT_CRITERION
     from_rule: Annotated[str | None, Option("Default: the latest earlier rule.", "RULE_HASH", flag="--from")] = None
+
+
+@dataclass(frozen=True)
+class RecodeLabelsOptions(Options):
+    _: KW_ONLY
+    criterion: _Criterion = DEFAULT_CRITERION
+    rename: Annotated[
+        Mapping[str, str] | None,
+        Option("Repeatable. A name in use merges the two; an empty one drops it.", "OLD=NEW", typed_as="pairs"),
+    ] = None
+    promote: Annotated[str | None, Option("Make this category of failure a criterion of its own.", "CATEGORY")] = None
+    name: Annotated[str | None, Option("Of that criterion. Default: the category's.", "NAME")] = None
+    rule: Annotated[str | None, Option("Its rule. Default: a run passes unless it shows this failure.", "TEXT")] = None
+    from_rule: Annotated[
+        str | None, Option("Also keep the labels of this earlier wording.", "RULE_HASH", flag="--from")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.promote and (self.rename or self.from_rule):
+            raise JudgeflowError("Give --promote a command of its own, after any --rename or --from.")
+        if not self.promote and (self.name or self.rule):
+            raise JudgeflowError("--name and --rule are for a new criterion. Add --promote CATEGORY.")
+
+
+@dataclass(frozen=True)
+class ExploreOptions(Options):
+    trace_ids: Annotated[Sequence[str], Option("The traces to read.", "TRACE_ID...", each_a_text, typed_as="arguments")]
 
 
 @dataclass(frozen=True)
@@ -324,7 +355,7 @@ class AuditOptions(Options):
     _: KW_ONLY
     size: Annotated[int, Option("Most dev traces to probe.", "N", whole_number(1))] = 60
     budget: _Budget = None
-    dry_run: Annotated[bool, Option("Show the calls and their cost, and make none.")] = False
+    dry_run: _DryRun = False
     model_column: Annotated[str | None, Option("Names each run's model. Default: model.", "COLUMN")] = None
     own: Annotated[str | None, Option("In the name of the judge's own model. Default: its family.", "TEXT")] = None
 
@@ -349,12 +380,15 @@ class SampleOptions(Options):
     grader: Annotated[str | None, Option("With --compare. Default: the project's only one.", "GRADER")] = None
     by: _RunsBy = None
     task: _Task = None
+    explore: _Explore = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.explore and self.for_certificate:
+            raise JudgeflowError("--explore keeps traces out of test; --for-certificate sends them there. Give one.")
         given = [name for name, value in vars(self).items() if value]
         if self.compare:
-            for name in {"since", "until", "by_verdict", "only", "for_certificate"}.intersection(given):
+            for name in {"since", "until", "by_verdict", "only", "for_certificate", "explore"}.intersection(given):
                 raise JudgeflowError(f"--compare draws from two whole runs. Leave out --{name.replace('_', '-')}.")
             return
         for name in {"grader", "by", "task"}.intersection(given):
@@ -492,3 +526,100 @@ class ReportOptions(Options):
     output: Annotated[PathLike, Option("Where to write it.", "FILE")] = "report.html"
     _: KW_ONLY
     traces: Annotated[bool, Option("Include the disagreements' text and evidence.")] = False
+
+
+@dataclass(frozen=True)
+class FailuresOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    dataset: _AnyDataset = None
+    since: _Since = None
+    until: _Until = None
+    examples: Annotated[int, Option("Traces to show for each mode.", "N", whole_number(0, 100))] = 3
+    markdown: Annotated[PathLike | None, Option("Write it up for the agent's developers.", "FILE")] = None
+
+
+@dataclass(frozen=True)
+class ThemesOptions(Options):
+    grader: Annotated[str | None, argument("GRADER", "Group its evidence. Default: people's notes.")] = None
+    _: KW_ONLY
+    criterion: Annotated[str | None, Option("Default: the grader's, or overall.", "NAME")] = None
+    dataset: _AnyDataset = None
+    count: Annotated[int | None, Option("How many themes. Default: as many as fit.", "N", whole_number(1, 50))] = None
+    size: Annotated[int, Option("Most texts to read.", "N", whole_number(4, 5000))] = 500
+    method: Annotated[
+        str | None,
+        Option("model, embeddings or words: the first at hand.", "HOW", a_word_of("model", "embeddings", "words")),
+    ] = None
+    model: Annotated[str | None, Option("Default: the assistant in judgeflow.yaml.", "ID")] = None
+    budget: _Budget = None
+    dry_run: _DryRun = False
+
+
+@dataclass(frozen=True)
+class ImproveOptions(Options):
+    grader: Annotated[str, argument("GRADER", "The grader to improve.")]
+    _: KW_ONLY
+    goal: Annotated[str, Option("agreement or cost.", "GOAL", flag="--for")] = "agreement"
+    dry_run: _DryRun = False
+    budget: _Budget = None
+    concurrency: _Concurrency = None
+    rounds: Annotated[int, Option("For agreement: most revisions to ask for.", "N", whole_number(0, 100))] = 8
+    examples: Annotated[int, Option("For agreement: how many examples to try.", "N", whole_number(0, 50))] = 4
+    writer: Annotated[
+        str | None, Option("For agreement: the model that revises. Default: the assistant, or the judge's.", "ID")
+    ] = None
+    seed: Annotated[int, Option("For agreement: another seed is another search.", "N", whole_number(0, 2**31))] = 0
+    anyway: Annotated[bool, Option("For agreement: search even if the labels are the limit.")] = False
+    model: Annotated[
+        _Columns | None,
+        Option("For cost: a cheaper model or grader to pay for and try. Repeatable.", "NAME", typed_as="several"),
+    ] = None
+    margin: Annotated[float | None, Option("For cost: the most agreement to lose. Default: 0.05.", "RATE", a_share)] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        a_word_of("agreement", "cost")("for", self.goal)
+        if self.goal == "agreement" and (self.models or self.margin is not None):
+            raise JudgeflowError(
+                "--model and --margin go with --for cost. The model that revises a prompt is --writer."
+            )
+        if self.goal == "cost" and (self.writer or self.anyway):
+            raise JudgeflowError("--writer and --anyway go with --for agreement. A cheaper model to try is --model.")
+
+    @property
+    def models(self) -> list[str]:
+        return _each(self.model)
+
+    @property
+    def allowed_loss(self) -> float:
+        return 0.05 if self.margin is None else self.margin
+
+
+@dataclass(frozen=True)
+class AcceptOptions(Options):
+    proposal: Annotated[str, argument("PROPOSAL", "As `improve` or `themes` named it.")]
+
+
+@dataclass(frozen=True)
+class HistoryOptions(Options):
+    grader: Annotated[str, argument("GRADER", "The grader whose versions to list.")]
+
+
+@dataclass(frozen=True)
+class NoteOptions(Options):
+    grader: _Grader
+    text: Annotated[str, argument("TEXT", "It takes the place of any earlier note.")]
+
+
+@dataclass(frozen=True)
+class DiffOptions(Options):
+    a: Annotated[str, argument("A", "The old version, as NAME@VERSION or NAME.")]
+    b: Annotated[str, argument("B", "The new one.")]
+
+
+@dataclass(frozen=True)
+class RestoreOptions(Options):
+    version: Annotated[str, argument("NAME@VERSION", "A hash, or a number from `history` such as v2.")]

@@ -127,6 +127,17 @@ def _long_enough(text: str) -> str:
     return text
 
 
+class AssistantConfig(Config):
+    model: str = Field(description="A model id. The other keys are as a judge's")
+    provider: str | None = Field(default=None, description="Default: `anthropic`")
+    platform: str | None = Field(default=None, description="For `anthropic`")
+    server: str | None = Field(default=None, description="For `openai-compatible`")
+    base_url: str | None = Field(default=None, description="The API's address")
+    api_key_env: str | None = Field(default=None, description="The environment variable that holds the key")
+    effort: str | None = Field(default=None, description="The model's effort")
+    max_tokens: int = Field(default=8192, ge=1, description="Longest reply, thinking included")
+
+
 class ProjectConfig(Config):
     store: str | None = Field(
         default=None, description="A bucket or a shared folder, such as `s3://evals/agent`. Default: `.judgeflow`"
@@ -142,6 +153,9 @@ class ProjectConfig(Config):
     report: str | None = Field(default=".judgeflow/report.html", description="The report that each such run rewrites")
     dask_scheduler: str | None = Field(
         default=None, description="Where `grade` runs its shards, such as `tcp://HOST:8786`"
+    )
+    assistant: AssistantConfig | None = Field(
+        default=None, description="The model that names themes and revises prompts"
     )
     redact: Redaction = Redaction()
     retention: Duration | None = Field(default=None, description="`maintain` forgets unlabelled traces older than this")

@@ -16,6 +16,7 @@ from judgeflow.schemas.columns import (
     QuotesCategories,
     QuotesExamples,
     QuotesSystems,
+    QuotesTraces,
     Setting,
     Text,
     TextByName,
@@ -140,6 +141,7 @@ class LabelRow:
     carried_from: Name | None = None
     labelled_at: datetime = field(default_factory=now)
     stored_at: datetime = field(default_factory=now)
+    first_wrong_step: Int32 | None = None  # a line of the numbered transcript
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -359,6 +361,64 @@ class RunRow:
     planned: int
     started_at: datetime
     recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VersionNoteRow:
+    grader: Name
+    version: Name
+    note: Setting
+    recorded_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuningRow:
+    """A label that shaped a grader or its rule. `part` is searched or held_out for `improve`, or else themes."""
+
+    trace_id: Name
+    criterion: Name
+    part: Name
+    tuned_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceId:
+    trace_id: Name
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConsultationRow:
+    """The assistant's reply to a request that showed it these traces. One with no reply keeps only what it cost."""
+
+    request: Name
+    run_id: Name
+    traces: list[TraceId]
+    reply: QuotesTraces | None
+    calls: list[Call]
+    asked_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposalRow:
+    """`subject` is a criterion or a version. It has no `edit` if its gain could be noise, or a trace was forgotten."""
+
+    proposal: Name
+    subject: Name
+    tried: Name | None  # a hash of the candidate, and of the held-out labels that it was measured on
+    traces: list[TraceId]
+    edit: QuotesTraces | None
+    proposed_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AssignedCategoryRow:
+    """A model or a clustering gave this category. It is no label."""
+
+    trace_id: Name
+    criterion: Name
+    category: Category | None
+    assigned_by: Setting
+    assigned_at: datetime = field(default_factory=now)
 
 
 # What the project's files say now. The views show these, and nothing stores them.

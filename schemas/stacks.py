@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from judgeflow.schemas.config import AnyCase, Config, Several
+from judgeflow.schemas.config import AnyCase, Config, Outcome, Several
 from judgeflow.schemas.graders import GraderConfig
 
 
@@ -50,6 +50,9 @@ class Stage(Config):
     name: str = Field(description="What verdicts call the stage")
     checks: Several = Field(min_length=1, description="Names of graders")
     rule: Rule = RULE_FIELD
+    decides: Annotated[Outcome, AnyCase] = Field(
+        default="fail", description="The outcome that ends the stack here. With the other, a trace goes on"
+    )
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -58,12 +61,14 @@ class Stage(Config):
 
 
 class StackConfig(GraderConfig):
-    stages: list[Stage] = Field(min_length=1, description="In order. A trace that fails one skips the rest")
+    stages: list[Stage] = Field(min_length=1, description="In order. A trace that one decides skips the rest")
 
     @model_validator(mode="after")
     def _each_once(self) -> Self:
         PassRule().check_against([name for stage in self.stages for name in stage.checks])
         PassRule().check_against([stage.name for stage in self.stages])
+        if self.stages[-1].decides == "pass":
+            raise ValueError("the last stage has `decides: pass`, so nothing could fail. Add a stage after it")
         return self
 
 

@@ -6,6 +6,7 @@ from math import ceil
 from statistics import fmean
 from typing import Literal
 
+from judgeflow.analysis.costs import cost_per_trace
 from judgeflow.analysis.runs import stated
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
@@ -18,8 +19,6 @@ from judgeflow.schemas.results import ClassChange, JudgesCompared
 from judgeflow.schemas.rows import Item
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.paired import holm, mean_change, mid_p
-from judgeflow.store.snapshot import Snapshot
-from judgeflow.store.verdicts import verdicts_of
 
 # Normal quantiles for a test at 2.5%, which is 5% over two classes, and for 80% power.
 _DETECTABLE = 2.24 + 0.84
@@ -44,7 +43,7 @@ def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCo
             "unnest($ids::VARCHAR[]))"
         )
         group_of = {row["trace_id"]: row["group"] for row in snapshot.rows(groups, ids=ids)}
-        costs = [_cost(snapshot, grader, ids) for grader in (a, b)]
+        costs = [cost_per_trace(snapshot, grader, ids) for grader in (a, b)]
         is_skewed = any_by_verdict(snapshot, a.config.criterion, ids)
     labels = sorted({item.label_outcome for item, _ in pairs}, reverse=True)
     classes = [_class(label, [p for p in pairs if p[0].label_outcome == label], group_of) for label in labels]
@@ -106,17 +105,3 @@ def _class(label: str, pairs: Sequence[tuple[Item, Item]], group_of: dict[str, s
         mid_p=p_value,
         p_value=p_value,
     )
-
-
-def _cost(snapshot: Snapshot, grader: AnyGrader, ids: list[str]) -> float | None:
-    """For one trace. It is not known for recorded verdicts, or where a price is not."""
-    total = 0.0
-    for judge in grader.judges:
-        query = f"""
-            SELECT if(count(answered_by) > count(cost_usd), NULL, coalesce(sum(cost_usd), 0)) AS cost
-            FROM {verdicts_of(judge)} WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
-        """
-        if (cost := snapshot.rows(query, ids=ids)[0]["cost"]) is None:
-            return None
-        total += cost
-    return total / len(ids) if ids and not grader.is_imported else None

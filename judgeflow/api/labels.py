@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from judgeflow.api.base import Base, taking
+from judgeflow.api.base import Base, taking, taking_many
 from judgeflow.schemas.declaring import Options
 from judgeflow.schemas.options import (
     CarryLabelsOptions,
+    ExploreOptions,
     ExportLabelsOptions,
     ImportLabelsOptions,
     LabelAgreementOptions,
+    RecodeLabelsOptions,
     ReviewOptions,
     SampleOptions,
 )
@@ -24,7 +26,7 @@ class Labelling(Base):
     def import_labels(self, options: ImportLabelsOptions) -> results.LabelsImported:
         """Add labels, or correct them.
 
-        Fields: trace_id, outcome, category, note, annotator and adjudicated.
+        Fields: trace_id, outcome, category, note, first_wrong_step, annotator and adjudicated.
         """
         from judgeflow.exchange.answers import opened_answers
         from judgeflow.trust.label_import import import_sheet
@@ -46,6 +48,28 @@ class Labelling(Base):
 
         with self._writing() as workspace:
             return carry_labels(workspace, options.criterion, options.from_rule)
+
+    @taking(RecodeLabelsOptions)
+    def recode_labels(self, options: RecodeLabelsOptions) -> results.LabelsRecoded:
+        """Rename or merge categories, or make one a criterion of its own, and keep the labels that still answer.
+
+        With no option it gives each category one spelling, and keeps the labels over an edit of the categories.
+        """
+        from judgeflow.labels.promoting import promote_category
+        from judgeflow.labels.recoding import rename_categories
+
+        with self._writing() as workspace:
+            if options.promote:
+                return promote_category(workspace, options.criterion, options.promote, options.name, options.rule)
+            return rename_categories(workspace, options.criterion, options.rename or {}, options.from_rule)
+
+    @taking_many(ExploreOptions)
+    def explore(self, options: ExploreOptions) -> results.Explored:
+        """Keep traces out of the test split, so that you can read them to write a rule or a taxonomy."""
+        from judgeflow.labels.exploring import keep_out_of_test
+
+        with self._writing() as workspace:
+            return keep_out_of_test(workspace, options.trace_ids)
 
     @taking(LabelAgreementOptions)
     def label_agreement(self, options: LabelAgreementOptions) -> results.Annotators:

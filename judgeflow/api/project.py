@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 
 from judgeflow.api.analysis import Analysing
 from judgeflow.api.exchange import Exchanging
+from judgeflow.api.improve import Improving
 from judgeflow.api.labels import Labelling
 from judgeflow.api.store import Keeping
 from judgeflow.api.trust import Validating
 
 
-class Project(Exchanging, Labelling, Validating, Analysing, Keeping):
+class Project(Exchanging, Labelling, Validating, Analysing, Improving, Keeping):
     """The project in `path` or a folder above it. Each call reads the files afresh.
 
     Bad input raises `JudgeflowError`. With `prefect=True`, or with PREFECT_API_URL set,

@@ -70,7 +70,7 @@ def _doctor(typed: Invocation) -> None:
 
 
 GROUPS = {
-    "labels": "Import, export and carry people's labels.",
+    "labels": "Import, export, carry and recode people's labels.",
     "verdicts": "Import the verdicts of a judge that ran elsewhere, or export any.",
     "examples": "Pin a judge's examples to a file, for checkouts that have no store.",
     "store": "Share the store with a team, or bring it back.",
@@ -91,6 +91,7 @@ SECTIONS = {
         Command("labels import", Project.import_labels, "summaries:labels_imported"),
         Command("labels export", Project.export_labels, "summaries:labels_exported"),
         Command("labels carry", Project.carry_labels, "summaries:labels_carried"),
+        Command("labels recode", Project.recode_labels, "failures:recoded"),
         Command("labels agreement", Project.label_agreement, "calibration:people"),
         Command("verdicts import", Project.import_verdicts, "summaries:verdicts_imported"),
         Command("verdicts export", Project.export_verdicts, "summaries:verdicts_exported"),
@@ -104,6 +105,17 @@ SECTIONS = {
         Command("audit", Project.audit, "deciding:audited"),
         Command("examples pin", Project.pin_examples, "sharing:pinned"),
         Command("status", Project.status, "calibration:status"),
+    ],
+    "Improve": [
+        Command("explore", Project.explore, "failures:explored"),
+        Command("themes", Project.themes, "failures:themes", Recording),
+        Command("failures", Project.failures, "failures:failures"),
+        Command("improve", Project.improve, "improving:improved", Recording),
+        Command("accept", Project.accept, "improving:accepted"),
+        Command("history", Project.history, "improving:history"),
+        Command("note", Project.note, "improving:noted"),
+        Command("diff", Project.diff, "improving:diffed"),
+        Command("restore", Project.restore, "improving:restored"),
     ],
     "Watch": [
         Command("sample", Project.sample, "watching:sampled", Recording),

@@ -47,7 +47,7 @@ def value_of(one: Field[Any], typed: Mapping[str, Any]) -> Any:
     if given is None:
         return one.default
     if option.typed_as == "pairs":
-        return _columns(given)
+        return _pairs(given, f"--{one.name}", option.metavar)
     return _thresholds(given) if option.typed_as == "numbers" else given
 
 
@@ -56,15 +56,15 @@ def _parameter(name: str, kind: Any, info: Any, default: Any) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def _columns(pairs: Sequence[str]) -> dict[str, str]:
-    columns: dict[str, str] = {}
-    for pair in pairs:
-        name, equals, column = pair.partition("=")
+def _pairs(typed: Sequence[str], flag: str, form: str | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in typed:
+        name, equals, value = pair.partition("=")
         if not equals:
-            raise JudgeflowError(f"--map {pair}: write it as FIELD=COLUMN, such as trace_id=id.")
-        if columns.setdefault(name.strip(), column.strip()) != column.strip():
-            raise JudgeflowError(f"--map names {name} twice. Give it one column.")
-    return columns
+            raise JudgeflowError(f"{flag} {pair}: write it as {form}.")
+        if pairs.setdefault(name.strip(), value.strip()) != value.strip():
+            raise JudgeflowError(f"{flag} names {name} twice. Give it once.")
+    return pairs
 
 
 def _thresholds(pairs: Sequence[str]) -> dict[str, float]:

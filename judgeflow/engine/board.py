@@ -17,7 +17,8 @@ from judgeflow.schemas.stacks import Stage
 from judgeflow.sql import joins_as_written, literal, rows
 
 _RULINGS = pa.schema(
-    {**dict.fromkeys(("key", "state", "said", "details"), pa.string()), "score": pa.float64(), "blamed": pa.int32()}
+    dict.fromkeys(("key", "state", "said", "details"), pa.string())
+    | {"score": pa.float64(), "blamed": pa.int32(), "is_final": pa.bool_()}
 )
 
 
@@ -51,7 +52,7 @@ class Board:
             self._reached[grader.name] = f"(FROM {self._source} WHERE {self._open})"
 
     def open_traces(self) -> pa.Table:
-        """Those that no stage has failed yet."""
+        """Those that no stage has decided yet."""
         query = f"SELECT trace_id, content_hash FROM {self._source} WHERE {self._open}"
         return self._connection.sql(query).to_arrow_table()
 
@@ -80,7 +81,7 @@ class Board:
         )"""
 
     def close_stage(self, stage: Stage) -> None:
-        """Add a stage's answers to each open trace's key, and close the traces that it fails."""
+        """Add a stage's answers to each open trace's key, and close the traces that it decides."""
         graders, weighted = self.members_of(stage), stage.rule.threshold is not None
         said = []
         for grader in graders:
@@ -93,7 +94,7 @@ class Board:
         keys = rows(self._connection, f"SELECT DISTINCT key FROM {self._source} WHERE key IS NOT NULL")
         name = f"{self._name}_rulings_{len(self._done)}"
         self._connection.register(name, pa.Table.from_pylist([self._ruled(row["key"]) for row in keys], _RULINGS))
-        self._open = f"key IN (SELECT key FROM {name} WHERE state <> 'fail')"
+        self._open = f"key IN (SELECT key FROM {name} WHERE NOT is_final)"
 
     def stack_verdicts(self) -> str:
         def of_blamed(column: str) -> str:

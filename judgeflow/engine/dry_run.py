@@ -14,7 +14,7 @@ from judgeflow.graders.judges.judge import Judge
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.prices import BATCH_FACTOR
-from judgeflow.schemas.records import Answer
+from judgeflow.schemas.records import NO_VERDICT, Answer, Failure
 from judgeflow.schemas.results import Planned
 
 
@@ -53,9 +53,11 @@ class _Tally:
             self.is_at_most |= self.has_assumed
             self._count(grader.judge, todo)
         if grader is not self.outermost and self.outermost.judges:
-            # A verdict that only the real run can give is taken to be a pass, which gives the most calls.
+            # A verdict that only the real run can give is taken to be one that ends no stack, for the most calls.
+            can_pass_early = any(one.can_pass_early for one in self.outermost.with_members)
+            assumed = Failure(NO_VERDICT, "") if can_pass_early else Answer("pass")
             self.has_assumed = True
-            take([verdict_row(Answer("pass"), grader, **ids, attempt=0) for ids in todo.ids().to_pylist()])
+            take([verdict_row(assumed, grader, **ids, attempt=0) for ids in todo.ids().to_pylist()])
 
     def _count(self, judge: Judge[Any], todo: Todo) -> None:
         with self.workspace.snapshot() as snapshot:

@@ -121,6 +121,11 @@ def column_sql(snapshot: Snapshot, name: str) -> str:
     for pointer in dict.fromkeys(("/" + key.replace("/", "~1"), "/" + key.replace(".", "/"))):
         if _has_metadata(snapshot, literal(pointer)):
             return f"(metadata ->> {literal(pointer)})"
+    if name.casefold() in ("category", "check", "mode"):
+        raise JudgeflowError(
+            f'The traces have no column "{name}": it belongs to a verdict, and has no pass rate of its own. '
+            "For how often each kind of failure happens, run `judgeflow failures GRADER`."
+        )
     keys = snapshot.rows("SELECT DISTINCT unnest(json_keys(metadata)) AS key FROM (FROM traces LIMIT 100000)")
     raise JudgeflowError(f'The traces have no column "{name}". {suggest(key, [*_FIELDS, *(k["key"] for k in keys)])}')
 

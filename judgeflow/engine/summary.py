@@ -24,7 +24,7 @@ def summarise_run(snapshot: Snapshot, grader: AnyGrader, selected: pa.Table, run
     if not _calls_per_trace(grader):
         return graded
     with snapshot.narrowed(Scope(not_in=before.files)):
-        return graded.model_copy(update=_spending(snapshot, run_id))
+        return graded.model_copy(update=spending(snapshot, run_id))
 
 
 def summarise(snapshot: Snapshot, grader: AnyGrader, run_id: str) -> Graded:
@@ -101,12 +101,12 @@ def _calls_per_trace(*graders: AnyGrader) -> int:
 
 
 def stored_so_far(snapshot: Snapshot, run_id: str) -> str:
-    cost = _spending(snapshot, run_id)["cost_usd"]
+    cost = spending(snapshot, run_id)["cost_usd"]
     stored = counted(snapshot.count("verdict_history WHERE run_id = $run_id", run_id=run_id), "verdict")
     return f"This run stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
 
 
-def _spending(snapshot: Snapshot, run_id: str) -> Row:
+def spending(snapshot: Snapshot, run_id: str) -> Row:
     """Of the whole run, members included. The cost is not known if any answered call's price is not."""
     query = """
         SELECT count(*) AS calls, count(answered_by) - count(cost_usd) AS unpriced_calls,

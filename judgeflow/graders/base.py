@@ -34,6 +34,16 @@ class Member:
     grader: "AnyGrader"
 
 
+@dataclass(frozen=True)
+class Cause:
+    """A part that can fail a trace. `when` and `evidence` are SQL over a failing verdict's `details`."""
+
+    name: str
+    when: str
+    member: "AnyGrader | None" = None
+    evidence: str = "NULL"
+
+
 class Evaluator(Protocol):
     """The ways that the engine can give verdicts. Each kind of grader picks one, in `evaluate_with`."""
 
@@ -168,6 +178,15 @@ class Grader(ABC, Generic[Settings]):
     def part_outcomes(self) -> dict[str, str]:
         """For each check or item inside it: SQL over a verdict's `details` for what that part said."""
         return {}
+
+    def causes(self) -> Sequence[Cause]:
+        """The checks or items that its fails can be put down to."""
+        return ()
+
+    @property
+    def can_pass_early(self) -> bool:
+        """Whether a member's pass can spare the members after it."""
+        return False
 
     def sql_finding(self, scan: Scan) -> Finding | None:
         """None unless DuckDB alone can give its verdicts."""

@@ -1,6 +1,7 @@
 """Building graders from the project's files, or from a definition in the store."""
 
 import json
+from contextlib import suppress
 
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
@@ -58,9 +59,20 @@ def load_grader(project: ProjectFolder, address: str, within: tuple[str, ...] = 
     except JudgeflowError:
         pass  # an earlier version does not need today's files
     stored = _stored_version(project, name, version)
+    if stored.version != version:
+        return load_grader(project, f"{name}@{stored.version}")
     grader = build(Sources(project, name, Definition.model_validate_json(stored.definition), live=False))
     grader.keep_version(json.loads(stored.parts))
     return grader
+
+
+def present_graders(project: ProjectFolder) -> dict[str, AnyGrader]:
+    """Each grader and rubric item that can be built. `status` reports the others."""
+    found = {}
+    for name in [*project.grader_names(), *project.rubric_items]:
+        with suppress(JudgeflowError):
+            found[name] = load_grader(project, name)
+    return found
 
 
 def load_member(sources: Sources, name: str) -> AnyGrader:
@@ -96,8 +108,10 @@ def build(sources: Sources) -> AnyGrader:
 
 
 def _stored_version(project: ProjectFolder, name: str, version: str) -> GraderRow:
+    """`version` is the start of a hash, or v1 for the first that was stored."""
     stored = project.stored_versions(name)
-    matches = [row for row in stored if row.version.startswith(version)]
+    numbered = {f"v{number}": [row] for number, row in enumerate(stored, start=1)}
+    matches = numbered.get(version.lower()) or [row for row in stored if row.version.startswith(version)]
     if len(matches) != 1:
         known = ", ".join(row.version for row in stored) or "none"
         problem = "matches several versions" if matches else "is not a stored version"

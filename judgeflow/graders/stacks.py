@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from judgeflow.graders.base import Evaluator, Grader, Member, Settings
+from judgeflow.graders.base import Cause, Evaluator, Grader, Member, Settings
 from judgeflow.graders.load import load_member
 from judgeflow.graders.pass_rule import Said, credit, decide
 from judgeflow.project.sources import Sources
@@ -15,12 +15,13 @@ from judgeflow.sql import literal
 
 @dataclass(frozen=True)
 class Ruling:
-    """`blamed` is the member whose evidence or error explains it."""
+    """`blamed` is the member whose evidence or error explains it. If it `is_final`, no later stage is run."""
 
     state: str
     said: str
     score: float | None = None
     blamed: str | None = None
+    is_final: bool = False
 
 
 class Composite(Grader[Settings]):
@@ -42,7 +43,7 @@ class Composite(Grader[Settings]):
 
     @abstractmethod
     def ruling(self, said: Mapping[str, Said]) -> Ruling:
-        """From the members of the stages so far. A fail is final, whatever later stages would say."""
+        """From the members of the stages so far."""
 
     @property
     def members(self) -> Sequence[Member]:
@@ -66,18 +67,53 @@ class Stack(Composite[StackConfig]):
     def stages(self) -> Sequence[Stage]:
         return self.config.stages
 
+    @property
+    def can_pass_early(self) -> bool:
+        return any(stage.decides == "pass" for stage in self.stages)
+
     def ruling(self, said: Mapping[str, Said]) -> Ruling:
-        by_stage = [(s, {name: said.get(name, Said("skipped")) for name in s.checks}) for s in self.stages]
-        reached = [(s, own, decide(s.rule, own)) for s, own in by_stage if s.checks[0] in said]
-        credits = [credit(s.rule, own) for s, own in by_stage if decide(s.rule, own) != "not_applicable"]
-        score = float(sum(credits) / len(credits)) if credits else None
-        for wanted, word in (("fail", "Failed"), ("error", "No answer")):
-            for stage, own, state in reached:
-                if state == wanted:
-                    names = [name for name, one in own.items() if one.state == wanted]
-                    why = ", ".join(names) or "the weighted score is too low"
-                    return Ruling(state, f"{word} at stage {stage.name}: {why}.", score, next(iter(names), None))
-        return Ruling("pass", "Passed every stage.", score) if credits else Ruling("not_applicable", "")
+        return rule_on(self.stages, said)
+
+    def causes(self) -> list[Cause]:
+        """Those of the last stage that was reached. An earlier one may have let a failed check go."""
+        said, graders = self.part_outcomes(), {one.grader.name: one.grader for one in self.members}
+        is_last = [*(f"({said[stage.checks[0]]}) = 'skipped'" for stage in self.stages[1:]), "true"]
+        return [
+            Cause(name, f"({said[name]}) = 'fail' AND {ends_here}", graders[name])
+            for stage, ends_here in zip(self.stages, is_last, strict=True)
+            for name in stage.checks
+        ]
+
+
+def rule_on(stages: Sequence[Stage], said: Mapping[str, Said]) -> Ruling:
+    """A stage with an error makes the stack one only if it could have decided otherwise than a later stage did."""
+    by_stage = [(stage, {name: said.get(name, Said("skipped")) for name in stage.checks}) for stage in stages]
+    reached = [(stage, own, decide(stage.rule, own)) for stage, own in by_stage if stage.checks[0] in said]
+    deciding = next((place for place, (stage, _, state) in enumerate(reached) if state == stage.decides), None)
+    is_final = deciding is not None
+    if deciding is not None:
+        reached = reached[: deciding + 1]
+    outcome = reached[-1][2] if is_final else "pass"
+    # A stage that could only have passed a trace, and did not, holds nothing against it.
+    if is_final and outcome == "pass":
+        scored = [*((stage, own) for stage, own, _ in reached[:-1] if stage.decides == "fail"), reached[-1][:2]]
+    else:
+        scored = [(stage, own) for stage, own in by_stage if stage.decides == "fail"]
+    credits = [credit(stage.rule, own) for stage, own in scored if decide(stage.rule, own) != "not_applicable"]
+    score = float(sum(credits) / len(credits)) if credits else None
+
+    def at(stage: Stage, own: Mapping[str, Said], state: str) -> Ruling:
+        names = [name for name, one in own.items() if one.state == state]
+        word = {"pass": "Passed", "fail": "Failed", "error": "No answer"}[state]
+        why = ", ".join(names) or f"the weighted score is {'high enough' if state == 'pass' else 'too low'}"
+        return Ruling(state, f"{word} at stage {stage.name}: {why}.", score, next(iter(names), None), is_final)
+
+    for stage, own, state in reached:
+        if state == "error" and (stage.decides != outcome or not credits):
+            return at(stage, own, state)
+    if is_final:
+        return at(*reached[-1])
+    return Ruling("pass", "Passed every stage.", score) if credits else Ruling("not_applicable", "")
 
 
 class Panel(Composite[PanelConfig]):

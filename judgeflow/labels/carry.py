@@ -1,5 +1,8 @@
-"""Carrying labels over an edit that changed a rule's wording and not its meaning."""
+"""Carrying labels over an edit that changed a rule's wording or its categories, and not its meaning."""
 
+import json
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from uuid import uuid4
 
@@ -23,37 +26,76 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
     to_rule = rule_hash(criterion)
     with workspace.editing(LabelRow) as snapshot:
         votes = read_votes(snapshot, name)
-        earlier = [vote.rule_hash for vote in votes if vote.rule_hash != to_rule]
-        if from_rule is not None and from_rule not in earlier:
-            raise JudgeflowError(
-                f'No labels were given under an earlier rule "{from_rule}". {suggest("", set(earlier))}'
-            )
-        if from_rule is None and earlier and workspace.store.location.is_shared:
+        if from_rule is None and workspace.store.location.is_shared:
             _check_one_choice(snapshot, name, votes, to_rule)
-        from_rule = from_rule or (earlier[-1] if earlier else None)
-        answered = {(v.trace_id, v.annotator): v.labelled_at for v in votes if v.rule_hash == to_rule}
-
-        def is_unanswered(vote: LabelRow) -> bool:
-            since = answered.get((vote.trace_id, vote.annotator))
-            return since is None or since < vote.labelled_at
-
-        stored_at = now()
-        carried = [
-            replace(
-                vote,
-                label_id=uuid4().hex,
-                carried_from=vote.label_id,
-                stored_at=stored_at,
-                rule_hash=to_rule,
-                category=_category(vote, criterion),
-            )
-            for vote in votes
-            if vote.rule_hash == from_rule and is_unanswered(vote)
-        ]
+        from_rule = earlier_rule(votes, to_rule, from_rule)
+        waiting, declared = unanswered(votes, from_rule, to_rule), declared_under(snapshot, name)
+        carried = copies(waiting, criterion, [fitted(one, criterion, declared[one.rule_hash]) for one in waiting])
         if carried:
-            keep_rule(workspace, name)
+            keep_rule(workspace, name, criterion)
             snapshot.add(carried)
-    return LabelsCarried(criterion=name, carried=len(carried), from_rule=from_rule, to_rule=to_rule)
+    dropped = {old.category for old, new in zip(waiting, carried, strict=True) if old.category and not new.category}
+    return LabelsCarried(
+        criterion=name, carried=len(carried), from_rule=from_rule, to_rule=to_rule, unlisted=sorted(dropped)
+    )
+
+
+def earlier_rule(votes: Sequence[LabelRow], to_rule: str, named: str | None) -> str | None:
+    earlier = [vote.rule_hash for vote in votes if vote.rule_hash != to_rule]
+    if named is not None and named not in earlier:
+        raise JudgeflowError(f'No labels were given under an earlier rule "{named}". {suggest("", set(earlier))}')
+    return named or (earlier[-1] if earlier else None)
+
+
+def unanswered(votes: Sequence[LabelRow], from_rule: str | None, to_rule: str) -> list[LabelRow]:
+    """The votes under one rule whose authors have said nothing later under the other."""
+    answered = {(vote.trace_id, vote.annotator): vote.labelled_at for vote in votes if vote.rule_hash == to_rule}
+
+    def is_unanswered(vote: LabelRow) -> bool:
+        since = answered.get((vote.trace_id, vote.annotator))
+        return since is None or since < vote.labelled_at
+
+    return [vote for vote in votes if vote.rule_hash == from_rule and is_unanswered(vote)]
+
+
+def declared_under(snapshot: Snapshot, name: str) -> dict[str, list[str]]:
+    """The categories of each rule that labels were given under."""
+    rules = snapshot.read(RuleRow, criterion=name)
+    return defaultdict(list, {row.rule_hash: list(json.loads(row.categories)) for row in rules})
+
+
+def copies(votes: Sequence[LabelRow], criterion: Criterion, categories: Sequence[str | None]) -> list[LabelRow]:
+    """Each keeps its author, its time and how its trace was chosen."""
+    stored_at, to_rule = now(), rule_hash(criterion)
+    return [
+        replace(
+            vote,
+            label_id=uuid4().hex,
+            carried_from=vote.label_id,
+            stored_at=stored_at,
+            rule_hash=to_rule,
+            category=category,
+        )
+        for vote, category in zip(votes, categories, strict=True)
+    ]
+
+
+def fitted(vote: LabelRow, criterion: Criterion, declared_then: Sequence[str]) -> str | None:
+    """Its category under another rule. One that people typed freely, and the rule does not list, is left off."""
+    given = vote.category
+    if given is None or not criterion.categories:
+        return given
+    category = criterion.category_named(given)
+    if category is None and given not in declared_then:
+        return None
+    if category is None or criterion.categories[category] != vote.outcome:
+        raise JudgeflowError(
+            f'Trace {vote.trace_id} is labelled {vote.outcome} with category "{given}", which the present '
+            "rule does not allow, so the edit is more than wording. Nothing was carried. If the category has "
+            f'another name now, run `judgeflow labels recode --rename "{given}=NEW"`; with no NEW, only the outcome '
+            "is kept."
+        )
+    return category
 
 
 def _check_one_choice(snapshot: Snapshot, name: str, votes: list[LabelRow], to_rule: str) -> None:
@@ -66,17 +108,3 @@ def _check_one_choice(snapshot: Snapshot, name: str, votes: list[LabelRow], to_r
             f"This shared store has labels under several rules for {name}, and some may be another branch's. Name the "
             f"one that means the same as yours with --from RULE_HASH:{listed}"
         )
-
-
-def _category(vote: LabelRow, criterion: Criterion) -> str | None:
-    given = vote.category
-    if given is None or not criterion.categories:
-        return given
-    category = criterion.category_named(given)
-    if category is None or criterion.categories[category] != vote.outcome:
-        raise JudgeflowError(
-            f'Trace {vote.trace_id} is labelled {vote.outcome} with category "{given}", which the present '
-            "rule does not allow, so the edit is more than wording. Nothing was carried. "
-            "Restore that category, or export the labels, correct them and import them."
-        )
-    return category

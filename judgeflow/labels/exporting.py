@@ -59,7 +59,8 @@ def _standing(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
     snapshot.register("votes", as_arrow(LabelRow, read_votes(snapshot, criterion)))
     query = """
         SELECT trace_id, outcome, category, note, annotator, adjudicated, split, sampling, labelled_at AS "time",
-            rule_hash = $rule AS rule_is_current, dealt, looks, $criterion || '@' || $rule AS exported_for
+            rule_hash = $rule AS rule_is_current, dealt, looks, $criterion || '@' || $rule AS exported_for,
+            first_wrong_step
         FROM votes LEFT JOIN splits USING (trace_id) LEFT JOIN travelling USING (trace_id)
         QUALIFY row_number() OVER (PARTITION BY trace_id, annotator ORDER BY rule_is_current DESC, stored_at DESC) = 1
         ORDER BY trace_id, annotator
@@ -82,6 +83,7 @@ def _blank_sheet(snapshot: Snapshot, sample: SampleRow) -> pa.Table:
             "outcome": "",
             "category": "",
             "note": "",
+            "first_wrong_step": "",
             "criterion": sample.criterion,
         }
         for trace in filter(None, map(traces.get, order))

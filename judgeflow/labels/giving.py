@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.choices import REVIEW
 from judgeflow.labels.importing import keep_rule
+from judgeflow.labels.spellings import Spellings
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.rows import LabelRow, RuleRow
 from judgeflow.sql import Row
+from judgeflow.store.labels import read_votes
 from judgeflow.store.store import retried
 
 
@@ -34,7 +36,10 @@ def give_label(workspace: Workspace, name: str, annotator: str, given: Given, co
     # It takes no turn: a person must not wait for an erasure that is itself waiting for a long run.
     with workspace.editing(LabelRow) as snapshot:
         if not snapshot.read(RuleRow, criterion=name, rule_hash=given.rule):
-            keep_rule(workspace, name)
+            keep_rule(workspace, name, criterion)
+        if answer["category"] and not criterion.categories:
+            in_use = (vote.category for vote in read_votes(snapshot, name))
+            answer["category"] = Spellings(criterion, in_use).of(answer["category"])
         row = LabelRow(**columns, **answer, criterion=name, rule_hash=given.rule, annotator=annotator, source=REVIEW)
         snapshot.add([row])
     return row

@@ -13,9 +13,12 @@ from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_category, parse_outcome
 from judgeflow.labels.anonymous import NO_NAME, EarlierVotes, still_anonymous
 from judgeflow.labels.evidence import HAND_PICKED
+from judgeflow.labels.exploring import keep_out_of_test, too_late_for
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote
 from judgeflow.labels.skips import skips_of
+from judgeflow.labels.spellings import Spellings
+from judgeflow.labels.steps import check_steps, parse_step
 from judgeflow.labels.travelling import TRAVELLING_FIELDS, arriving_with
 from judgeflow.progress import warn
 from judgeflow.project.folder import rule_hash
@@ -31,9 +34,10 @@ from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 
-LABEL_FIELDS = ("trace_id", "outcome", "category", "note", "annotator", "adjudicated", "criterion", *TRAVELLING_FIELDS)
+_DETAILS = ("category", "note", "first_wrong_step")
+_ANSWER = ("outcome", *_DETAILS)
 
-_ANSWER = ("outcome", "category", "note")
+LABEL_FIELDS = ("trace_id", *_ANSWER, "annotator", "adjudicated", "criterion", *TRAVELLING_FIELDS)
 
 
 def check_labels(
@@ -59,6 +63,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
         chosen, as_said = how_chosen(snapshot, name), Chosen(options.sampling or HAND_PICKED)
         declares = bool(options.sampling) and (is_known or _repeats_answers(entries, standing))
+        spellings = Spellings(workspace.criterion(name), (vote.category for vote in votes))
         stored_at, tally, new_rows = now(), Counter[str](), []
         for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
             old = standing.get((entry.trace_id, entry.value.annotator))
@@ -77,6 +82,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
                 labelled_at=stored_at,
                 stored_at=stored_at,
             )
+            given = replace(given, category=spellings.of(given.category, before=old.category if old else None))
             change, row = _change(old, redactor.row(given), sheet.mapped, again=options.again, seen_before=seen_before)
             tally[change] += 1
             if change in ("added", "corrected"):
@@ -87,8 +93,11 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         snapshot.add(list(arriving.splits.values()))
         workspace.store.add(arriving.looks)
         notes: list[Reason] = []
+        if options.explore:
+            read = ({entry.trace_id for entry in entries} | sheet.blank_traces) - sheet.forgotten
+            notes += too_late_for(keep_out_of_test(workspace, read))
         if options.sampling and (answered := {entry.trace_id for entry in entries} - sheet.forgotten):
-            skips, notes = skips_of(
+            skips, about_skips = skips_of(
                 snapshot,
                 name,
                 options.sampling,
@@ -97,9 +106,10 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
                 at=stored_at,
                 declares=declares,
             )
+            notes += about_skips
             workspace.store.add(skips)  # first, so that a kill cannot leave the labels without them
         if new_rows:
-            keep_rule(workspace, name)
+            keep_rule(workspace, name, workspace.criterion(name))
             snapshot.add(new_rows)
             _warn_if_copied(new_rows, [vote for vote in votes if vote.rule_hash != rule], standing.keys())
         elif tally and not is_known:
@@ -117,9 +127,8 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
     )
 
 
-def keep_rule(workspace: Workspace, name: str) -> None:
+def keep_rule(workspace: Workspace, name: str, criterion: Criterion) -> None:
     """Store the text of the rule that labels are being given under."""
-    criterion = workspace.criterion(name)
     categories = json.dumps(criterion.categories)
     workspace.store.add(
         [RuleRow(criterion=name, rule_hash=rule_hash(criterion), rule=criterion.rule, categories=categories)]
@@ -140,6 +149,7 @@ def _read(
     entries = sheet.entries(
         lambda cells: _vote(cells, criterion, options.by, options.adjudicate), lambda vote: vote.annotator
     )
+    check_steps(snapshot, sheet, entries)
     sheet.problems.raise_any()
     if sheet.has_guessed_annotator:
         entries = still_anonymous(entries, EarlierVotes(snapshot, options.criterion), Path(answers.name).name)
@@ -166,7 +176,8 @@ def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) 
             raise BadRow(f'it has category "{category}" and no outcome')
         return None
     adjudicated = adjudicate or (cells["adjudicated"] or "").lower() in ("true", "yes", "1")
-    return Vote(decided, category, cells["note"], cells["annotator"] or by or NO_NAME, adjudicated)
+    step = parse_step(cells["first_wrong_step"], decided)
+    return Vote(decided, category, cells["note"], cells["annotator"] or by or NO_NAME, adjudicated, step)
 
 
 def _change(
@@ -177,7 +188,7 @@ def _change(
         return "added", given
     if old.outcome == given.outcome:
         # A sheet without these columns says nothing about them.
-        given = replace(given, **{name: getattr(old, name) for name in ("category", "note") if name not in columns})
+        given = replace(given, **{name: getattr(old, name) for name in _DETAILS if name not in columns})
     # Whoever settled a trace still has the last word when they amend their label.
     given = replace(given, adjudicated=given.adjudicated or old.adjudicated)
     if again:

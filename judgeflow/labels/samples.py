@@ -10,9 +10,11 @@ from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.choices import in_order
 from judgeflow.labels.evidence import BY_VERDICT, RANDOM
+from judgeflow.labels.exploring import OPEN_TO_VIEW, keep_out_of_test, too_late_for
 from judgeflow.labels.undrawn import UNDRAWN
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import words
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.options import SampleOptions
 from judgeflow.schemas.results import Sampled
@@ -45,6 +47,7 @@ def draw_sample(workspace: Workspace, options: SampleOptions) -> Sampled:
             f"""
             CREATE TEMP TABLE free AS SELECT trace_id, {stratum} AS stratum FROM selected {verdicts}
             WHERE {stratum} IS DISTINCT FROM 'not_applicable' AND {UNDRAWN}
+                AND {OPEN_TO_VIEW if options.explore else "true"}
             """,
             {"criterion": criterion},
         )
@@ -88,7 +91,11 @@ def draw_sample(workspace: Workspace, options: SampleOptions) -> Sampled:
             only_value=value if column else None,
         )
         snapshot.add([row])
-    return as_sampled(row, [one.trace_id for one in in_order(row)])
+    sampled = as_sampled(row, [one.trace_id for one in in_order(row)])
+    if options.explore:
+        for note in too_late_for(keep_out_of_test(workspace, sampled.trace_ids)):
+            warn(words(note))
+    return sampled.model_copy(update={"explore": options.explore})
 
 
 def seed_of(options: SampleOptions) -> int:

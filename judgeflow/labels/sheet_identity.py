@@ -17,6 +17,7 @@ class Vote:
     note: str | None
     annotator: str
     adjudicated: bool
+    first_wrong_step: int | None = None
 
 
 class SheetIdentity:
@@ -50,4 +51,9 @@ class SheetIdentity:
 
 
 def _hash(answers: Iterable[tuple[str, Vote]]) -> str:
-    return digest(sorted(str((trace_id, astuple(vote))) for trace_id, vote in answers))
+    return digest(sorted(str((trace_id, _hashed(vote))) for trace_id, vote in answers))
+
+
+def _hashed(vote: Vote) -> tuple[object, ...]:
+    """A sheet that names no step keeps the hash that it had before labels could."""
+    return astuple(vote) if vote.first_wrong_step else astuple(vote)[:-1]

@@ -1,7 +1,7 @@
 """Giving each newly labelled trace a split, for good."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 
@@ -19,8 +19,11 @@ from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES, among
 
 SPLITS = {"train": ("train",), "dev": ("dev",), "test": ("test",), "all": ("train", "dev", "test")}
 ANY_SPLIT = (*SPLITS["all"], "")  # with labels that have not been dealt yet
+OPEN_SPLITS = ("train", "dev")
 _MOST_SEEN_FIRST = ("train", "dev", "test")
 
+# An explored trace has a split and may have no label.
+_DEALT_OR_LABELLED = "SELECT trace_id FROM label_history UNION SELECT trace_id FROM splits"
 _TRACES = f"""
     SELECT trace_id, "group", {RUN_HASH} AS run
     FROM {WHOLE_TRACES} WHERE trace_id IN (FROM to_link) ORDER BY trace_id
@@ -38,7 +41,7 @@ def assign_splits(workspace: Workspace) -> Splits:
         if any(label["trace_id"] not in stored for label in labels):
             samples = snapshot.read(SampleRow, for_certificate=True)
             for_certificate = {one.trace_id for sample in samples for one in sample.traces}
-            groups = linked_groups(snapshot, snapshot.arrow("SELECT DISTINCT trace_id FROM label_history"))
+            groups = linked_groups(snapshot, snapshot.arrow(_DEALT_OR_LABELLED))
             extend_splits(splits, labels, groups, settings, for_certificate)
         assigned_at = now()
         new = [
@@ -78,9 +81,8 @@ def extend_splits(
             splits.setdefault(trace_id, split)
 
     for group, members in groups.items():
-        # A trace that links two splits joins the one that people have seen more of.
-        if held := {splits[trace_id] for trace_id in members if trace_id in splits}:
-            place(group, min(held, key=_MOST_SEEN_FIRST.index))
+        if held := split_of_group(members, splits):
+            place(group, held)
         elif for_certificate.intersection(members):
             place(group, "test")
     group_of = {trace_id: group for group, members in groups.items() for trace_id in members}
@@ -96,6 +98,11 @@ def extend_splits(
                 waiting[group_of[label["trace_id"]]][label["outcome"]] += 1
         for group, split in assign_groups(waiting, placed, settings.shares, settings.salt).items():
             place(group, split)
+
+
+def split_of_group(members: Iterable[str], splits: Mapping[str, str]) -> str | None:
+    """A trace that links two splits joins the one that people have seen more of."""
+    return min((splits[name] for name in members if name in splits), key=_MOST_SEEN_FIRST.index, default=None)
 
 
 def linked_groups(snapshot: Snapshot, trace_ids: pa.Table) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from judgeflow.clock import now
+from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet
@@ -17,7 +18,7 @@ from judgeflow.labels.sheet_identity import Vote
 from judgeflow.labels.splits import SPLITS, linked_groups
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.names import DEFAULT_CRITERION
-from judgeflow.schemas.rows import LookRow, SplitRow
+from judgeflow.schemas.rows import LookRow, SplitRow, TuningRow
 from judgeflow.sql import ids_table
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.snapshot import Snapshot
@@ -35,12 +36,16 @@ _TWO_DEALS = (
 
 
 def travelling_cells(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
-    """Every look at a test label. Of the other labels, the first calibration that showed each."""
+    """Every look at a test label. Of the other labels, the first calibration or search that showed each."""
     splits, looks = snapshot.read(SplitRow), defaultdict[str, list[str]](list)
     in_test = {row.trace_id for row in splits if row.split == "test"}
     query = "SELECT trace_id, outcome FROM labels WHERE criterion = $name AND rule_is_current"
     labels = {row["trace_id"]: row["outcome"] for row in snapshot.rows(query, name=criterion)}
-    for look in looked_at(snapshot, criterion, rule, labels, only_test=False):
+    shown = [
+        *looked_at(snapshot, criterion, rule, labels, only_test=False),
+        *_tunings(snapshot, criterion, rule, labels),
+    ]
+    for look in sorted(shown, key=lambda look: look.created_at):
         if look.trace_id in in_test or not looks[look.trace_id]:
             parts = (look.calibration_id, look.version, look.split, look.gate, look.label_outcome)
             looks[look.trace_id].append(":".join([_spelt(look.created_at), *parts]))
@@ -53,6 +58,25 @@ def travelling_cells(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
         for row in splits
     ]
     return pa.Table.from_pylist(cells, pa.schema(dict.fromkeys(("trace_id", "dealt", "looks"), pa.string())))
+
+
+def _tunings(snapshot: Snapshot, criterion: str, rule: str, labels: Mapping[str, str]) -> list[LookRow]:
+    """To another store, a search is a calibration on dev that decided nothing."""
+    return [
+        LookRow(
+            calibration_id=digest([criterion, str(row.tuned_at)]),
+            trace_id=row.trace_id,
+            version=row.part,
+            criterion=criterion,
+            rule_hash=rule,
+            split="dev",
+            gate="insufficient",
+            label_outcome=labels[row.trace_id],
+            created_at=row.tuned_at,
+        )
+        for row in snapshot.read(TuningRow, criterion=criterion)
+        if row.trace_id in labels
+    ]
 
 
 @dataclass

@@ -76,7 +76,7 @@ _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.constru
 
 
 @lru_cache(maxsize=256)
-def _parsed(text: str) -> Any:
+def parse_yaml(text: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     return yaml.load(text)
@@ -85,7 +85,7 @@ def _parsed(text: str) -> Any:
 def read_yaml(path: Path) -> dict[str, Any]:
     """YAML 1.2, in which `no` is text and `1e-9` a number. A repeated key is an error."""
     try:
-        content = deepcopy(_parsed(read_text(path)))
+        content = deepcopy(parse_yaml(read_text(path)))
     except MarkedYAMLError as error:
         raise JudgeflowError(
             f"{path}, line {error.problem_mark.line + 1}: this is not valid YAML: {error.problem}. "

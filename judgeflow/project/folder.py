@@ -58,9 +58,12 @@ class ProjectFolder:
         if name not in self._criteria and name not in self._files("criteria") and name in self.rubric_items:
             return self.rubric_items[name]
         if name not in self._criteria:
-            path = self._file("criteria", name, "criterion")
+            path = self.criterion_file(name)
             self._criteria[name] = validate(Criterion, read_yaml(path), path)
         return self._criteria[name]
+
+    def criterion_file(self, name: str) -> Path:
+        return self._file("criteria", name, "criterion")
 
     def criterion_names(self) -> list[str]:
         return list({**self._files("criteria"), **self.rubric_items})
@@ -82,6 +85,10 @@ class ProjectFolder:
 
     def grader_names(self) -> list[str]:
         return list(self._files("graders"))
+
+    def name_of(self, path: Path) -> str:
+        """As seen from the project's folder."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
 
     def settings_files(self) -> list[Path]:
         return [*self._files("criteria").values(), *self._files("graders").values()]
@@ -110,6 +117,10 @@ class ProjectFolder:
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
         """Every content that these traces have had."""
         return []
+
+    def tasks_of(self, trace_ids: Collection[str]) -> dict[str, str]:
+        """The task that each tries: its group, else its input."""
+        return {}
 
     def forgotten_among(self, trace_ids: Collection[str]) -> list[str]:
         return []

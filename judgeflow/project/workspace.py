@@ -23,7 +23,7 @@ from judgeflow.store.folder import StoreFolder
 from judgeflow.store.location import STORE_FOLDER, Location, published_name
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import Store, open_folder
-from judgeflow.store.traces import read_revisions
+from judgeflow.store.traces import among, read_revisions
 
 
 class Workspace(ProjectFolder):
@@ -92,8 +92,7 @@ class Workspace(ProjectFolder):
             return snapshot.read(GraderRow, grader=grader)
 
     def possible_examples(self, criterion: str) -> list[tuple[Example, str | None]]:
-        # Earliest batch first, so that later labels change no judge's examples, and so no version.
-        # Within a batch, fails and passes alternate.
+        # Earliest batch first, and within it fails and passes in turn. Versions of the first release rest on this.
         with self.snapshot() as snapshot:
             query = f"""
                 SELECT l.trace_id, l.content_hash, l.outcome, l.category, l.note, l.split
@@ -107,6 +106,16 @@ class Workspace(ProjectFolder):
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
         with self.store.snapshot() as snapshot:
             return read_revisions(snapshot, trace_ids)
+
+    def tasks_of(self, trace_ids: Collection[str]) -> dict[str, str]:
+        query = """
+            SELECT trace_id, coalesce("group", md5(input), trace_id) AS task
+            FROM traces SEMI JOIN asked USING (trace_id)
+        """
+        with self.store.snapshot() as snapshot:
+            snapshot.register("asked", ids_table(trace_ids))
+            with among(snapshot, "asked"):
+                return {row["trace_id"]: row["task"] for row in snapshot.rows(query)}
 
     def forgotten_among(self, trace_ids: Collection[str]) -> list[str]:
         with self.store.snapshot() as snapshot:

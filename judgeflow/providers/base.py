@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
 
-from judgeflow.errors import NoKey
+from judgeflow.errors import NoKey, suggest
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Sources
 from judgeflow.providers.prices import Tokens, built_in_prices, cost_usd
@@ -77,6 +77,14 @@ class Batches(Protocol):
     def has_ended(self, batch_id: str) -> bool: ...
 
     def results(self, batch_id: str) -> Iterator[tuple[str, Reply | Failure]]: ...
+
+
+def provider_for(config: JudgeConfig, sources: Sources) -> "Provider":
+    kind = PROVIDERS.get(config.provider)
+    if kind is None:
+        raise sources.error(f'there is no provider "{config.provider}". {suggest(config.provider, PROVIDERS.names())}')
+    provider: Provider = kind(config, sources)
+    return provider
 
 
 class Provider(ABC):

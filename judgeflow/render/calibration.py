@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from judgeflow.errors import shorten
+from judgeflow.errors import counted, shorten
 from judgeflow.render import agreement
 from judgeflow.render.terminal import Block, Unfolded, bold, next_step, plain, table, tally
 from judgeflow.schemas.results import Annotators, Calibration, CheckedJudges, GraderStatus, Revalidation
@@ -35,7 +35,7 @@ def findings(result: Calibration, listed: int = _DISAGREEMENTS_LISTED) -> list[B
     for header, rows in agreement.tables(result):
         blocks += ["", table(header, rows, numeric=(1,) if header == agreement.RATES_HEADER else (1, 2))]
     blocks += [*_slices(result), *(["", *people(result.annotators)] if result.annotators else [])]
-    blocks += _disagreements(result, listed)
+    blocks += [*_since_version(result), *_steps_cited(result), *_disagreements(result, listed)]
     blocks += [
         "",
         *([agreement.evidence(result)] if result.n else []),
@@ -131,6 +131,28 @@ def _flips(result: Revalidation) -> list[Block]:
     return ["", bold(f"{title}, of which {mended:,} are now right." if result.flips else f"{title}."), *listed]
 
 
+def _since_version(result: Calibration) -> list[Block]:
+    if (since := result.since_version) is None:
+        return []
+    counts = f"{len(since.fixed):,} fixed and {len(since.broken):,} broken"
+    listed = {"Fixed": since.fixed, "Broken": since.broken}
+    return [
+        "",
+        bold(f"Since version {since.version}: {counts}, of {counted(since.labels, 'label')} that both graded."),
+        *(f"  {title}: {shorten(', '.join(ids), 200)}" for title, ids in listed.items() if ids),
+    ]
+
+
+def _steps_cited(result: Calibration) -> list[Block]:
+    if (steps := result.first_wrong_step) is None:
+        return []
+    return [
+        "",
+        f"Of {counted(steps.labels, 'label')} with a first wrong step, {result.grader} failed {steps.failed:,} "
+        f"and cited that step in {steps.cited:,}: {agreement.spread(steps.rate, digits=2)}.",
+    ]
+
+
 def _disagreements(result: Calibration, listed: int) -> list[Block]:
     total = len(result.disagreements)
     if not total or not listed:
@@ -160,4 +182,7 @@ def _advice(result: Calibration) -> str:
         return ""
     if result.split == "test":
         return "Improve it against the dev split, then certify the new version."
-    return "Read where it went wrong, mend the grader or the label, and calibrate again."
+    return (
+        "Read where it went wrong, mend the grader or the label, and calibrate again. "
+        f"`judgeflow improve {result.grader}` says if the labels are the limit, and can revise a judge's prompt."
+    )

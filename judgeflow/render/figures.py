@@ -1,5 +1,7 @@
 """One rounding for a rate, wherever it is shown."""
 
+MEASURE_NAMES = {"tpr": "TPR", "tnr": "TNR", "kappa": "kappa"}
+
 
 def figure(value: float, threshold: float | None = None) -> str:
     """To three places, or to more if it is below its threshold and would not look it."""

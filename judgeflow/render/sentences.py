@@ -10,9 +10,10 @@ from typing import Any
 
 from judgeflow.errors import counted
 from judgeflow.render.agreement import coverage, how_firm
-from judgeflow.render.figures import figure
+from judgeflow.render.figures import MEASURE_NAMES, figure
+from judgeflow.render.terminal import dollars
 from judgeflow.schemas.decisions import Why
-from judgeflow.schemas.results import Calibration, Condition
+from judgeflow.schemas.results import Calibration, Condition, Saving
 
 _PROBES = {
     "padding": "With padding that adds nothing, it changed its verdict on",
@@ -78,6 +79,32 @@ def _traffic_moved(signals: Sequence[Mapping[str, Any]]) -> str:
 
 def _probe_flipped(probe: str, flips: int, traces: int, noise: int) -> str:
     return f"{_PROBES[probe]} {flips} of {traces}; a plain repeat changed {noise}."
+
+
+def _search_planned(calls: int, cost: float | None) -> str:
+    priced = "Their cost is not known." if cost is None else f"That many would cost about {dollars(cost)}."
+    return f"It would make at most {counted(calls, 'call')}. {priced if calls else ''}".strip()
+
+
+def _still_below(measures: Sequence[str]) -> str:
+    named = " and ".join(MEASURE_NAMES[name] for name in measures)
+    return f"It is still below the gate on {named}. Accept it and run `improve` again before you spend a test look."
+
+
+def _saving_shown(saving: Saving, grader: str) -> str:
+    before, after = saving.cost_before_usd, saving.cost_after_usd
+    money = f" A thousand traces cost {dollars(1000 * (after or 0))}, from {dollars(1000 * before)}." if before else ""
+    return (
+        f"{saving.stack} saves {saving.calls_saved:.0%} of the calls to {grader}.{money} On {saving.labels:,} train "
+        f"and dev labels it is wrong on {saving.wrong_after:,}, against {saving.wrong_before:,}. It loses at most "
+        f"{max(0, saving.most_loss):.3f} of agreement, and the margin is {saving.margin:g}."
+    )
+
+
+def _nothing_cheaper(graders: Sequence[str]) -> str:
+    if not graders:
+        return "There is nothing cheaper to try. Add a code check to the project, or name a model with --model."
+    return f"No stack with {', '.join(graders)} saves enough and stays within the margin, so there is no proposal."
 
 
 SENTENCES: dict[Why, str | Callable[..., str]] = {
@@ -417,5 +444,84 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.STILL_ANONYMOUS: (
         "These traces have labels under the name anonymous. The column {column} matches them best, and keeps "
         "that name so that nobody has two votes."
+    ),
+    Why.EXPLORED_IN_TEST: ("In the test split already, or by their group, so do not write from them: {trace_ids:and}."),
+    Why.NO_WINDOW_BEFORE: (
+        "The window before has no traces, or too few with a verdict from this version, so no change is shown."
+    ),
+    Why.GIVE_SINCE: "With --since, it also shows the change from the window before.",
+    Why.MORE_MODES: "Rarer modes that are not listed: {modes:,}.",
+    Why.SEVERAL_MODES: "A trace that fails several checks or items at once counts under each.",
+    Why.CATEGORIES_UNCHECKED: "No certificate here has held its categories against people's.",
+    Why.WORDS_ALONE: (
+        "Texts were grouped by the words that they share, so one failure in other words can be split. A model does "
+        "better (`--model`), and so does `--method embeddings`, which downloads a small one once."
+    ),
+    Why.TEST_UNREAD: "Not read, since they are test traces or bound for test: {traces:,}.",
+    Why.SOME_READ: "It read {read:,} of {traces:,}; --size reads more.",
+    Why.SEARCH_PLANNED: _search_planned,
+    Why.NO_PROMPT: "{grader} has no prompt here to revise, so there is no proposal.",
+    Why.LABELS_ARE_THE_LIMIT: (
+        "The rule or the labels are the limit. On {people.traces:count trace} of train and dev, two people agree "
+        "with each other on {people.with_each_other:.1%}, and {grader} agrees with them on "
+        "{people.with_grader:.1%}. Make the rule clearer, or settle these labels."
+    ),
+    Why.SEARCH_ANYWAY: "No search was made; --anyway makes one.",
+    Why.NO_MISTAKES: (
+        "It makes no mistake on the {labels:count label} to search on, so there is nothing to learn from."
+    ),
+    Why.NOTHING_BETTER_FOUND: "No revision did better on the labels that were searched, so there is no proposal.",
+    Why.GAIN_SHOWN: (
+        "The proposal raises the gate's weakest measure by {gain.value:.2f} ({gain.low:.2f} to {gain.high:.2f}), "
+        "on {labels:count label} that the search never saw."
+    ),
+    Why.GAIN_COULD_BE_NOISE: (
+        "The best revision changes the gate's weakest measure by {gain.value:+.2f} ({gain.low:+.2f} to "
+        "{gain.high:+.2f}) on {labels:count label} held out. That could be noise, so there is no proposal."
+    ),
+    Why.GAIN_BY_CHANCE: (
+        "On {labels:count label} held out, the best revision cannot be told from guessing. Its gain could be "
+        "noise, so there is no proposal."
+    ),
+    Why.HELD_OUT_AGAIN: (
+        "This is try {tries} for this version on the held-out labels, so the interval is wider than 95%."
+    ),
+    Why.STILL_BELOW: _still_below,
+    Why.FEW_HELD_OUT: (
+        "Held out with the outcome {outcome}: only {labels:count label}. It takes more labels to show any but a "
+        "large gain."
+    ),
+    Why.REVISION_UNREADABLE: "A reply of {model} was of no use. {problem}",
+    Why.REVISION_UNCHANGED: "A revision was rejected: it changed nothing.",
+    Why.REVISION_PLACEHOLDERS: "A revision was rejected: it added, lost or broke a placeholder.",
+    Why.REVISION_QUOTES: "A revision was rejected: it quotes the dev trace {trace_id}.",
+    Why.SET_AN_ASSISTANT: (
+        "No revision could be tried. Name another model with --writer, or as `assistant` in judgeflow.yaml."
+    ),
+    Why.SAVING_SHOWN: _saving_shown,
+    Why.NOTHING_CHEAPER: _nothing_cheaper,
+    Why.LOSS_UNSURE: (
+        "A stack of {graders:and} would cost less, but on {labels:count label} it could lose {most:.3f} of "
+        "agreement, and the margin is {margin:g}. There is no proposal. Label more, or raise --margin."
+    ),
+    Why.WOULD_MISS_THE_GATE: (
+        "A stack of {graders:and} would cost less, but would miss a threshold of the gate that the judge meets. "
+        "There is no proposal."
+    ),
+    Why.JUDGE_UNGRADED: (
+        "Not used, since they have no verdict from it: {labels:count label}. `judgeflow calibrate {grader}` grades "
+        "dev, and with --split train the rest."
+    ),
+    Why.LACKS_VERDICTS: (
+        "{grader} was not tried, since it lacks verdicts on these labels. `--model {grader}` pays for them."
+    ),
+    Why.PRICE_UNKNOWN: (
+        "{grader} was not tried, since it is not known to cost less. `--model {grader}` says that it does."
+    ),
+    Why.CHECK_CANNOT_RUN: "{grader} was not tried, since it cannot run: {error}",
+    Why.OTHERS_CHANGED: "Other graders read these files, and so have another version now: {graders:and}.",
+    Why.RULE_RESTORED: (
+        "The rule is part of that version, and is back too. Labels that were given under the newer one are set "
+        "aside until `judgeflow labels carry`."
     ),
 }

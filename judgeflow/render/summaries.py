@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judgeflow.errors import counted, shorten
+from judgeflow.render.failures import unlisted
 from judgeflow.render.terminal import Block, bold, next_step, table, tally
 from judgeflow.render.wording import command
 from judgeflow.schemas.decisions import Action, NextStep
@@ -161,7 +162,7 @@ def labels_carried(result: LabelsCarried) -> list[Block]:
             *next_step("judgeflow status"),
         ]
     sentence = f"Carried {counted(result.carried, 'label')} from rule {result.from_rule} to rule {result.to_rule}."
-    return [bold(sentence), *next_step("judgeflow status")]
+    return [bold(sentence), *unlisted(result.unlisted), *next_step("judgeflow status")]
 
 
 def verdicts_imported(result: VerdictsImported) -> list[Block]:

@@ -28,6 +28,7 @@ def shown(result: ShownTrace) -> list[Block]:
                 like=label.outcome,
             ),
         ]
+        blocks += [f"  First wrong step: [{label.first_wrong_step}]"] if label.first_wrong_step else []
         blocks += [f"  {label.note}"] if label.note else []
     for verdict in result.verdicts:
         said = (verdict.outcome or verdict.status) + (f" ({verdict.category})" if verdict.category else "")

@@ -20,6 +20,8 @@ def sampled(result: Sampled) -> list[Block]:
         notes.append(f"{counted(result.identical, 'pair is', 'pairs are')} identical, and so in no need of labels.")
     if result.for_certificate:
         notes.append("Its labels go to the test split, unless a trace's group is in another already.")
+    if result.explore:
+        notes.append("These traces are kept out of the test split, so read them as closely as you like.")
     option = "" if result.criterion == DEFAULT_CRITERION else f", with --criterion {result.criterion},"
     return [
         bold(f"Drew sample {result.sample}: {drawn} (seed {result.seed})."),

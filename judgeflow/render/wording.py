@@ -40,6 +40,9 @@ def command(step: NextStep) -> str:
         Action.REVALIDATE: f"revalidate {step.grader}",
         Action.SHOW: f"show {shlex.quote(step.subject)} --grader {step.grader}",
         Action.DRIFT: f"drift {step.grader} --dataset {shlex.quote(step.subject)}",
+        Action.THEMES: f"themes {step.grader}",
+        Action.IMPROVE: f"improve {step.grader} --dry-run",
+        Action.ACCEPT: f"accept {step.subject}",
         Action.LIST_ERRORS: f'sql "{errors}"',
     }
     return f"judgeflow {arguments[step.action]}"

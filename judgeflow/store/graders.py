@@ -16,6 +16,10 @@ class StoredVersion:
     members: list[MemberVersion]
     created_at: datetime
 
+    @property
+    def name(self) -> str:
+        return self.grader
+
 
 def read_versions(snapshot: Snapshot) -> list[StoredVersion]:
     """Oldest first."""

@@ -24,7 +24,7 @@ _HOURS_THE_LOG_REMEMBERS = 24 * 365 * 100
 
 
 def migrate(folder: StoreFolder) -> None:
-    # Shared stores began with format 5.
+    # A shared store has no Delta logs to change, and its next write gives it the new number.
     if not isinstance(folder, OwnFolder) or folder.format() in (None, FORMAT_VERSION):
         return
     with folder.locks.migrating(), writing_to(folder.path):
@@ -92,4 +92,5 @@ MIGRATIONS: dict[int, Sequence[Callable[[OwnFolder, StoredTable], None]]] = {
     3: (_add_columns, _write_head),
     4: (_add_columns, _write_head),
     5: (),  # a new table, and the mark of a move, which an older judgeflow would not heed
+    6: (_add_columns, _write_head),
 }

@@ -67,6 +67,13 @@ TABLES = (
     StoredTable("notices", rows.NoticeRow, ("notice_id", "target"), "recorded_at"),
     StoredTable("batches", rows.BatchRow, ("key", "status"), "recorded_at"),
     StoredTable("runs", rows.RunRow, ("run_id", "grader", "status", "started_at"), "recorded_at"),
+    StoredTable("version_notes", rows.VersionNoteRow, ("grader", "version", "recorded_at"), "recorded_at"),
+    StoredTable("tunings", rows.TuningRow, ("trace_id", "criterion", "part"), "tuned_at"),
+    StoredTable("consultations", rows.ConsultationRow, ("request", "asked_at"), "asked_at"),
+    StoredTable("proposals", rows.ProposalRow, ("proposal",), "proposed_at"),
+    StoredTable(
+        "assigned_categories", rows.AssignedCategoryRow, ("trace_id", "criterion", "assigned_at"), "assigned_at"
+    ),
 )
 
 

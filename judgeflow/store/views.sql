@@ -73,6 +73,7 @@ WITH deciding AS (
         arg_min("sample", labelled_at) AS "sample",
         coalesce(bool_or(saw_verdict), false) AS saw_verdict,
         min(labelled_at) AS labelled_at,
+        min(first_wrong_step) AS first_wrong_step,
         max(stored_at) AS stored_at
     FROM deciding GROUP BY ALL
 )
@@ -94,7 +95,7 @@ FROM (SELECT trace_id, generate_subscripts(steps, 1) AS step, unnest(steps) AS s
 CREATE VIEW resolved.worked_out_labels AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotators, l.sampling, l."sample",
     l.rule_hash, coalesce(l.rule_hash = f.rule_hash, false) AS rule_is_current, l.labelled_at, l.saw_verdict,
-    l.content_hash, l.label_ids
+    l.first_wrong_step, l.content_hash, l.label_ids
 FROM resolved.labels l
 LEFT JOIN stored.splits s USING (trace_id)
 LEFT JOIN files.rules f USING (criterion)
@@ -114,7 +115,7 @@ CREATE VIEW splits AS FROM stored.splits;
 CREATE VIEW label_history AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotator,
     l.labelled_at AS "time", l.adjudicated, l.sampling, l."sample", l.rule_hash, l.content_hash, l.source,
-    l.label_id, l.carried_from, coalesce(l.saw_verdict, false) AS saw_verdict
+    l.label_id, l.carried_from, coalesce(l.saw_verdict, false) AS saw_verdict, l.first_wrong_step
 FROM stored.labels l LEFT JOIN stored.splits s USING (trace_id);
 
 CREATE VIEW rules AS
@@ -141,7 +142,7 @@ CREATE VIEW stack_checks AS
 SELECT s.trace_id, s.stack, s.version, s.is_current, m.stage, m.grader AS check_name, m.version AS check_version,
     CASE WHEN s.said IN ('pass', 'fail') THEN 'ok' ELSE s.said END AS status,
     CASE WHEN s.said IN ('pass', 'fail') THEN s.said END AS outcome,
-    v.score, v.evidence, v.error
+    v.score, v.evidence, v.error, v.category
 FROM (
     SELECT *, (details -> 'checks') ->> m.grader AS said
     FROM (
@@ -184,8 +185,16 @@ CREATE VIEW forgotten AS FROM stored.forgotten;
 
 CREATE VIEW findings AS SELECT * REPLACE (result::JSON AS result) FROM stored.findings;
 
+-- The assistant's calls belong to no trace and no grader.
 CREATE VIEW calls AS
-SELECT run_id, trace_id, grader, version, graded_at, unnest(calls, recursive := true) FROM stored.verdicts;
+SELECT run_id, trace_id, grader, version, graded_at, unnest(calls, recursive := true) FROM stored.verdicts
+UNION ALL SELECT run_id, NULL, NULL, NULL, asked_at, unnest(calls, recursive := true) FROM stored.consultations;
+
+CREATE VIEW tuned_labels AS FROM stored.tunings;
+
+CREATE VIEW assigned_categories AS
+FROM stored.assigned_categories ANTI JOIN stored.forgotten USING (trace_id)
+QUALIFY row_number() OVER (PARTITION BY trace_id, criterion ORDER BY assigned_at DESC) = 1 AND category IS NOT NULL;
 
 CREATE VIEW calibrations AS
 SELECT calibration_id, grader, version, criterion, rule_hash, split,
@@ -233,7 +242,11 @@ FROM resolved.verdicts v
 JOIN graders g USING (grader, version)
 JOIN labels l ON (l.trace_id, l.criterion) = (v.trace_id, g.criterion)
 WHERE l.split IN ('train', 'dev') AND l.rule_is_current AND v.status = 'ok'
-    AND (v.outcome <> l.outcome OR v.category <> l.category);
+    AND (
+        v.outcome <> l.outcome
+        OR regexp_replace(lower(v.category), '[\s_-]+', '-', 'g')
+            <> regexp_replace(lower(l.category), '[\s_-]+', '-', 'g')
+    );
 
 -- A run is recorded when it starts and again when it ends; one that was killed stays 'started'.
 CREATE VIEW runs AS

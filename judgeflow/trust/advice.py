@@ -86,9 +86,14 @@ def retryable_errors(snapshot: Snapshot, grader: AnyGrader, items: Sequence[Item
 
 
 def improve(grader: AnyGrader) -> NextStep:
-    """An outside judge is improved outside, so calibrating it again would show nothing new."""
+    """An outside judge is improved outside, so calibrating it again would show nothing new.
+
+    A function that stands in for a model cannot revise its own prompt.
+    """
     if grader.is_imported:
         return NextStep(Action.IMPORT_REVISION, grader.name)
+    if grader.judge and (grader.judge.provider.is_billed or grader.sources.project.config.assistant):
+        return NextStep(Action.IMPROVE, grader.reference)
     return NextStep(Action.CALIBRATE, grader.reference)
 
 

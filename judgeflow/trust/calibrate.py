@@ -20,6 +20,7 @@ from judgeflow.store.store import retried
 from judgeflow.trust.advice import after_calibration
 from judgeflow.trust.assessment import Assessment, Material, assess
 from judgeflow.trust.history import read_history, window_of
+from judgeflow.trust.insight import since_version_before, steps_cited
 from judgeflow.trust.looks import read_looks
 from judgeflow.trust.measure import measure
 from judgeflow.trust.notes import LEAVING_OUT, cautions, labels_to_give, left_out
@@ -48,6 +49,8 @@ def measure_agreement(workspace: Workspace, grader: AnyGrader, measuring: Measur
                 "trust": status.trust,
                 "disagreements": found,
                 "notes": [*result.notes, *([status.warning] if status.warning else [])],
+                "since_version": since_version_before(snapshot, grader, items),
+                "first_wrong_step": steps_cited(snapshot, grader, items),
                 "annotators": people if people.pairs else None,
             }
         )

@@ -1,11 +1,10 @@
 """A label that a prompt shows as an example is part of the prompt, so changing it is an edit."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.load import load_grader
+from judgeflow.graders.load import load_grader, present_graders
 from judgeflow.project.folder import ProjectFolder
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.graders import Example
@@ -22,11 +21,7 @@ def shown_by(grader: AnyGrader) -> Shown:
 
 
 def shown_in(project: ProjectFolder) -> Shown:
-    found: dict[tuple[str, str], Example] = {}
-    for name in project.grader_names():
-        with suppress(JudgeflowError):  # `status` reports a broken file
-            found |= shown_by(load_grader(project, name))
-    return found
+    return {key: shown for grader in present_graders(project).values() for key, shown in shown_by(grader).items()}
 
 
 def changes(before: Shown, after: Shown) -> Iterator[Reason]:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import compress
 from math import ceil
 from typing import Literal
 
@@ -133,13 +134,17 @@ class Comparison:
         return self._too_few_chances() or self._too_many_skips() or self._unconfirmed() or met
 
     def kappa(self, items: Sequence[Item]) -> Kappa:
-        """A label with no category says only pass or fail, and is not held against a grader that says the same.
+        pairs, weights = self.kappa_terms(items)
+        return Kappa.of(compress(pairs, weights), filter(None, weights))
 
-        The labels that agree on that outcome and do have a category stand in for it, so a gap cannot flatter either.
+    def kappa_terms(self, items: Sequence[Item]) -> tuple[list[tuple[Hashable, Hashable]], list[float]]:
+        """For each item, what people and the grader said, and what that weighs.
+
+        A label with no category says only pass or fail, and is not held against a grader that says the same. The
+        labels that agree on that outcome and do have a category stand in for it, so a gap cannot flatter either.
         """
         if self.on == "outcome":
-            outcomes = ((item.label_outcome, _outcome_or_wrong(item)) for item in items)
-            return Kappa.of(outcomes, [item.weight for item in items])
+            return [(item.label_outcome, _outcome_or_wrong(item)) for item in items], [item.weight for item in items]
         agreeing: Counter[tuple[str, bool]] = Counter()
         for item in filter(is_right, items):
             agreeing[item.label_outcome, self.classes(item)[0] is not None] += Fraction(item.weight)  # type: ignore[assignment]
@@ -148,13 +153,13 @@ class Comparison:
         for item in items:
             human, given = self.classes(item)
             named, unnamed = (agreeing[item.label_outcome, has_one] for has_one in (True, False))
-            if is_right(item) and human is None and named:
-                continue
+            is_stood_in_for = is_right(item) and human is None and named
             if is_right(item) and human is None:
                 human = given = given or item.label_outcome
             pairs.append((human or ("unknown", "label"), given or ("unknown", "verdict")))
-            weights.append(item.weight * float((named + unnamed) / named if is_right(item) and named else 1))
-        return Kappa.of(pairs, weights)
+            stands_for = float((named + unnamed) / named if is_right(item) and named else 1)
+            weights.append(0 if is_stood_in_for else item.weight * stands_for)
+        return pairs, weights
 
     def _failure(self) -> Decision | None:
         if missed := [condition for condition in self.conditions() if not condition.met]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader
@@ -19,6 +20,8 @@ _MOST_TRACES_SHARING_A_QUOTE = 10
 # Scripts written without spaces count each character as a word.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\u0e00-\u0e7f\u3040-\u9fff]+")
 _LINE_NUMBER_OR_ESCAPE = re.compile(r"\[\d+\]|\\[nt]")
+
+Holder = tuple[str, str]  # a trace and its split
 
 
 class Leak(JudgeflowError):
@@ -38,22 +41,60 @@ def check_examples(workspace: Workspace, grader: AnyGrader) -> None:
 
 
 def check_leaks(workspace: Workspace, grader: AnyGrader) -> bool:
-    """Text that a train trace has too, or that many traces share, is no leak. Returns whether it quotes train."""
-    written = _words(grader.written_text())
-    if not written:
+    """Returns whether it quotes train."""
+    if not _words(text := grader.written_text()):
         return False
-    holders: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    text, runs = f" {' '.join(written)} ", set(_runs(written))
     with workspace.snapshot() as snapshot:
         splits = {row.trace_id: row.split for row in snapshot.read(SplitRow)}
-        for trace in stream_traces(snapshot, splits):
-            for quote in dict.fromkeys(_quotes(trace, text, runs)):
-                holders[quote].append((trace.trace_id, splits[trace.trace_id]))
-    leaked: dict[tuple[str, str], str] = {}
+        holders = _holders(text, stream_traces(snapshot, splits), splits)
+    _refuse(grader, _leaked(holders))
+    return any(len(traces) <= _MOST_TRACES_SHARING_A_QUOTE for traces in holders.values())
+
+
+class DevQuotes:
+    """The same check for what tunes a grader, which may not read the test split even to check it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def in_text(self, text: str) -> list[str]:
+        """The dev traces that it quotes."""
+        return [trace_id for trace_id, _ in self._leaked(text)]
+
+    def check(self, grader: AnyGrader) -> None:
+        _refuse(grader, self._leaked(grader.written_text()))
+
+    def _leaked(self, text: str) -> dict[Holder, str]:
+        return _leaked(_holders(text, *self._open_traces)) if _words(text) else {}
+
+    @cached_property
+    def _open_traces(self) -> tuple[list[Trace], dict[str, str]]:
+        with self._workspace.snapshot() as snapshot:
+            splits = {row.trace_id: row.split for row in snapshot.read(SplitRow) if row.split != "test"}
+            return list(stream_traces(snapshot, splits)), splits
+
+
+def _holders(written: str, traces: Iterable[Trace], splits: Mapping[str, str]) -> dict[str, list[Holder]]:
+    """Who has each passage that the text quotes."""
+    words, holders = _words(written), defaultdict(list)
+    text, runs = f" {' '.join(words)} ", set(_runs(words))
+    for trace in traces:
+        for quote in dict.fromkeys(_quotes(trace, text, runs)):
+            holders[quote].append((trace.trace_id, splits[trace.trace_id]))
+    return holders
+
+
+def _leaked(holders: Mapping[str, list[Holder]]) -> dict[Holder, str]:
+    """Text that a train trace has too, or that many traces share, is no leak."""
+    leaked: dict[Holder, str] = {}
     for quote, traces in holders.items():
         if len(traces) <= _MOST_TRACES_SHARING_A_QUOTE and all(split != "train" for _, split in traces):
             for holder in traces:
                 leaked.setdefault(holder, quote)
+    return leaked
+
+
+def _refuse(grader: AnyGrader, leaked: Mapping[Holder, str]) -> None:
     if leaked:
         lines = [f'  {trace_id} ({split}): "{shorten(quote)}"' for (trace_id, split), quote in leaked.items()]
         raise Leak(
@@ -65,7 +106,6 @@ def check_leaks(workspace: Workspace, grader: AnyGrader) -> bool:
                 ]
             )
         )
-    return any(len(traces) <= _MOST_TRACES_SHARING_A_QUOTE for traces in holders.values())
 
 
 def _quotes(trace: Trace, text: str, runs: set[str]) -> Iterator[str]:

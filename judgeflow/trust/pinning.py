@@ -35,7 +35,7 @@ def pin_examples(workspace: Workspace, grader: AnyGrader) -> ExamplesPinned:
     return ExamplesPinned(
         grader=grader.name,
         version=grader.version,
-        files=[path.relative_to(workspace.root).as_posix() for path in pins],
+        files=[workspace.name_of(path) for path in pins],
         trace_ids=sorted({example.trace_id for pin in pins.values() for example in pin.examples}),
     )
 
@@ -51,7 +51,7 @@ def unpin_forgotten(workspace: Workspace) -> list[str]:
         try:
             if workspace.forgotten_among(pinned_traces([path])):
                 path.unlink()
-                deleted.append(path.relative_to(workspace.root).as_posix())
+                deleted.append(workspace.name_of(path))
         except JudgeflowError as error:
             warn(f"a file of examples could not be checked for forgotten traces. {error}")
     return deleted

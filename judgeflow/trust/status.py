@@ -6,7 +6,7 @@ from dataclasses import replace
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, Overtaken, StoreDamaged
 from judgeflow.graders.base import UPGRADE, AnyGrader
-from judgeflow.graders.judges.examples import ExamplesUnavailable
+from judgeflow.graders.judges.choosing import ExamplesUnavailable
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.items import gather
 from judgeflow.labels.reading import read_tasks

@@ -15,7 +15,7 @@ from judgeflow.labels.reading import read_choices, read_tasks
 from judgeflow.labels.splits import ANY_SPLIT
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.lock import LockedEvidence, LockedRate, LockedRates
-from judgeflow.schemas.rows import Item, LookRow, SampleRow, SkipsRow
+from judgeflow.schemas.rows import Item, LookRow, SampleRow, SkipsRow, TuningRow
 from judgeflow.stats.agreement import Rate
 from judgeflow.store.calibrations import items_used
 from judgeflow.store.graders import read_versions
@@ -119,7 +119,7 @@ class Vouchers:
         return self._locked.written_at if self._locked else next(stored, now())
 
     def _shown_before_it_was_written(self) -> set[str]:
-        """Train and dev traces that a calibration had shown by then, in this store or another."""
+        """Train and dev traces that a calibration had shown or a search had used by then, here or in another store."""
         grader, written_at = self._grader, self._written_at()
         here = self._snapshot.column(
             """
@@ -132,6 +132,9 @@ class Vouchers:
             written_at=written_at,
             is_outside=grader.is_imported,
         )
+        if not grader.is_imported:
+            tunings = self._snapshot.read(TuningRow, criterion=self._criterion)
+            here += [row.trace_id for row in tunings if row.tuned_at < written_at]
         open_to_view = {item.trace_id for item in self._labelled if item.split != "test"}
         looks = self._snapshot.read(LookRow, criterion=self._criterion)
         return {*here, *open_to_view.intersection(look.trace_id for look in looks if look.created_at < written_at)}

@@ -82,7 +82,8 @@ class Desk:
         entry = sitting.entry(given.trace_id) or self.entry_of(given.trace_id)
         old = sitting.labels.get(given.trace_id)
         saw_verdict = bool(old and old.saw_verdict) or (annotator, given.trace_id) in self.shown_verdict
-        marks = {"adjudicated": bool(old and old.adjudicated), "saw_verdict": saw_verdict}
+        step = old.first_wrong_step if old and old.outcome == given.outcome else None
+        marks = {"adjudicated": bool(old and old.adjudicated), "saw_verdict": saw_verdict, "first_wrong_step": step}
         row = self.store(wanted.criterion, annotator, given, entry | marks)
         if given.outcome:
             sitting.labels[given.trace_id] = row

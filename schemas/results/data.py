@@ -79,6 +79,7 @@ class LabelsCarried(Result):
     carried: int
     from_rule: str | None
     to_rule: str
+    unlisted: list[str] = []  # categories that people typed, and the present rule lacks
 
 
 class VerdictsImported(Result):
@@ -131,6 +132,7 @@ class ShownLabel(Result):
     note: str | None
     annotators: list[str]
     rule_is_current: bool
+    first_wrong_step: int | None = None
 
 
 class ShownVerdict(Result):

@@ -127,6 +127,24 @@ class Coverage(Result):
     only: str | None = None
 
 
+class SinceVersion(Result):
+    """On the train and dev `labels` that this version and the one before it both graded."""
+
+    version: str
+    labels: int
+    fixed: list[str]
+    broken: list[str]
+
+
+class StepsCited(Result):
+    """Of the `labels` that name a first wrong step, the grader `failed` some, and in some of those `cited` it."""
+
+    labels: int
+    failed: int
+    cited: int
+    rate: Estimate
+
+
 class Calibration(Agreement):
     """Agreement on one split. On the test split it is a certificate.
 
@@ -158,6 +176,8 @@ class Calibration(Agreement):
     hand_picked: int | None = None
     skipped: int | None = None
     caveats: list[str] = []
+    since_version: SinceVersion | None = None
+    first_wrong_step: StepsCited | None = None
 
 
 class CheckedJudges(Calibration):

@@ -26,6 +26,7 @@ class Sampled(Result):
     for_certificate: bool = False
     compare: list[str] | None = None
     identical: int = 0
+    explore: bool = False
 
 
 DriftStatus = Literal["ok", "warning", "alarm", "waiting_for_labels", "not_applicable", "too_few_traces"]

@@ -9,6 +9,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 _WINDOW_TOKENS = 256
+_TOKENIZER, _NETWORK = "tokenizer.json", "onnx/model.onnx"
 
 
 class Embedder:
@@ -16,10 +17,10 @@ class Embedder:
 
     def __init__(self, model: str) -> None:
         onnxruntime.disable_telemetry_events()
-        tokenizer = Tokenizer.from_file(_file(model, "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(_file(model, _TOKENIZER))
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
-        self._session = onnxruntime.InferenceSession(_file(model, "onnx/model.onnx"))
+        self._session = onnxruntime.InferenceSession(_file(model, _NETWORK))
 
     def __call__(self, text: str) -> Any:
         start, *ids, end = self._tokenizer.encode(text).ids
@@ -31,6 +32,12 @@ class Embedder:
         tokens = np.array([ids], dtype=np.int64)
         inputs = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
         return self._session.run(None, {one.name: inputs[one.name] for one in self._session.get_inputs()})[0][0].sum(0)
+
+
+def is_downloaded(model: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    return all(isinstance(try_to_load_from_cache(model, name), str) for name in (_TOKENIZER, _NETWORK))
 
 
 def _file(model: str, name: str) -> str:

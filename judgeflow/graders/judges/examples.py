@@ -3,16 +3,12 @@
 from collections.abc import Collection
 
 from judgeflow.digest import digest
-from judgeflow.errors import JudgeflowError, counted
+from judgeflow.graders.judges.choosing import ExamplesUnavailable, from_train
 from judgeflow.graders.judges.pinned import pin_path, read_pin
 from judgeflow.project.sources import Sources
 from judgeflow.schemas.graders import Example
 from judgeflow.schemas.lock import LOCK_FILE
 from judgeflow.schemas.records import Trace
-
-
-class ExamplesUnavailable(JudgeflowError):
-    """The labels that a judge's prompt needs are not there."""
 
 
 def choose_examples(wanted: int | list[str], criterion: str, sources: Sources) -> list[str]:
@@ -26,12 +22,18 @@ def choose_examples(wanted: int | list[str], criterion: str, sources: Sources) -
     elif (pin := read_pin(pin_path(project, sources.name))) and (pin.wanted, pin.criterion) == (wanted, criterion):
         definition.examples = pin.examples
     elif locked := project.locked_examples(sources.name, wanted):
-        here = {_hash(example): example for example, _ in project.possible_examples(criterion)}
+        either_way = [
+            example.model_copy(update={"is_abridged": is_abridged})
+            for example, _ in project.possible_examples(criterion)
+            for is_abridged in (False, True)
+        ]
+        here = {_hash(example): example for example in either_way}
         if not here.keys() >= set(locked):
             return locked
         definition.examples = [here[one] for one in locked]
     else:
-        definition.examples = _choose(wanted, criterion, sources)
+        definition.examples = from_train(wanted, criterion, sources)
+    definition.keeps_examples = True
     return list(map(_hash, definition.examples))
 
 
@@ -65,24 +67,3 @@ def with_traces(sources: Sources, metadata_fields: Collection[str]) -> list[tupl
 
 def _hash(example: Example) -> str:
     return digest(example.model_dump())
-
-
-def _choose(wanted: int | list[str], criterion: str, sources: Sources) -> list[Example]:
-    labelled = sources.project.possible_examples(criterion)
-    splits = {example.trace_id: split for example, split in labelled}
-    train = {example.trace_id: example for example, split in labelled if split == "train"}
-    if isinstance(wanted, int):
-        if len(train) < wanted:
-            raise ExamplesUnavailable(
-                f"{sources.name} asks for {counted(wanted, 'example')}, and the train split has {len(train)}. "
-                "Import labels and run `judgeflow split`, or lower `examples`."
-            )
-        return list(train.values())[:wanted]
-    for trace_id in wanted:
-        if trace_id not in train:
-            found = f"is in the {splits[trace_id]} split" if splits.get(trace_id) else "is not labelled and split"
-            raise ExamplesUnavailable(
-                f"{sources.name} uses trace {trace_id} as an example, but it {found}. Examples come from "
-                "the train split only: `judgeflow sql \"select trace_id from labels where split = 'train'\"`."
-            )
-    return [train[trace_id] for trace_id in wanted]

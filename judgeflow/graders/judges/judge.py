@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
 
 from judgeflow.digest import digest
-from judgeflow.errors import RunStopped, shorten, suggest
+from judgeflow.errors import RunStopped, shorten
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.judges.attachments import sendable
 from judgeflow.graders.judges.examples import choose_examples, with_traces
@@ -18,7 +18,7 @@ from judgeflow.graders.judges.reply import ReplyFormat, chosen, evidence_then, o
 from judgeflow.graders.scan import Check
 from judgeflow.project.json_schema import Schema
 from judgeflow.project.sources import Sources
-from judgeflow.providers.base import PROVIDERS, JudgeRequest, Provider, Reply
+from judgeflow.providers.base import JudgeRequest, Reply, provider_for
 from judgeflow.providers.calling import Allowance, Caller, interpret
 from judgeflow.schemas.config import Outcome
 from judgeflow.schemas.judges import JudgeConfig
@@ -40,12 +40,7 @@ class Judge(RowGrader[JudgeSettings]):
 
     def __init__(self, config: JudgeSettings, sources: Sources) -> None:
         super().__init__(config, sources)
-        provider = PROVIDERS.get(config.provider)
-        if provider is None:
-            raise sources.error(
-                f'there is no provider "{config.provider}". {suggest(config.provider, PROVIDERS.names())}'
-            )
-        self.provider: Provider = provider(config, sources)
+        self.provider = provider_for(config, sources)
         self.criterion = sources.criterion(config.criterion)
         text = sources.text(config.prompt) if config.prompt else self.default_prompt
         where = str(sources.path(config.prompt or ""))
@@ -120,9 +115,18 @@ class Judge(RowGrader[JudgeSettings]):
     def metadata_fields(self) -> Sequence[str]:
         return sorted(self._prompt.template.metadata_fields)
 
+    @property
+    def placeholders(self) -> set[str]:
+        return {*self._prompt.template.fields, *(f"metadata.{name}" for name in self.metadata_fields)}
+
+    def material(self, trace: Trace) -> str:
+        """What it is shown of a trace, without its own words."""
+        return self._prompt.material(trace)
+
     def written_text(self) -> str:
         schema = json.dumps(self.format.schema, ensure_ascii=False)
-        return "\n".join([self.prompt_text, self.task(), self.criterion.rule, schema])
+        rule = [self.criterion.rule, *self.criterion.definitions.values()]
+        return "\n".join([self.prompt_text, self.task(), *rule, schema])
 
     def as_probe(self, tag: str, alter: Callable[[Trace], Trace] = lambda trace: trace) -> Self:
         """The same judge, asked again or about altered traces. Its verdicts are stored, and are in no rate."""

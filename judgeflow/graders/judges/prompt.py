@@ -6,6 +6,7 @@ and that lapses every user's judges.
 
 from collections.abc import Sequence
 
+from judgeflow.graders.judges.abridging import abridged
 from judgeflow.graders.judges.template import Several, Template, as_text
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.graders import Example
@@ -59,11 +60,15 @@ class Prompt:
         if "rule" not in self.template.fields:
             sections.append(_tagged("rule", self._criterion.rule))
         if categories := self._criterion.categories:
-            sections.append(_tagged("categories", "\n".join(f"{k}: {v}" for k, v in categories.items())))
+            meanings = {name: f" ({text})" for name, text in self._criterion.definitions.items()}
+            listed = (f"{name}: {outcome}{meanings.get(name, '')}" for name, outcome in categories.items())
+            sections.append(_tagged("categories", "\n".join(listed)))
         sections.append(self._task)
         if examples:
             sections.append("People labelled these earlier runs.")
-            sections.extend(self._example(*example) for example in examples)
+            for place, (example, trace) in enumerate(examples):
+                earlier = [shown for _, shown in examples[:place]] if example.is_abridged else []
+                sections.append(self._example(example, trace, earlier))
         has_lines = "trace" in self._shown and not self._criterion.pairwise
         sections.append(f"{_DATA_NOT_ORDERS} {_CITE_LINES if has_lines else _QUOTE_WORDS}")
         return "\n\n".join(section for section in sections if section)
@@ -91,16 +96,24 @@ class Prompt:
         sections = [self._render(values, trace.metadata)] if self._is_message else []
         return "\n\n".join(sections + self._blocks(values, self._appended))
 
+    def material(self, trace: Trace) -> str:
+        values = {**_material(trace), "metadata": self._named_metadata(trace)}
+        return "\n".join(self._blocks(values, [*self._shown, "metadata"]))
+
+    def _named_metadata(self, trace: Trace) -> dict[str, object] | None:
+        return {name: trace.metadata[name] for name in self.template.metadata_fields if name in trace.metadata} or None
+
     def _render(self, values: dict[str, object], metadata: dict[str, object]) -> str:
         return self.template.render({"rule": self._criterion.rule, **values}, metadata)
 
     def _blocks(self, values: dict[str, object], fields: Sequence[str]) -> list[str]:
         return [_tagged(field, self.template.guard(values[field])) for field in fields if values[field] is not None]
 
-    def _example(self, example: Example, trace: Trace) -> str:
-        named = {name: trace.metadata[name] for name in self.template.metadata_fields if name in trace.metadata}
+    def _example(self, example: Example, trace: Trace, earlier: Sequence[Trace]) -> str:
         label = example.model_dump(include={"outcome", "category", "note"}, exclude_none=True)
-        values = {**_material(trace), "metadata": named or None, "label": as_text(label)}
+        values = {**_material(trace), "metadata": self._named_metadata(trace), "label": as_text(label)}
+        if earlier:
+            values["trace"] = abridged(trace, earlier) or None
         return _tagged("example", "\n".join(self._blocks(values, [*self._shown, "metadata", "label"])))
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from judgeflow.graders.base import Cause
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.judges.reply import chosen, evidence_then, one_of, record
 from judgeflow.graders.pass_rule import Said, credit, decide
@@ -30,6 +31,12 @@ class Rubric(Judge[RubricConfig]):
 
     def part_outcomes(self) -> dict[str, str]:
         return {item.name: f"details ->> '$.items[{place}].outcome'" for place, item in enumerate(self.config.items)}
+
+    def causes(self) -> list[Cause]:
+        return [
+            Cause(name, f"({said}) = 'fail'", evidence=f"details ->> '$.items[{place}].evidence'")
+            for place, (name, said) in enumerate(self.part_outcomes().items())
+        ]
 
     def decision(self) -> object:
         return [self.config.unsure, self.config.rule.model_dump(exclude_defaults=True)]

@@ -129,6 +129,7 @@ class Ledger:
             raise Overtaken
 
     def _swap(self, draft: Manifest, old: Tagged | None) -> bool:
+        draft.format = FORMAT_VERSION  # an older judgeflow would not erase from the tables that it does not know
         draft.sequence, draft.latest = draft.sequence + 1, clock.now()
         others = [entry for entry in draft.writers.items() if entry[0] != self._writer]
         draft.writers = dict([*others[-_WRITERS_REMEMBERED:], (self._writer, self._writes)])

@@ -1,0 +1,105 @@
+"""Ways to put cheaper graders before a judge, and what each would have said and cost. It works on plain values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
+from statistics import fmean
+
+from judgeflow.graders.pass_rule import Said
+from judgeflow.graders.stacks import rule_on
+from judgeflow.labels.items import is_right
+from judgeflow.schemas.config import Outcome
+from judgeflow.schemas.rows import Item
+from judgeflow.schemas.stacks import Stage
+
+_MOST_EARLY_STAGES, _MOST_COMBINED = 3, 8
+_WORTH_SAVING = 0.05
+_OUTCOMES: tuple[Outcome, ...] = ("fail", "pass")
+
+Step = tuple[str, Outcome]  # a grader, and the outcome that ends the stack there
+Arrangement = tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Record:
+    """What each grader said of each trace, and which paid graders it asked there. `prices` have any unit."""
+
+    judge: str
+    said: Mapping[str, Mapping[str, str]]
+    asked: Mapping[str, Mapping[str, frozenset[str]]]
+    prices: Mapping[str, float]
+
+    def replay(self, arrangement: Arrangement, items: Sequence[Item]) -> tuple[list[Item], list[frozenset[str]]]:
+        """The items with the stack's outcomes, and the paid graders that it would have asked about each."""
+        outcomes, paid = [], []
+        for item in items:
+            states = tuple(self.said[name][item.trace_id] for name, _ in arrangement)
+            state, reached = _ruled(arrangement, states)
+            outcomes.append(replace(item, outcome=state if state in _OUTCOMES else None))
+            paid.append(frozenset().union(*(self.asked[name][item.trace_id] for name, _ in arrangement[:reached])))
+        return outcomes, paid
+
+    def cost(self, arrangement: Arrangement, items: Sequence[Item], prices: Mapping[str, float] | None = None) -> float:
+        """For one trace."""
+        prices, paid = self.prices if prices is None else prices, self.replay(arrangement, items)[1]
+        return fmean([sum(prices.get(name, 0) for name in names) for names in paid], [item.weight for item in items])
+
+    def alone(self, name: str) -> Arrangement:
+        return ((name, "fail"),)
+
+
+def as_stages(arrangement: Arrangement) -> list[Stage]:
+    return [Stage(name=name, checks=[name], decides=decides) for name, decides in arrangement]
+
+
+def loss(before: Sequence[Item], after: Sequence[Item]) -> float:
+    """The fall in accuracy or, if that is greater, in the mean of TPR and TNR, which a rare class cannot hide in."""
+
+    def fall(labels: Sequence[str]) -> float:
+        own = [(old, new) for old, new in zip(before, after, strict=True) if old.label_outcome in labels]
+        return fmean([is_right(old) - is_right(new) for old, new in own], [old.weight for old, _ in own]) if own else 0
+
+    return max(fall(_OUTCOMES), fmean(fall([label]) for label in _OUTCOMES))
+
+
+def cheapest_first(record: Record, items: Sequence[Item], most_loss: float) -> list[Arrangement]:
+    """Those that lose no more than this on these labels, and save something. `items` have the judge's outcomes."""
+    whole = record.cost(record.alone(record.judge), items)
+
+    @cache
+    def measured(arrangement: Arrangement) -> tuple[float, float]:
+        return record.cost(arrangement, items) / whole, loss(items, record.replay(arrangement, items)[0])
+
+    def is_good(arrangement: Arrangement, saving: float) -> bool:
+        share, lost = measured(arrangement)
+        return share < 1 - saving and lost <= most_loss
+
+    cheaper = sorted(record.said.keys() - {record.judge})
+    last = record.alone(record.judge)
+    early = [(name, outcome) for name in cheaper for outcome in _OUTCOMES if is_good(((name, outcome), *last), 0)]
+    early = sorted(early, key=lambda step: measured((step, *last)))[:_MOST_COMBINED]
+    early.sort(key=lambda step: (measured(record.alone(step[0]))[0], step[1]))
+    found = [one for one in _every(early, [record.judge, *cheaper]) if is_good(one, _WORTH_SAVING)]
+    # A hundredth of the cost is not worth more errors, or another stage.
+    return sorted(found, key=lambda one: (round(measured(one)[0], 2), measured(one)[1], len(one)))
+
+
+def _every(early: Sequence[Step], last: Sequence[str]) -> Iterator[Arrangement]:
+    """A stack names each grader once."""
+    for size in range(_MOST_EARLY_STAGES + 1):
+        for steps in combinations(early, size):
+            for name in last:
+                if len({name, *(one for one, _ in steps)}) == size + 1:
+                    yield (*steps, (name, "fail"))
+
+
+@cache
+def _ruled(arrangement: Arrangement, states: tuple[str, ...]) -> tuple[str, int]:
+    """The stack's state, and how many of its stages were reached."""
+    stages, said = as_stages(arrangement), dict[str, Said]()
+    for (name, _), state in zip(arrangement, states, strict=True):
+        said[name] = Said(state)
+        if (ruling := rule_on(stages, said)).is_final:
+            break
+    return ruling.state, len(said)

@@ -1,0 +1,69 @@
+"""Whether a grader's mistakes are its own, or come from labels that people do not agree on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from judgeflow.graders.base import AnyGrader
+from judgeflow.improve.bench import Bench
+from judgeflow.labels.exploring import OPEN_TO_VIEW
+from judgeflow.labels.items import is_right
+from judgeflow.schemas.results import PeopleAndGrader, SecondLook
+from judgeflow.schemas.rows import Item
+from judgeflow.store.labels import read_own_answers, ties
+
+_FEWEST_SHARED, _FEWEST_DISPUTES, _MOST_LISTED = 20, 3, 20
+_ABOUT_AS_OFTEN = 2 / 3
+
+Votes = Mapping[str, Mapping[str, str]]  # by trace, then by annotator
+
+
+def look_at_people(bench: Bench, grader: AnyGrader) -> tuple[PeopleAndGrader | None, list[SecondLook]]:
+    """Tied traces count too, since leaving them out would hide the very disagreements that are asked about."""
+    items = bench.items(grader, bench.labels)
+    votes, verdicts = defaultdict[str, dict[str, str]](dict), {item.trace_id: item.outcome for item in items}
+    with bench.workspace.snapshot() as snapshot:
+        closed = set(snapshot.column(f"SELECT trace_id FROM label_history WHERE NOT {OPEN_TO_VIEW}"))
+        tied = set(ties(snapshot, bench.criterion)) - closed
+        for label in read_own_answers(snapshot, bench.criterion):
+            if label.trace_id in bench.labels or label.trace_id in tied:
+                votes[label.trace_id][label.annotator] = str(label.outcome)
+    return _compared(votes, verdicts), _worth_a_look(votes, items, tied)
+
+
+def _compared(votes: Votes, verdicts: Mapping[str, str | None]) -> PeopleAndGrader | None:
+    """Of each trace's two busiest annotators. A third is often called in only where those two disagree."""
+    labelled = Counter(name for own in votes.values() for name in own)
+    pairs = {
+        trace_id: [own[name] for name in sorted(own, key=lambda name: (-labelled[name], name))[:2]]
+        for trace_id, own in votes.items()
+        if len(own) > 1
+    }
+    judged = {trace_id: pair for trace_id, pair in pairs.items() if verdicts.get(trace_id)}
+    if len(judged) < _FEWEST_SHARED:
+        return None
+    # Whatever it says of a tie, it agrees with one of the two.
+    unjudged = [0.5 for trace_id, (first, second) in pairs.items() if trace_id not in verdicts and first != second]
+    disputes = len(unjudged) + sum(first != second for first, second in judged.values())
+    with_grader = fmean([*(pair.count(verdicts[trace_id] or "") / 2 for trace_id, pair in judged.items()), *unjudged])
+    with_each_other = 1 - disputes / (len(judged) + len(unjudged))
+    return PeopleAndGrader(
+        traces=len(judged) + len(unjudged),
+        with_each_other=with_each_other,
+        with_grader=with_grader,
+        is_the_limit=disputes >= _FEWEST_DISPUTES and 1 - with_each_other >= _ABOUT_AS_OFTEN * (1 - with_grader),
+    )
+
+
+def _worth_a_look(votes: Votes, items: Sequence[Item], tied: set[str]) -> list[SecondLook]:
+    """First where the grader sides with a dissenter, then ties, then where it stands against the fewest people."""
+    against = [item for item in items if item.outcome and not is_right(item)]
+    looks = [
+        SecondLook(
+            trace_id=one.trace_id, label=one.label_outcome, verdict=one.outcome, votes=votes.get(one.trace_id, {})
+        )
+        for one in against
+    ]
+    looks += [SecondLook(trace_id=name, label=None, verdict=None, votes=votes.get(name, {})) for name in sorted(tied)]
+    looks.sort(key=lambda one: (one.verdict not in one.votes.values(), one.label is not None, len(one.votes)))
+    return looks[:_MOST_LISTED]

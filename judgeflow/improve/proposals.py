@@ -1,0 +1,93 @@
+"""Keeping a proposal, and making its edit once someone accepts it."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from judgeflow.clock import now
+from judgeflow.digest import digest
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.graders.load import load_grader
+from judgeflow.improve.edits import text_at, write_files
+from judgeflow.improve.history import add_note
+from judgeflow.labels.recoding import recode
+from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import command
+from judgeflow.schemas.decisions import Action, NextStep
+from judgeflow.schemas.proposals import Edit, FileEdit, Taxonomy
+from judgeflow.schemas.results import Accepted
+from judgeflow.schemas.rows import AssignedCategoryRow, ProposalRow, TraceId, TuningRow
+
+
+def file_edits(workspace: Workspace, texts: Mapping[Path, str]) -> dict[str, FileEdit]:
+    edits = {workspace.name_of(path): FileEdit(before=text_at(path), after=text) for path, text in texts.items()}
+    return {name: edit for name, edit in edits.items() if edit.before != edit.after}
+
+
+def keep_proposal(
+    workspace: Workspace, subject: str, edit: Edit | None, about: Collection[str], tried: str | None = None
+) -> str:
+    """`about` are the traces that it was made from. Returns its name."""
+    text = edit.model_dump_json() if edit else None
+    row = ProposalRow(
+        proposal=f"p{digest([subject, text, sorted(about), tried], 7)}",
+        subject=subject,
+        tried=tried,
+        traces=[TraceId(trace_id=trace_id) for trace_id in sorted(about)],
+        edit=text,
+    )
+    workspace.store.add([row])
+    return row.proposal
+
+
+def accept(workspace: Workspace, name: str) -> Accepted:
+    """It can be repeated, which finishes one that was cut short."""
+    row, edit = _find(workspace, name)
+    now_there = {path: text_at(workspace.root / path) for path in edit.files}
+    waiting = {path: change.after for path, change in edit.files.items() if now_there[path] != change.after}
+    changed = [path for path in waiting if now_there[path] != edit.files[path].before]
+    if len(waiting) == len(edit.files):
+        changed += [one for one, version in edit.rests_on.items() if load_grader(workspace, one).version != version]
+    if changed:
+        raise JudgeflowError(
+            f"{changed[0]} has changed since proposal {name} was made, so nothing was written. Undo that edit, or "
+            "make the proposal again: what was paid for is reused."
+        )
+    if edit.taxonomy:
+        return _accept_themes(workspace, row, edit.taxonomy, list(waiting))
+    write_files(workspace, waiting)
+    noted = add_note(workspace.reread(), edit.grader or "", edit.note, unless_noted=True)
+    step = NextStep(Action.CERTIFY, noted.grader)
+    return Accepted(proposal=name, files=list(waiting), grader=noted.grader, version=noted.version, next=command(step))
+
+
+def _find(workspace: Workspace, name: str) -> tuple[ProposalRow, Edit]:
+    with workspace.snapshot() as snapshot:
+        rows = {row.proposal: row for row in snapshot.read(ProposalRow)}
+    if name not in rows:
+        known = [row.proposal for row in rows.values() if row.edit]
+        raise JudgeflowError(f'There is no proposal "{name}". {suggest(name, known)}')
+    if (text := rows[name].edit) is None:
+        raise JudgeflowError(f"Proposal {name} was erased with a trace that it was made from. Make it again.")
+    return rows[name], Edit.model_validate_json(text)
+
+
+def _accept_themes(workspace: Workspace, row: ProposalRow, taxonomy: Taxonomy, files: list[str]) -> Accepted:
+    name, moment = taxonomy.name, now()
+    with workspace.snapshot() as snapshot:
+        labelled = set(snapshot.column("SELECT trace_id FROM labels WHERE criterion = $name", name=name))
+    read = (one.trace_id for one in row.traces if one.trace_id in labelled)
+    workspace.store.add([TuningRow(trace_id=trace_id, criterion=name, part="themes") for trace_id in read])
+    workspace.store.add(
+        [
+            AssignedCategoryRow(
+                trace_id=trace_id,
+                criterion=name,
+                category=category,
+                assigned_by=taxonomy.assigned_by,
+                assigned_at=moment,
+            )
+            for trace_id, category in taxonomy.assigned.items()
+        ]
+    )
+    labels = recode(workspace, name, taxonomy.criterion, {})
+    return Accepted(proposal=row.proposal, files=files, labels=labels, next=command(NextStep(Action.STATUS)))

@@ -1,0 +1,147 @@
+"""Grouping people's notes, or a grader's evidence, into proposed categories of failure."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from judgeflow.engine.run import Run
+from judgeflow.engine.selection import Selection, select
+from judgeflow.engine.summary import spending
+from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.graders.base import AnyGrader
+from judgeflow.improve import model_themes
+from judgeflow.improve.assistant import Assistant
+from judgeflow.improve.edits import as_diff
+from judgeflow.improve.local_themes import Grouping, group_locally, has_embeddings
+from judgeflow.improve.proposals import file_edits, keep_proposal
+from judgeflow.labels.exploring import OPEN_TO_VIEW
+from judgeflow.project.criterion_file import criterion_path, criterion_text
+from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import command, sentences
+from judgeflow.schemas.config import Criterion, Outcome
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.options import ThemesOptions
+from judgeflow.schemas.proposals import Edit, Taxonomy
+from judgeflow.schemas.results import Quoted, Theme, Themes
+from judgeflow.sql import literal
+from judgeflow.store.verdicts import verdicts_of
+from judgeflow.trust.leaks import DevQuotes
+
+_FEWEST_TEXTS, _EXAMPLES, _LONGEST_TEXT = 4, 3, 1000
+# With `other`, a judge need not force a new kind of failure into an old category.
+_TO_START_WITH: dict[str, Outcome] = {"success": "pass", "other": "fail"}
+
+
+def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -> Themes:
+    workspace = run.workspace
+    name = options.criterion or (grader.config.criterion if grader else DEFAULT_CRITERION)
+    criterion = workspace.criterion(name)
+    if criterion.pairwise or name in workspace.rubric_items:
+        raise JudgeflowError(f"Criterion {name} can have no categories. Name another with --criterion.")
+    texts, notes = _read_texts(workspace, name, grader, options)
+    method = options.method or _best_method(workspace, options)
+    assistant = _assistant(run, options) if method == "model" else None
+    found = Themes(
+        criterion=name,
+        source=grader.address if grader else "notes",
+        method=method,
+        assigned_by=assistant.model if assistant else f"local {method}",
+        texts=len(texts),
+    )
+    if options.dry_run:
+        calls, cost = model_themes.plan(assistant, texts) if assistant else (0, None)
+        return found.model_copy(update={"dry_run": True, "calls": calls, "estimated_cost_usd": cost})
+    if assistant:
+        groups = model_themes.group(assistant, texts, criterion, options.count)
+    else:
+        groups = group_locally(texts, options.count, by_meaning=method == "embeddings")
+        notes += [Reason(Why.WORDS_ALONE)] if method == "words" else []
+    themes = _as_themes(groups, texts, criterion, DevQuotes(workspace))
+    assigned = {trace_id: theme.name for theme in themes for trace_id in theme.trace_ids}
+    with workspace.snapshot() as snapshot:
+        spent = spending(snapshot, run.run_id)
+    update = {"themes": themes, "ungrouped": sorted(texts.keys() - assigned.keys()), "notes": sentences(notes)}
+    found = found.model_copy(update=update | {"calls": spent["calls"], "cost_usd": spent["cost_usd"]})
+    if not themes:
+        return found
+    after = _with_themes(criterion, themes)
+    edit = Edit(
+        files=file_edits(workspace, {criterion_path(workspace, name): criterion_text(workspace, name, after)}),
+        taxonomy=Taxonomy(name=name, criterion=after, assigned=assigned, assigned_by=found.assigned_by),
+    )
+    proposal = keep_proposal(workspace, name, edit, texts)
+    step = NextStep(Action.ACCEPT, subject=proposal)
+    return found.model_copy(update={"proposal": proposal, "diff": as_diff(edit.files), "next": command(step)})
+
+
+def _best_method(workspace: Workspace, options: ThemesOptions) -> str:
+    if options.model or workspace.config.assistant:
+        return "model"
+    return "embeddings" if has_embeddings() else "words"
+
+
+def _assistant(run: Run, options: ThemesOptions) -> Assistant:
+    if not (options.model or run.workspace.config.assistant):
+        raise JudgeflowError("No model is set. Give --model, or add `assistant: {model: ID}` to judgeflow.yaml.")
+    return Assistant(run, options.model)
+
+
+def _read_texts(
+    workspace: Workspace, name: str, grader: AnyGrader | None, options: ThemesOptions
+) -> tuple[dict[str, str], list[Reason]]:
+    """What was said of each failed trace that is open to view."""
+    if grader:
+        said = f"SELECT *, evidence AS text FROM {verdicts_of(grader)} JOIN selected USING (trace_id, content_hash)"
+    else:
+        said = f"SELECT *, note AS text FROM labels JOIN selected USING (trace_id) WHERE criterion = {literal(name)}"
+    fails = f"(SELECT trace_id, text FROM ({said}) WHERE outcome = 'fail') WHERE trim(text) <> ''"
+    with workspace.snapshot() as snapshot:
+        snapshot.register("selected", select(snapshot, Selection(dataset=options.dataset), name))
+        found = snapshot.rows(f"FROM {fails} AND {OPEN_TO_VIEW} ORDER BY md5(trace_id) LIMIT {options.size}")
+        every, readable = snapshot.count(fails), snapshot.count(f"{fails} AND {OPEN_TO_VIEW}")
+    if len(found) < _FEWEST_TEXTS:
+        have = f"evidence from {grader.address}" if grader else "a note"
+        remedy = (
+            f"First run `judgeflow grade {grader.reference}`."
+            if grader
+            else "Draw some to read with `judgeflow sample --explore`, and say in a note why each fails. "
+            "Or name a grader, to group its evidence."
+        )
+        raise JudgeflowError(
+            f"Themes need {_FEWEST_TEXTS} failed traces with {have}, and there are {len(found)} "
+            f"outside the test split. {remedy}"
+        )
+    notes = [Reason(Why.TEST_UNREAD, traces=every - readable)] if every > readable else []
+    notes += [Reason(Why.SOME_READ, read=len(found), traces=readable)] if readable > len(found) else []
+    return {row["trace_id"]: shorten(row["text"], _LONGEST_TEXT) for row in found}, notes
+
+
+def _as_themes(
+    groups: Sequence[Grouping], texts: Mapping[str, str], criterion: Criterion, quotes: DevQuotes
+) -> list[Theme]:
+    """A judge will read the definitions, so none may quote a dev trace."""
+    themes: dict[str, Theme] = {}
+    for group in sorted(groups, key=lambda group: -len(group.trace_ids)):
+        name = stem = re.sub(r"[\W_]+", "-", group.name.casefold()).strip("-")[:60] or "theme"
+        number = 1
+        while name in themes or _passes(name, criterion):
+            number += 1
+            name = f"{stem}-{number}"
+        themes[name] = Theme(
+            name=criterion.category_named(name) or name,
+            definition=next((shorten(one, 400) for one in group.definitions if not quotes.in_text(one)), ""),
+            trace_ids=sorted(group.trace_ids),
+            examples=[Quoted(trace_id=trace_id, text=texts[trace_id]) for trace_id in group.trace_ids[:_EXAMPLES]],
+        )
+    return list(themes.values())
+
+
+def _with_themes(criterion: Criterion, themes: Sequence[Theme]) -> Criterion:
+    categories = dict(criterion.categories or _TO_START_WITH)
+    categories |= {theme.name: "fail" for theme in themes if theme.name not in categories}
+    definitions = {theme.name: theme.definition for theme in themes if theme.definition} | criterion.definitions
+    return Criterion.model_validate({"rule": criterion.rule, "categories": categories, "definitions": definitions})
+
+
+def _passes(category: str, criterion: Criterion) -> bool:
+    return (criterion.categories or _TO_START_WITH).get(criterion.category_named(category) or category) == "pass"

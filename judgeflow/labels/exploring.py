@@ -1,0 +1,48 @@
+"""Traces that people read in order to write a rule or a taxonomy. They go to train before they can go to test."""
+
+from collections.abc import Collection
+
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.labels.splits import linked_groups, split_of_group
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.results import Explored
+from judgeflow.schemas.rows import SplitRow
+from judgeflow.sql import ids_table
+from judgeflow.store.store import retried
+
+# A condition on trace_id: it is not in the test split, and is not bound for it by its group or its sample.
+# Nor has it a label that waits to be dealt.
+OPEN_TO_VIEW = """trace_id NOT IN (
+    SELECT trace_id FROM splits WHERE split = 'test'
+    UNION SELECT trace_id FROM (
+        SELECT trace_id FROM samples WHERE for_certificate UNION SELECT trace_id FROM labels
+        UNION SELECT trace_id FROM traces
+        SEMI JOIN (SELECT "group" FROM traces JOIN splits USING (trace_id) WHERE split = 'test') USING ("group")
+    ) ANTI JOIN splits USING (trace_id)
+)"""
+
+
+@retried
+def keep_out_of_test(workspace: Workspace, trace_ids: Collection[str]) -> Explored:
+    """A trace that has a split keeps it, and so does its group."""
+    with workspace.editing(SplitRow) as snapshot:
+        splits = {row.trace_id: row.split for row in snapshot.read(SplitRow)}
+        groups = linked_groups(snapshot, ids_table({*trace_ids, *splits})).values()
+        found = {name: split_of_group(members, splits) or "train" for members in groups for name in members} | splits
+        if unknown := sorted(set(trace_ids) - found.keys()):
+            raise JudgeflowError(f"These are not stored traces: {shorten(', '.join(unknown), 300)}. Ingest them first.")
+        assigned_at = now()
+        snapshot.add(
+            [
+                SplitRow(trace_id=name, split=found[name], position=position, assigned_at=assigned_at)
+                for position, name in enumerate(sorted(found.keys() - splits.keys()), start=len(splits))
+            ]
+        )
+    in_test = sorted({name for name in trace_ids if found[name] == "test"})
+    return Explored(kept_out=len(set(trace_ids)) - len(in_test), in_test=in_test)
+
+
+def too_late_for(explored: Explored) -> list[Reason]:
+    return [Reason(Why.EXPLORED_IN_TEST, trace_ids=explored.in_test)] if explored.in_test else []

@@ -1,0 +1,68 @@
+"""Turning a category of failure into a criterion of its own."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.labels.carry import copies
+from judgeflow.labels.evidence import HAND_PICKED
+from judgeflow.labels.importing import keep_rule
+from judgeflow.project.criterion_file import criterion_text, write_criterion
+from judgeflow.project.files import validate
+from judgeflow.project.folder import check_name
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.results import LabelsRecoded
+from judgeflow.schemas.rows import LabelRow
+from judgeflow.store.labels import present_votes
+from judgeflow.store.store import retried
+
+
+@retried
+def promote_category(
+    workspace: Workspace, source: str, category: str, name: str | None, rule: str | None
+) -> LabelsRecoded:
+    """A pass shows that a run is free of this failure. A fail for another reason does not, so it is not kept."""
+    parent, wanted = workspace.criterion(source), Criterion.spelling(category)
+    name = name or re.sub(r"[^\w.-]+", "", wanted)
+    check_name(name, "criterion")
+    if name in workspace.criterion_names():
+        raise JudgeflowError(f"There is a criterion {name} already. Give the new one another with --name.")
+    meaning = parent.definitions.get(parent.category_named(category) or "", "")
+    rule = rule or f"A run passes unless it shows this failure: {category}. {meaning}"
+    criterion = validate(Criterion, {"rule": rule}, "--rule")
+    with workspace.editing(LabelRow) as snapshot:
+        votes = _standing(present_votes(snapshot, source))
+        fails = [vote for vote in votes if vote.outcome == "fail" and vote.category]
+        if not (showing := [vote for vote in fails if Criterion.spelling(vote.category or "") == wanted]):
+            known = suggest(category, {vote.category or "" for vote in fails})
+            raise JudgeflowError(f'No label of {source} fails a run with the category "{category}". {known}')
+        kept = [*showing, *(vote for vote in votes if vote.outcome == "pass")]
+        # Without the other fails they are no longer the sample that was drawn.
+        picked = [replace(vote, criterion=name, sampling=HAND_PICKED, sample=None) for vote in kept]
+        keep_rule(workspace, name, criterion)
+        snapshot.add(copies(picked, criterion, [None] * len(picked)))
+    return LabelsRecoded(
+        criterion=name,
+        labels=len(kept),
+        recoded=len(showing),
+        promoted_from=source,
+        unanswered=sorted({vote.trace_id for vote in votes} - {vote.trace_id for vote in kept}),
+        file=write_criterion(workspace, name, criterion_text(workspace, name, criterion)),
+    )
+
+
+def _standing(votes: Sequence[LabelRow]) -> list[LabelRow]:
+    """Without those that were outvoted or overruled, which would otherwise be left to decide alone."""
+    by_trace = defaultdict(list)
+    for vote in votes:
+        by_trace[vote.trace_id].append(vote)
+    found = []
+    for own in by_trace.values():
+        if settling := [vote for vote in own if vote.adjudicated]:
+            found.append(max(settling, key=lambda vote: vote.labelled_at))
+        else:
+            found += [vote for vote in own if 2 * sum(one.outcome == vote.outcome for one in own) > len(own)]
+    return found

@@ -1,0 +1,146 @@
+"""Changing a criterion's categories, with its labels following. The earlier labels stay in the history."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from judgeflow.clock import now
+from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.labels.carry import copies, declared_under, earlier_rule, fitted, unanswered
+from judgeflow.labels.importing import keep_rule
+from judgeflow.labels.spellings import Spellings
+from judgeflow.project.criterion_file import criterion_text, write_criterion
+from judgeflow.project.files import validate
+from judgeflow.project.folder import rule_hash
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.results import LabelsRecoded
+from judgeflow.schemas.rows import AssignedCategoryRow, LabelRow, RuleRow
+from judgeflow.store.labels import read_votes
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.store import retried
+
+
+class _Renaming:
+    """An empty new name takes the category away."""
+
+    def __init__(self, renames: Mapping[str, str]) -> None:
+        self._new = {Criterion.spelling(old): new.strip() or None for old, new in renames.items()}
+
+    def __call__(self, category: str | None) -> str | None:
+        return self._new.get(Criterion.spelling(category), category) if category else None
+
+
+def rename_categories(
+    workspace: Workspace, name: str, renames: Mapping[str, str], from_rule: str | None
+) -> LabelsRecoded:
+    before = workspace.criterion(name)
+    after = _with_renamed(before, renames, name)
+    return recode(workspace, name, after, renames, from_rule)
+
+
+@retried
+def recode(
+    workspace: Workspace, name: str, after: Criterion, renames: Mapping[str, str], from_rule: str | None = None
+) -> LabelsRecoded:
+    """The labels are stored before the file is written, so that the same command finishes one that was cut short."""
+    before, renamed = workspace.criterion(name), _Renaming(renames)
+    text = criterion_text(workspace, name, after) if after != before else None
+    with workspace.editing(LabelRow) as snapshot:
+        votes, declared = read_votes(snapshot, name), declared_under(snapshot, name)
+        answering = _answering(snapshot, name, before, votes, from_rule)
+        if renames and votes and not answering:
+            raise JudgeflowError(
+                f"The rule of {name} has been reworded since its labels were given. If it means the same, add "
+                f"--from {votes[-1].rule_hash}."
+            )
+        typed = _as_typed(snapshot, name, answering)
+        assigned = snapshot.rows("FROM assigned_categories WHERE criterion = $name", name=name)
+        in_use = {*before.categories, *filter(None, typed), *(row["category"] for row in assigned)}
+        _check_renames(renames, in_use, after, name)
+        spellings = Spellings(after, [*map(renamed, renames), *typed])
+        given = [replace(vote, category=spellings.of(renamed(one))) for vote, one in zip(answering, typed, strict=True)]
+        categories = [fitted(vote, after, declared[vote.rule_hash]) for vote in given]
+        done = {
+            (vote.trace_id, vote.annotator, vote.labelled_at): vote.category
+            for vote in votes
+            if vote.rule_hash == rule_hash(after)
+        }
+        rows = [
+            row
+            for row in copies(given, after, categories)
+            if done.get((row.trace_id, row.annotator, row.labelled_at), "") != row.category
+        ]
+        if rows:
+            keep_rule(workspace, name, after)
+            snapshot.add(rows)
+    moment = now()
+    workspace.store.add(
+        [
+            replace(AssignedCategoryRow(**row), category=spellings.of(renamed(row["category"])), assigned_at=moment)
+            for row in assigned
+            if renamed(row["category"]) != row["category"]
+        ]
+    )
+    return LabelsRecoded(
+        criterion=name,
+        labels=len(answering),
+        recoded=sum(vote.category != category for vote, category in zip(answering, categories, strict=True)),
+        categories=dict(Counter(filter(None, categories)).most_common()),
+        unlisted=sorted(
+            {one.category for one, kept in zip(given, categories, strict=True) if one.category and not kept}
+        ),
+        file=write_criterion(workspace, name, text) if text else None,
+    )
+
+
+def _answering(
+    snapshot: Snapshot, name: str, criterion: Criterion, votes: Sequence[LabelRow], from_rule: str | None
+) -> list[LabelRow]:
+    """The votes under the present rule, and those that an edit of its categories alone has set aside."""
+    present = rule_hash(criterion)
+    same_words = {row.rule_hash for row in snapshot.read(RuleRow, criterion=name) if row.rule == criterion.rule}
+    earlier = earlier_rule([vote for vote in votes if from_rule or vote.rule_hash in same_words], present, from_rule)
+    found = [*(vote for vote in votes if vote.rule_hash == present), *unanswered(votes, earlier, present)]
+    return list({(vote.trace_id, vote.annotator): vote for vote in found}.values())
+
+
+def _as_typed(snapshot: Snapshot, name: str, votes: Sequence[LabelRow]) -> list[str | None]:
+    """Each one's category or, where it was typed freely and a taxonomy then left it off, what was typed."""
+    history = {row.label_id: row for row in snapshot.read(LabelRow, criterion=name)}
+    declared = declared_under(snapshot, name)
+
+    def typed(vote: LabelRow) -> str | None:
+        while vote.category is None and declared[vote.rule_hash] and vote.carried_from in history:
+            vote = history[vote.carried_from or ""]
+            if declared[vote.rule_hash] and vote.category:
+                return None  # someone took it away on purpose
+        return vote.category
+
+    return [typed(vote) for vote in votes]
+
+
+def _with_renamed(criterion: Criterion, renames: Mapping[str, str], name: str) -> Criterion:
+    renamed, categories, definitions = _Renaming(renames), dict[str, str](), dict[str, str]()
+    staying = [one for one in criterion.categories if renamed(one) == one]
+    spellings = Spellings(Criterion(rule=criterion.rule), staying)
+    for old in dict.fromkeys([*staying, *criterion.categories]):
+        if (new := spellings.of(renamed(old))) is None:
+            continue
+        if categories.setdefault(new, criterion.categories[old]) != criterion.categories[old]:
+            raise JudgeflowError(f'"{old}" and "{new}" cannot be merged: one passes a run, and the other fails it.')
+        if old in criterion.definitions:
+            definitions[new] = " ".join(filter(None, [definitions.get(new), criterion.definitions[old]]))
+    content = criterion.model_dump() | {"categories": categories, "definitions": definitions}
+    return validate(Criterion, content, f"Criterion {name}, once recoded")
+
+
+def _check_renames(renames: Mapping[str, str], in_use: set[str], after: Criterion, name: str) -> None:
+    known = set(map(Criterion.spelling, in_use))
+    for old, new in renames.items():
+        if Criterion.spelling(old) not in known:
+            raise JudgeflowError(f'Criterion {name} and its labels have no category "{old}". {suggest(old, in_use)}')
+        if new.strip() and after.categories and not after.category_named(new):
+            raise JudgeflowError(
+                f'"{new}" is not a category of {name}. Add it to the file first. {suggest(new, after.categories)}'
+            )

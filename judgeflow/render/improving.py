@@ -1,0 +1,138 @@
+"""A grader's versions, and proposals for a better one."""
+
+from rich.text import Text
+
+from judgeflow.errors import counted, shorten
+from judgeflow.render.failures import recoding, spent
+from judgeflow.render.figures import MEASURE_NAMES, figure
+from judgeflow.render.terminal import Block, Unfolded, bold, dollars, next_step, plain, table
+from judgeflow.schemas.results import (
+    Accepted,
+    HeldOut,
+    Improved,
+    Restored,
+    VersionHistory,
+    VersionNoted,
+    VersionsDiffed,
+    VersionSummary,
+)
+
+_LISTED = 10
+_LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def history(result: VersionHistory) -> list[Block]:
+    header = ("", "version", "date", "changed", "dev: TPR", "TNR", "kappa", "labels", "a trace", "trust", "note")
+    blocks: list[Block] = [
+        bold(f"{result.grader} has {counted(len(result.versions), 'version')}. A star marks the files as they stand."),
+        "",
+        table(header, map(_version_row, result.versions), numeric=range(4, 9)),
+    ]
+    if len(result.versions) < 2:
+        return blocks
+    old, new = (f"{result.grader}@{one.name or one.version}" for one in result.versions[-2:])
+    return [*blocks, *next_step(f"judgeflow diff {old} {new}")]
+
+
+def _version_row(one: VersionSummary) -> list[object]:
+    rates = [one.dev.tpr.value, one.dev.tnr.value, one.dev.kappa.value] if one.dev else [None] * 3
+    return [
+        f"{one.name or ''}{'*' if one.is_current else ''}",
+        one.version,
+        f"{one.created_at:%Y-%m-%d}" if one.created_at else "not run",
+        ", ".join(one.changed),
+        *("" if rate is None else figure(rate) for rate in rates),
+        f"{one.dev.labels:,}" if one.dev else "",
+        "" if one.cost_per_trace_usd is None else dollars(one.cost_per_trace_usd),
+        bold(one.trust, like=one.trust),
+        shorten(one.note or "", 80),
+    ]
+
+
+def noted(result: VersionNoted) -> list[Block]:
+    return [bold(f"Noted on {result.grader}@{result.version}: {result.note}")]
+
+
+def diffed(result: VersionsDiffed) -> list[Block]:
+    changed = f"differ in: {', '.join(result.changed)}" if result.changed else "are the same version"
+    blocks: list[Block] = [bold(f"{result.a} and {result.b} {changed}."), *_diff(result.diff), ""]
+    if not result.compared:
+        advice = "They have no verdicts on the same traces, outside the test split. This gives both some:"
+        return [*blocks[:-1], *next_step(f"judgeflow compare judges {result.a} {result.b}", advice)]
+    blocks.append(bold(f"Verdicts that flipped: {result.flipped:,} of {result.compared:,}. Test traces are left out."))
+    if result.flipped:
+        blocks.append(f"Against people's labels, {result.fixed:,} are fixed and {result.broken:,} broken.")
+    for flip in result.flips[:_LISTED]:
+        blocks.append(
+            f"  {flip.trace_id}: {flip.before} to {flip.after}{f'; people said {flip.label}' if flip.label else ''}"
+        )
+        blocks += [f"    {shorten(flip.evidence, 200)}"] if flip.evidence else []
+    return [*blocks, *(["  --json lists more."] if result.flipped > _LISTED else [])]
+
+
+def _diff(text: str) -> list[Block]:
+    lines = [Unfolded(plain(line), style=_LINE_COLOURS.get(line[:1], "")) for line in text.splitlines()]
+    return ["", *lines] if lines else []
+
+
+def restored(result: Restored) -> list[Block]:
+    if not result.files and not result.differs:
+        return [bold(f"The files of {result.grader} are version {result.wanted} already.")]
+    blocks: list[Block] = [bold(f"Wrote {', '.join(result.files) or 'no file'}.")]
+    if result.differs:
+        problem = (
+            f"{result.grader} is still not version {result.wanted}: it differs in {', '.join(result.differs)}. "
+            "The store keeps only a hash of a folder or a binary file, and examples follow their labels and any pinned file."
+        )
+        blocks.append(bold(problem, like="error"))
+    else:
+        blocks.append(f"{result.grader} is version {result.wanted} again.")
+    blocks += [f"What they replaced is kept in {result.backup}."] if result.backup else []
+    return [*blocks, *result.notes, *next_step("judgeflow status")]
+
+
+def improved(result: Improved) -> list[Block]:
+    blocks: list[Block] = [bold(result.reason), *_diff(result.diff), *_held_out(result.held_out)]
+    if result.second_look:
+        blocks += ["", bold("Labels most worth a second look")]
+    for look in result.second_look[:_LISTED]:
+        votes = ", ".join(f"{name} {outcome}" for name, outcome in look.votes.items())
+        said = f"labelled {look.label}, and {result.grader} said {look.verdict}" if look.label else "a tie"
+        blocks.append(f"  {look.trace_id}: {said}{f' ({votes})' if votes else ''}")
+    closing = [*result.notes, *([] if result.conclusion == "planned" else spent(result.calls, result.cost_usd))]
+    blocks += ["", *closing] if closing else []
+    advice = "Nothing has changed yet, and only `certify` grants trust." if result.proposal else ""
+    return [*blocks, *(next_step(result.next, advice) if result.next else [])]
+
+
+def _held_out(held_out: HeldOut | None) -> list[Block]:
+    if held_out is None:
+        return []
+    rows: list[tuple[str | Text, ...]] = [
+        (
+            MEASURE_NAMES[one.name],
+            *(figure(value or 0, one.threshold) for value in (one.before, one.after)),
+            f"≥ {one.threshold:g}",
+        )
+        for one in held_out.measures
+    ]
+    rows.append(("wrong", f"{held_out.wrong_before:,}", f"{held_out.wrong_after:,}", ""))
+    return [
+        "",
+        f"On {counted(held_out.labels, 'dev label')} held out from the search, with {len(held_out.fixed):,} fixed and "
+        f"{len(held_out.broken):,} broken:",
+        table(("", "before", "after", "gate"), rows, numeric=(1, 2)),
+    ]
+
+
+def accepted(result: Accepted) -> list[Block]:
+    blocks: list[Block] = [bold(f"Accepted {result.proposal}.")]
+    if result.labels:
+        return [
+            *blocks,
+            *recoding(result.labels),
+            "The `assigned_categories` view has each trace's theme.",
+            *next_step(result.next),
+        ]
+    blocks.append(f"Wrote {', '.join(result.files)}." if result.files else "Its files were written already.")
+    return [*blocks, f"{result.grader} is version {result.version}.", *next_step(result.next)]
