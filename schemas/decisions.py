@@ -238,6 +238,7 @@ class Why(Enum):
     SEVERAL_MODES = auto()
     CATEGORIES_UNCHECKED = auto()
     WORDS_ALONE = auto()
+    RUNS_COMPARED_TOO = auto()
     TEST_UNREAD = auto()
     SOME_READ = auto()
     SEARCH_PLANNED = auto()

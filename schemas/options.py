@@ -546,7 +546,7 @@ class ThemesOptions(Options):
     criterion: Annotated[str | None, Option("Default: the grader's, or overall.", "NAME")] = None
     dataset: _AnyDataset = None
     count: Annotated[int | None, Option("How many themes. Default: as many as fit.", "N", whole_number(1, 50))] = None
-    size: Annotated[int, Option("Most texts to read.", "N", whole_number(4, 5000))] = 500
+    size: Annotated[int, Option("Most texts to read.", "N", whole_number(4, 2000))] = 500
     method: Annotated[
         str | None,
         Option("model, embeddings or words: the first at hand.", "HOW", a_word_of("model", "embeddings", "words")),

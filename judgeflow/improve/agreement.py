@@ -121,8 +121,7 @@ class Aligner:
             earlier = [row.tried for row in snapshot.read(ProposalRow, subject=judge.address) if row.tried]
         tries = list(dict.fromkeys([*earlier, this_try])).index(this_try) + 1
         held_out = self._scorer.held_out(before, after, tries)
-        is_real = (held_out.gain.low or 0) > 0 and self._scorer.beats_chance(after)
-        edit = self._edit(best) if is_real else None
+        edit = self._edit(best) if self._scorer.shows_gain(held_out, after) else None
         proposal = keep_proposal(workspace, judge.address, edit, bench.searched, this_try)
         if edit:
             found = Ending("proposed", Reason(Why.GAIN_SHOWN, gain=held_out.gain, labels=len(before)), proposal, edit)

@@ -68,7 +68,7 @@ class Assistant:
             caller = Caller(self.provider, ask, Allowance(budget=self._run.budget))
             result = caller.answer(request, lambda text: Answer("pass", details=reply_format.read(text)))
         failure = result if isinstance(result, Failure) else None
-        is_outage = bool(caller.stopped or (failure and failure.retryable))
+        is_outage = bool(caller.stopped or (failure and failure.retryable and self.provider.is_billed))
         if any_answered(result.calls) or result.reply:
             row = ConsultationRow(
                 request=key,

@@ -221,7 +221,7 @@ class Economiser:
     def _edit(self, arrangement: Arrangement, members: Sequence[AnyGrader]) -> Edit:
         grader, taken = self._grader, self._workspace.grader_names()
         stages = [
-            {"name": name, "checks": [name], **({"decides": decides} if decides == "pass" else {})}
+            {"name": name, "checks": name, **({"decides": decides} if decides == "pass" else {})}
             for name, decides in arrangement
         ]
         settings = {

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,13 @@ import numpy as np
 from judgeflow.errors import JudgeflowError, extra_needed
 from judgeflow.graders.code.metrics import DEFAULT_MODELS
 from judgeflow.progress import progress
-from judgeflow.stats.clustering import cluster
+from judgeflow.schemas.records import Trace
+from judgeflow.stats.clustering import cluster, main_axes, with_telling_traits
+from judgeflow.traces.transcript import turns
 
 _MODEL = DEFAULT_MODELS["cosine"]
-_WORDS_IN_A_NAME, _TOPICS = 3, 12
+_WORDS_IN_A_NAME, _MOST_TRAITS = 3, 5000
+_WORD = re.compile(r"[^\W\d]{2,}")
 # Code, paths and numbers say which run it was, and not what went wrong.
 _PARTICULARS = re.compile(r"`[^`]*`|\S*\w[/_]\w\S*|\b\w+\.[a-z]{1,4}\b|\w+\(\)|\d+")
 
@@ -38,22 +42,51 @@ def has_embeddings() -> bool:
     return is_downloaded(_MODEL)
 
 
-def group_locally(texts: Mapping[str, str], count: int | None, *, by_meaning: bool) -> list[Grouping]:
-    """A text that is like no other is in no group."""
-    trace_ids, general = list(texts), [" ".join(_PARTICULARS.sub(" ", text).split()) or text for text in texts.values()]
-    # Many copies of one text would otherwise decide how many groups there are.
-    distinct = list(dict.fromkeys(general))
-    if len(distinct) > 1:
-        vectors = _by_meaning(distinct) if by_meaning else _by_words(distinct)
-        groups = cluster(vectors[[distinct.index(text) for text in general]], count)
+def group_locally(
+    texts: Mapping[str, str], runs: Iterable[Trace], count: int | None, *, by_meaning: bool
+) -> tuple[list[Grouping], bool]:
+    """A text that is like no other is in no group. Also returns whether the runs themselves had a say.
+
+    Short notes on one failure often share no word, while its runs do. So the runs count, if they are alike where the
+    texts are. `runs` has those of the texts, and some that passed, to show what is usual.
+    """
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    trace_ids, said = list(texts), list(texts.values())
+    general = [" ".join(_PARTICULARS.sub(" ", text).split()) or text for text in said]
+    if by_meaning:
+        rows = main_axes(_by_meaning([_PARTICULARS.sub(_stand_in, text) for text in said]))
     else:
-        groups = [list(range(len(general)))]
-    groups = [rows for rows in groups if len(rows) > 1]
-    names = _names([[general[row] for row in rows] for rows in groups], general)
-    return [
-        Grouping(name, [f"Such as: {texts[trace_ids[row]]}" for row in rows], [trace_ids[row] for row in rows])
-        for name, rows in zip(names, groups, strict=True)
+        rows = main_axes(_by_words(general))
+    traits = {run.trace_id: _traits(run) for run in runs}
+    counter = CountVectorizer(analyzer=traits.__getitem__, binary=True, max_features=_MOST_TRAITS)
+    of_fails = counter.fit_transform(trace_ids).toarray() > 0
+    of_passes = (
+        counter.transform(sorted(traits.keys() - texts.keys())).toarray() > 0 if len(traits) > len(texts) else of_fails
+    )
+    with_runs = with_telling_traits(rows, of_fails, of_passes)
+    groups = [members for members in cluster(rows if with_runs is None else with_runs, count) if len(members) > 1]
+    names = _names([[general[row] for row in members] for members in groups], general)
+    found = [
+        Grouping(name, [f"Such as: {said[row]}" for row in members], [trace_ids[row] for row in members])
+        for name, members in zip(names, groups, strict=True)
     ]
+    return found, with_runs is not None
+
+
+def _stand_in(particular: re.Match[str]) -> str:
+    """A file keeps its kind."""
+    ending = re.search(r"\.[a-z]{1,4}\b", particular[0])
+    return f"file{ending[0]}" if ending else "X"
+
+
+def _traits(run: Trace) -> list[str]:
+    """Its words and its order of steps, from where the agent begins. What comes before that is the task."""
+    acts = list(dropwhile(lambda turn: turn.role in ("system", "user"), turns(run)))
+    found = {f"{turn.role} {word}" for turn in acts for word in _WORD.findall("\n".join(turn.lines).lower())}
+    moves = [turn.heading for turn in acts if turn.kind != "tool_result"]
+    found |= {" > ".join(moves[start : start + length]) for length in (2, 3) for start in range(len(moves))}
+    return ["a run", *found]
 
 
 def _by_meaning(texts: Sequence[str]) -> Any:
@@ -68,21 +101,18 @@ def _by_meaning(texts: Sequence[str]) -> Any:
         for text in texts:
             vectors.append(embed(text))
             advance(1)
-    return np.array(vectors) - np.mean(vectors, axis=0)
+    return np.array(vectors)
 
 
 def _by_words(texts: Sequence[str]) -> Any:
-    """Pieces of words, so that "retry" meets "retried" in any language, folded into a few topics."""
-    from sklearn.decomposition import TruncatedSVD
+    """Pieces of words, so that "retry" meets "retried" in any language."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
     telling = [
         " ".join(w for w in re.findall(r"\w+", text.lower()) if w not in ENGLISH_STOP_WORDS) or text for text in texts
     ]
-    pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True).fit_transform(telling)
-    if min(pieces.shape) <= _TOPICS:
-        return pieces.toarray()
-    return TruncatedSVD(_TOPICS, algorithm="arpack", random_state=0).fit_transform(pieces)
+    pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True, max_features=_MOST_TRAITS)
+    return pieces.fit_transform(telling).toarray()
 
 
 def _names(groups: Sequence[Sequence[str]], texts: Sequence[str]) -> list[str]:
@@ -90,11 +120,12 @@ def _names(groups: Sequence[Sequence[str]], texts: Sequence[str]) -> list[str]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     def shares(some: Sequence[str]) -> dict[str, float]:
-        found = Counter(word for text in some for word in dict.fromkeys(re.findall(r"[^\W\d]{3,}", text.lower())))
-        return {word: times / len(some) for word, times in found.items() if word not in ENGLISH_STOP_WORDS}
+        found = Counter(word for text in some for word in dict.fromkeys(_WORD.findall(text.lower())))
+        return {word: times / len(some) for word, times in found.items()}
 
     everywhere, names = shares(texts), []
     for own in map(shares, groups):
         ranked = sorted(own, key=lambda word: -(own[word] ** 2) / everywhere[word] ** 0.5)
-        names.append("-".join(ranked[:_WORDS_IN_A_NAME]))
+        telling = [word for word in ranked if word not in ENGLISH_STOP_WORDS and len(word) > 2]
+        names.append("-".join((telling or ranked)[:_WORDS_IN_A_NAME]))
     return names

@@ -13,7 +13,9 @@ from judgeflow.schemas.rows import Item
 from judgeflow.store.labels import read_own_answers, ties
 
 _FEWEST_SHARED, _FEWEST_DISPUTES, _MOST_LISTED = 20, 3, 20
-_ABOUT_AS_OFTEN = 2 / 3
+# A grader that is never wrong still disagrees with people half as often as they do with each other.
+_ABOUT_AS_OFTEN = 0.6
+_NEXT_TO_NEVER = 0.1
 
 Votes = Mapping[str, Mapping[str, str]]  # by trace, then by annotator
 
@@ -32,10 +34,9 @@ def look_at_people(bench: Bench, grader: AnyGrader) -> tuple[PeopleAndGrader | N
 
 
 def _compared(votes: Votes, verdicts: Mapping[str, str | None]) -> PeopleAndGrader | None:
-    """Of each trace's two busiest annotators. A third is often called in only where those two disagree."""
-    labelled = Counter(name for own in votes.values() for name in own)
+    order = _independent_first(votes)
     pairs = {
-        trace_id: [own[name] for name in sorted(own, key=lambda name: (-labelled[name], name))[:2]]
+        trace_id: [own[name] for name in sorted(own, key=order.index)[:2]]
         for trace_id, own in votes.items()
         if len(own) > 1
     }
@@ -53,6 +54,18 @@ def _compared(votes: Votes, verdicts: Mapping[str, str | None]) -> PeopleAndGrad
         with_grader=with_grader,
         is_the_limit=disputes >= _FEWEST_DISPUTES and 1 - with_each_other >= _ABOUT_AS_OFTEN * (1 - with_grader),
     )
+
+
+def _independent_first(votes: Votes) -> list[str]:
+    """The annotators, busiest first. Last come those who next to never stand alone.
+
+    They are a tie-breaker, or a column of final labels. Either would misstate how often two people agree.
+    """
+    labelled, alone = Counter(name for own in votes.values() for name in own), Counter[str]()
+    for own in (own for own in votes.values() if len(own) > 2):
+        alone.update(name for name, said in own.items() if list(own.values()).count(said) == 1)
+    seldom = _NEXT_TO_NEVER * max(alone.values(), default=0)
+    return sorted(labelled, key=lambda name: (alone[name] < seldom, -labelled[name], name))
 
 
 def _worth_a_look(votes: Votes, items: Sequence[Item], tied: set[str]) -> list[SecondLook]:

@@ -53,8 +53,10 @@ class Scorer:
             return [item for item in items if item.label_outcome == label and not is_right(item)]
         return self.mistakes(items)
 
-    def beats_chance(self, items: Sequence[Item]) -> bool:
-        return (as_estimate(compare(items, self.criterion, self.policy).kappa(items)).low or 0) > 0
+    def shows_gain(self, held_out: HeldOut, after: Sequence[Item]) -> bool:
+        """Among many guessers, one is lucky. So it must also be surely better than guessing."""
+        kappa = as_estimate(compare(after, self.criterion, self.policy).kappa(after))
+        return (held_out.gain.low or 0) > 0 and (kappa.low or 0) > 0
 
     def held_out(self, before: Sequence[Item], after: Sequence[Item], tries: int = 1) -> HeldOut:
         """The interval is 95% at the first try on these labels, and wider at each later one."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection, select
@@ -24,12 +25,22 @@ from judgeflow.schemas.options import ThemesOptions
 from judgeflow.schemas.proposals import Edit, Taxonomy
 from judgeflow.schemas.results import Quoted, Theme, Themes
 from judgeflow.sql import literal
+from judgeflow.store.traces import stream_traces
 from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.leaks import DevQuotes
 
-_FEWEST_TEXTS, _EXAMPLES, _LONGEST_TEXT = 4, 3, 1000
+_FEWEST_TEXTS, _EXAMPLES, _LONGEST_TEXT, _PASSES_COMPARED = 4, 3, 1000, 200
 # With `other`, a judge need not force a new kind of failure into an old category.
 _TO_START_WITH: dict[str, Outcome] = {"success": "pass", "other": "fail"}
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What was said of each failed trace that is open to view, and some such traces that passed."""
+
+    texts: dict[str, str]
+    passes: list[str]
+    notes: list[Reason]
 
 
 def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -> Themes:
@@ -38,7 +49,8 @@ def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -
     criterion = workspace.criterion(name)
     if criterion.pairwise or name in workspace.rubric_items:
         raise JudgeflowError(f"Criterion {name} can have no categories. Name another with --criterion.")
-    texts, notes = _read_texts(workspace, name, grader, options)
+    read = _read_texts(workspace, name, grader, options)
+    texts, notes = read.texts, read.notes
     method = options.method or _best_method(workspace, options)
     assistant = _assistant(run, options) if method == "model" else None
     found = Themes(
@@ -54,7 +66,10 @@ def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -
     if assistant:
         groups = model_themes.group(assistant, texts, criterion, options.count)
     else:
-        groups = group_locally(texts, options.count, by_meaning=method == "embeddings")
+        with workspace.snapshot() as snapshot:
+            runs = stream_traces(snapshot, [*texts, *read.passes])
+            groups, used_runs = group_locally(texts, runs, options.count, by_meaning=method == "embeddings")
+        notes += [Reason(Why.RUNS_COMPARED_TOO)] if used_runs else []
         notes += [Reason(Why.WORDS_ALONE)] if method == "words" else []
     themes = _as_themes(groups, texts, criterion, DevQuotes(workspace))
     assigned = {trace_id: theme.name for theme in themes for trace_id in theme.trace_ids}
@@ -86,10 +101,7 @@ def _assistant(run: Run, options: ThemesOptions) -> Assistant:
     return Assistant(run, options.model)
 
 
-def _read_texts(
-    workspace: Workspace, name: str, grader: AnyGrader | None, options: ThemesOptions
-) -> tuple[dict[str, str], list[Reason]]:
-    """What was said of each failed trace that is open to view."""
+def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, options: ThemesOptions) -> _Reading:
     if grader:
         said = f"SELECT *, evidence AS text FROM {verdicts_of(grader)} JOIN selected USING (trace_id, content_hash)"
     else:
@@ -98,6 +110,8 @@ def _read_texts(
     with workspace.snapshot() as snapshot:
         snapshot.register("selected", select(snapshot, Selection(dataset=options.dataset), name))
         found = snapshot.rows(f"FROM {fails} AND {OPEN_TO_VIEW} ORDER BY md5(trace_id) LIMIT {options.size}")
+        passing = f"SELECT trace_id FROM ({said}) WHERE outcome = 'pass' AND {OPEN_TO_VIEW}"
+        passes = snapshot.column(f"{passing} ORDER BY md5(trace_id) LIMIT {_PASSES_COMPARED}")
         every, readable = snapshot.count(fails), snapshot.count(f"{fails} AND {OPEN_TO_VIEW}")
     if len(found) < _FEWEST_TEXTS:
         have = f"evidence from {grader.address}" if grader else "a note"
@@ -113,7 +127,7 @@ def _read_texts(
         )
     notes = [Reason(Why.TEST_UNREAD, traces=every - readable)] if every > readable else []
     notes += [Reason(Why.SOME_READ, read=len(found), traces=readable)] if readable > len(found) else []
-    return {row["trace_id"]: shorten(row["text"], _LONGEST_TEXT) for row in found}, notes
+    return _Reading({row["trace_id"]: shorten(row["text"], _LONGEST_TEXT) for row in found}, passes, notes)
 
 
 def _as_themes(

@@ -82,7 +82,8 @@ def restored(result: Restored) -> list[Block]:
     if result.differs:
         problem = (
             f"{result.grader} is still not version {result.wanted}: it differs in {', '.join(result.differs)}. "
-            "The store keeps only a hash of a folder or a binary file, and examples follow their labels and any pinned file."
+            "The store keeps only a hash of a folder or a binary file, and examples follow their labels and any "
+            "pinned file."
         )
         blocks.append(bold(problem, like="error"))
     else:

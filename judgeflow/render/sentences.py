@@ -454,9 +454,10 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.SEVERAL_MODES: "A trace that fails several checks or items at once counts under each.",
     Why.CATEGORIES_UNCHECKED: "No certificate here has held its categories against people's.",
     Why.WORDS_ALONE: (
-        "Texts were grouped by the words that they share, so one failure in other words can be split. A model does "
+        "Texts were compared by the words that they share, so one failure in other words can be split. A model does "
         "better (`--model`), and so does `--method embeddings`, which downloads a small one once."
     ),
+    Why.RUNS_COMPARED_TOO: "Runs with like texts were alike too, so what the agent did helped to group them.",
     Why.TEST_UNREAD: "Not read, since they are test traces or bound for test: {traces:,}.",
     Why.SOME_READ: "It read {read:,} of {traces:,}; --size reads more.",
     Why.SEARCH_PLANNED: _search_planned,

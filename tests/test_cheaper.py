@@ -1,0 +1,115 @@
+"""`improve --for cost`, and the stage that decides a pass."""
+
+import itertools
+import json
+import re
+
+import pytest
+
+from judgeflow.graders.pass_rule import Said
+from judgeflow.graders.stacks import rule_on
+from judgeflow.schemas.stacks import Stage
+from support import guidelines, nq301
+from support.guidelines import FAULTS, shown_test_traces
+from support.model_server import user_text
+from support.user import add_cells, confusion
+
+EVERY_GUIDELINE = " ".join(one.guideline for one in FAULTS.values())
+
+
+def test_nq301_contains_first_saves_a_third_and_no_gain_is_claimed(user, data):
+    items = nq301.load(user, data)
+    for name in ("gpt4", "davinci003", "bem"):
+        user.run(f"verdicts import --grader {name} --map trace_id=item_id --map outcome={name}", items)
+    user.write("graders/contains.yaml", "{kind: contains, normalize: true}")
+    found = user.json("improve gpt4 --for cost --margin 0.02")
+    assert found["saving"]["calls_saved"] >= 0.3 and found["held_out"]["gain"]["low"] < 0
+    assert user.column(
+        "select count(*) from verdicts join splits using (trace_id) where grader = 'contains' and split = 'test'"
+    ) == [0]
+    assert user.json("accept", found["proposal"])["next"] == "judgeflow certify gpt4-cheaper"
+    alone, stack = (user.json("certify", name) for name in ("gpt4", "gpt4-cheaper"))
+    assert stack["wrong"] + stack["errors"] <= alone["wrong"] + alone["errors"] + 0.02 * alone["n"]
+    everything = user.json("calibrate gpt4-cheaper --split all")
+    [_, judge] = user.json("grade gpt4-cheaper")["checks"]
+    assert (everything["wrong"], judge["skipped"]) == (220, 507)
+
+    for name in ("annotator1", "annotator2"):
+        user.run(f"labels import --by {name} --map trace_id=item_id --map outcome={name}", items)
+    limit = user.json("improve gpt4 --for agreement")
+    assert (limit["conclusion"], limit["proposal"]) == ("labels_are_the_limit", None)
+    assert limit["people"]["with_each_other"] == pytest.approx(0.869, abs=0.02)
+
+
+def test_it_pays_only_for_the_model_that_is_named(user, api):
+    def haiku_is_harsh(request):
+        is_harsh = "haiku" in request["model"] and re.search("shows (invoice|order)", user_text(request))
+        return guidelines.verdict(request) | ({"outcome": "fail"} if is_harsh else {})
+
+    api.answer = haiku_is_harsh
+    guidelines.set_up(user, 240)
+    user.write("graders/j.md", EVERY_GUIDELINE)
+    user.write("graders/approved.yaml", "kind: exact")
+    user.write("graders/other.yaml", "{kind: judge, model: claude-sonnet-5-5}")
+    assert "judgeflow calibrate j" in user.refused("improve j --for cost")
+    user.run("calibrate j")
+    api.requests.clear()
+    free = user.json("improve j --for cost")
+    assert (api.requests, "decides: pass" in free["diff"]) == ([], True)
+    assert 0.2 < free["saving"]["calls_saved"] < 0.4 and free["saving"]["wrong_after"] == 0
+    assert free["saving"]["cost_before_usd"] == pytest.approx(0.006)
+
+    assert user.json("improve j --for cost --model claude-haiku-5-5 --dry-run")["calls"] == 102
+    found = user.json("improve j --for cost --model claude-haiku-5-5")
+    assert {one["model"] for one in api.requests} == {"claude-haiku-5-5"} and len(api.requests) == 102
+    assert shown_test_traces(user, api.requests) == []
+    assert found["saving"]["cost_after_usd"] < free["saving"]["cost_after_usd"] and found["saving"]["wrong_after"] == 0
+    user.run("accept", found["proposal"])
+    user.run("calibrate j-cheaper")
+    assert len(api.requests) == 102
+    [version] = user.json("history j-cheaper")["versions"]
+    assert version["cost_per_trace_usd"] == pytest.approx(found["saving"]["cost_after_usd"])
+    assert user.json("certify j-cheaper")["trust"] == "trusted"
+
+
+@pytest.mark.parametrize(
+    ("cells", "check", "conclusion"),
+    [
+        (confusion(780, 0, 0, 20), "{kind: contains, value: Answer}", "nothing_better"),  # 97.5% accurate
+        (confusion(20, 0, 0, 20), "{kind: contains, value: right}", "could_be_noise"),
+    ],
+)
+def test_no_stack_is_proposed_that_loses_a_rare_class_or_rests_on_too_little(user, cells, check, conclusion):
+    add_cells(user, cells, "random")
+    user.write("graders/c.yaml", check)
+    found = user.json("improve r --for cost")
+    assert (found["conclusion"], found["proposal"]) == (conclusion, None)
+
+
+def test_a_stack_is_an_error_exactly_when_an_error_could_change_it():
+    def outcome(kinds, states):
+        return next((state for kind, state in zip(kinds, states, strict=True) if kind == state), "pass")
+
+    for kinds in ((*early, "fail") for early in itertools.product(["pass", "fail"], repeat=2)):
+        stages = [Stage(name=str(n), checks=[str(n)], decides=kind) for n, kind in enumerate(kinds)]
+        for states in itertools.product(["pass", "fail", "error"], repeat=3):
+            either_way = itertools.product(*(["pass", "fail"] if one == "error" else [one] for one in states))
+            possible = {outcome(kinds, one) for one in either_way}
+            ruling = rule_on(stages, {str(n): Said(state) for n, state in enumerate(states)})
+            assert ruling.state == (possible.pop() if len(possible) == 1 else "error"), (kinds, states)
+
+
+def test_an_early_pass_spares_the_judge(user, api):
+    user.add_outputs("Sure thing.", "It is right.", "It is wrong.")
+    user.add_judge()
+    user.write("graders/sure.yaml", "{kind: python, function: 'sure.py:check'}")
+    user.write("graders/sure.py", "def check(trace):\n    return 'Sure' in trace.output\n")
+    early = {"name": "early", "checks": "sure", "decides": "pass"}
+    user.write("graders/g.yaml", json.dumps({"kind": "stack", "stages": [early, {"name": "last", "checks": "j"}]}))
+    assert user.json("grade g --dry-run")["calls"] == 3
+    assert (user.json("grade g")["calls_saved"], len(api.requests)) == (1, 2)
+    found = user.sql("select outcome, score from verdicts where grader = 'g' order by trace_id")
+    assert [tuple(row.values()) for row in found] == [("pass", 1), ("pass", 1), ("fail", 0)]
+    assert [mode["name"] for mode in user.json("failures g")["modes"]] == ["j"]
+    user.write("graders/g.yaml", json.dumps({"kind": "stack", "stages": [early]}))
+    assert "nothing could fail" in user.refused("grade g")

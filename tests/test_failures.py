@@ -1,0 +1,220 @@
+"""Why runs fail: ranked modes, themes, and categories that people can change."""
+
+import csv
+import json
+
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from judgeflow.traces.citations import cited_lines
+from support import guidelines
+from support.guidelines import FAULTS, asked_for
+from support.model_server import user_text, verdict
+from support.user import User, planted
+
+
+def add_week(user, day, categories):
+    """Traces of one day, with the recorded verdicts of `r`. None is a pass, and "" a missing verdict."""
+    ids = [f"d{day}-{n:03}" for n in range(len(categories))]
+    outputs = ["Too long to read." if one == "long" else "Short." for one in categories]
+    user.ingest(
+        [
+            planted(one, "pass") | {"time": f"2026-03-{day:02}", "output": out}
+            for one, out in zip(ids, outputs, strict=True)
+        ]
+    )
+    outcome = {None: "pass", "": ""}
+    rows = [
+        (one, outcome.get(said, "fail"), said, f"<b>{one}</b> | [2]") for one, said in zip(ids, categories, strict=True)
+    ]
+    user.run("verdicts import --grader r", user.csv("v.csv", [("trace_id", "outcome", "category", "evidence"), *rows]))
+
+
+def test_modes_are_ranked_with_their_change(user):
+    add_week(user, 2, ["loop"] * 10 + ["gone"] * 5 + [None] * 85)
+    add_week(user, 9, ["loop"] * 4 + ["gave up"] * 10 + ["Gave up"] * 6 + ["long"] * 2 + [None] * 28 + [""] * 3)
+    user.label({f"d9-{n:03}": "fail" for n in range(20)})
+    found = user.json("failures r --since 2026-03-08 --until 2026-03-15 --examples 20 --markdown why.md")
+    assert [(m["name"], m["count"], m["share"], m["count_before"]) for m in found["modes"]] == [
+        ("Gave up", 16, 0.32, 0),
+        ("loop", 4, 0.08, 10),
+        ("long", 2, 0.04, 0),
+        ("gone", 0, 0, 5),
+    ]
+    rise, steady = (mode["change"] for mode in found["modes"][:2])
+    assert rise["low"] > 0 and steady["value"] == pytest.approx(-0.02) and steady["low"] < 0 < steady["high"]
+    assert (found["window"]["errors"], found["trust"], "not trusted" in found["warning"]) == (3, "unvalidated", True)
+    shown = {one["trace_id"] for mode in found["modes"] for one in mode["examples"]}
+    in_test = set(user.column("select trace_id from splits where split = 'test'"))
+    assert in_test and shown == {f"d9-{n:03}" for n in range(22)} - in_test
+    assert "not trusted" in user.read("why.md") and "<b>" not in user.read("why.md")
+    assert "judgeflow failures" in user.refused("estimate r --by category")
+
+    user.write("graders/short.yaml", "{kind: contains, value: Short}")
+    user.write("graders/dot.yaml", "{kind: contains, value: '!'}")
+    lenient = {"name": "first", "checks": ["short", "dot"], "pass": {"at_least": 1}}
+    user.write("graders/inner.yaml", json.dumps({"kind": "stack", "stages": [{"name": "judge", "checks": "r"}]}))
+    user.write(
+        "graders/s.yaml", json.dumps({"kind": "stack", "stages": [lenient, {"name": "last", "checks": "inner"}]})
+    )
+    modes = user.json("failures s --since 2026-03-08")["modes"]
+    assert [(m["check"], m["category"], m["count"]) for m in modes if m["count"]] == [
+        ("r", "Gave up", 16),
+        ("r", "loop", 4),
+        ("dot", None, 2),
+        ("short", None, 2),
+    ]
+
+
+def test_local_themes_recover_the_planted_modes(tmp_path):
+    user = User(tmp_path)
+    user.run("init --template coding-agent")
+    user.write("criteria/overall.yaml", "# Ours.\nrule: It does what was asked.\n")
+    user.run("ingest data/traces.jsonl")
+    planted_as = {row["trace_id"]: row["category"] for row in csv.DictReader(user.read("data/labels.csv").splitlines())}
+    user.run("labels import data/labels.csv --map category=")
+    found = user.json("themes --method words")
+    theme_of = {one: theme["name"] for theme in found["themes"] for one in theme["trace_ids"]}
+    read = [*theme_of, *found["ungrouped"]]
+    assert set(read) == set(user.column("select trace_id from labels where outcome = 'fail' and split <> 'test'"))
+    assert adjusted_rand_score([planted_as[one] for one in read], [theme_of.get(one, one) for one in read]) > 0.55
+    assert (user.read("criteria/overall.yaml").count("\n"), user.sql("from assigned_categories")) == (2, [])
+
+    user.run("accept", found["proposal"])
+    assert user.read("criteria/overall.yaml").startswith("# Ours.\n")
+    assert user.sql("select count(*) as n, count(category) as named from labels where rule_is_current") == [
+        {"n": 210, "named": 0}
+    ]
+    first = found["themes"][0]
+    user.run(f"labels recode --rename {first['name']}=first")
+    assigned = user.sql("from assigned_categories where category = 'first' order by trace_id")
+    assert [(row["trace_id"], row["assigned_by"]) for row in assigned] == [
+        (one, "local words") for one in first["trace_ids"]
+    ]
+
+
+def test_a_model_names_themes_once_under_a_budget(user, api):
+    def names_and_sorts(request):
+        if "themes" in asked_for(request):
+            return {"themes": [{"name": name.title(), "definition": one.guideline} for name, one in FAULTS.items()]}
+        texts = json.loads(user_text(request))["texts"]
+        return {key: next(name for name, one in FAULTS.items() if text in one.notes) for key, text in texts.items()}
+
+    api.answer = names_and_sorts
+    guidelines.set_up(user, 120)
+    user.write("judgeflow.yaml", "assistant: {model: claude-sonnet-5-5}")
+    assert (user.json("themes --dry-run")["calls"], api.requests) == (3, [])
+    assert "budget" in user.run("themes --budget 0.0001", code=3).err and not api.requests
+    found = user.json("themes --budget 1")
+    assert {theme["name"] for theme in found["themes"]} == set(FAULTS) and found["assigned_by"] == "claude-sonnet-5-5"
+    assert (found["texts"], found["calls"], user.json("themes")["calls"]) == (27, 3, 0)
+    user.run("accept", found["proposal"])
+    api.answer = lambda request: verdict("pass", category="success")
+    user.run("grade j --sample 1")
+    assert f"rude: fail ({FAULTS['rude'].guideline})" in json.dumps(api.requests[-1])
+
+
+def test_explored_traces_and_their_groups_never_reach_test(user):
+    rows = [planted(f"t{n:03}", "pass" if n % 3 else "fail") | {"group": f"g{n // 2}"} for n in range(120)]
+    user.ingest(rows)
+    truth = {row["trace_id"]: "pass" if "right" in row["output"] else "fail" for row in rows}
+    explored = user.json("sample --dataset default --size 9 --explore")["trace_ids"]
+    user.run("explore t000 t010")
+    user.label({one: truth[one] for one in ("t020", "t030", "t040")}, "--explore")
+    explored += ["t000", "t010", "t020", "t030", "t040"]
+    user.label({one: said for one, said in truth.items() if one != "t000"})
+    user.run("split")
+    in_test = user.column("select trace_id from splits where split = 'test'")
+    assert len(in_test) > 30 and {int(one[1:]) // 2 for one in in_test}.isdisjoint(
+        int(one[1:]) // 2 for one in explored
+    )
+    assert user.json("explore", in_test[0]) == {"kept_out": 0, "in_test": in_test[:1]}
+    assert "not stored traces" in user.refused("explore nope")
+
+
+def categories(user, criterion="overall"):
+    query = f"select trace_id, category from labels where rule_is_current and criterion = '{criterion}' order by 1"
+    return user.column(f"select category from ({query})")
+
+
+@pytest.fixture
+def typed(user):
+    user.ingest([planted(name, "fail") for name in "abcde"])
+    rows = [
+        ("a", "fail", "gave up"),
+        ("b", "fail", "Gave Up"),
+        ("c", "fail", "quit"),
+        ("d", "fail", "loop"),
+        ("e", "pass", ""),
+    ]
+    user.run("labels import --sampling random", user.csv("l.csv", [("trace_id", "outcome", "category"), *rows]))
+    return user
+
+
+def test_categories_are_merged_and_renamed_with_their_labels(typed):
+    assert categories(typed) == ["gave up", "gave up", "quit", "loop", None]
+    assert typed.json("labels import l.csv")["unchanged"] == 5
+    assert 'Did you mean "quit"' in typed.refused("labels recode --rename quitt=x")
+    assert typed.json("labels recode --rename 'QUIT=gave up'")["categories"] == {"gave up": 3, "loop": 1}
+    assert typed.json("labels import l.csv")["superseded"] == 1
+
+    rule = typed.read("criteria/overall.yaml")
+    typed.write("criteria/overall.yaml", rule + "categories: {ok: pass, gave-up: fail, stuck: fail}  # ours\n")
+    assert typed.json("labels carry")["unlisted"] == ["loop"]
+    assert categories(typed) == ["gave-up", "gave-up", "gave-up", None, None]
+    typed.run("labels recode --rename loop=stuck --rename gave-up=stopped")
+    assert categories(typed) == ["stopped", "stopped", "stopped", "stuck", None]
+    assert "stopped: fail" in typed.read("criteria/overall.yaml") and "# ours" in typed.read("criteria/overall.yaml")
+    assert "cannot be merged" in typed.refused("labels recode --rename stuck=ok")
+    typed.run("labels recode --rename stuck=stopped --rename ok=fine")
+    assert categories(typed) == ["stopped"] * 4 + [None]
+    assert typed.sql("select distinct sampling, annotators from labels") == [
+        {"sampling": "random", "annotators": ["anonymous"]}
+    ]
+
+
+def test_a_category_becomes_a_criterion_with_the_labels_that_answer_it(typed):
+    found = typed.json("labels recode --promote 'Gave up'")
+    assert (found["criterion"], found["unanswered"]) == ("gave-up", ["c", "d"])
+    kept = typed.sql(
+        "select trace_id, outcome, sampling from labels where criterion = 'gave-up' and rule_is_current order by 1"
+    )
+    assert [tuple(row.values()) for row in kept] == [
+        (n, said, "handpicked") for n, said in zip("abe", ["fail", "fail", "pass"], strict=True)
+    ]
+    assert len(categories(typed)) == 5 and "already" in typed.refused("labels recode --promote 'gave up'")
+
+
+def test_calibrate_says_how_often_the_first_wrong_step_is_cited(user, api):
+    evidence = {
+        "a": "It goes wrong at [3], plainly.",
+        "b": "Lines [1-2] show the fault.",
+        "c": "See [1], and items[2] too.",
+    }
+    user.ingest(
+        [{"trace_id": name, "input": f"Question {name}", "output": "First line\nsecond line"} for name in "abcd"]
+    )
+    user.add_judge()
+    api.answer = lambda r: (
+        {"evidence": said, "outcome": "fail"}
+        if (said := evidence.get(user_text(r).split("Question ")[1][0]))
+        else verdict("pass")
+    )
+    sheet = "trace_id,outcome,First wrong step\na,fail,2\nb,fail,[3]\nc,fail,2.0\nd,fail,{}\n"
+    assert "ends at line 3" in user.refused("labels import", user.write("l.csv", sheet.format(4)))
+    user.run("labels import", user.write("l.csv", sheet.format(2)))
+    found = user.json("calibrate j --split all")["first_wrong_step"]
+    assert (found["labels"], found["failed"], found["cited"], found["rate"]["value"]) == (4, 3, 2, 0.5)
+    user.run("labels export out.csv")
+    assert user.json("labels import out.csv")["unchanged"] == 4
+    user.label({"a": "fail", "b": "pass"})
+    assert user.column("select first_wrong_step from labels order by trace_id") == [2, None, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("evidence", "lines"),
+    [("[3-5] and [9]", [3, 4, 5, 9]), ("[4, 11]", [4, 11]), ("[2]–[4]", [2, 3, 4]), ("[1][7]", [1, 7]),
+     ("on lines 2 and 6", [2, 6]), ("items[0] has 3", []), ("第[2]行", [2])],
+)  # fmt: skip
+def test_citations(evidence, lines):
+    assert [line for span in cited_lines(evidence) for line in span] == lines
