@@ -1,5 +1,7 @@
 """The manual runs: its files are written, its commands typed, and their output compared."""
 
+import csv
+import io
 import json
 import re
 import shlex
@@ -10,16 +12,20 @@ import pytest
 from judgeflow import engine
 from judgeflow.project.workspace import Workspace
 from judgeflow.store.traces import read_traces
+from support import guidelines
 from support.reference import DOCS, pages
 from support.released import interface
-from support.user import User, planted
+from support.user import User
 
 FENCE = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def follow(user, page):
-    """A fence with a file name is that file. In a console fence, `…` stands for any text."""
-    typed = 0
+def follow(user, page, before=lambda user, arguments: None):
+    """A fence with a file name is that file. In a console fence, `…` stands for any text.
+
+    SAMPLE and PROPOSAL stand for the last that a command printed.
+    """
+    typed, printed = 0, {}
     for language, name, text in FENCE.findall((DOCS / page).read_text(encoding="utf-8")):
         if name:
             user.write(name, text.encode())
@@ -30,7 +36,11 @@ def follow(user, page):
                     user = User(user.folder / arguments[0])
                     continue
                 code = int((re.search(r"# exits (\d)", command) or [0, 0])[1])
-                result = user.run("", *arguments, code=code)
+                before(user, arguments)
+                result = user.run("", *(printed.get(word, word) for word in arguments), code=code)
+                for word, flag in (("SAMPLE", "--sample"), ("PROPOSAL", "accept")):
+                    if named := re.search(rf"Next: .*{flag} (\S+)", result.out):
+                        printed[word] = named[1]
                 for line in shown.splitlines():
                     pattern = ".*".join(map(re.escape, " ".join(line.split()).split("…")))
                     assert re.search(pattern, " ".join((result.out + result.err).split())), result.out
@@ -39,12 +49,18 @@ def follow(user, page):
 
 
 def test_the_tutorial(tmp_path, api):
-    user = User(tmp_path)
-    outcomes = {f"r{i:03}": "pass" if i < 70 else "fail" for i in range(120)}
-    runs = [dict(zip(("id", "question", "answer"), planted(*pair).values(), strict=True)) for pair in outcomes.items()]
-    user.jsonl("runs.jsonl", runs)
-    user.csv("labels.csv", [("id", "human", "old_judge"), *((name, said, "pass") for name, said in outcomes.items())])
-    follow(user, "tutorial.md")
+    user, chats = User(tmp_path), guidelines.chats(600)
+    faults = {trace["trace_id"]: fault for trace, fault in chats}
+    user.jsonl("chats.jsonl", [trace for trace, _ in chats])
+    api.answer = guidelines.answer
+
+    def fill_in_the_sheet(user, arguments):
+        if arguments[:2] == ["labels", "import"]:
+            rows = list(csv.DictReader(io.StringIO(user.read(arguments[2]).removeprefix("\ufeff"))))
+            filled = [row | guidelines.label_of(row["trace_id"], faults[row["trace_id"]]) for row in rows]
+            user.csv(arguments[2], [list(filled[0]), *(row.values() for row in filled)])
+
+    follow(user, "tutorial.md", fill_in_the_sheet)
 
 
 def test_the_page_on_the_store(user):
@@ -57,7 +73,7 @@ def test_the_readme(tmp_path, data):
     User(tmp_path).run("status")
 
 
-@pytest.mark.parametrize("page", ["serve.md", "privacy.md"])
+@pytest.mark.parametrize("page", ["serve.md", "privacy.md", "improving.md"])
 def test_the_settings_shown_are_valid(user, page):
     [text] = [text for _, name, text in FENCE.findall((DOCS / page).read_text(encoding="utf-8")) if name]
     user.write("judgeflow.yaml", text.encode())

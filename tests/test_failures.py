@@ -77,7 +77,7 @@ def test_local_themes_recover_the_planted_modes(tmp_path):
     theme_of = {one: theme["name"] for theme in found["themes"] for one in theme["trace_ids"]}
     read = [*theme_of, *found["ungrouped"]]
     assert set(read) == set(user.column("select trace_id from labels where outcome = 'fail' and split <> 'test'"))
-    assert adjusted_rand_score([planted_as[one] for one in read], [theme_of.get(one, one) for one in read]) > 0.55
+    assert adjusted_rand_score([planted_as[one] for one in read], [theme_of.get(one, one) for one in read]) > 0.7
     assert (user.read("criteria/overall.yaml").count("\n"), user.sql("from assigned_categories")) == (2, [])
 
     user.run("accept", found["proposal"])
