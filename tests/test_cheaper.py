@@ -27,7 +27,7 @@ def test_nq301_contains_first_saves_a_third_and_no_gain_is_claimed(user, data):
     assert user.column(
         "select count(*) from verdicts join splits using (trace_id) where grader = 'contains' and split = 'test'"
     ) == [0]
-    assert user.json("accept", found["proposal"])["next"] == "judgeflow certify gpt4-cheaper"
+    assert user.json("accept", found["proposal"])["next"] == "judgeflow calibrate gpt4-cheaper"
     alone, stack = (user.json("certify", name) for name in ("gpt4", "gpt4-cheaper"))
     assert stack["wrong"] + stack["errors"] <= alone["wrong"] + alone["errors"] + 0.02 * alone["n"]
     everything = user.json("calibrate gpt4-cheaper --split all")

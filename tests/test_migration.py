@@ -78,4 +78,4 @@ def test_it_is_read_as_it_is_on_a_read_only_disk(old):
 
 def test_every_format_has_its_migration_and_a_change_of_columns_takes_a_new_one():
     assert list(MIGRATIONS) == list(range(2, FORMAT_VERSION + 1))
-    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (5, "47e5e3f3028d")
+    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (6, "d2b8e04b9c09")

@@ -21,7 +21,7 @@ from judgeflow.improve.proposals import file_edits, keep_proposal
 from judgeflow.improve.revising import Reviser
 from judgeflow.improve.scoring import Scorer, has_two_classes
 from judgeflow.improve.search import MOST_SHOWN, PromptSearch
-from judgeflow.improve.trials import Trials
+from judgeflow.improve.trials import TrialRuns
 from judgeflow.improve.variants import example_ids, numbered, variant
 from judgeflow.labels.items import is_right
 from judgeflow.progress import tell
@@ -43,7 +43,7 @@ class Aligner:
     def __init__(self, run: Run, judge: Judge[Any], bench: Bench, options: ImproveOptions) -> None:
         self._run, self._judge, self._bench, self._options = run, judge, bench, options
         self._scorer = Scorer(judge.criterion, run.workspace.config.trust, bench.groups)
-        self._trials = Trials(run, bench)
+        self._trials = TrialRuns(run, bench)
         self._assistant = Assistant(run, options.writer, judge)
         self._reviser = Reviser(judge, bench, self._assistant, options.seed)
         self._searched = self._apart_from(example_ids(judge), bench.searched)

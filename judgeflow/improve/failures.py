@@ -30,7 +30,7 @@ Mode = tuple[str | None, str | None]  # a check, and the spelling of a category
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _Tallied:
     """`table` is a run from `load_run`. That with `_modes` after its name has a row for each fail and cause."""
 
     table: str
@@ -88,7 +88,7 @@ def rank_failures(
     )
 
 
-def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selection) -> _Seen:
+def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selection) -> _Tallied:
     notes = load_run(snapshot, table, grader, selection, task_sql(snapshot))
     with among(snapshot, table):
         snapshot.connection.execute(
@@ -113,7 +113,7 @@ def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selecti
         errors=int(counts.errors.sum()),
     )
     by_mode = {(row["check_name"], row["spelling"]): row for row in found}
-    return _Seen(
+    return _Tallied(
         table,
         window,
         {mode: row["n"] for mode, row in by_mode.items()},
@@ -155,7 +155,9 @@ def _examples(snapshot: Snapshot, most: int) -> dict[Mode, list[Quoted]]:
     return {(row["check_name"], row["spelling"]): [Quoted(**one) for one in row["examples"][:most]] for row in found}
 
 
-def _mode(snapshot: Snapshot, mode: Mode, seen: _Seen, before: _Seen | None, examples: list[Quoted]) -> FailureMode:
+def _mode(
+    snapshot: Snapshot, mode: Mode, seen: _Tallied, before: _Tallied | None, examples: list[Quoted]
+) -> FailureMode:
     count = seen.counts.get(mode, 0)
     count_before = before.counts.get(mode, 0) if before else None
     category = seen.categories.get(mode) or (before.categories.get(mode) if before else None)
@@ -173,7 +175,7 @@ def _mode(snapshot: Snapshot, mode: Mode, seen: _Seen, before: _Seen | None, exa
     )
 
 
-def _share(snapshot: Snapshot, mode: Mode, seen: _Seen) -> Interval:
+def _share(snapshot: Snapshot, mode: Mode, seen: _Tallied) -> Interval:
     """The trials of a task fail alike, so they count as fewer."""
     check, spelling = ("NULL" if part is None else literal(part) for part in mode)
     has_it = f"""trace_id IN (

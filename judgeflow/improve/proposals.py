@@ -56,7 +56,7 @@ def accept(workspace: Workspace, name: str) -> Accepted:
         return _accept_themes(workspace, row, edit.taxonomy, list(waiting))
     write_files(workspace, waiting)
     noted = add_note(workspace.reread(), edit.grader or "", edit.note, unless_noted=True)
-    step = NextStep(Action.CERTIFY, noted.grader)
+    step = NextStep(Action.CALIBRATE, noted.grader)
     return Accepted(proposal=name, files=list(waiting), grader=noted.grader, version=noted.version, next=command(step))
 
 

@@ -35,7 +35,7 @@ _TO_START_WITH: dict[str, Outcome] = {"success": "pass", "other": "fail"}
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Texts:
     """What was said of each failed trace that is open to view, and some such traces that passed."""
 
     texts: dict[str, str]
@@ -101,7 +101,7 @@ def _assistant(run: Run, options: ThemesOptions) -> Assistant:
     return Assistant(run, options.model)
 
 
-def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, options: ThemesOptions) -> _Reading:
+def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, options: ThemesOptions) -> _Texts:
     if grader:
         said = f"SELECT *, evidence AS text FROM {verdicts_of(grader)} JOIN selected USING (trace_id, content_hash)"
     else:
@@ -127,7 +127,7 @@ def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, optio
         )
     notes = [Reason(Why.TEST_UNREAD, traces=every - readable)] if every > readable else []
     notes += [Reason(Why.SOME_READ, read=len(found), traces=readable)] if readable > len(found) else []
-    return _Reading({row["trace_id"]: shorten(row["text"], _LONGEST_TEXT) for row in found}, passes, notes)
+    return _Texts({row["trace_id"]: shorten(row["text"], _LONGEST_TEXT) for row in found}, passes, notes)
 
 
 def _as_themes(

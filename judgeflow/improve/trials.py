@@ -11,7 +11,7 @@ from judgeflow.improve.bench import Bench
 from judgeflow.schemas.rows import Item
 
 
-class Trials:
+class TrialRuns:
     def __init__(self, run: Run, bench: Bench) -> None:
         self._run, self._bench = run, bench
         self._known: dict[str, dict[str, Item | None]] = defaultdict(dict)

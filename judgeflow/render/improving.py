@@ -22,11 +22,11 @@ _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def history(result: VersionHistory) -> list[Block]:
-    header = ("", "version", "date", "changed", "dev: TPR", "TNR", "kappa", "labels", "a trace", "trust", "note")
+    header = ("", "version", "date", "dev TPR", "TNR", "kappa", "a trace", "trust", "note")
     blocks: list[Block] = [
         bold(f"{result.grader} has {counted(len(result.versions), 'version')}. A star marks the files as they stand."),
         "",
-        table(header, map(_version_row, result.versions), numeric=range(4, 9)),
+        table(header, map(_version_row, result.versions), numeric=range(3, 7)),
     ]
     if len(result.versions) < 2:
         return blocks
@@ -36,16 +36,15 @@ def history(result: VersionHistory) -> list[Block]:
 
 def _version_row(one: VersionSummary) -> list[object]:
     rates = [one.dev.tpr.value, one.dev.tnr.value, one.dev.kappa.value] if one.dev else [None] * 3
+    changed = f"changed: {', '.join(one.changed)}" if one.changed else ""
     return [
         f"{one.name or ''}{'*' if one.is_current else ''}",
         one.version,
         f"{one.created_at:%Y-%m-%d}" if one.created_at else "not run",
-        ", ".join(one.changed),
         *("" if rate is None else figure(rate) for rate in rates),
-        f"{one.dev.labels:,}" if one.dev else "",
         "" if one.cost_per_trace_usd is None else dollars(one.cost_per_trace_usd),
         bold(one.trust, like=one.trust),
-        shorten(one.note or "", 80),
+        shorten(one.note or changed, 80),
     ]
 
 

@@ -83,7 +83,9 @@ def _probe_flipped(probe: str, flips: int, traces: int, noise: int) -> str:
 
 def _search_planned(calls: int, cost: float | None) -> str:
     priced = "Their cost is not known." if cost is None else f"That many would cost about {dollars(cost)}."
-    return f"It would make at most {counted(calls, 'call')}. {priced if calls else ''}".strip()
+    if not calls:
+        return "It would make no call. Run it without --dry-run."
+    return f"It would make at most {counted(calls, 'call')}. {priced} Run it without --dry-run; --budget sets a limit."
 
 
 def _still_below(measures: Sequence[str]) -> str:
