@@ -9,13 +9,13 @@ from judgeflow.flows.deciding import made_ready
 from judgeflow.flows.working import working
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
-from judgeflow.improve.agreement import Aligner
-from judgeflow.improve.bench import Bench, set_up_bench
-from judgeflow.improve.conclusions import Ending, as_result
-from judgeflow.improve.cost import Economiser
+from judgeflow.improve.agreement import AgreementSearch
+from judgeflow.improve.conclusions import SearchEnd, as_result
+from judgeflow.improve.cost import CostSearch
 from judgeflow.improve.failures import rank_failures, window_before
 from judgeflow.improve.people import look_at_people
 from judgeflow.improve.themes import propose_themes
+from judgeflow.improve.tuning_set import TuningSet, tuning_set_for
 from judgeflow.labels.splits import assign_splits
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.budget import Budget
@@ -42,7 +42,8 @@ def failures(workspace: Workspace, options: FailuresOptions) -> FailureModes:
 def themes(workspace: Workspace, options: ThemesOptions) -> Themes:
     """Group notes or evidence into proposed categories of failure."""
     with working(workspace):
-        step(assign_splits)(workspace)  # or it could read a trace that then goes to test
+        if not options.dry_run:
+            step(assign_splits)(workspace)  # or it could read a trace that then goes to test
         grader = load_grader(workspace, options.grader) if options.grader else None
         return step(propose_themes)(Run(workspace, budget=Budget.of(options.budget)), grader, options)
 
@@ -59,35 +60,35 @@ def improve(workspace: Workspace, options: ImproveOptions) -> Improved:
             )
         check_examples(workspace, grader)
         DevQuotes(workspace).check(grader)
-        bench = step(set_up_bench)(workspace, grader, *_MOST_LABELS[options.goal])
+        tuning = step(tuning_set_for)(workspace, grader, *_MOST_LABELS[options.goal])
         search = _for_cost if options.goal == "cost" else _for_agreement
-        return as_result(run, grader, bench, options.goal, search(run, grader, bench, options))
+        return as_result(run, grader, tuning, options.goal, search(run, grader, tuning, options))
 
 
-def _for_cost(run: Run, grader: AnyGrader, bench: Bench, options: ImproveOptions) -> Ending:
-    economiser = Economiser(run, grader, bench, options)
+def _for_cost(run: Run, grader: AnyGrader, tuning: TuningSet, options: ImproveOptions) -> SearchEnd:
+    searching = CostSearch(run, grader, tuning, options)
     if options.dry_run:
-        return economiser.plan()
-    step(Bench.record)(bench)
-    return step(Economiser.search)(economiser)
+        return searching.plan()
+    step(TuningSet.record)(tuning)
+    return step(CostSearch.search)(searching)
 
 
-def _for_agreement(run: Run, grader: AnyGrader, bench: Bench, options: ImproveOptions) -> Ending:
-    aligner = Aligner(run, grader.judge, bench, options) if grader.judge else None
-    if aligner and options.dry_run:
-        return aligner.plan()
-    if aligner:
-        step(Bench.record)(bench)
-        step(grade_traces)(run, grader, Selection(trace_ids=tuple(bench.trace_ids)))
-    people, second_look = step(look_at_people)(bench, grader)
+def _for_agreement(run: Run, grader: AnyGrader, tuning: TuningSet, options: ImproveOptions) -> SearchEnd:
+    searching = AgreementSearch(run, grader.judge, tuning, options) if grader.judge else None
+    if searching and options.dry_run:
+        return searching.plan()
+    if searching:
+        step(TuningSet.record)(tuning)
+        step(grade_traces)(run, grader, Selection(trace_ids=tuple(tuning.trace_ids)))
+    people, second_look = step(look_at_people)(tuning, grader)
     if people and people.is_the_limit and not options.anyway:
-        ending = Ending("labels_are_the_limit", Reason(Why.LABELS_ARE_THE_LIMIT, people=people, grader=grader.name))
-        ending.notes += [Reason(Why.SEARCH_ANYWAY)] if aligner else []
-    elif aligner:
-        ending = step(Aligner.search)(aligner)
+        ending = SearchEnd("labels_are_the_limit", Reason(Why.LABELS_ARE_THE_LIMIT, people=people, grader=grader.name))
+        ending.notes += [Reason(Why.SEARCH_ANYWAY)] if searching else []
+    elif searching:
+        ending = step(AgreementSearch.search)(searching)
     else:
         inside = NextStep(Action.IMPROVE, grader.judges[0].name) if grader.judges else None
-        ending = Ending("no_prompt", Reason(Why.NO_PROMPT, grader=grader.name), step=inside)
+        ending = SearchEnd("no_prompt", Reason(Why.NO_PROMPT, grader=grader.name), step=inside)
     if ending.proposal is None and second_look:
         showing = NextStep(Action.SHOW, grader.name, second_look[0].trace_id)
         ending = replace(ending, second_look=second_look, step=ending.step or showing)

@@ -234,6 +234,7 @@ class Why(Enum):
     EXPLORED_IN_TEST = auto()
     NO_WINDOW_BEFORE = auto()
     GIVE_SINCE = auto()
+    ASSIGNED_BY_THEMES = auto()
     MORE_MODES = auto()
     SEVERAL_MODES = auto()
     CATEGORIES_UNCHECKED = auto()

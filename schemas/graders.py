@@ -44,4 +44,4 @@ class Definition(BaseModel, defer_build=True):
     examples: list[Example] | None = None
     folders: dict[str, str] = {}
     members: dict[str, str] = {}
-    keeps_examples: bool = False  # the first release worked them out afresh, in its own way
+    examples_stay: bool = False  # unset before format 6, when they were chosen afresh each time, in another way

@@ -11,11 +11,13 @@ class FileEdit(BaseModel, defer_build=True):
 
 
 class Taxonomy(BaseModel, defer_build=True):
-    """`assigned` has the category of each trace."""
+    """`criterion` was made from the rule whose hash is `made_from`. Its definitions quote the `quoted` traces."""
 
     name: str
     criterion: Criterion
-    assigned: dict[str, str]
+    made_from: str
+    quoted: list[str]
+    assigned: dict[str, str]  # the category of each trace
     assigned_by: str
 
 

@@ -218,3 +218,38 @@ def test_calibrate_says_how_often_the_first_wrong_step_is_cited(user, api):
 )  # fmt: skip
 def test_citations(evidence, lines):
     assert [line for span in cited_lines(evidence) for line in span] == lines
+
+
+def test_themes_of_evidence_keep_what_people_wrote_and_what_they_quote_out_of_test(user):
+    user.ingest([planted(f"t{n:02}", "fail") for n in range(12)])
+    evidence = [(f"t{n:02}", "fail", "It gave up at once." if n % 2 else "The reply is rude.") for n in range(12)]
+    user.run("verdicts import --grader r", user.csv("v.csv", [("trace_id", "outcome", "evidence"), *evidence]))
+    user.run("labels import", user.csv("l.csv", [("trace_id", "outcome", "category"), ("t00", "fail", "Too curt")]))
+    assert user.json("failures r")["next"] == "judgeflow themes r"
+    user.ingest([planted("late", "fail")])
+    user.label({"late": "fail"})
+    user.run("themes r --dry-run")
+    assert user.column("select trace_id from splits") == ["t00"]
+    found = user.json("themes r --method words")
+    user.run("accept", found["proposal"])
+    assert categories(user) == [None, "Too curt"]
+    quoted = {theme["quotes"] for theme in found["themes"]}
+    assert len(quoted) == 2 and quoted <= set(user.column("select trace_id from splits where split <> 'test'"))
+    after = user.json("failures r")
+    assert "themes" not in after["next"] and any("`themes` assigned" in note for note in after["notes"])
+
+    again = user.json("themes r --method words")["proposal"]
+    user.write("criteria/overall.yaml", edited := user.read("criteria/overall.yaml").replace("correctly", "rightly"))
+    assert "has changed" in user.refused("accept", again) and user.read("criteria/overall.yaml") == edited
+
+
+def test_exploring_takes_nothing_out_of_a_sample_for_a_certificate(user):
+    user.ingest([planted(f"t{n}", "fail") for n in range(6)])
+    drawn = user.json("sample --dataset default --size 3 --for-certificate")["trace_ids"]
+    assert user.json("explore", *(f"t{n}" for n in range(6))) == {"kept_out": 3, "in_test": sorted(drawn)}
+
+
+def test_recoding_an_example_says_that_its_judge_changes(typed):
+    typed.run("explore a b c d e")
+    typed.add_judge("examples: [c]\n")
+    assert "example" in " ".join(typed.json("labels recode --rename quit=stopped")["notes"])

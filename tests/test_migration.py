@@ -79,3 +79,14 @@ def test_it_is_read_as_it_is_on_a_read_only_disk(old):
 def test_every_format_has_its_migration_and_a_change_of_columns_takes_a_new_one():
     assert list(MIGRATIONS) == list(range(2, FORMAT_VERSION + 1))
     assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (6, "d2b8e04b9c09")
+
+
+def test_a_shared_store_takes_the_new_number_at_its_next_write(user, tmp_path_factory, monkeypatch):
+    place = tmp_path_factory.mktemp("mounted")
+    user.write("judgeflow.yaml", f"store: {place}")
+    with monkeypatch.context() as earlier:
+        earlier.setattr("judgeflow.store.shared.manifest.FORMAT_VERSION", 5)
+        user.add_labelled(2, 2)
+    assert (user.json("doctor")["format"], user.column("select count(*) from labels")) == (5, [4])
+    user.run("split")
+    assert user.json("doctor")["format"] == FORMAT_VERSION

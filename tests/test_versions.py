@@ -117,7 +117,7 @@ def test_a_judge_that_has_run_keeps_its_examples_and_its_request(user, api, monk
         released.setattr("judgeflow.graders.judges.examples.from_train", as_released)
         released.setattr(
             "judgeflow.schemas.graders.Definition.model_dump_json",
-            lambda self: json.dumps(self.model_dump(mode="json", exclude={"keeps_examples"})),
+            lambda self: json.dumps(self.model_dump(mode="json", exclude={"examples_stay"})),
         )
         then, request = examples_of(user, api), api.requests[0]
     assert user.json("grade j --sample 2")["graded"] == 1

@@ -56,12 +56,12 @@ class Labelling(Base):
         With no option it gives each category one spelling, and keeps the labels over an edit of the categories.
         """
         from judgeflow.labels.promoting import promote_category
-        from judgeflow.labels.recoding import rename_categories
+        from judgeflow.trust.label_import import recode_labels
 
         with self._writing() as workspace:
             if options.promote:
                 return promote_category(workspace, options.criterion, options.promote, options.name, options.rule)
-            return rename_categories(workspace, options.criterion, options.rename or {}, options.from_rule)
+            return recode_labels(workspace, options)
 
     @taking_many(ExploreOptions)
     def explore(self, options: ExploreOptions) -> results.Explored:

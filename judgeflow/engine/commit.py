@@ -22,7 +22,8 @@ def register(workspace: Workspace, grader: AnyGrader) -> None:
     """Keep the full definition of this version and of its members, once."""
     with workspace.store.snapshot() as snapshot:
         known = {(one.grader, one.version) for one in read_versions(snapshot)}
-    new = [one for one in grader.with_members if (one.name, one.version) not in known and not one.is_probe]
+    new = [one for one in grader.with_members if (one.name, one.version) not in known]
+    new = [one for one in new if not (one.is_probe or one.is_candidate)]
     # A judge whose examples are in another store cannot run, and its definition would lack them.
     new = [one for one in new if not one.judge or one.sources.definition.examples is not None]
     workspace.store.add([_as_row(one) for one in new])

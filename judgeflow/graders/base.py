@@ -73,6 +73,7 @@ class Grader(ABC, Generic[Settings]):
         self.config = config
         self.sources = sources
         self.is_probe = False
+        self.is_candidate = False  # a search made it, and it has no file yet
         self._is_as_stored = True
 
     @abstractmethod

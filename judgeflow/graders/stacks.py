@@ -85,34 +85,40 @@ class Stack(Composite[StackConfig]):
         ]
 
 
-def rule_on(stages: Sequence[Stage], said: Mapping[str, Said]) -> Ruling:
-    """A stage with an error makes the stack one only if it could have decided otherwise than a later stage did."""
-    by_stage = [(stage, {name: said.get(name, Said("skipped")) for name in stage.checks}) for stage in stages]
-    reached = [(stage, own, decide(stage.rule, own)) for stage, own in by_stage if stage.checks[0] in said]
-    deciding = next((place for place, (stage, _, state) in enumerate(reached) if state == stage.decides), None)
-    is_final = deciding is not None
-    if deciding is not None:
-        reached = reached[: deciding + 1]
-    outcome = reached[-1][2] if is_final else "pass"
-    # A stage that could only have passed a trace, and did not, holds nothing against it.
-    if is_final and outcome == "pass":
-        scored = [*((stage, own) for stage, own, _ in reached[:-1] if stage.decides == "fail"), reached[-1][:2]]
-    else:
-        scored = [(stage, own) for stage, own in by_stage if stage.decides == "fail"]
-    credits = [credit(stage.rule, own) for stage, own in scored if decide(stage.rule, own) != "not_applicable"]
-    score = float(sum(credits) / len(credits)) if credits else None
+@dataclass(frozen=True)
+class _StageResult:
+    stage: Stage
+    said: Mapping[str, Said]
 
-    def at(stage: Stage, own: Mapping[str, Said], state: str) -> Ruling:
-        names = [name for name, one in own.items() if one.state == state]
+    @property
+    def state(self) -> str:
+        return decide(self.stage.rule, self.said)
+
+    def ruling(self, score: float | None, *, is_final: bool) -> Ruling:
+        state = self.state
+        names = [name for name, one in self.said.items() if one.state == state]
         word = {"pass": "Passed", "fail": "Failed", "error": "No answer"}[state]
         why = ", ".join(names) or f"the weighted score is {'high enough' if state == 'pass' else 'too low'}"
-        return Ruling(state, f"{word} at stage {stage.name}: {why}.", score, next(iter(names), None), is_final)
+        return Ruling(state, f"{word} at stage {self.stage.name}: {why}.", score, next(iter(names), None), is_final)
 
-    for stage, own, state in reached:
-        if state == "error" and (stage.decides != outcome or not credits):
-            return at(stage, own, state)
-    if is_final:
-        return at(*reached[-1])
+
+def rule_on(stages: Sequence[Stage], said: Mapping[str, Said]) -> Ruling:
+    """A stage with an error makes the stack one only if it could have decided otherwise than a later stage did."""
+    results = [_StageResult(one, {name: said.get(name, Said("skipped")) for name in one.checks}) for one in stages]
+    reached = [one for one in results if one.stage.checks[0] in said]
+    deciding = next((one for one in reached if one.state == one.stage.decides), None)
+    passed_on = reached[: reached.index(deciding)] if deciding else reached
+    outcome = deciding.state if deciding else "pass"
+    # A stage that could only have passed a trace, and did not, holds nothing against it.
+    if deciding and outcome == "pass":
+        scored = [*(one for one in passed_on if one.stage.decides == "fail"), deciding]
+    else:
+        scored = [one for one in results if one.stage.decides == "fail"]
+    credits = [credit(one.stage.rule, one.said) for one in scored if one.state != "not_applicable"]
+    score = float(sum(credits) / len(credits)) if credits else None
+    in_doubt = (one for one in passed_on if one.state == "error" and (one.stage.decides != outcome or not credits))
+    if explaining := next(in_doubt, deciding):
+        return explaining.ruling(score, is_final=deciding is not None)
     return Ruling("pass", "Passed every stage.", score) if credits else Ruling("not_applicable", "")
 
 

@@ -1,9 +1,7 @@
 """`improve --for agreement`: a revised prompt and examples, proposed only if they gain on held-out labels."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from judgeflow.digest import digest
@@ -13,67 +11,63 @@ from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.judges.choosing import balanced
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.graders.load import present_graders
 from judgeflow.improve.assistant import Assistant
-from judgeflow.improve.bench import Bench
-from judgeflow.improve.conclusions import Ending
-from judgeflow.improve.proposals import file_edits, keep_proposal
+from judgeflow.improve.conclusions import SearchEnd
+from judgeflow.improve.proposals import keep_proposal
+from judgeflow.improve.proposed_files import revised_judge
 from judgeflow.improve.revising import Reviser
 from judgeflow.improve.scoring import Scorer, has_two_classes
 from judgeflow.improve.search import MOST_SHOWN, PromptSearch
 from judgeflow.improve.trials import TrialRuns
-from judgeflow.improve.variants import example_ids, numbered, variant
+from judgeflow.improve.tuning_set import TuningSet
+from judgeflow.improve.variants import example_ids, variant
 from judgeflow.labels.items import is_right
 from judgeflow.progress import tell
-from judgeflow.project.config_edit import with_settings
-from judgeflow.project.files import read_text
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImproveOptions
-from judgeflow.schemas.proposals import Edit
 from judgeflow.schemas.rows import Item, ProposalRow
 
-_OPENING_COMMENTS = re.compile(r"(?:\s*\{#.*?#\})+", re.DOTALL)
 _FEW_HELD_OUT = 8
 _REVISION_TOKENS = 1500
 
 
-class Aligner:
-    """Making one pays for nothing, and refuses what would only fail later."""
+class AgreementSearch:
+    """It refuses bad set-up at once, and pays for nothing until `search`."""
 
-    def __init__(self, run: Run, judge: Judge[Any], bench: Bench, options: ImproveOptions) -> None:
-        self._run, self._judge, self._bench, self._options = run, judge, bench, options
-        self._scorer = Scorer(judge.criterion, run.workspace.config.trust, bench.groups)
-        self._trials = TrialRuns(run, bench)
+    def __init__(self, run: Run, judge: Judge[Any], tuning: TuningSet, options: ImproveOptions) -> None:
+        self._run, self._judge, self._tuning, self._options = run, judge, tuning, options
+        self._scorer = Scorer(judge.criterion, run.workspace.config.trust, tuning.groups)
+        self._trials = TrialRuns(run, tuning)
         self._assistant = Assistant(run, options.writer, judge)
-        self._reviser = Reviser(judge, bench, self._assistant, options.seed)
-        self._searched = self._apart_from(example_ids(judge), bench.searched)
-        for part in (self._searched, bench.held_out):
-            if not has_two_classes(bench.items(judge, part)):
+        self._reviser = Reviser(judge, tuning, self._assistant, options.seed)
+        self._searched = self._apart_from(example_ids(judge), tuning.searched)
+        for part in (self._searched, tuning.held_out):
+            if not has_two_classes(tuning.items(judge, part)):
                 raise JudgeflowError(
-                    f"Criterion {bench.criterion} has too few dev labels of each outcome to search on one half and "
+                    f"Criterion {tuning.criterion} has too few dev labels of each outcome to search on one half and "
                     "measure on the other. Label more: `judgeflow sample --dataset NAME`."
                 )
 
-    def plan(self) -> Ending:
+    def plan(self) -> SearchEnd:
         """The most that it can take: every round's prompt, and one set of examples, tried on every searched label."""
         judge, workspace, rounds = self._judge, self._run.workspace, self._options.rounds
         fresh = judge.as_probe("plan")
         parts = [
-            (judge, self._bench.trace_ids, 1),
+            (judge, self._tuning.trace_ids, 1),
             (fresh, self._searched, rounds + 1),
-            (fresh, self._bench.held_out, 1),
+            (fresh, self._tuning.held_out, 1),
         ]
         plans = [(dry_run(workspace, one, Selection(trace_ids=tuple(ids))), times) for one, ids, times in parts]
-        request = self._reviser.request(judge.prompt_text, self._bench.items(judge, self._searched[:MOST_SHOWN]), 1)
+        request = self._reviser.request(judge.prompt_text, self._tuning.items(judge, self._searched[:MOST_SHOWN]), 1)
         costs = [(self._assistant.provider.likely_cost(request, _REVISION_TOKENS), rounds)]
         costs += [(plan.estimated_cost_usd, times) for plan, times in plans]
-        return Ending.planned(rounds + sum(plan.calls * times for plan, times in plans), costs, self._cautions())
+        return SearchEnd.planned(rounds + sum(plan.calls * times for plan, times in plans), costs, self._cautions())
 
-    def search(self) -> Ending:
+    def search(self) -> SearchEnd:
         judge, options = self._judge, self._options
         searched = [item.trace_id for item in self._trials.of(judge, self._searched)]
         if not self._scorer.mistakes(self._trials.of(judge, searched)):
-            return Ending("nothing_better", Reason(Why.NO_MISTAKES, labels=len(searched)))
+            return SearchEnd("nothing_better", Reason(Why.NO_MISTAKES, labels=len(searched)))
 
         def revise(prompt: str, items: Sequence[Item], attempt: int) -> str | None:
             tell(f"Round {attempt} of at most {options.rounds}: asking {self._assistant.model} for a revision.")
@@ -87,7 +81,7 @@ class Aligner:
             self._reviser.with_prompt(search.best_prompt(judge.prompt_text, options.rounds))
         )
         if best.version == judge.version:
-            found = Ending("nothing_better", Reason(Why.NOTHING_BETTER_FOUND))
+            found = SearchEnd("nothing_better", Reason(Why.NOTHING_BETTER_FOUND))
         else:
             found = self._measured(best)
         found.notes += [*self._reviser.refused, *self._cautions()]
@@ -98,13 +92,13 @@ class Aligner:
 
     def _with_best_examples(self, best: Judge[Any]) -> Judge[Any]:
         """Train traces that it still gets wrong come first. They are kept only if they help on the other labels."""
-        bench, items = self._bench, self._trials.of(best, self._searched)
+        tuning, items = self._tuning, self._trials.of(best, self._searched)
         if self._judge.criterion.pairwise or not self._options.examples or not self._scorer.mistakes(items):
             return best
         was_right = {item.trace_id: is_right(item) for item in items}
-        train = [one for one, split in bench.workspace.possible_examples(bench.criterion) if split == "train"]
+        train = [one for one, split in tuning.workspace.possible_examples(tuning.criterion) if split == "train"]
         train = sorted((one for one in train if one.trace_id in was_right), key=lambda one: was_right[one.trace_id])
-        tasks = bench.workspace.tasks_of([one.trace_id for one in train])
+        tasks = tuning.workspace.tasks_of([one.trace_id for one in train])
         chosen = [one.trace_id for one in balanced(train, tasks, self._options.examples)]
         if not chosen or not (others := self._apart_from(chosen, list(was_right))):
             return best
@@ -112,65 +106,37 @@ class Aligner:
         with_examples = variant(best, {"examples": chosen})
         return max(best, with_examples, key=lambda one: self._scorer.merit(self._trials.of(one, others)))
 
-    def _measured(self, best: Judge[Any]) -> Ending:
+    def _measured(self, best: Judge[Any]) -> SearchEnd:
         """The one time that a candidate meets the held-out labels."""
-        workspace, bench, judge = self._run.workspace, self._bench, self._judge
-        before, after = (self._trials.of(one, bench.held_out) for one in (judge, best))
+        workspace, tuning, judge = self._run.workspace, self._tuning, self._judge
+        before, after = (self._trials.of(one, tuning.held_out) for one in (judge, best))
         this_try = digest([best.version, [(item.trace_id, item.label_outcome) for item in before]])
         with workspace.snapshot() as snapshot:
             earlier = [row.tried for row in snapshot.read(ProposalRow, subject=judge.address) if row.tried]
         tries = list(dict.fromkeys([*earlier, this_try])).index(this_try) + 1
         held_out = self._scorer.held_out(before, after, tries)
-        edit = self._edit(best) if self._scorer.shows_gain(held_out, after) else None
-        proposal = keep_proposal(workspace, judge.address, edit, bench.searched, this_try)
+        edit = revised_judge(judge, best) if self._scorer.shows_gain(held_out, after) else None
+        proposal = keep_proposal(workspace, judge.address, edit, tuning.searched, this_try)
         if edit:
-            found = Ending("proposed", Reason(Why.GAIN_SHOWN, gain=held_out.gain, labels=len(before)), proposal, edit)
+            found = SearchEnd(
+                "proposed", Reason(Why.GAIN_SHOWN, gain=held_out.gain, labels=len(before)), proposal, edit
+            )
         elif (held_out.gain.low or 0) > 0:
-            found = Ending("could_be_noise", Reason(Why.GAIN_BY_CHANCE, labels=len(before)))
+            found = SearchEnd("could_be_noise", Reason(Why.GAIN_BY_CHANCE, labels=len(before)))
         else:
-            found = Ending("could_be_noise", Reason(Why.GAIN_COULD_BE_NOISE, gain=held_out.gain, labels=len(before)))
+            found = SearchEnd("could_be_noise", Reason(Why.GAIN_COULD_BE_NOISE, gain=held_out.gain, labels=len(before)))
         found.held_out = held_out
         found.notes += [Reason(Why.HELD_OUT_AGAIN, tries=tries)] if tries > 1 else []
         if edit and (missed := [one.name for one in self._scorer.measures(after) if not one.met]):
             found.notes.append(Reason(Why.STILL_BELOW, measures=missed))
         return found
 
-    def _edit(self, best: Judge[Any]) -> Edit:
-        judge, workspace = self._judge, self._run.workspace
-        texts, settings, changed = dict[Path, str](), dict[str, object](), []
-        if best.prompt_text != judge.prompt_text:
-            old = judge.sources.text(judge.config.prompt) if judge.config.prompt else ""
-            comments = found[0].strip() + "\n" if (found := _OPENING_COMMENTS.match(old)) else ""
-            settings["prompt"] = file = self._prompt_file()
-            texts[judge.sources.path(file)] = f"{comments}{best.prompt_text}\n"
-            changed.append("prompt")
-        if example_ids(best) != example_ids(judge):
-            settings["examples"] = example_ids(best)
-            changed.append("examples")
-        path = workspace.grader_file(judge.name)
-        texts[path] = with_settings(read_text(path), settings)
-        note = f"improve: new {' and '.join(changed)}"
-        return Edit(
-            files=file_edits(workspace, texts), rests_on={judge.name: judge.version}, grader=judge.name, note=note
-        )
-
-    def _prompt_file(self) -> str:
-        """Its own, unless another grader reads that too, or it lies outside the project."""
-        judge, workspace = self._judge, self._run.workspace
-        others = (one for name, one in present_graders(workspace).items() if name != judge.name)
-        shared = {one.sources.path(file).resolve() for one in others for file in one.sources.definition.files}
-        if judge.config.prompt:
-            path = judge.sources.path(judge.config.prompt).resolve()
-            if path not in shared and path.is_relative_to(workspace.root):
-                return str(judge.config.prompt)
-        return next(file for name in numbered(judge.name) if not judge.sources.path(file := f"{name}.md").exists())
-
     def _apart_from(self, examples: Sequence[str], trace_ids: Sequence[str]) -> list[str]:
         """A judge is right about its own examples, and their groups, for the wrong reason."""
-        shown = {self._bench.groups.get(trace_id) for trace_id in examples}
-        return [trace_id for trace_id in trace_ids if self._bench.groups[trace_id] not in shown]
+        shown = {self._tuning.groups.get(trace_id) for trace_id in examples}
+        return [trace_id for trace_id in trace_ids if self._tuning.groups[trace_id] not in shown]
 
     def _cautions(self) -> list[Reason]:
-        outcomes = Counter(self._bench.labels[trace_id]["outcome"] for trace_id in self._bench.held_out)
+        outcomes = Counter(self._tuning.labels[trace_id]["outcome"] for trace_id in self._tuning.held_out)
         outcome, fewest = outcomes.most_common(2)[-1]
         return [Reason(Why.FEW_HELD_OUT, labels=fewest, outcome=outcome)] if fewest < _FEW_HELD_OUT else []

@@ -22,13 +22,17 @@ Arrangement = tuple[Step, ...]
 
 
 @dataclass(frozen=True)
-class Record:
-    """What each grader said of each trace, and which paid graders it asked there. `prices` have any unit."""
+class StoredAnswers:
+    """What each grader said of each trace, and which paid graders it asked there.
+
+    `prices` are of the paid graders. Those that are not `in_dollars` are assumed, and serve only to rank stacks.
+    """
 
     judge: str
     said: Mapping[str, Mapping[str, str]]
     asked: Mapping[str, Mapping[str, frozenset[str]]]
     prices: Mapping[str, float]
+    in_dollars: frozenset[str]
 
     def replay(self, arrangement: Arrangement, items: Sequence[Item]) -> tuple[list[Item], list[frozenset[str]]]:
         """The items with the stack's outcomes, and the paid graders that it would have asked about each."""
@@ -63,9 +67,10 @@ def loss(before: Sequence[Item], after: Sequence[Item]) -> float:
     return max(fall(_OUTCOMES), fmean(fall([label]) for label in _OUTCOMES))
 
 
-def cheapest_first(record: Record, items: Sequence[Item], most_loss: float) -> list[Arrangement]:
+def cheapest_first(record: StoredAnswers, items: Sequence[Item], most_loss: float) -> list[Arrangement]:
     """Those that lose no more than this on these labels, and save something. `items` have the judge's outcomes."""
-    whole = record.cost(record.alone(record.judge), items)
+    if not items or not (whole := record.cost(record.alone(record.judge), items)):
+        return []
 
     @cache
     def measured(arrangement: Arrangement) -> tuple[float, float]:

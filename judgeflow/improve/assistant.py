@@ -51,8 +51,9 @@ class Assistant:
         return JudgeRequest(system, message, schema, (), self._config.max_tokens)
 
     def ask(self, request: JudgeRequest, about: Collection[str], *, until_usable: bool) -> dict[str, Any] | None:
-        """`about` are the traces that it shows. A reply that is of no use gives None, and is asked for again in a
-        later run only `until_usable`.
+        """`about` are the traces that the request shows. It gives None if the reply cannot be read.
+
+        Such a reply is stored too. With `until_usable` a later run pays for another, and without it gets None again.
         """
         reply_format = ReplyFormat(self._config, request.schema, self._sources)
         key = digest([self._config.provider, self.provider.identity(), request.system, request.message, request.schema])
@@ -64,6 +65,7 @@ class Assistant:
     def _paid_for(
         self, key: str, request: JudgeRequest, about: Collection[str], reply_format: ReplyFormat
     ) -> str | None:
+        # The layer that retries and keeps the budget deals in verdicts, so a readable reply is a pass.
         with self.provider.open() as ask:
             caller = Caller(self.provider, ask, Allowance(budget=self._run.budget))
             result = caller.answer(request, lambda text: Answer("pass", details=reply_format.read(text)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from judgeflow.engine.run import Run
 from judgeflow.engine.summary import spending
 from judgeflow.graders.base import AnyGrader
-from judgeflow.improve.bench import Bench
 from judgeflow.improve.edits import as_diff
+from judgeflow.improve.tuning_set import TuningSet
 from judgeflow.render.wording import command, sentences, words
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.proposals import Edit
@@ -15,7 +15,7 @@ from judgeflow.schemas.results import Conclusion, HeldOut, Improved, PeopleAndGr
 
 
 @dataclass
-class Ending:
+class SearchEnd:
     conclusion: Conclusion
     reason: Reason
     proposal: str | None = None
@@ -31,7 +31,7 @@ class Ending:
     notes: list[Reason] = field(default_factory=list)
 
     @classmethod
-    def planned(cls, calls: int, costs: Sequence[tuple[float | None, int]], notes: list[Reason]) -> "Ending":
+    def planned(cls, calls: int, costs: Sequence[tuple[float | None, int]], notes: list[Reason]) -> "SearchEnd":
         """`costs` are amounts, each with how often it may be paid."""
         is_priced = all(cost is not None for cost, _ in costs)
         total = sum((cost or 0) * times for cost, times in costs) if is_priced else None
@@ -39,7 +39,7 @@ class Ending:
         return cls("planned", reason, planned_calls=calls, estimated_cost_usd=total, notes=notes)
 
 
-def as_result(run: Run, grader: AnyGrader, bench: Bench, goal: str, ending: Ending) -> Improved:
+def as_result(run: Run, grader: AnyGrader, tuning: TuningSet, goal: str, ending: SearchEnd) -> Improved:
     with run.workspace.snapshot() as snapshot:
         spent = spending(snapshot, run.run_id)
     step = NextStep(Action.ACCEPT, subject=ending.proposal) if ending.proposal else ending.step
@@ -50,7 +50,7 @@ def as_result(run: Run, grader: AnyGrader, bench: Bench, goal: str, ending: Endi
         goal=goal,
         reason=words(ending.reason),
         diff=as_diff(ending.edit.files) if ending.edit else "",
-        searched=len(bench.searched),
+        searched=len(tuning.searched),
         calls=ending.planned_calls or spent["calls"],
         cost_usd=spent["cost_usd"],
         notes=list(dict.fromkeys(sentences(ending.notes))),

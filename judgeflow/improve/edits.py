@@ -15,6 +15,11 @@ def text_at(path: Path) -> str | None:
     return read_text(path) if path.exists() else None
 
 
+def file_edits(project: ProjectFolder, texts: Mapping[Path, str]) -> dict[str, FileEdit]:
+    edits = {project.name_of(path): FileEdit(before=text_at(path), after=text) for path, text in texts.items()}
+    return {name: edit for name, edit in edits.items() if edit.before != edit.after}
+
+
 def as_diff(edits: Mapping[str, FileEdit]) -> str:
     lines: list[str] = []
     for name, edit in edits.items():

@@ -17,6 +17,7 @@ from judgeflow.schemas.results import FailureMode, FailureModes, GraderStatus, Q
 from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.tasks import clustered
+from judgeflow.store.labels import CATEGORY_SPELLING
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import among
 from judgeflow.store.verdicts import verdicts_of
@@ -24,7 +25,6 @@ from judgeflow.trust.history import read_history
 from judgeflow.trust.status import status_of
 
 _MOST_MODES = 50
-_SPELLING = r"regexp_replace(lower(trim(category)), '[\s_-]+', '-', 'g')"
 
 Mode = tuple[str | None, str | None]  # a check, and the spelling of a category
 
@@ -62,6 +62,7 @@ def rank_failures(
             before = None
         ranked = list(dict.fromkeys([*seen.counts, *(before.counts if before else ())])) if seen.window.answered else []
         shown = _examples(snapshot, examples)
+        notes += _assigned(snapshot, grader)
         modes = [_mode(snapshot, mode, seen, before, shown.get(mode, [])) for mode in ranked[:_MOST_MODES]]
         status, certificate = status_of(snapshot, workspace, grader), read_history(snapshot, grader).certificate()
     has_categories = any(mode.category for mode in modes)
@@ -94,7 +95,8 @@ def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selecti
         snapshot.connection.execute(
             f"""
             CREATE OR REPLACE TEMP TABLE {table}_modes AS
-            SELECT trace_id, check_name, category, {_SPELLING} AS spelling, evidence FROM {_causes(grader, table)}
+            SELECT trace_id, check_name, category, {CATEGORY_SPELLING} AS spelling, evidence
+            FROM {_causes(grader, table)}
             """
         )
     found = snapshot.rows(
@@ -143,6 +145,21 @@ def _causes(grader: AnyGrader, traces: str, name: str = "") -> str:
     )"""
 
 
+def _assigned(snapshot: Snapshot, grader: AnyGrader) -> list[Reason]:
+    """They are no modes: `themes` reads only some traces, and none that came later, so their shares would mislead."""
+    found = snapshot.rows(
+        """
+        SELECT category, count(*) AS n FROM assigned_categories
+        SEMI JOIN (FROM present_modes WHERE category IS NULL) USING (trace_id)
+        WHERE criterion = $name GROUP BY 1 ORDER BY n DESC, 1
+        """,
+        name=grader.config.criterion,
+    )
+    return (
+        [Reason(Why.ASSIGNED_BY_THEMES, counts=[f"{row['category']} {row['n']:,}" for row in found])] if found else []
+    )
+
+
 def _examples(snapshot: Snapshot, most: int) -> dict[Mode, list[Quoted]]:
     """No test trace, since whoever reads these may go on to edit the grader."""
     found = snapshot.rows(
@@ -182,6 +199,7 @@ def _share(snapshot: Snapshot, mode: Mode, seen: _Tallied) -> Interval:
         SELECT trace_id FROM {seen.table}_modes
         WHERE check_name IS NOT DISTINCT FROM {check} AND spelling IS NOT DISTINCT FROM {spelling}
     )"""
+    # A hit is a trace that has this mode.
     counts = count_by_task(
         snapshot, seen.table, f"CASE WHEN state = 'error' THEN state WHEN {has_it} THEN 'pass' ELSE 'fail' END"
     )
@@ -190,7 +208,8 @@ def _share(snapshot: Snapshot, mode: Mode, seen: _Tallied) -> Interval:
 
 
 def _next(grader: AnyGrader, status: GraderStatus, modes: Sequence[FailureMode]) -> str:
-    if modes and not any(mode.check or mode.category for mode in modes):
+    has_taxonomy = grader.sources.criterion(grader.config.criterion).categories
+    if modes and not has_taxonomy and not any(mode.check or mode.category for mode in modes):
         return command(NextStep(Action.THEMES, grader.reference))
     shown = next((one.trace_id for mode in modes for one in mode.examples), None)
     if shown is None or distrust(status):

@@ -82,7 +82,7 @@ def _last_on_dev(snapshot: Snapshot, name: str, version: str) -> Calibration | N
 
 
 def _trust(snapshot: Snapshot, workspace: Workspace, name: str, version: str, grader: AnyGrader | None) -> Trust:
-    """An earlier version has not lapsed just because a later one was certified."""
+    """`status` would call any version lapsed once another has a certificate. One that never had its own is not."""
     certificates = (row for row in snapshot.once(read_calibrations) if (row.split, row.gate) == ("test", "pass"))
     has_passed = any((row.grader, row.version) == (name, version) for row in certificates)
     trust = status_of(snapshot, workspace, grader).trust if grader else "lapsed"

@@ -26,10 +26,10 @@ _PARTICULARS = re.compile(r"`[^`]*`|\S*\w[/_]\w\S*|\b\w+\.[a-z]{1,4}\b|\w+\(\)|\
 
 @dataclass(frozen=True)
 class Grouping:
-    """`definitions` are in the order of preference, and `trace_ids` most typical first."""
+    """`definitions` are best first, each with the trace that it quotes. `trace_ids` are most typical first."""
 
     name: str
-    definitions: Sequence[str]
+    definitions: Mapping[str, str | None]
     trace_ids: Sequence[str]
 
 
@@ -68,7 +68,9 @@ def group_locally(
     groups = [members for members in cluster(rows if with_runs is None else with_runs, count) if len(members) > 1]
     names = _names([[general[row] for row in members] for members in groups], general)
     found = [
-        Grouping(name, [f"Such as: {said[row]}" for row in members], [trace_ids[row] for row in members])
+        Grouping(
+            name, {f"Such as: {said[row]}": trace_ids[row] for row in members}, [trace_ids[row] for row in members]
+        )
         for name, members in zip(names, groups, strict=True)
     ]
     return found, with_runs is not None

@@ -45,7 +45,7 @@ def group(assistant: Assistant, texts: Mapping[str, str], criterion: Criterion, 
             for number, trace_id in enumerate(part, start=1):
                 members[sorted_as[f"text_{number}"].lower()].append(trace_id)
             advance(1)
-    return [Grouping(name, [definition], members[name]) for name, definition in themes.items() if members[name]]
+    return [Grouping(name, {definition: None}, members[name]) for name, definition in themes.items() if members[name]]
 
 
 def _answer(assistant: Assistant, request: JudgeRequest, texts: Mapping[str, str]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from judgeflow.graders.base import AnyGrader
-from judgeflow.improve.bench import Bench
+from judgeflow.improve.tuning_set import TuningSet
 from judgeflow.labels.exploring import OPEN_TO_VIEW
 from judgeflow.labels.items import is_right
 from judgeflow.schemas.results import PeopleAndGrader, SecondLook
@@ -20,15 +20,15 @@ _NEXT_TO_NEVER = 0.1
 Votes = Mapping[str, Mapping[str, str]]  # by trace, then by annotator
 
 
-def look_at_people(bench: Bench, grader: AnyGrader) -> tuple[PeopleAndGrader | None, list[SecondLook]]:
+def look_at_people(tuning: TuningSet, grader: AnyGrader) -> tuple[PeopleAndGrader | None, list[SecondLook]]:
     """Tied traces count too, since leaving them out would hide the very disagreements that are asked about."""
-    items = bench.items(grader, bench.labels)
+    items = tuning.items(grader, tuning.labels)
     votes, verdicts = defaultdict[str, dict[str, str]](dict), {item.trace_id: item.outcome for item in items}
-    with bench.workspace.snapshot() as snapshot:
+    with tuning.workspace.snapshot() as snapshot:
         closed = set(snapshot.column(f"SELECT trace_id FROM label_history WHERE NOT {OPEN_TO_VIEW}"))
-        tied = set(ties(snapshot, bench.criterion)) - closed
-        for label in read_own_answers(snapshot, bench.criterion):
-            if label.trace_id in bench.labels or label.trace_id in tied:
+        tied = set(ties(snapshot, tuning.criterion)) - closed
+        for label in read_own_answers(snapshot, tuning.criterion):
+            if label.trace_id in tuning.labels or label.trace_id in tied:
                 votes[label.trace_id][label.annotator] = str(label.outcome)
     return _compared(votes, verdicts), _worth_a_look(votes, items, tied)
 

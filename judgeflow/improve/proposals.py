@@ -1,7 +1,6 @@
 """Keeping a proposal, and making its edit once someone accepts it."""
 
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Collection
 
 from judgeflow.clock import now
 from judgeflow.digest import digest
@@ -9,18 +8,15 @@ from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.load import load_grader
 from judgeflow.improve.edits import text_at, write_files
 from judgeflow.improve.history import add_note
+from judgeflow.labels.exploring import keep_out_of_test
 from judgeflow.labels.recoding import recode
+from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command
 from judgeflow.schemas.decisions import Action, NextStep
-from judgeflow.schemas.proposals import Edit, FileEdit, Taxonomy
+from judgeflow.schemas.proposals import Edit, Taxonomy
 from judgeflow.schemas.results import Accepted
 from judgeflow.schemas.rows import AssignedCategoryRow, ProposalRow, TraceId, TuningRow
-
-
-def file_edits(workspace: Workspace, texts: Mapping[Path, str]) -> dict[str, FileEdit]:
-    edits = {workspace.name_of(path): FileEdit(before=text_at(path), after=text) for path, text in texts.items()}
-    return {name: edit for name, edit in edits.items() if edit.before != edit.after}
 
 
 def keep_proposal(
@@ -47,6 +43,11 @@ def accept(workspace: Workspace, name: str) -> Accepted:
     changed = [path for path in waiting if now_there[path] != edit.files[path].before]
     if len(waiting) == len(edit.files):
         changed += [one for one, version in edit.rests_on.items() if load_grader(workspace, one).version != version]
+    if (taxonomy := edit.taxonomy) and rule_hash(workspace.criterion(taxonomy.name)) not in (
+        taxonomy.made_from,
+        rule_hash(taxonomy.criterion),
+    ):
+        changed.append(f"Criterion {taxonomy.name}")
     if changed:
         raise JudgeflowError(
             f"{changed[0]} has changed since proposal {name} was made, so nothing was written. Undo that edit, or "
@@ -75,6 +76,7 @@ def _accept_themes(workspace: Workspace, row: ProposalRow, taxonomy: Taxonomy, f
     name, moment = taxonomy.name, now()
     with workspace.snapshot() as snapshot:
         labelled = set(snapshot.column("SELECT trace_id FROM labels WHERE criterion = $name", name=name))
+    keep_out_of_test(workspace, taxonomy.quoted)
     read = (one.trace_id for one in row.traces if one.trace_id in labelled)
     workspace.store.add([TuningRow(trace_id=trace_id, criterion=name, part="themes") for trace_id in read])
     workspace.store.add(

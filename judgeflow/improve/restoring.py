@@ -10,8 +10,7 @@ from judgeflow.engine.commit import register
 from judgeflow.errors import JudgeflowError, writing_to
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader, present_graders
-from judgeflow.improve.edits import check_inside, text_at, write_files
-from judgeflow.improve.proposals import file_edits
+from judgeflow.improve.edits import check_inside, file_edits, text_at, write_files
 from judgeflow.project.config_edit import with_settings
 from judgeflow.project.criterion_file import criterion_path, criterion_text
 from judgeflow.project.files import read_yaml

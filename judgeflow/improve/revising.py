@@ -8,7 +8,7 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.judges.reply import record
 from judgeflow.improve.assistant import Assistant
-from judgeflow.improve.bench import Bench
+from judgeflow.improve.tuning_set import TuningSet
 from judgeflow.improve.variants import variant
 from judgeflow.providers.base import JudgeRequest
 from judgeflow.schemas.decisions import Reason, Why
@@ -33,9 +33,9 @@ _OF_A_LABEL = ("outcome", "category", "note", "first_wrong_step")
 class Reviser:
     """`refused` says why each revision was of no use."""
 
-    def __init__(self, judge: Judge[Any], bench: Bench, assistant: Assistant, seed: int) -> None:
-        self._judge, self._bench, self._assistant, self._seed = judge, bench, assistant, seed
-        self._quotes = DevQuotes(bench.workspace)
+    def __init__(self, judge: Judge[Any], tuning: TuningSet, assistant: Assistant, seed: int) -> None:
+        self._judge, self._tuning, self._assistant, self._seed = judge, tuning, assistant, seed
+        self._quotes = DevQuotes(tuning.workspace)
         self.refused: list[Reason] = []
         self.usable = 0
 
@@ -44,7 +44,7 @@ class Reviser:
 
     def revise(self, prompt: str, items: Sequence[Item], attempt: int) -> str | None:
         # About every trace searched, since the prompt that it starts from was made from others.
-        reply = self._assistant.ask(self.request(prompt, items, attempt), self._bench.searched, until_usable=False)
+        reply = self._assistant.ask(self.request(prompt, items, attempt), self._tuning.searched, until_usable=False)
         revised = str(reply["prompt"]).strip() if reply else ""
         problem: Reason | None
         if reply is None:
@@ -72,7 +72,7 @@ class Reviser:
 
     def _cases(self, prompt: str, items: Sequence[Item]) -> list[dict[str, object]]:
         trace_ids = [item.trace_id for item in items]
-        with self._bench.workspace.snapshot() as snapshot:
+        with self._tuning.workspace.snapshot() as snapshot:
             traces = read_traces(snapshot, trace_ids)
             found = snapshot.rows(
                 f"""
@@ -86,7 +86,7 @@ class Reviser:
         return [
             {
                 "run": _middle_cut(self._judge.material(traces[item.trace_id]), room),
-                "people": {name: self._bench.labels[item.trace_id][name] for name in _OF_A_LABEL},
+                "people": {name: self._tuning.labels[item.trace_id][name] for name in _OF_A_LABEL},
                 "judge": {
                     "outcome": item.outcome or f"no answer ({item.error_cause})",
                     "category": item.category,

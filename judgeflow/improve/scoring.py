@@ -59,7 +59,9 @@ class Scorer:
         return (held_out.gain.low or 0) > 0 and (kappa.low or 0) > 0
 
     def held_out(self, before: Sequence[Item], after: Sequence[Item], tries: int = 1) -> HeldOut:
-        """The interval is 95% at the first try on these labels, and wider at each later one."""
+        """The interval is 95% at the first try on these labels, and so much wider at later ones that all the tries
+        together claim a gain that is not there less than 5% of the time.
+        """
         then, now = ({one.name: one for one in self.measures(items)} for items in (before, after))
         fixed, broken = fixed_and_broken(before, after)
         return HeldOut(
@@ -73,7 +75,7 @@ class Scorer:
             wrong_after=count_wrong(after),
             fixed=fixed,
             broken=broken,
-            gain=stated(self._gain(before, after, 0.025 / tries) if has_two_classes(before) else None),
+            gain=stated(self._gain(before, after, 0.025 / tries**2) if has_two_classes(before) else None),
         )
 
     def most_loss(self, before: Sequence[Item], after: Sequence[Item]) -> float:

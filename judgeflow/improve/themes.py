@@ -1,7 +1,5 @@
 """Grouping people's notes, or a grader's evidence, into proposed categories of failure."""
 
-import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from judgeflow.engine.run import Run
@@ -11,27 +9,26 @@ from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader
 from judgeflow.improve import model_themes
 from judgeflow.improve.assistant import Assistant
-from judgeflow.improve.edits import as_diff
-from judgeflow.improve.local_themes import Grouping, group_locally, has_embeddings
-from judgeflow.improve.proposals import file_edits, keep_proposal
+from judgeflow.improve.edits import as_diff, file_edits
+from judgeflow.improve.local_themes import group_locally, has_embeddings
+from judgeflow.improve.proposals import keep_proposal
+from judgeflow.improve.taxonomy import as_themes, to_start_from, with_themes
 from judgeflow.labels.exploring import OPEN_TO_VIEW
 from judgeflow.project.criterion_file import criterion_path, criterion_text
+from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, sentences
-from judgeflow.schemas.config import Criterion, Outcome
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.options import ThemesOptions
 from judgeflow.schemas.proposals import Edit, Taxonomy
-from judgeflow.schemas.results import Quoted, Theme, Themes
+from judgeflow.schemas.results import Themes
 from judgeflow.sql import literal
 from judgeflow.store.traces import stream_traces
 from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.leaks import DevQuotes
 
-_FEWEST_TEXTS, _EXAMPLES, _LONGEST_TEXT, _PASSES_COMPARED = 4, 3, 1000, 200
-# With `other`, a judge need not force a new kind of failure into an old category.
-_TO_START_WITH: dict[str, Outcome] = {"success": "pass", "other": "fail"}
+_FEWEST_TEXTS, _LONGEST_TEXT, _PASSES_COMPARED = 4, 1000, 200
 
 
 @dataclass(frozen=True)
@@ -63,15 +60,16 @@ def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -
     if options.dry_run:
         calls, cost = model_themes.plan(assistant, texts) if assistant else (0, None)
         return found.model_copy(update={"dry_run": True, "calls": calls, "estimated_cost_usd": cost})
+    start = to_start_from(workspace, name)
     if assistant:
-        groups = model_themes.group(assistant, texts, criterion, options.count)
+        groups = model_themes.group(assistant, texts, start, options.count)
     else:
         with workspace.snapshot() as snapshot:
             runs = stream_traces(snapshot, [*texts, *read.passes])
             groups, used_runs = group_locally(texts, runs, options.count, by_meaning=method == "embeddings")
         notes += [Reason(Why.RUNS_COMPARED_TOO)] if used_runs else []
         notes += [Reason(Why.WORDS_ALONE)] if method == "words" else []
-    themes = _as_themes(groups, texts, criterion, DevQuotes(workspace))
+    themes = as_themes(groups, texts, start, DevQuotes(workspace))
     assigned = {trace_id: theme.name for theme in themes for trace_id in theme.trace_ids}
     with workspace.snapshot() as snapshot:
         spent = spending(snapshot, run.run_id)
@@ -79,10 +77,17 @@ def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -
     found = found.model_copy(update=update | {"calls": spent["calls"], "cost_usd": spent["cost_usd"]})
     if not themes:
         return found
-    after = _with_themes(criterion, themes)
+    after = with_themes(start, themes)
     edit = Edit(
         files=file_edits(workspace, {criterion_path(workspace, name): criterion_text(workspace, name, after)}),
-        taxonomy=Taxonomy(name=name, criterion=after, assigned=assigned, assigned_by=found.assigned_by),
+        taxonomy=Taxonomy(
+            name=name,
+            criterion=after,
+            made_from=rule_hash(criterion),
+            quoted=[theme.quotes for theme in themes if theme.quotes],
+            assigned=assigned,
+            assigned_by=found.assigned_by,
+        ),
     )
     proposal = keep_proposal(workspace, name, edit, texts)
     step = NextStep(Action.ACCEPT, subject=proposal)
@@ -107,12 +112,14 @@ def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, optio
     else:
         said = f"SELECT *, note AS text FROM labels JOIN selected USING (trace_id) WHERE criterion = {literal(name)}"
     fails = f"(SELECT trace_id, text FROM ({said}) WHERE outcome = 'fail') WHERE trim(text) <> ''"
+    # A dry run gives no label its split, so it counts those that have none.
+    is_open = "trace_id NOT IN (SELECT trace_id FROM splits WHERE split = 'test')" if options.dry_run else OPEN_TO_VIEW
     with workspace.snapshot() as snapshot:
         snapshot.register("selected", select(snapshot, Selection(dataset=options.dataset), name))
-        found = snapshot.rows(f"FROM {fails} AND {OPEN_TO_VIEW} ORDER BY md5(trace_id) LIMIT {options.size}")
-        passing = f"SELECT trace_id FROM ({said}) WHERE outcome = 'pass' AND {OPEN_TO_VIEW}"
+        found = snapshot.rows(f"FROM {fails} AND {is_open} ORDER BY md5(trace_id) LIMIT {options.size}")
+        passing = f"SELECT trace_id FROM ({said}) WHERE outcome = 'pass' AND {is_open}"
         passes = snapshot.column(f"{passing} ORDER BY md5(trace_id) LIMIT {_PASSES_COMPARED}")
-        every, readable = snapshot.count(fails), snapshot.count(f"{fails} AND {OPEN_TO_VIEW}")
+        every, readable = snapshot.count(fails), snapshot.count(f"{fails} AND {is_open}")
     if len(found) < _FEWEST_TEXTS:
         have = f"evidence from {grader.address}" if grader else "a note"
         remedy = (
@@ -128,34 +135,3 @@ def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, optio
     notes = [Reason(Why.TEST_UNREAD, traces=every - readable)] if every > readable else []
     notes += [Reason(Why.SOME_READ, read=len(found), traces=readable)] if readable > len(found) else []
     return _Texts({row["trace_id"]: shorten(row["text"], _LONGEST_TEXT) for row in found}, passes, notes)
-
-
-def _as_themes(
-    groups: Sequence[Grouping], texts: Mapping[str, str], criterion: Criterion, quotes: DevQuotes
-) -> list[Theme]:
-    """A judge will read the definitions, so none may quote a dev trace."""
-    themes: dict[str, Theme] = {}
-    for group in sorted(groups, key=lambda group: -len(group.trace_ids)):
-        name = stem = re.sub(r"[\W_]+", "-", group.name.casefold()).strip("-")[:60] or "theme"
-        number = 1
-        while name in themes or _passes(name, criterion):
-            number += 1
-            name = f"{stem}-{number}"
-        themes[name] = Theme(
-            name=criterion.category_named(name) or name,
-            definition=next((shorten(one, 400) for one in group.definitions if not quotes.in_text(one)), ""),
-            trace_ids=sorted(group.trace_ids),
-            examples=[Quoted(trace_id=trace_id, text=texts[trace_id]) for trace_id in group.trace_ids[:_EXAMPLES]],
-        )
-    return list(themes.values())
-
-
-def _with_themes(criterion: Criterion, themes: Sequence[Theme]) -> Criterion:
-    categories = dict(criterion.categories or _TO_START_WITH)
-    categories |= {theme.name: "fail" for theme in themes if theme.name not in categories}
-    definitions = {theme.name: theme.definition for theme in themes if theme.definition} | criterion.definitions
-    return Criterion.model_validate({"rule": criterion.rule, "categories": categories, "definitions": definitions})
-
-
-def _passes(category: str, criterion: Criterion) -> bool:
-    return (criterion.categories or _TO_START_WITH).get(criterion.category_named(category) or category) == "pass"

@@ -1,4 +1,4 @@
-"""Grading a bench's traces for a search. Verdicts are stored as in any run, which is what lets a search resume."""
+"""Grading labelled traces for a search. Verdicts are stored as in any run, which is what lets a search resume."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
 from judgeflow.errors import RunStopped
 from judgeflow.graders.base import AnyGrader
-from judgeflow.improve.bench import Bench
+from judgeflow.improve.tuning_set import TuningSet
 from judgeflow.schemas.rows import Item
 
 
 class TrialRuns:
-    def __init__(self, run: Run, bench: Bench) -> None:
-        self._run, self._bench = run, bench
+    def __init__(self, run: Run, tuning: TuningSet) -> None:
+        self._run, self._tuning = run, tuning
         self._known: dict[str, dict[str, Item | None]] = defaultdict(dict)
 
     @property
@@ -26,5 +26,5 @@ class TrialRuns:
         if missing := tuple(trace_id for trace_id in trace_ids if trace_id not in known):
             if self._run.grade(grader, Selection(trace_ids=missing)).model_changed:
                 raise RunStopped("Another model answers now, so the verdicts so far cannot be compared. Run it again.")
-            known |= dict.fromkeys(missing) | {item.trace_id: item for item in self._bench.items(grader, missing)}
+            known |= dict.fromkeys(missing) | {item.trace_id: item for item in self._tuning.items(grader, missing)}
         return [item for trace_id in trace_ids if (item := known[trace_id])]

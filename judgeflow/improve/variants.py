@@ -1,7 +1,6 @@
 """A judge with other settings or another prompt, which is in no file yet."""
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, count
+from collections.abc import Mapping
 from typing import Any, cast
 
 from judgeflow.graders.judges.judge import Judge
@@ -18,14 +17,9 @@ def variant(judge: Judge[Any], settings: Mapping[str, Any], prompt: str | None =
     if prompt is not None:
         definition.files[definition.config.setdefault("prompt", f"{judge.name}.md")] = prompt
     built = build(Sources(judge.sources.project, name or judge.name, definition, live=False))
-    built.is_probe = True  # which keeps it out of the history
+    built.is_candidate = True
     return cast(Judge[Any], built)
 
 
 def example_ids(judge: Judge[Any]) -> list[str]:
     return [example.trace_id for example in judge.sources.definition.examples or ()]
-
-
-def numbered(name: str) -> Iterator[str]:
-    """Names to try for a new file."""
-    return chain([name], (f"{name}-{number}" for number in count(2)))

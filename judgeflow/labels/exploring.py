@@ -26,11 +26,15 @@ OPEN_TO_VIEW = """trace_id NOT IN (
 
 @retried
 def keep_out_of_test(workspace: Workspace, trace_ids: Collection[str]) -> Explored:
-    """A trace that has a split keeps it, and so does its group."""
+    """A trace that has a split keeps it, and so does one whose group or sample has decided it."""
     with workspace.editing(SplitRow) as snapshot:
         splits = {row.trace_id: row.split for row in snapshot.read(SplitRow)}
-        groups = linked_groups(snapshot, ids_table({*trace_ids, *splits})).values()
-        found = {name: split_of_group(members, splits) or "train" for members in groups for name in members} | splits
+        # Taking the interesting ones out of a sample for a certificate would flatter it.
+        drawn_for_test = dict.fromkeys(snapshot.column("SELECT trace_id FROM samples WHERE for_certificate"), "test")
+        found, wanted = dict(splits), set(trace_ids)
+        for members in linked_groups(snapshot, ids_table({*wanted, *splits, *drawn_for_test})).values():
+            split = split_of_group(members, splits) or split_of_group(members, drawn_for_test) or "train"
+            found |= {name: split for name in members if name in wanted and name not in splits}
         if unknown := sorted(set(trace_ids) - found.keys()):
             raise JudgeflowError(f"These are not stored traces: {shorten(', '.join(unknown), 300)}. Ingest them first.")
         assigned_at = now()

@@ -1,8 +1,6 @@
 """Turning a category of failure into a criterion of its own."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from judgeflow.errors import JudgeflowError, suggest
@@ -34,14 +32,22 @@ def promote_category(
     rule = rule or f"A run passes unless it shows this failure: {category}. {meaning}"
     criterion = validate(Criterion, {"rule": rule}, "--rule")
     with workspace.editing(LabelRow) as snapshot:
-        votes = _standing(present_votes(snapshot, source))
+        # A vote that was outvoted or overruled would otherwise be left to decide alone.
+        query = f"SELECT unnest(label_ids) FROM {snapshot.whole_labels()} WHERE criterion = $name AND rule_is_current"
+        given, deciding = present_votes(snapshot, source), set(snapshot.column(query, name=source))
+        votes = [vote for vote in given if vote.label_id in deciding]
         fails = [vote for vote in votes if vote.outcome == "fail" and vote.category]
         if not (showing := [vote for vote in fails if Criterion.spelling(vote.category or "") == wanted]):
             known = suggest(category, {vote.category or "" for vote in fails})
             raise JudgeflowError(f'No label of {source} fails a run with the category "{category}". {known}')
         kept = [*showing, *(vote for vote in votes if vote.outcome == "pass")]
+        done = {row.carried_from for row in snapshot.read(LabelRow, criterion=name)}  # by a try that was cut short
         # Without the other fails they are no longer the sample that was drawn.
-        picked = [replace(vote, criterion=name, sampling=HAND_PICKED, sample=None) for vote in kept]
+        picked = [
+            replace(vote, criterion=name, sampling=HAND_PICKED, sample=None)
+            for vote in kept
+            if vote.label_id not in done
+        ]
         keep_rule(workspace, name, criterion)
         snapshot.add(copies(picked, criterion, [None] * len(picked)))
     return LabelsRecoded(
@@ -49,20 +55,6 @@ def promote_category(
         labels=len(kept),
         recoded=len(showing),
         promoted_from=source,
-        unanswered=sorted({vote.trace_id for vote in votes} - {vote.trace_id for vote in kept}),
+        unanswered=sorted({vote.trace_id for vote in given} - {vote.trace_id for vote in kept}),
         file=write_criterion(workspace, name, criterion_text(workspace, name, criterion)),
     )
-
-
-def _standing(votes: Sequence[LabelRow]) -> list[LabelRow]:
-    """Without those that were outvoted or overruled, which would otherwise be left to decide alone."""
-    by_trace = defaultdict(list)
-    for vote in votes:
-        by_trace[vote.trace_id].append(vote)
-    found = []
-    for own in by_trace.values():
-        if settling := [vote for vote in own if vote.adjudicated]:
-            found.append(max(settling, key=lambda vote: vote.labelled_at))
-        else:
-            found += [vote for vote in own if 2 * sum(one.outcome == vote.outcome for one in own) > len(own)]
-    return found

@@ -6,7 +6,7 @@ from judgeflow.schemas.config import Criterion
 
 
 class Spellings:
-    """The criterion's own, or else the first that was used."""
+    """A category is spelt as the criterion has it, or else as it was first typed."""
 
     def __init__(self, criterion: Criterion, in_use: Iterable[str | None]) -> None:
         self._first: dict[str, str] = {}

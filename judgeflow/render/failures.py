@@ -3,6 +3,8 @@
 from judgeflow.errors import counted, shorten
 from judgeflow.render import markdown
 from judgeflow.render.terminal import Block, bold, dollars, next_step, table
+from judgeflow.render.wording import words
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Explored, FailureMode, FailureModes, LabelsRecoded, Themes, TimeWindow
 
 _MODES_WITH_EXAMPLES = 10
@@ -91,7 +93,9 @@ def themes(result: Themes) -> list[Block]:
     )
     if result.dry_run:
         cost = "" if result.estimated_cost_usd is None else f", for about {dollars(result.estimated_cost_usd)}"
-        return [bold(f"Grouping {read} with {result.assigned_by} would make {counted(result.calls, 'call')}{cost}.")]
+        return [
+            bold(f"Grouping {read} with {result.assigned_by} would make at most {counted(result.calls, 'call')}{cost}.")
+        ]
     blocks: list[Block] = [
         bold(f"Found {counted(len(result.themes), 'theme')} in {read}."),
         f"They were assigned by {result.assigned_by}, and are not people's labels. Counts are of the texts read.",
@@ -115,8 +119,8 @@ def spent(calls: int, cost: float | None) -> list[Block]:
 
 
 def explored(result: Explored) -> list[Block]:
-    late = [f"In the test split already, so do not write from them: {', '.join(result.in_test)}."]
-    return [bold(f"Kept {counted(result.kept_out, 'trace')} out of the test split."), *(late if result.in_test else [])]
+    late = [words(Reason(Why.EXPLORED_IN_TEST, trace_ids=result.in_test))] if result.in_test else []
+    return [bold(f"Kept {counted(result.kept_out, 'trace')} out of the test split."), *late]
 
 
 def recoded(result: LabelsRecoded) -> list[Block]:
@@ -132,7 +136,7 @@ def recoding(result: LabelsRecoded) -> list[Block]:
         blocks.append(f"Wrote {result.file}. Its graders need a new certificate, since their rule has changed.")
     if result.categories:
         blocks += ["", table(("category", "labels"), [(name, f"{n:,}") for name, n in result.categories.items()], (1,))]
-    return [*blocks, *unlisted(result.unlisted)]
+    return [*blocks, *unlisted(result.unlisted), *result.notes]
 
 
 def unlisted(categories: list[str]) -> list[Block]:

@@ -22,7 +22,7 @@ _LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def history(result: VersionHistory) -> list[Block]:
-    header = ("", "version", "date", "dev TPR", "TNR", "kappa", "a trace", "trust", "note")
+    header = ("", "version", "date", "dev TPR", "TNR", "kappa", "cost per trace", "trust", "note")
     blocks: list[Block] = [
         bold(f"{result.grader} has {counted(len(result.versions), 'version')}. A star marks the files as they stand."),
         "",

@@ -98,8 +98,9 @@ def _saving_shown(saving: Saving, grader: str) -> str:
     money = f" A thousand traces cost {dollars(1000 * (after or 0))}, from {dollars(1000 * before)}." if before else ""
     return (
         f"{saving.stack} saves {saving.calls_saved:.0%} of the calls to {grader}.{money} On {saving.labels:,} train "
-        f"and dev labels it is wrong on {saving.wrong_after:,}, against {saving.wrong_before:,}. It loses at most "
-        f"{max(0, saving.most_loss):.3f} of agreement, and the margin is {saving.margin:g}."
+        f"and dev labels the stack is wrong on {saving.wrong_after:,}, and {grader} alone on {saving.wrong_before:,}. "
+        f"With 95% confidence it loses at most {max(0, saving.most_loss):.3f} of agreement; the margin is "
+        f"{saving.margin:g}. These labels chose it, so only its certificate is free of luck."
     )
 
 
@@ -447,19 +448,26 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "These traces have labels under the name anonymous. The column {column} matches them best, and keeps "
         "that name so that nobody has two votes."
     ),
-    Why.EXPLORED_IN_TEST: ("In the test split already, or by their group, so do not write from them: {trace_ids:and}."),
+    Why.EXPLORED_IN_TEST: (
+        "These traces are in the test split, by their own draw or their group. Do not use them to write a rule: "
+        "{trace_ids:and}."
+    ),
     Why.NO_WINDOW_BEFORE: (
         "The window before has no traces, or too few with a verdict from this version, so no change is shown."
     ),
     Why.GIVE_SINCE: "With --since, it also shows the change from the window before.",
+    Why.ASSIGNED_BY_THEMES: (
+        "Among the fails with no category, `themes` assigned: {counts:and}. It read only some, and these are not "
+        "people's labels."
+    ),
     Why.MORE_MODES: "Rarer modes that are not listed: {modes:,}.",
     Why.SEVERAL_MODES: "A trace that fails several checks or items at once counts under each.",
-    Why.CATEGORIES_UNCHECKED: "No certificate here has held its categories against people's.",
+    Why.CATEGORIES_UNCHECKED: "Its categories have not been checked against people's labels.",
     Why.WORDS_ALONE: (
         "Texts were compared by the words that they share, so one failure in other words can be split. A model does "
         "better (`--model`), and so does `--method embeddings`, which downloads a small one once."
     ),
-    Why.RUNS_COMPARED_TOO: "Runs with like texts were alike too, so what the agent did helped to group them.",
+    Why.RUNS_COMPARED_TOO: "Similar texts went with similar runs, so what the agent did also helped to group them.",
     Why.TEST_UNREAD: "Not read, since they are test traces or bound for test: {traces:,}.",
     Why.SOME_READ: "It read {read:,} of {traces:,}; --size reads more.",
     Why.SEARCH_PLANNED: _search_planned,
@@ -491,8 +499,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.STILL_BELOW: _still_below,
     Why.FEW_HELD_OUT: (
-        "Held out with the outcome {outcome}: only {labels:count label}. It takes more labels to show any but a "
-        "large gain."
+        "Only {labels:count held-out label has/held-out labels have} the outcome {outcome}, so only a large gain "
+        "can show."
     ),
     Why.REVISION_UNREADABLE: "A reply of {model} was of no use. {problem}",
     Why.REVISION_UNCHANGED: "A revision was rejected: it changed nothing.",
@@ -512,8 +520,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "There is no proposal."
     ),
     Why.JUDGE_UNGRADED: (
-        "Not used, since they have no verdict from it: {labels:count label}. `judgeflow calibrate {grader}` grades "
-        "dev, and with --split train the rest."
+        "{labels:count label was/labels were} not used, because {grader} has not graded them. `judgeflow "
+        "calibrate {grader}` grades dev, and with --split train the rest."
     ),
     Why.LACKS_VERDICTS: (
         "{grader} was not tried, since it lacks verdicts on these labels. `--model {grader}` pays for them."

@@ -74,3 +74,5 @@ FIRST_LABELS = """(
 SKIPPED_TRACES = "(SELECT criterion, unnest(trace_ids) AS trace_id FROM stored.skips)"
 # A FROM clause with each trace and criterion that has a vote. The `labels` view leaves out ties.
 VOTED_ON = "(SELECT DISTINCT trace_id, criterion FROM resolved.votes)"
+# SQL for what the spellings of the column `category` have in common.
+CATEGORY_SPELLING = "resolved.spelling(category)"

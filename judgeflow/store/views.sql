@@ -11,6 +11,9 @@ SELECT unnest(list(latest), recursive := true) FROM (
     FROM stored.replacing WHERE revision > 0 GROUP BY trace_id
 ) latest;
 
+-- As `Criterion.spelling`.
+CREATE MACRO resolved.spelling(category) AS regexp_replace(lower(trim(category)), '[\s_-]+', '-', 'g');
+
 CREATE VIEW resolved.resets AS SELECT version, max("until") AS "until" FROM stored.resets GROUP BY version;
 
 -- A surplus verdict was paid for after another writer had stored its own. Only `calls` and `runs` count it.
@@ -242,11 +245,7 @@ FROM resolved.verdicts v
 JOIN graders g USING (grader, version)
 JOIN labels l ON (l.trace_id, l.criterion) = (v.trace_id, g.criterion)
 WHERE l.split IN ('train', 'dev') AND l.rule_is_current AND v.status = 'ok'
-    AND (
-        v.outcome <> l.outcome
-        OR regexp_replace(lower(v.category), '[\s_-]+', '-', 'g')
-            <> regexp_replace(lower(l.category), '[\s_-]+', '-', 'g')
-    );
+    AND (v.outcome <> l.outcome OR resolved.spelling(v.category) <> resolved.spelling(l.category));
 
 -- A run is recorded when it starts and again when it ends; one that was killed stays 'started'.
 CREATE VIEW runs AS

@@ -51,10 +51,13 @@ class FailureModes(Result):
 
 
 class Theme(Result):
+    """`quotes` is the trace whose text is its definition, if any is."""
+
     name: str
     definition: str
     trace_ids: list[str]
     examples: list[Quoted]
+    quotes: str | None = None
 
 
 class Themes(Result):
@@ -98,6 +101,7 @@ class LabelsRecoded(Result):
     promoted_from: str | None = None
     unanswered: list[str] = []
     file: str | None = None
+    notes: list[str] = []
 
 
 class DevFigures(Result):

@@ -21,7 +21,7 @@ def from_train(wanted: int | list[str], criterion: str, sources: Sources) -> lis
     train = {example.trace_id: example for example, split in labelled if split == "train"}
     _check_available(wanted, {example.trace_id: split for example, split in labelled}, sources.name)
     earlier = _asking_for(wanted, criterion, sources)
-    if not all(definition.keeps_examples for definition in earlier):
+    if not all(definition.examples_stay for definition in earlier):
         return list(train.values())[:wanted] if isinstance(wanted, int) else [train[name] for name in wanted]
     last = (earlier[-1].examples if earlier else None) or []
     kept = [train[one.trace_id] for one in last if one.trace_id in train]

@@ -33,7 +33,7 @@ def choose_examples(wanted: int | list[str], criterion: str, sources: Sources) -
         definition.examples = [here[one] for one in locked]
     else:
         definition.examples = from_train(wanted, criterion, sources)
-    definition.keeps_examples = True
+    definition.examples_stay = True
     return list(map(_hash, definition.examples))
 
 

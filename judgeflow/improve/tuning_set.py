@@ -22,7 +22,7 @@ _HALVES = {SEARCHED: Fraction(1, 2), HELD_OUT: Fraction(1, 2)}
 
 
 @dataclass(frozen=True)
-class Bench:
+class TuningSet:
     """`labels` are rows of the labels view, by trace. It holds nothing of the test split."""
 
     workspace: Workspace
@@ -51,7 +51,7 @@ class Bench:
         return weighted((item for item in found if item.trace_id in wanted), self.weights)
 
 
-def set_up_bench(workspace: Workspace, grader: AnyGrader, most_searched: int, most_held_out: int) -> Bench:
+def tuning_set_for(workspace: Workspace, grader: AnyGrader, most_searched: int, most_held_out: int) -> TuningSet:
     name = grader.config.criterion
     with workspace.snapshot() as snapshot:
         query = "FROM labels WHERE criterion = $name AND rule_is_current AND split IN (SELECT unnest($splits))"
@@ -66,7 +66,7 @@ def set_up_bench(workspace: Workspace, grader: AnyGrader, most_searched: int, mo
         searched, held_out = ([one for one in in_order if parts[groups[one]] == part] for part in (SEARCHED, HELD_OUT))
         choices = read_choices(snapshot, name, grader.name)
         weights = draw_weights(choices[trace_id] for trace_id in groups)
-    return Bench(workspace, name, labels, searched[:most_searched], held_out[:most_held_out], groups, weights)
+    return TuningSet(workspace, name, labels, searched[:most_searched], held_out[:most_held_out], groups, weights)
 
 
 def _parts(
