@@ -88,14 +88,26 @@ def test_no_stack_is_proposed_that_loses_a_rare_class_or_rests_on_too_little(use
     assert (found["conclusion"], found["proposal"]) == (conclusion, None)
 
 
-def test_a_stack_is_an_error_exactly_when_an_error_could_change_it():
+def test_more_passes_found_do_not_pay_for_more_fails_let_through(user):
+    add_cells(user, confusion(280, 8, 70, 142), "random")
+    user.write(
+        "graders/c.yaml", json.dumps({"kind": "sql", "expression": "output like '%right%' or trace_id[-1] < '2'"})
+    )
+    found = user.json("improve r --for cost")
+    assert found["saving"]["calls_saved"] < 0.5 and "decides: pass" not in found["diff"]
+
+
+def test_a_stack_is_an_error_exactly_when_an_error_could_have_failed_it():
     def outcome(kinds, states):
         return next((state for kind, state in zip(kinds, states, strict=True) if kind == state), "pass")
 
+    could_be = {"fail": ["pass", "fail"], "pass": ["fail"]}  # a short cut that gives no answer is not taken
     for kinds in ((*early, "fail") for early in itertools.product(["pass", "fail"], repeat=2)):
         stages = [Stage(name=str(n), checks=[str(n)], decides=kind) for n, kind in enumerate(kinds)]
         for states in itertools.product(["pass", "fail", "error"], repeat=3):
-            either_way = itertools.product(*(["pass", "fail"] if one == "error" else [one] for one in states))
+            either_way = itertools.product(
+                *(could_be[kind] if one == "error" else [one] for kind, one in zip(kinds, states, strict=True))
+            )
             possible = {outcome(kinds, one) for one in either_way}
             ruling = rule_on(stages, {str(n): Said(state) for n, state in enumerate(states)})
             assert ruling.state == (possible.pop() if len(possible) == 1 else "error"), (kinds, states)

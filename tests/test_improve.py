@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -12,7 +13,7 @@ from judgeflow.schemas.config import Criterion, TrustPolicy
 from judgeflow.schemas.rows import Item
 from support import guidelines
 from support.guidelines import FAULTS, asked_for, shown_test_traces
-from support.model_server import system_text, user_text
+from support.model_server import message, system_text, user_text
 from support.user import User
 
 
@@ -77,6 +78,7 @@ def test_a_search_that_the_budget_stops_goes_on_and_pays_for_nothing_twice(chats
     stops = 0
     while (result := chats.run("improve j --budget 0.6 --json", code=None)).code == 3:
         stops += 1
+        assert float(re.search(r"for \$([\d.]+\d)", result.out + result.err)[1]) > 0.5
     found = json.loads(result.out)
     sent = [json.dumps(one | {"max_tokens": 0}) for one in api.requests]
     assert stops and found["conclusion"] == "proposed" and len(set(sent)) == len(sent)
@@ -118,10 +120,26 @@ def test_examples_from_train_are_proposed_when_they_are_what_helps(chats, api):
 
 
 def test_a_prompt_that_another_judge_reads_is_left_to_it(chats):
+    earlier = chats.json("improve j")["proposal"]
     chats.write("graders/twin.yaml", chats.read("graders/j.yaml"))
+    assert "twin has come to read graders/j.md" in chats.refused("accept", earlier)
     version = chats.status("twin")["version"]
     assert chats.json("accept", chats.json("improve j")["proposal"])["files"] == ["graders/j-2.md", "graders/j.yaml"]
     assert chats.status("twin")["version"] == version
+
+
+def test_a_better_model_is_not_taken_for_a_better_prompt(chats, api):
+    def newer(request):
+        if "prompt" in asked_for(request):
+            return {"prompt": "Be careful."}
+        knowing = request | {"system": [{"text": " ".join(one.guideline for one in FAULTS.values())}]}
+        return message(guidelines.verdict(knowing), model="claude-opus-5-6")
+
+    for split in ("train", "dev"):
+        chats.run("calibrate j --split", split)
+    api.answer = newer
+    assert "Another model answers" in chats.run("improve j", code=3).err
+    assert chats.json("improve j")["conclusion"] == "nothing_better"
 
 
 def test_a_judge_that_guesses_gains_nothing(chats, api):

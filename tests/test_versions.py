@@ -122,6 +122,8 @@ def test_a_judge_that_has_run_keeps_its_examples_and_its_request(user, api, monk
         then, request = examples_of(user, api), api.requests[0]
     assert user.json("grade j --sample 2")["graded"] == 1
     assert system_text(api.requests[-1]) == system_text(request) and system_text(request).count("Rule 50 of") == 4
+    user.write("graders/copy.yaml", user.read("graders/j.yaml"))
+    assert user.status("copy")["version"] == user.status("j")["version"]
     user.write("graders/j.md", "Another prompt.")
     assert examples_of(user, api) == then
 

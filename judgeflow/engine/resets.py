@@ -1,5 +1,6 @@
 """Setting verdicts aside when the judge behind a version has changed."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -11,8 +12,10 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.rows import ResetRow
+from judgeflow.sql import Row
 from judgeflow.store.graders import read_versions
 from judgeflow.store.scope import Scope
+from judgeflow.store.snapshot import Snapshot
 
 _MODELS = """
     SELECT answered_by, max(graded_at) AS last FROM verdict_history
@@ -25,15 +28,32 @@ def reset_if_another_model_answers(workspace: Workspace, judge: Judge[Any]) -> b
     """`judge` may be a probe, whose calls speak for the judge that it copies."""
     original = judge.probed or judge
     with workspace.snapshot() as snapshot:
-        versions = [judge.version, *versions_asking_alike(snapshot, original)]
-        with snapshot.narrowed(Scope(versions=versions)):
-            models = snapshot.rows(_MODELS, versions=versions)
+        models = _models(snapshot, [judge.version, *versions_asking_alike(snapshot, original)])
     if len(models) < 2:
         return False
-    new, old = models[:2]
-    reason = Reason(Why.ANOTHER_MODEL_ANSWERS, new=new["answered_by"], model=judge.model, old=old["answered_by"])
-    reset(workspace, original, reason, old["last"])
+    _reset_for(workspace, original, *models[:2])
     return True
+
+
+def reset_those_of_an_earlier_model(workspace: Workspace, judges: Sequence[Judge[Any]]) -> bool:
+    """For versions of one judge that are being compared. One whose verdicts were all stored has not met the change."""
+    with workspace.snapshot() as snapshot:
+        answered = [(judge, found[0]) for judge in judges if (found := _models(snapshot, [judge.version]))]
+    newest = max((model for _, model in answered), key=lambda model: model["last"], default={})
+    earlier = [(judge, model) for judge, model in answered if model["answered_by"] != newest["answered_by"]]
+    for judge, model in earlier:
+        _reset_for(workspace, judge, newest, model)
+    return bool(earlier)
+
+
+def _models(snapshot: Snapshot, versions: list[str]) -> list[Row]:
+    with snapshot.narrowed(Scope(versions=versions)):
+        return snapshot.rows(_MODELS, versions=versions)
+
+
+def _reset_for(workspace: Workspace, judge: Judge[Any], new: Row, old: Row) -> None:
+    reason = Reason(Why.ANOTHER_MODEL_ANSWERS, new=new["answered_by"], model=judge.model, old=old["answered_by"])
+    reset(workspace, judge, reason, old["last"])
 
 
 def reset(workspace: Workspace, judge: Judge[Any], cause: Reason, until: datetime) -> None:

@@ -42,6 +42,8 @@ class Run:
     batch: bool = False
     after_commit: Callable[[], None] = lambda: None
     run_id: str = field(default_factory=lambda: f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}")
+    # From before each grader. What the run has spent counts from the first.
+    bookmarks: list[Bookmark] = field(default_factory=list)
 
     def grade(self, grader: AnyGrader, selection: Selection) -> Graded:
         workspace = self.workspace
@@ -50,7 +52,8 @@ class Run:
         with workspace.store.locks.paying_for({one.version: one.address for one in grader.with_members}):
             workspace.store.deliver_waiting()
             with workspace.snapshot() as snapshot:
-                before = snapshot.bookmark()
+                self.bookmarks.append(snapshot.bookmark())
+            before = self.bookmarks[0]
             try:
                 changed = self._grade_missing(grader, selected)
             except (RunStopped, CannotWrite, LeaseLost) as error:

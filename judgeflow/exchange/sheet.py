@@ -158,6 +158,12 @@ class Sheet:
         """The stored traces that have a row with no answer."""
         return {trace_id for trace_id in self._blank() if trace_id and trace_id in self._content}
 
+    def blank_but_for(self, *fields: str) -> set[str]:
+        """The stored traces that have a row with no answer, and with something in one of these."""
+        rows = (cells for cells in self.rows.values() if not (cells["outcome"] or cells["category"]))
+        filled = (self._trace_of(cells) for cells in rows if any(unless_missing(cells[name], {}) for name in fields))
+        return self.blank_traces.intersection(filled)
+
     def _blank(self) -> list[str | None]:
         blank = (self._trace_of(cells) for cells in self.rows.values() if not (cells["outcome"] or cells["category"]))
         return [trace_id for trace_id in blank if trace_id not in self.forgotten]

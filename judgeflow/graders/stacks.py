@@ -103,7 +103,10 @@ class _StageResult:
 
 
 def rule_on(stages: Sequence[Stage], said: Mapping[str, Said]) -> Ruling:
-    """A stage with an error makes the stack one only if it could have decided otherwise than a later stage did."""
+    """An error where a trace could have failed keeps it from passing. One where it could only have passed is let go.
+
+    Otherwise that stage's errors would void the later stages' fails and keep their passes, which inflates a pass rate.
+    """
     results = [_StageResult(one, {name: said.get(name, Said("skipped")) for name in one.checks}) for one in stages]
     reached = [one for one in results if one.stage.checks[0] in said]
     deciding = next((one for one in reached if one.state == one.stage.decides), None)
@@ -116,7 +119,7 @@ def rule_on(stages: Sequence[Stage], said: Mapping[str, Said]) -> Ruling:
         scored = [one for one in results if one.stage.decides == "fail"]
     credits = [credit(one.stage.rule, one.said) for one in scored if one.state != "not_applicable"]
     score = float(sum(credits) / len(credits)) if credits else None
-    in_doubt = (one for one in passed_on if one.state == "error" and (one.stage.decides != outcome or not credits))
+    in_doubt = (one for one in passed_on if (one.state, one.stage.decides, outcome) == ("error", "fail", "pass"))
     if explaining := next(in_doubt, deciding):
         return explaining.ruling(score, is_final=deciding is not None)
     return Ruling("pass", "Passed every stage.", score) if credits else Ruling("not_applicable", "")

@@ -59,26 +59,33 @@ def as_stages(arrangement: Arrangement) -> list[Stage]:
 
 def loss(before: Sequence[Item], after: Sequence[Item]) -> float:
     """The fall in accuracy or, if that is greater, in the mean of TPR and TNR, which a rare class cannot hide in."""
-
-    def fall(labels: Sequence[str]) -> float:
-        own = [(old, new) for old, new in zip(before, after, strict=True) if old.label_outcome in labels]
-        return fmean([is_right(old) - is_right(new) for old, new in own], [old.weight for old, _ in own]) if own else 0
-
-    return max(fall(_OUTCOMES), fmean(fall([label]) for label in _OUTCOMES))
+    return max(_fall(before, after, _OUTCOMES), fmean(_fall(before, after, [label]) for label in _OUTCOMES))
 
 
-def cheapest_first(record: StoredAnswers, items: Sequence[Item], most_loss: float) -> list[Arrangement]:
-    """Those that lose no more than this on these labels, and save something. `items` have the judge's outcomes."""
+def loss_in_a_class(before: Sequence[Item], after: Sequence[Item]) -> float:
+    """A gain in TPR does not make up for bad runs that are let through, nor the reverse."""
+    return max(_fall(before, after, [label]) for label in _OUTCOMES)
+
+
+def _fall(before: Sequence[Item], after: Sequence[Item], labels: Sequence[str]) -> float:
+    own = [(old, new) for old, new in zip(before, after, strict=True) if old.label_outcome in labels]
+    return fmean([is_right(old) - is_right(new) for old, new in own], [old.weight for old, _ in own]) if own else 0
+
+
+def cheapest_first(record: StoredAnswers, items: Sequence[Item], margin: float) -> list[Arrangement]:
+    """Those that are well within the margin on these labels, and save something. `items` have the judge's outcomes."""
     if not items or not (whole := record.cost(record.alone(record.judge), items)):
         return []
 
     @cache
     def measured(arrangement: Arrangement) -> tuple[float, float]:
-        return record.cost(arrangement, items) / whole, loss(items, record.replay(arrangement, items)[0])
+        after = record.replay(arrangement, items)[0]
+        # The loss counts double, since half of the margin will go to its interval.
+        return record.cost(arrangement, items) / whole, max(2 * loss(items, after), loss_in_a_class(items, after))
 
     def is_good(arrangement: Arrangement, saving: float) -> bool:
         share, lost = measured(arrangement)
-        return share < 1 - saving and lost <= most_loss
+        return share < 1 - saving and lost <= margin
 
     cheaper = sorted(record.said.keys() - {record.judge})
     last = record.alone(record.judge)

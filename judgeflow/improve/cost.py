@@ -11,13 +11,14 @@ from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.improve.alternatives import Alternatives
-from judgeflow.improve.arrangements import Arrangement, StoredAnswers, cheapest_first, loss
+from judgeflow.improve.arrangements import Arrangement, StoredAnswers, cheapest_first, loss, loss_in_a_class
 from judgeflow.improve.conclusions import SearchEnd
 from judgeflow.improve.proposals import keep_proposal
 from judgeflow.improve.proposed_files import cheaper_stack
 from judgeflow.improve.scoring import Scorer, count_wrong
 from judgeflow.improve.tuning_set import TuningSet
 from judgeflow.improve.variants import example_ids
+from judgeflow.render.figures import MEASURE_NAMES
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImproveOptions
 from judgeflow.schemas.proposals import Edit
@@ -59,8 +60,7 @@ class CostSearch:
         items, held_out = [item for item in self._items if item.trace_id not in shown], set(self._tuning.held_out)
         searched = [item for item in items if item.trace_id not in held_out]
         unseen = [item for item in items if item.trace_id in held_out]
-        # Half the margin, since the rest goes to the interval.
-        promising = cheapest_first(record, searched, self._margin / 2)[:_MOST_CONFIRMED]
+        promising = cheapest_first(record, searched, self._margin)[:_MOST_CONFIRMED]
         objections = {one: self._objection(record, one, items, unseen) for one in promising}
         if chosen := next((one for one in promising if objections[one] is None), None):
             ending = self._proposed(record, chosen, cheaper_stack(self._grader, chosen, graders), items)
@@ -90,7 +90,9 @@ class CostSearch:
     ) -> Reason | None:
         after, names = record.replay(arrangement, items)[0], [name for name, _ in arrangement]
         on_held_out = loss(unseen, record.replay(arrangement, unseen)[0])
-        if (most := max(self._scorer.most_loss(items, after), loss(items, after), on_held_out)) > self._margin:
+        if (
+            most := max(self._scorer.most_loss(items, after), loss_in_a_class(items, after), on_held_out)
+        ) > self._margin:
             return Reason(Why.LOSS_UNSURE, graders=names, most=most, margin=self._margin, labels=len(items))
         if self._scorer.merit(after)[0] < 0 <= self._scorer.merit(items)[0]:
             return Reason(Why.WOULD_MISS_THE_GATE, graders=names)
@@ -115,4 +117,9 @@ class CostSearch:
         )
         proposal = keep_proposal(self._workspace, self._grader.address, edit, [])
         reason = Reason(Why.SAVING_SHOWN, saving=saving, grader=self._grader.name)
-        return SearchEnd("proposed", reason, proposal, edit, saving=saving)
+        met = {one.name for one in self._scorer.measures(items) if one.met}
+        lost = [MEASURE_NAMES[one.name] for one in self._scorer.measures(after) if one.name in met and not one.met]
+        notes = [Reason(Why.FALLS_BELOW, measures=lost)] if lost else []
+        if assumed := sorted(frozenset().union(*paid) - record.in_dollars - calls.keys()):
+            notes.append(Reason(Why.ASSUMED_CHEAPER, graders=assumed))
+        return SearchEnd("proposed", reason, proposal, edit, saving=saving, notes=notes)

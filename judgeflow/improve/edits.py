@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from judgeflow.errors import JudgeflowError, writing_to
+from judgeflow.graders.load import present_graders
 from judgeflow.project.files import read_text
 from judgeflow.project.folder import ProjectFolder
 from judgeflow.schemas.proposals import FileEdit
@@ -27,6 +28,16 @@ def as_diff(edits: Mapping[str, FileEdit]) -> str:
         before, after = (edit.before or "").splitlines(), edit.after.splitlines()
         lines += difflib.unified_diff(before, after, source, f"b/{name}", lineterm="")
     return "".join(f"{line}\n" for line in lines)
+
+
+def other_readers(project: ProjectFolder, path: Path, grader: str) -> list[str]:
+    """The graders, besides this one, whose versions an edit of the file would change."""
+    return [
+        name
+        for name, one in present_graders(project).items()
+        if name != grader
+        and path.resolve() in (one.sources.path(file).resolve() for file in one.sources.definition.files)
+    ]
 
 
 def check_inside(project: ProjectFolder, name: str) -> None:

@@ -9,17 +9,19 @@ from itertools import dropwhile
 from typing import Any
 
 import numpy as np
+import regex
 
 from judgeflow.errors import JudgeflowError, extra_needed
 from judgeflow.graders.code.metrics import DEFAULT_MODELS
 from judgeflow.progress import progress
 from judgeflow.schemas.records import Trace
 from judgeflow.stats.clustering import cluster, main_axes, with_telling_traits
-from judgeflow.traces.transcript import turns
+from judgeflow.traces.transcript import Turn, turns
 
 _MODEL = DEFAULT_MODELS["cosine"]
 _WORDS_IN_A_NAME, _MOST_TRAITS = 3, 5000
-_WORD = re.compile(r"[^\W\d]{2,}")
+_STEM, _MOSTLY = 5, 0.6
+_WORD = regex.compile(r"[\p{L}\p{M}]{2,}")
 # Code, paths and numbers say which run it was, and not what went wrong.
 _PARTICULARS = re.compile(r"`[^`]*`|\S*\w[/_]\w\S*|\b\w+\.[a-z]{1,4}\b|\w+\(\)|\d+")
 
@@ -47,24 +49,24 @@ def group_locally(
 ) -> tuple[list[Grouping], bool]:
     """A text that is like no other is in no group. Also returns whether the runs themselves had a say.
 
-    Short notes on one failure often share no word, while its runs do. So the runs count, if they are alike where the
-    texts are. `runs` has those of the texts, and some that passed, to show what is usual.
+    Short notes on one failure often share no word, while its runs do. `runs` has those of the texts, and some that
+    passed, to show what is usual.
     """
     from sklearn.feature_extraction.text import CountVectorizer
 
-    trace_ids, said = list(texts), list(texts.values())
-    general = [" ".join(_PARTICULARS.sub(" ", text).split()) or text for text in said]
+    trace_ids, said, traits, asked = list(texts), list(texts.values()), {}, {}
+    for run in runs:
+        traits[run.trace_id] = _traits(run)
+        asked[run.trace_id] = _stems(" ".join(" ".join(turn.lines) for turn in turns(run) if _is_the_users(turn)))
+    of_the_fault = _without_the_task(said, [asked[trace_id] for trace_id in trace_ids])
+    general = [" ".join(_PARTICULARS.sub(" ", text).split()) or text for text in of_the_fault]
     if by_meaning:
-        rows = main_axes(_by_meaning([_PARTICULARS.sub(_stand_in, text) for text in said]))
+        rows = main_axes(_by_meaning([_PARTICULARS.sub(_stand_in, text) for text in of_the_fault]))
     else:
         rows = main_axes(_by_words(general))
-    traits = {run.trace_id: _traits(run) for run in runs}
-    counter = CountVectorizer(analyzer=traits.__getitem__, binary=True, max_features=_MOST_TRAITS)
-    of_fails = counter.fit_transform(trace_ids).toarray() > 0
-    of_passes = (
-        counter.transform(sorted(traits.keys() - texts.keys())).toarray() > 0 if len(traits) > len(texts) else of_fails
-    )
-    with_runs = with_telling_traits(rows, of_fails, of_passes)
+    counter = CountVectorizer(analyzer=traits.__getitem__, binary=True, max_features=_MOST_TRAITS).fit(trace_ids)
+    having = counter.transform([*trace_ids, *sorted(traits.keys() - texts.keys())]).toarray() > 0
+    with_runs = with_telling_traits(rows, having[: len(texts)], having[len(texts) :], are_crude=not by_meaning)
     groups = [members for members in cluster(rows if with_runs is None else with_runs, count) if len(members) > 1]
     names = _names([[general[row] for row in members] for members in groups], general)
     found = [
@@ -74,6 +76,28 @@ def group_locally(
         for name, members in zip(names, groups, strict=True)
     ]
     return found, with_runs is not None
+
+
+def _is_the_users(turn: Turn) -> bool:
+    return (turn.role, turn.kind) == ("user", "text")
+
+
+def _stems(text: str) -> set[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return {word[:_STEM] for word in _WORD.findall(text.lower()) if word not in ENGLISH_STOP_WORDS}
+
+
+def _without_the_task(texts: Sequence[str], asked: Sequence[set[str]]) -> list[str]:
+    """A word names the task if most texts that have it are about a run whose user said it too."""
+    used = Counter(stem for text in texts for stem in _stems(text))
+    echoed = Counter(stem for text, stems in zip(texts, asked, strict=True) for stem in _stems(text) & stems)
+    of_tasks = {stem for stem, times in used.items() if times > 1 and echoed[stem] >= _MOSTLY * times}
+
+    def is_kept(word: str) -> bool:
+        return bool(_PARTICULARS.search(word)) or not _stems(word) & of_tasks
+
+    return [" ".join(filter(is_kept, text.split())) or text for text in texts]
 
 
 def _stand_in(particular: re.Match[str]) -> str:
@@ -111,7 +135,8 @@ def _by_words(texts: Sequence[str]) -> Any:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
     telling = [
-        " ".join(w for w in re.findall(r"\w+", text.lower()) if w not in ENGLISH_STOP_WORDS) or text for text in texts
+        " ".join(w for w in regex.findall(r"\w+", text.lower()) if w not in ENGLISH_STOP_WORDS) or text
+        for text in texts
     ]
     pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True, max_features=_MOST_TRAITS)
     return pieces.fit_transform(telling).toarray()

@@ -1,12 +1,12 @@
 """Keeping a proposal, and making its edit once someone accepts it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from judgeflow.clock import now
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.load import load_grader
-from judgeflow.improve.edits import text_at, write_files
+from judgeflow.improve.edits import other_readers, text_at, write_files
 from judgeflow.improve.history import add_note
 from judgeflow.labels.exploring import keep_out_of_test
 from judgeflow.labels.recoding import recode
@@ -38,20 +38,11 @@ def keep_proposal(
 def accept(workspace: Workspace, name: str) -> Accepted:
     """It can be repeated, which finishes one that was cut short."""
     row, edit = _find(workspace, name)
-    now_there = {path: text_at(workspace.root / path) for path in edit.files}
-    waiting = {path: change.after for path, change in edit.files.items() if now_there[path] != change.after}
-    changed = [path for path in waiting if now_there[path] != edit.files[path].before]
-    if len(waiting) == len(edit.files):
-        changed += [one for one, version in edit.rests_on.items() if load_grader(workspace, one).version != version]
-    if (taxonomy := edit.taxonomy) and rule_hash(workspace.criterion(taxonomy.name)) not in (
-        taxonomy.made_from,
-        rule_hash(taxonomy.criterion),
-    ):
-        changed.append(f"Criterion {taxonomy.name}")
-    if changed:
+    waiting = {path: one.after for path, one in edit.files.items() if text_at(workspace.root / path) != one.after}
+    if objection := next(_objections(workspace, edit, waiting), None):
         raise JudgeflowError(
-            f"{changed[0]} has changed since proposal {name} was made, so nothing was written. Undo that edit, or "
-            "make the proposal again: what was paid for is reused."
+            f"{objection} since proposal {name} was made, so nothing was written. Undo that, or make the proposal "
+            "again: what was paid for is reused."
         )
     if edit.taxonomy:
         return _accept_themes(workspace, row, edit.taxonomy, list(waiting))
@@ -59,6 +50,23 @@ def accept(workspace: Workspace, name: str) -> Accepted:
     noted = add_note(workspace.reread(), edit.grader or "", edit.note, unless_noted=True)
     step = NextStep(Action.CALIBRATE, noted.grader)
     return Accepted(proposal=name, files=list(waiting), grader=noted.grader, version=noted.version, next=command(step))
+
+
+def _objections(workspace: Workspace, edit: Edit, waiting: Collection[str]) -> Iterator[str]:
+    """`waiting` are its files that are not yet as it would write them."""
+    for path in waiting:
+        if text_at(workspace.root / path) != edit.files[path].before:
+            yield f"{path} has changed"
+        if others := other_readers(workspace, workspace.root / path, edit.grader or ""):
+            yield f"{others[0]} has come to read {path} too"
+    if len(waiting) == len(edit.files):
+        for name, version in edit.rests_on.items():
+            if load_grader(workspace, name).version != version:
+                yield f"{name} has changed"
+    if taxonomy := edit.taxonomy:
+        expected = (taxonomy.made_from, rule_hash(taxonomy.criterion))
+        if rule_hash(workspace.criterion(taxonomy.name)) not in expected:
+            yield f"Criterion {taxonomy.name} has changed"
 
 
 def _find(workspace: Workspace, name: str) -> tuple[ProposalRow, Edit]:

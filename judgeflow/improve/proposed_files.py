@@ -7,9 +7,8 @@ from typing import Any
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.graders.load import present_graders
 from judgeflow.improve.arrangements import Arrangement
-from judgeflow.improve.edits import file_edits
+from judgeflow.improve.edits import file_edits, other_readers
 from judgeflow.improve.variants import example_ids
 from judgeflow.project.config_edit import with_settings
 from judgeflow.project.files import read_text
@@ -61,10 +60,8 @@ def cheaper_stack(grader: AnyGrader, arrangement: Arrangement, graders: Mapping[
 def _prompt_file(judge: Judge[Any]) -> str:
     """Its own, unless another grader reads that too, or it lies outside the project."""
     project = judge.sources.project
-    others = (one for name, one in present_graders(project).items() if name != judge.name)
-    shared = {one.sources.path(file).resolve() for one in others for file in one.sources.definition.files}
     if judge.config.prompt:
         path = judge.sources.path(judge.config.prompt).resolve()
-        if path not in shared and path.is_relative_to(project.root):
+        if path.is_relative_to(project.root) and not other_readers(project, path, judge.name):
             return str(judge.config.prompt)
     return next(file for name in numbered(judge.name) if not judge.sources.path(file := f"{name}.md").exists())

@@ -1,8 +1,9 @@
 """Groups of texts as named themes, and a criterion that has them as categories."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+
+import regex
 
 from judgeflow.errors import shorten
 from judgeflow.improve.local_themes import Grouping
@@ -43,7 +44,7 @@ def as_themes(
     themes: dict[str, Theme] = {}
     passing = {Criterion.spelling(name) for name, outcome in criterion.categories.items() if outcome == "pass"}
     for group in sorted(groups, key=lambda group: -len(group.trace_ids)):
-        stem = re.sub(r"[\W_]+", "-", group.name.casefold())[:_LONGEST_NAME].strip("-") or "theme"
+        stem = regex.sub(r"[\W_]+", "-", group.name.casefold())[:_LONGEST_NAME].strip("-") or "theme"
         name = next(name for name in numbered(stem) if name not in themes and name not in passing)
         definition = next((one for one in group.definitions if not quotes.in_text(one)), "")
         themes[name] = Theme(

@@ -14,7 +14,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.results import LabelsCarried
 from judgeflow.schemas.rows import LabelRow, RuleRow
-from judgeflow.store.labels import read_votes
+from judgeflow.store.labels import read_last_words, read_votes
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 
@@ -29,7 +29,10 @@ def carry_labels(workspace: Workspace, name: str, from_rule: str | None) -> Labe
         if from_rule is None and workspace.store.location.is_shared:
             _check_one_choice(snapshot, name, votes, to_rule)
         from_rule = earlier_rule(votes, to_rule, from_rule)
-        waiting, declared = unanswered(votes, from_rule, to_rule), declared_under(snapshot, name)
+        waiting, declared = (
+            _unanswered(read_last_words(snapshot, name), from_rule, to_rule),
+            declared_under(snapshot, name),
+        )
         carried = copies(waiting, criterion, [fitted(one, criterion, declared[one.rule_hash]) for one in waiting])
         if carried:
             keep_rule(workspace, name, criterion)
@@ -47,15 +50,15 @@ def earlier_rule(votes: Sequence[LabelRow], to_rule: str, named: str | None) -> 
     return named or (earlier[-1] if earlier else None)
 
 
-def unanswered(votes: Sequence[LabelRow], from_rule: str | None, to_rule: str) -> list[LabelRow]:
-    """The votes under one rule whose authors have said nothing later under the other."""
+def _unanswered(votes: Sequence[LabelRow], from_rule: str | None, to_rule: str) -> list[LabelRow]:
+    """The votes under one rule whose authors have said nothing later under the other, nor withdrawn them there."""
     answered = {(vote.trace_id, vote.annotator): vote.labelled_at for vote in votes if vote.rule_hash == to_rule}
 
     def is_unanswered(vote: LabelRow) -> bool:
         since = answered.get((vote.trace_id, vote.annotator))
         return since is None or since < vote.labelled_at
 
-    return [vote for vote in votes if vote.rule_hash == from_rule and is_unanswered(vote)]
+    return [vote for vote in votes if vote.rule_hash == from_rule and vote.outcome and is_unanswered(vote)]
 
 
 def declared_under(snapshot: Snapshot, name: str) -> dict[str, list[str]]:

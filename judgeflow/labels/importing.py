@@ -15,7 +15,7 @@ from judgeflow.labels.anonymous import NO_NAME, EarlierVotes, still_anonymous
 from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.exploring import keep_out_of_test, too_late_for
 from judgeflow.labels.reading import Chosen, how_chosen
-from judgeflow.labels.sheet_identity import SheetIdentity, Vote
+from judgeflow.labels.sheet_identity import SheetIdentity, Vote, rules_behind
 from judgeflow.labels.skips import skips_of
 from judgeflow.labels.spellings import Spellings
 from judgeflow.labels.steps import check_steps, parse_step
@@ -25,7 +25,7 @@ from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import sentences
 from judgeflow.schemas.config import Criterion
-from judgeflow.schemas.decisions import Reason
+from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
 from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
@@ -55,9 +55,8 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         sheet, entries = _read(workspace, snapshot, answers, options)
         sheet.warn_of_forgotten()
         arriving = arriving_with(snapshot, sheet, answers, entries, name, rule)
-        identity = SheetIdentity(entries, sheet.forgotten | _labelled_and_forgotten(snapshot), redactor)
-        under_rule = {"criterion": name, "rule_hash": rule}
-        is_known = identity.is_among(snapshot.read(LabelRow, **under_rule), snapshot.read(SheetRow, **under_rule))
+        identity = SheetIdentity(sheet, entries, sheet.forgotten | _labelled_and_forgotten(snapshot), redactor)
+        is_known = _was_imported(snapshot, identity, name, rule)
         seen_before = is_known and not options.again
         votes = read_votes(snapshot, name)
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
@@ -93,9 +92,11 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         snapshot.add(list(arriving.splits.values()))
         workspace.store.add(arriving.looks)
         notes: list[Reason] = []
+        if noted := sheet.blank_but_for("note", "first_wrong_step"):
+            notes.append(Reason(Why.NOTES_WITHOUT_OUTCOME, traces=len(noted)))
         if options.explore:
-            read = ({entry.trace_id for entry in entries} | sheet.blank_traces) - sheet.forgotten
-            notes += too_late_for(keep_out_of_test(workspace, read))
+            explored = keep_out_of_test(workspace, ({entry.trace_id for entry in entries} | noted) - sheet.forgotten)
+            notes += [Reason(Why.KEPT_OUT_OF_TEST, traces=explored.kept_out), *too_late_for(explored)]
         if options.sampling and (answered := {entry.trace_id for entry in entries} - sheet.forgotten):
             skips, about_skips = skips_of(
                 snapshot,
@@ -154,6 +155,14 @@ def _read(
     if sheet.has_guessed_annotator:
         entries = still_anonymous(entries, EarlierVotes(snapshot, options.criterion), Path(answers.name).name)
     return sheet, entries
+
+
+def _was_imported(snapshot: Snapshot, identity: SheetIdentity, name: str, rule: str) -> bool:
+    history, sheets = snapshot.read(LabelRow, criterion=name), snapshot.read(SheetRow, criterion=name)
+    rules = rules_behind(rule, history)
+    return identity.is_among(
+        [label for label in history if label.rule_hash in rules], [one for one in sheets if one.rule_hash in rules]
+    )
 
 
 def _repeats_answers(entries: list[Entry[Vote]], standing: Mapping[tuple[str, str], LabelRow]) -> bool:

@@ -33,13 +33,20 @@ def promote_category(
     criterion = validate(Criterion, {"rule": rule}, "--rule")
     with workspace.editing(LabelRow) as snapshot:
         # A vote that was outvoted or overruled would otherwise be left to decide alone.
-        query = f"SELECT unnest(label_ids) FROM {snapshot.whole_labels()} WHERE criterion = $name AND rule_is_current"
-        given, deciding = present_votes(snapshot, source), set(snapshot.column(query, name=source))
+        query = f"FROM {snapshot.whole_labels()} WHERE criterion = $name AND rule_is_current"
+        labels = snapshot.rows(query, name=source)
+        fails = {one["trace_id"]: one["category"] for one in labels if one["outcome"] == "fail" and one["category"]}
+        known = {*fails.values(), *(one for one, outcome in parent.categories.items() if outcome == "fail")}
+        if wanted not in map(Criterion.spelling, known):
+            raise JudgeflowError(f'"{category}" is no category of failure of {source}. {suggest(category, known)}')
+        deciding = {label_id for one in labels for label_id in one["label_ids"]}
+        given = present_votes(snapshot, source)
         votes = [vote for vote in given if vote.label_id in deciding]
-        fails = [vote for vote in votes if vote.outcome == "fail" and vote.category]
-        if not (showing := [vote for vote in fails if Criterion.spelling(vote.category or "") == wanted]):
-            known = suggest(category, {vote.category or "" for vote in fails})
-            raise JudgeflowError(f'No label of {source} fails a run with the category "{category}". {known}')
+        showing = [
+            vote
+            for vote in votes
+            if Criterion.spelling(vote.category or "") == Criterion.spelling(fails.get(vote.trace_id, "")) == wanted
+        ]
         kept = [*showing, *(vote for vote in votes if vote.outcome == "pass")]
         done = {row.carried_from for row in snapshot.read(LabelRow, criterion=name)}  # by a try that was cut short
         # Without the other fails they are no longer the sample that was drawn.

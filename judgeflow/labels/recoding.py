@@ -6,17 +6,19 @@ from dataclasses import replace
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.labels.carry import copies, declared_under, earlier_rule, fitted, unanswered
+from judgeflow.labels.carry import copies, declared_under, earlier_rule, fitted
 from judgeflow.labels.importing import keep_rule
 from judgeflow.labels.spellings import Spellings
 from judgeflow.project.criterion_file import criterion_text, write_criterion
 from judgeflow.project.files import validate
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
+from judgeflow.render.wording import sentences
 from judgeflow.schemas.config import Criterion
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.results import LabelsRecoded
 from judgeflow.schemas.rows import AssignedCategoryRow, LabelRow, RuleRow
-from judgeflow.store.labels import read_votes
+from judgeflow.store.labels import read_last_words, read_votes
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 
@@ -48,7 +50,10 @@ def recode(
     text = criterion_text(workspace, name, after) if after != before else None
     with workspace.editing(LabelRow) as snapshot:
         votes, declared = read_votes(snapshot, name), declared_under(snapshot, name)
-        answering = _answering(snapshot, name, before, votes, from_rule)
+        rules = _with_the_same_words(snapshot, name, before)
+        if from_rule:
+            rules.add(earlier_rule(votes, rule_hash(before), from_rule) or from_rule)
+        answering = _answering(snapshot, name, rules)
         if renames and votes and not answering:
             raise JudgeflowError(
                 f"The rule of {name} has been reworded since its labels were given. If it means the same, add "
@@ -82,6 +87,8 @@ def recode(
             if renamed(row["category"]) != row["category"]
         ]
     )
+    reworded = {vote.trace_id for vote in votes if vote.rule_hash not in rules} - {one.trace_id for one in answering}
+    carry = NextStep(Action.CARRY_LABELS, criterion=name)
     return LabelsRecoded(
         criterion=name,
         labels=len(answering),
@@ -91,18 +98,20 @@ def recode(
             {one.category for one, kept in zip(given, categories, strict=True) if one.category and not kept}
         ),
         file=write_criterion(workspace, name, text) if text else None,
+        notes=sentences([Reason(Why.UNDER_ANOTHER_RULE, labels=len(reworded), carry=carry)] if reworded else []),
     )
 
 
-def _answering(
-    snapshot: Snapshot, name: str, criterion: Criterion, votes: Sequence[LabelRow], from_rule: str | None
-) -> list[LabelRow]:
-    """The votes under the present rule, and those that an edit of its categories alone has set aside."""
-    present = rule_hash(criterion)
-    same_words = {row.rule_hash for row in snapshot.read(RuleRow, criterion=name) if row.rule == criterion.rule}
-    earlier = earlier_rule([vote for vote in votes if from_rule or vote.rule_hash in same_words], present, from_rule)
-    found = [*(vote for vote in votes if vote.rule_hash == present), *unanswered(votes, earlier, present)]
-    return list({(vote.trace_id, vote.annotator): vote for vote in found}.values())
+def _with_the_same_words(snapshot: Snapshot, name: str, criterion: Criterion) -> set[str]:
+    """The hashes of its rules that differ from this one in nothing but their categories."""
+    stored = snapshot.read(RuleRow, criterion=name)
+    return {rule_hash(criterion), *(row.rule_hash for row in stored if row.rule == criterion.rule)}
+
+
+def _answering(snapshot: Snapshot, name: str, rules: set[str]) -> list[LabelRow]:
+    """Each person's last word under any of these rules, unless it withdraws their label."""
+    last = {(one.trace_id, one.annotator): one for one in read_last_words(snapshot, name) if one.rule_hash in rules}
+    return [one for one in last.values() if one.outcome]
 
 
 def _as_typed(snapshot: Snapshot, name: str, votes: Sequence[LabelRow]) -> list[str | None]:

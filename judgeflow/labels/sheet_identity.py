@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass, replace
 
 from judgeflow.digest import digest
-from judgeflow.exchange.sheet import Entry
+from judgeflow.exchange.sheet import Entry, Sheet
 from judgeflow.schemas.rows import LabelRow, SheetRow
 from judgeflow.store.redaction import Redactor
 
@@ -23,18 +23,22 @@ class Vote:
 class SheetIdentity:
     """A sheet is its answers: not its bytes, and not what the store has forgotten or redacts today."""
 
-    def __init__(self, entries: Sequence[Entry[Vote]], forgotten: Collection[str], redactor: Redactor) -> None:
+    def __init__(
+        self, sheet: Sheet, entries: Sequence[Entry[Vote]], forgotten: Collection[str], redactor: Redactor
+    ) -> None:
         answers = [(entry.trace_id, entry.value) for entry in entries]
         self.hash = _hash(answers)
         self._forgotten = forgotten
         # Format 1 hashed a sheet after redacting its notes and leaving out forgotten traces.
         redacted = [(trace_id, replace(vote, note=redactor.text(vote.note))) for trace_id, vote in answers]
         remembered = [answer for answer in redacted if answer[0] not in forgotten]
-        self._hashes = {self.hash, _hash(redacted), _hash(remembered)}
+        # As it read while the criterion listed no categories.
+        as_typed = [(one.trace_id, replace(one.value, category=sheet.rows[one.place]["category"])) for one in entries]
+        self._hashes = {self.hash, _hash(redacted), _hash(remembered), _hash(as_typed)}
         self._answers = {(trace_id, vote.annotator, vote.outcome, vote.note) for trace_id, vote in remembered}
 
     def is_among(self, history: Sequence[LabelRow], others: Sequence[SheetRow]) -> bool:
-        """`history` has every label ever given under the rule."""
+        """`history` has every label ever given under the rules of `rules_behind`."""
         if any(sheet.source_hash == self.hash for sheet in others):
             return True
         by_sheet = defaultdict(list)
@@ -48,6 +52,16 @@ class SheetIdentity:
         remaining = [label for label in labels if label.trace_id not in self._forgotten]
         answers = {(label.trace_id, label.annotator, label.outcome, label.note) for label in remaining}
         return len(remaining) < len(labels) and answers == self._answers
+
+
+def rules_behind(rule: str, history: Sequence[LabelRow]) -> set[str]:
+    """It, and those that labels were carried to it from. A sheet that was imported under any of them is known."""
+    rule_of = {label.label_id: label.rule_hash for label in history}
+    carried = {(rule_of[one.carried_from or ""], one.rule_hash) for one in history if one.carried_from in rule_of}
+    found = {rule}
+    while earlier := {old for old, new in carried if new in found} - found:
+        found |= earlier
+    return found
 
 
 def _hash(answers: Iterable[tuple[str, Vote]]) -> str:

@@ -106,8 +106,8 @@ class ProjectFolder:
 
     # What a grader may need from a store. The files alone have none of it.
 
-    def stored_versions(self, grader: str) -> list[GraderRow]:
-        """Oldest first."""
+    def stored_versions(self, grader: str | None) -> list[GraderRow]:
+        """Oldest first. None stands for every grader."""
         return []
 
     def possible_examples(self, criterion: str) -> list[tuple[Example, str | None]]:

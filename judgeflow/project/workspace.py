@@ -87,9 +87,9 @@ class Workspace(ProjectFolder):
         had = {*lock.certified.get(grader, ()), *lock.graders.get(grader, ())}
         return self.store.location.is_shared and grader in lock.certified and version not in had
 
-    def stored_versions(self, grader: str) -> list[GraderRow]:
+    def stored_versions(self, grader: str | None) -> list[GraderRow]:
         with self.store.snapshot() as snapshot:
-            return snapshot.read(GraderRow, grader=grader)
+            return snapshot.read(GraderRow) if grader is None else snapshot.read(GraderRow, grader=grader)
 
     def possible_examples(self, criterion: str) -> list[tuple[Example, str | None]]:
         # Earliest batch first, and within it fails and passes in turn. Versions of the first release rest on this.

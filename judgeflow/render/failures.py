@@ -42,9 +42,11 @@ def _answer(result: FailureModes) -> str:
     share = f" ({window.fails / window.answered:.1%})" if window.answered else ""
     failed = f"{window.fails:,} of {counted(window.answered, 'trace')}{where}{_span(window)}"
     answer = f"{result.grader}@{result.version} failed {failed}{share}."
+    if window.errors:
+        answer += f" It gave no answer on {window.errors:,} more."
     if before := result.window_before:
         answer += f" Before that,{_span(before)}, it failed {before.fails:,} of {before.answered:,}."
-    return answer + (f" It gave no answer on {window.errors:,} more." if window.errors else "")
+    return answer
 
 
 def _span(window: TimeWindow) -> str:
@@ -109,7 +111,7 @@ def themes(result: Themes) -> list[Block]:
         return blocks
     advice = (
         f"Nothing has changed yet. Accepting adds these categories to criterion {result.criterion} and keeps its "
-        "labels. `labels recode` can then rename and merge them."
+        "labels. `labels recode` can then rename and merge them. Its graders will need new certificates."
     )
     return [*blocks, *next_step(result.next, advice)]
 
@@ -120,7 +122,7 @@ def spent(calls: int, cost: float | None) -> list[Block]:
 
 def explored(result: Explored) -> list[Block]:
     late = [words(Reason(Why.EXPLORED_IN_TEST, trace_ids=result.in_test))] if result.in_test else []
-    return [bold(f"Kept {counted(result.kept_out, 'trace')} out of the test split."), *late]
+    return [bold(words(Reason(Why.KEPT_OUT_OF_TEST, traces=result.kept_out))), *late]
 
 
 def recoded(result: LabelsRecoded) -> list[Block]:
@@ -152,7 +154,7 @@ def _promoted(result: LabelsRecoded) -> list[Block]:
     return [
         bold(f"Wrote {result.file}, with {counted(result.labels, 'label')}, of which {result.recoded:,} fail."),
         f"Criterion {result.promoted_from} is as it was. Its passes pass here too.",
-        f"Traces that failed for another reason, or are tied, and so have no label here: {len(result.unanswered):,}.",
+        f"Traces with no label here, as they failed for another reason or people differ: {len(result.unanswered):,}.",
         "Without those the labels are no random sample, so they count as hand-picked.",
         *next_step(
             f"judgeflow review --criterion {result.criterion}",

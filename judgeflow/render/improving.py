@@ -98,7 +98,7 @@ def improved(result: Improved) -> list[Block]:
     for look in result.second_look[:_LISTED]:
         votes = ", ".join(f"{name} {outcome}" for name, outcome in look.votes.items())
         said = f"labelled {look.label}, and {result.grader} said {look.verdict}" if look.label else "a tie"
-        blocks.append(f"  {look.trace_id}: {said}{f' ({votes})' if votes else ''}")
+        blocks.append(f"  {look.trace_id}: {said}{f' ({votes})' if len(look.votes) > 1 else ''}")
     closing = [*result.notes, *([] if result.conclusion == "planned" else spent(result.calls, result.cost_usd))]
     blocks += ["", *closing] if closing else []
     advice = "Nothing has changed yet, and only `certify` grants trust." if result.proposal else ""

@@ -327,7 +327,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.LEFT_OPEN: "No label stands for {share:.0%} of these traces, so the interval holds whether they pass or fail.",
     Why.WIDENED_FOR_SKIPS: "The interval is widened for {traces:count drawn trace} that people skipped or are tied on.",
     Why.PICKED_FOR_THEMSELVES: (
-        "{labels:count label was/labels were} not drawn at random, so each counts only for its own trace."
+        "{labels:count label was/labels were} tuned on or not drawn at random, so each counts only for its own trace."
     ),
     Why.ALMOST_ANYTHING: "With these labels it could be almost anything.",
     Why.NOTHING_TO_CORRECT_BY: "It has no verdicts on labelled traces to correct it by.",
@@ -467,7 +467,10 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "Texts were compared by the words that they share, so one failure in other words can be split. A model does "
         "better (`--model`), and so does `--method embeddings`, which downloads a small one once."
     ),
-    Why.RUNS_COMPARED_TOO: "Similar texts went with similar runs, so what the agent did also helped to group them.",
+    Why.RUNS_COMPARED_TOO: (
+        "What the agent did also helped to group them. A theme can then follow a kind of task and not a fault, so "
+        "read its examples."
+    ),
     Why.TEST_UNREAD: "Not read, since they are test traces or bound for test: {traces:,}.",
     Why.SOME_READ: "It read {read:,} of {traces:,}; --size reads more.",
     Why.SEARCH_PLANNED: _search_planned,
@@ -523,6 +526,16 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "{labels:count label was/labels were} not used, because {grader} has not graded them. `judgeflow "
         "calibrate {grader}` grades dev, and with --split train the rest."
     ),
+    Why.FALLS_BELOW: "On these labels the stack is below the gate on {measures:and}, where the judge alone is not.",
+    Why.ASSUMED_CHEAPER: (
+        "It makes calls to {graders:and} instead. Their price could not be compared, so they are cheaper only on "
+        "your word."
+    ),
+    Why.NOTES_WITHOUT_OUTCOME: (
+        "{traces:count trace has/traces have} a note and no outcome, and such a note is not stored. Put pass or "
+        "fail beside it, and import the file again."
+    ),
+    Why.KEPT_OUT_OF_TEST: "Kept {traces:count trace} out of the test split.",
     Why.LACKS_VERDICTS: (
         "{grader} was not tried, since it lacks verdicts on these labels. `--model {grader}` pays for them."
     ),
@@ -532,7 +545,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.CHECK_CANNOT_RUN: "{grader} was not tried, since it cannot run: {error}",
     Why.OTHERS_CHANGED: "Other graders read these files, and so have another version now: {graders:and}.",
     Why.RULE_RESTORED: (
-        "The rule is part of that version, and is back too. Labels that were given under the newer one are set "
-        "aside until `judgeflow labels carry`."
+        "The rule is part of that version, and is back too. Any label that was given or corrected under the rule "
+        "that it replaced counts again after `judgeflow labels carry`."
     ),
 }

@@ -9,6 +9,7 @@ _MOST_GROUPS, _FEWEST_IN_A_GROUP, _AXES = 12, 3, 10
 _SHUFFLES, _BY_CHANCE = 400, 0.05
 # Traits weigh most once their likeness has this correlation with that of the rows.
 _MOST_WEIGHT, _STRONG_CORRELATION = 2.5, 0.2
+_CLEAR_SILHOUETTE = 0.65
 
 
 def main_axes(rows: Rows) -> Rows:
@@ -20,10 +21,13 @@ def main_axes(rows: Rows) -> Rows:
     return np.asarray(normalize(left[:, :_AXES] * np.sqrt(sizes[:_AXES].round(9))))
 
 
-def with_telling_traits(rows: Rows, traits: NDArray[np.bool_], of_others: NDArray[np.bool_]) -> Rows | None:
-    """The rows, with more columns for their traits. None if the traits could be unrelated to them.
+def with_telling_traits(
+    rows: Rows, traits: NDArray[np.bool_], of_others: NDArray[np.bool_], *, are_crude: bool
+) -> Rows | None:
+    """The rows, with more columns for their traits. None if the rows do better alone.
 
-    A trait counts by how alike the rows that have it are, and by how much rarer it is in others, which are not rows.
+    Traits are used as far as they go with the rows, or in full if the rows `are_crude` and form no clear groups.
+    Each counts by how alike the rows that have it are, and by how much rarer it is in the others.
     """
     is_shared = (traits.sum(axis=0) > 1) & ~traits.all(axis=0)
     apart, likeness = ~np.eye(len(rows), dtype=bool), rows @ rows.T
@@ -34,13 +38,15 @@ def with_telling_traits(rows: Rows, traits: NDArray[np.bool_], of_others: NDArra
     # Traits that nearly always come together, such as the words of one task, count as one.
     copies = (np.atleast_2d(np.corrcoef(shared.T, dtype=np.float32)).clip(min=0) ** 4).sum(axis=1)
     centred, having = (shared - shared.mean(axis=0)) / np.sqrt(copies), shared.sum(axis=0)
-    if not (correlation := _sure_correlation(likeness, centred)):
+    has_no_groups = are_crude and len(of_others) >= len(rows) / 2 and _best_cut(rows, None)[1] < _CLEAR_SILHOUETTE
+    trust = 1 if has_no_groups else min(1, _sure_correlation(likeness, centred) / _STRONG_CORRELATION)
+    if not trust:
         return None
     alike = ((likeness @ shared) * shared).sum(axis=0) / np.sqrt(2 * having * (having - 1))
-    usual = (of_others[:, is_shared].sum(axis=0) + 0.5) / (len(of_others) + 1)
+    usual = (of_others[:, is_shared].sum(axis=0) + 0.5) / (len(of_others) + 1) if len(of_others) else 1
     weights = (1 + alike.clip(min=0), np.log(having / len(rows) / usual).clip(min=0))
     telling = _at_usual_length(np.hstack([_at_usual_length(centred * weight) for weight in weights]))
-    return np.hstack([rows, _MOST_WEIGHT * min(1, correlation / _STRONG_CORRELATION) * telling])
+    return np.hstack([rows, _MOST_WEIGHT * trust * telling])
 
 
 def _sure_correlation(likeness: Rows, rows: Rows) -> float:
@@ -61,24 +67,27 @@ def _at_usual_length(rows: Rows) -> Rows:
 
 
 def cluster(rows: Rows, count: int | None) -> list[list[int]]:
-    """The rows of each group, largest group first and its most central row first.
+    """The rows of each group, largest group first and its most central row first."""
+    cut, groups = _best_cut(rows, count)[0], []
+    for members in (np.flatnonzero(cut == number) for number in np.unique(cut)):
+        closeness = rows[members] @ rows[members].mean(axis=0)
+        groups.append([int(row) for row in members[np.argsort(-closeness.round(9), kind="stable")]])
+    return sorted(groups, key=lambda members: (-len(members), min(members)))
 
-    It is Ward's method, cut into `count` groups or else where the silhouette is highest.
-    """
+
+def _best_cut(rows: Rows, count: int | None) -> tuple[NDArray[np.int32], float]:
+    """Each row's group by Ward's method, and the silhouette. With no `count`, it takes that which has the highest."""
     from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import pdist
     from sklearn.metrics import silhouette_score
     from sklearn.preprocessing import normalize
 
     points = normalize(rows).round(9)
-    tree = linkage(points, "ward")
+    tree = linkage(pdist(points), "ward")
     most = min(_MOST_GROUPS, max(len(points) // _FEWEST_IN_A_GROUP, min(4, len(points) // 2)))
     cuts = [fcluster(tree, wanted, "maxclust") for wanted in ([count] if count else range(2, most + 1))]
 
     def silhouette(cut: NDArray[np.int32]) -> float:
         return float(silhouette_score(points, cut, metric="cosine")) if 1 < len(set(cut)) < len(points) else -1
 
-    best, groups = max(cuts, key=silhouette, default=np.ones(len(points))), []
-    for members in (np.flatnonzero(best == number) for number in np.unique(best)):
-        closeness = points[members] @ points[members].mean(axis=0)
-        groups.append([int(row) for row in members[np.argsort(-closeness.round(9), kind="stable")]])
-    return sorted(groups, key=lambda members: (-len(members), min(members)))
+    return max(((cut, silhouette(cut)) for cut in cuts), key=lambda scored: scored[1])

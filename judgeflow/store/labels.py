@@ -26,8 +26,14 @@ def read_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
     return [LabelRow(**row) for row in snapshot.rows(query, name=criterion)]
 
 
+def read_last_words(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
+    """The same with withdrawals, in the order that they were given."""
+    query = "FROM resolved.last_words WHERE criterion = $name ORDER BY labelled_at, stored_at, label_id"
+    return [LabelRow(**row) for row in snapshot.rows(query, name=criterion)]
+
+
 def present_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
-    """Those of them that answer the present wording, in the order of their annotators."""
+    """Those votes that answer the present wording, in the order of their annotators."""
     query = """
         FROM resolved.votes SEMI JOIN files.rules USING (criterion, rule_hash)
         WHERE criterion = $name ORDER BY annotator

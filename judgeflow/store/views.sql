@@ -45,15 +45,17 @@ CREATE VIEW resolved.verdicts AS
 SELECT v.* FROM resolved.attempts v
 ANTI JOIN resolved.replacements r ON r.trace_id = v.trace_id AND r.content_hash <> v.content_hash;
 
--- Each annotator's last word on a trace's present content, under each rule.
-CREATE VIEW resolved.votes AS
+-- Each annotator's last word on a trace's present content, under each rule. It may be a withdrawal.
+CREATE VIEW resolved.last_words AS
 SELECT l.* FROM stored.labels l
 ANTI JOIN stored.forgotten USING (trace_id)
 ANTI JOIN resolved.replacements r ON r.trace_id = l.trace_id AND r.content_hash <> l.content_hash
 QUALIFY row_number() OVER (
     PARTITION BY l.trace_id, l.criterion, l.rule_hash, l.annotator
     ORDER BY l.labelled_at DESC, l.stored_at DESC, l.label_id
-) = 1 AND l.outcome IS NOT NULL;
+) = 1;
+
+CREATE VIEW resolved.votes AS FROM resolved.last_words WHERE outcome IS NOT NULL;
 
 -- The last adjudication, else the majority. A tie has no row.
 CREATE VIEW resolved.labels AS

@@ -22,7 +22,7 @@ def import_sheet(workspace: Workspace, answers: Answers, options: ImportLabelsOp
 def recode_labels(workspace: Workspace, options: RecodeLabelsOptions) -> LabelsRecoded:
     before = shown_in(workspace)
     result = rename_categories(workspace, options.criterion, options.rename or {}, options.from_rule)
-    return result.model_copy(update={"notes": _about_examples(workspace, before)})
+    return result.model_copy(update={"notes": [*result.notes, *_about_examples(workspace, before)]})
 
 
 def _about_examples(workspace: Workspace, before: Shown) -> list[str]:

@@ -57,13 +57,25 @@ def _flagged(examples: Sequence[Example], are_abridged: Sequence[bool]) -> list[
 
 
 def _asking_for(wanted: int | list[str], criterion: str, sources: Sources) -> list[Definition]:
-    """Its stored versions that asked for these examples, oldest first."""
-    stored = (Definition.model_validate_json(row.definition) for row in sources.project.stored_versions(sources.name))
-    return [
-        one
-        for one in stored
-        if (one.config.get("examples"), one.config.get("criterion", DEFAULT_CRITERION)) == (wanted, criterion)
-    ]
+    """Its stored versions that asked for these examples, oldest first. With none, those of a judge that it copies."""
+
+    def asking(grader: str | None) -> list[Definition]:
+        stored = (Definition.model_validate_json(row.definition) for row in sources.project.stored_versions(grader))
+        return [
+            one
+            for one in stored
+            if (one.config.get("examples"), one.config.get("criterion", DEFAULT_CRITERION)) == (wanted, criterion)
+        ]
+
+    return asking(sources.name) or [one for one in asking(None) if _unnamed(one) == _unnamed(sources.definition)]
+
+
+def _unnamed(definition: Definition) -> object:
+    """What a copy or a renaming leaves the same."""
+    settings = {
+        key: value for key, value in definition.config.items() if key not in ("description", "prompt", "schema")
+    }
+    return settings, sorted(definition.files.values())
 
 
 def _check_available(wanted: int | list[str], splits: Mapping[str, str | None], judge: str) -> None:
