@@ -157,9 +157,12 @@ def typed(user):
 def test_categories_are_merged_and_renamed_with_their_labels(typed):
     assert categories(typed) == ["gave up", "gave up", "quit", "loop", None]
     assert typed.json("labels import l.csv")["unchanged"] == 5
+    typed.run("labels import --by ann", typed.write("ann.csv", "trace_id,outcome\ne,pass\n"))
+    typed.run("labels export before.csv")
     assert 'Did you mean "quit"' in typed.refused("labels recode --rename quitt=x")
     assert typed.json("labels recode --rename 'QUIT=gave up'")["categories"] == {"gave up": 3, "loop": 1}
     assert typed.json("labels import l.csv")["superseded"] == 1
+    assert typed.json("labels import before.csv")["superseded"] == 1
 
     rule = typed.read("criteria/overall.yaml")
     typed.write("criteria/overall.yaml", rule + "categories: {ok: pass, gave-up: fail, stuck: fail}  # ours\n")
@@ -171,7 +174,7 @@ def test_categories_are_merged_and_renamed_with_their_labels(typed):
     assert "cannot be merged" in typed.refused("labels recode --rename stuck=ok")
     typed.run("labels recode --rename stuck=stopped --rename ok=fine")
     assert categories(typed) == ["stopped"] * 4 + [None]
-    assert typed.sql("select distinct sampling, annotators from labels") == [
+    assert typed.sql("select distinct sampling, annotators from labels where outcome = 'fail'") == [
         {"sampling": "random", "annotators": ["anonymous"]}
     ]
 
@@ -276,5 +279,16 @@ def test_recoding_brings_back_no_withdrawn_label_and_no_old_answer(typed):
     give_label(workspace, "overall", "anonymous", Given("c", rule_hash(workspace.criterion("overall"))), columns)
     assert typed.json("labels carry")["carried"] == 0
     assert typed.json("labels recode --rename odd=strange")["labels"] == 4
+    typed.run("labels recode --rename strange=")
+    assert typed.column("select count(*) from labels where rule_is_current") == [4]
+    stored = typed.column("select count(*) from label_history")
+    assert typed.json("labels recode")["recoded"] == 0 and typed.column("select count(*) from label_history") == stored
     assert typed.json("labels import l.csv")["superseded"] == 2
     assert typed.column("select outcome from labels where trace_id in ('d', 'e') order by trace_id") == ["pass", "fail"]
+
+
+def test_a_promoted_criterion_keeps_people_s_disagreements(typed):
+    typed.label({"a": "pass", "b": "pass", "e": "pass"}, "--by ann")
+    typed.run("labels recode --promote 'gave up'")
+    before, after = (typed.json("labels agreement --criterion", name) for name in ("overall", "gave-up"))
+    assert (after["ties"], after["pairs"]) == (["a", "b"], before["pairs"])

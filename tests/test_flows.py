@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support import nq301
+from support import guidelines, nq301
 from support.model_server import message, user_text, verdict
 from support.user import counts, wait_for
 
@@ -60,3 +60,18 @@ def test_flows_are_real_and_bad_input_fails_one_without_a_traceback(certified, p
     run = certified.start("grade nobody", env=prefect.env)
     assert run.communicate(timeout=120)[1].startswith('Error: There is no grader "nobody"')
     assert (run.returncode, prefect.latest("flow_runs")[0]["state_type"]) == (2, "FAILED")
+
+
+@pytest.mark.service
+def test_improving_runs_as_flows(user, api, prefect):
+    api.answer = guidelines.answer
+    guidelines.set_up(user)
+    script = (
+        "from judgeflow import flows; found = flows.improve('.', 'j', rounds=1, examples=0, budget=5); "
+        "print(found.conclusion, found.cost_usd > 1, flows.themes('.', method='words').texts)"
+    )
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=user.folder, env=prefect.env, text=True)
+    assert out == "proposed True 37\n"
+    wait_for(
+        lambda: {"search", "propose-themes"} <= {run["name"].rpartition("-")[0] for run in prefect.latest("task_runs")}
+    )

@@ -42,6 +42,7 @@ class SearchEnd:
 def as_result(run: Run, grader: AnyGrader, tuning: TuningSet, goal: str, ending: SearchEnd) -> Improved:
     with run.workspace.snapshot() as snapshot:
         spent = spending(snapshot, run.run_id)
+    weighed = [Reason(Why.REWEIGHTED)] if ending.held_out and set(tuning.weights.values()) != {1} else []
     step = NextStep(Action.ACCEPT, subject=ending.proposal) if ending.proposal else ending.step
     return Improved(
         **{name: value for name, value in vars(ending).items() if name not in ("reason", "notes")},
@@ -53,6 +54,6 @@ def as_result(run: Run, grader: AnyGrader, tuning: TuningSet, goal: str, ending:
         searched=len(tuning.searched),
         calls=ending.planned_calls or spent["calls"],
         cost_usd=spent["cost_usd"],
-        notes=list(dict.fromkeys(sentences(ending.notes))),
+        notes=list(dict.fromkeys(sentences([*ending.notes, *weighed]))),
         next=command(step) if step else "",
     )

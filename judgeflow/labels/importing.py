@@ -56,7 +56,8 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         sheet.warn_of_forgotten()
         arriving = arriving_with(snapshot, sheet, answers, entries, name, rule)
         identity = SheetIdentity(sheet, entries, sheet.forgotten | _labelled_and_forgotten(snapshot), redactor)
-        is_known = _was_imported(snapshot, identity, name, rule)
+        history = {label.label_id: label for label in snapshot.read(LabelRow, criterion=name)}
+        is_known = _was_imported(identity, rule, [*history.values()], snapshot.read(SheetRow, criterion=name))
         seen_before = is_known and not options.again
         votes = read_votes(snapshot, name)
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
@@ -82,7 +83,13 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
                 stored_at=stored_at,
             )
             given = replace(given, category=spellings.of(given.category, before=old.category if old else None))
-            change, row = _change(old, redactor.row(given), sheet.mapped, again=options.again, seen_before=seen_before)
+            given = redactor.row(given)
+            is_from_before_recoding = bool(old and not options.again and _was_recoded_from(old, given, history))
+            if old and is_from_before_recoding:
+                given = replace(given, category=old.category)
+            change, row = _change(old, given, sheet.mapped, again=options.again, seen_before=seen_before)
+            if is_from_before_recoding and change == "unchanged":
+                change = "superseded"
             tally[change] += 1
             if change in ("added", "corrected"):
                 new_rows.append(row)
@@ -157,12 +164,23 @@ def _read(
     return sheet, entries
 
 
-def _was_imported(snapshot: Snapshot, identity: SheetIdentity, name: str, rule: str) -> bool:
-    history, sheets = snapshot.read(LabelRow, criterion=name), snapshot.read(SheetRow, criterion=name)
+def _was_imported(identity: SheetIdentity, rule: str, history: list[LabelRow], sheets: list[SheetRow]) -> bool:
     rules = rules_behind(rule, history)
     return identity.is_among(
         [label for label in history if label.rule_hash in rules], [one for one in sheets if one.rule_hash in rules]
     )
+
+
+def _was_recoded_from(old: LabelRow, given: LabelRow, history: Mapping[str, LabelRow]) -> bool:
+    """Whether a row only repeats the category that its label had before `labels recode` changed it."""
+    if old.outcome != given.outcome or not old.category or not given.category or old.category == given.category:
+        return False
+    earlier = old
+    while earlier.carried_from in history:
+        earlier = history[earlier.carried_from or ""]
+        if Criterion.spelling(earlier.category or "") == Criterion.spelling(given.category):
+            return True
+    return False
 
 
 def _repeats_answers(entries: list[Entry[Vote]], standing: Mapping[tuple[str, str], LabelRow]) -> bool:

@@ -1,6 +1,7 @@
 """Turning a category of failure into a criterion of its own."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from judgeflow.errors import JudgeflowError, suggest
@@ -14,6 +15,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.results import LabelsRecoded
 from judgeflow.schemas.rows import LabelRow
+from judgeflow.sql import Row
 from judgeflow.store.labels import present_votes
 from judgeflow.store.store import retried
 
@@ -32,22 +34,13 @@ def promote_category(
     rule = rule or f"A run passes unless it shows this failure: {category}. {meaning}"
     criterion = validate(Criterion, {"rule": rule}, "--rule")
     with workspace.editing(LabelRow) as snapshot:
-        # A vote that was outvoted or overruled would otherwise be left to decide alone.
         query = f"FROM {snapshot.whole_labels()} WHERE criterion = $name AND rule_is_current"
-        labels = snapshot.rows(query, name=source)
-        fails = {one["trace_id"]: one["category"] for one in labels if one["outcome"] == "fail" and one["category"]}
-        known = {*fails.values(), *(one for one, outcome in parent.categories.items() if outcome == "fail")}
+        labels, given = snapshot.rows(query, name=source), present_votes(snapshot, source)
+        in_use = {vote.category for vote in given if vote.outcome == "fail" and vote.category}
+        known = in_use | {one for one, outcome in parent.categories.items() if outcome == "fail"}
         if wanted not in map(Criterion.spelling, known):
             raise JudgeflowError(f'"{category}" is no category of failure of {source}. {suggest(category, known)}')
-        deciding = {label_id for one in labels for label_id in one["label_ids"]}
-        given = present_votes(snapshot, source)
-        votes = [vote for vote in given if vote.label_id in deciding]
-        showing = [
-            vote
-            for vote in votes
-            if Criterion.spelling(vote.category or "") == Criterion.spelling(fails.get(vote.trace_id, "")) == wanted
-        ]
-        kept = [*showing, *(vote for vote in votes if vote.outcome == "pass")]
+        kept = _still_answering(given, labels, wanted)
         done = {row.carried_from for row in snapshot.read(LabelRow, criterion=name)}  # by a try that was cut short
         # Without the other fails they are no longer the sample that was drawn.
         picked = [
@@ -60,8 +53,25 @@ def promote_category(
     return LabelsRecoded(
         criterion=name,
         labels=len(kept),
-        recoded=len(showing),
+        recoded=sum(vote.outcome == "fail" for vote in kept),
         promoted_from=source,
         unanswered=sorted({vote.trace_id for vote in given} - {vote.trace_id for vote in kept}),
         file=write_criterion(workspace, name, criterion_text(workspace, name, criterion)),
     )
+
+
+def _still_answering(votes: Sequence[LabelRow], labels: Sequence[Row], wanted: str) -> list[LabelRow]:
+    """All of a trace's votes if all answer it, so that disagreement shows. Otherwise only those behind a label that
+    answers it, since a vote that was outvoted would be left to decide alone.
+    """
+
+    def answers(outcome: str | None, category: str | None) -> bool:
+        return outcome == "pass" or Criterion.spelling(category or "") == wanted
+
+    partly_answered = {vote.trace_id for vote in votes if not answers(vote.outcome, vote.category)}
+    deciding = {name for one in labels if answers(one["outcome"], one["category"]) for name in one["label_ids"]}
+    return [
+        vote
+        for vote in votes
+        if answers(vote.outcome, vote.category) and (vote.trace_id not in partly_answered or vote.label_id in deciding)
+    ]

@@ -53,7 +53,8 @@ def recode(
         rules = _with_the_same_words(snapshot, name, before)
         if from_rule:
             rules.add(earlier_rule(votes, rule_hash(before), from_rule) or from_rule)
-        answering = _answering(snapshot, name, rules)
+        last_words = _last_words(snapshot, name, rules)
+        answering = [one for one in last_words if one.outcome]
         if renames and votes and not answering:
             raise JudgeflowError(
                 f"The rule of {name} has been reworded since its labels were given. If it means the same, add "
@@ -66,16 +67,11 @@ def recode(
         spellings = Spellings(after, [*map(renamed, renames), *typed])
         given = [replace(vote, category=spellings.of(renamed(one))) for vote, one in zip(answering, typed, strict=True)]
         categories = [fitted(vote, after, declared[vote.rule_hash]) for vote in given]
-        done = {
-            (vote.trace_id, vote.annotator, vote.labelled_at): vote.category
-            for vote in votes
-            if vote.rule_hash == rule_hash(after)
-        }
-        rows = [
-            row
-            for row in copies(given, after, categories)
-            if done.get((row.trace_id, row.annotator, row.labelled_at), "") != row.category
-        ]
+        withdrawals = [one for one in last_words if not one.outcome]
+        rows = _not_yet_there(
+            copies([*given, *withdrawals], after, [*categories, *(None for _ in withdrawals)]),
+            [vote for vote in votes if vote.rule_hash == rule_hash(after)],
+        )
         if rows:
             keep_rule(workspace, name, after)
             snapshot.add(rows)
@@ -108,10 +104,20 @@ def _with_the_same_words(snapshot: Snapshot, name: str, criterion: Criterion) ->
     return {rule_hash(criterion), *(row.rule_hash for row in stored if row.rule == criterion.rule)}
 
 
-def _answering(snapshot: Snapshot, name: str, rules: set[str]) -> list[LabelRow]:
-    """Each person's last word under any of these rules, unless it withdraws their label."""
+def _last_words(snapshot: Snapshot, name: str, rules: set[str]) -> list[LabelRow]:
+    """Each person's on each trace, under any of these rules."""
     last = {(one.trace_id, one.annotator): one for one in read_last_words(snapshot, name) if one.rule_hash in rules}
-    return [one for one in last.values() if one.outcome]
+    return list(last.values())
+
+
+def _not_yet_there(rows: Sequence[LabelRow], votes: Sequence[LabelRow]) -> list[LabelRow]:
+    """Those that say something else than their author's vote does. The rule may have been in use before."""
+
+    def said(label: LabelRow) -> object:
+        return label.outcome and replace(label, label_id="", carried_from=None, stored_at=label.labelled_at)
+
+    standing = {(vote.trace_id, vote.annotator): said(vote) for vote in votes}
+    return [row for row in rows if said(row) != standing.get((row.trace_id, row.annotator))]
 
 
 def _as_typed(snapshot: Snapshot, name: str, votes: Sequence[LabelRow]) -> list[str | None]:

@@ -526,7 +526,9 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "{labels:count label was/labels were} not used, because {grader} has not graded them. `judgeflow "
         "calibrate {grader}` grades dev, and with --split train the rest."
     ),
-    Why.FALLS_BELOW: "On these labels the stack is below the gate on {measures:and}, where the judge alone is not.",
+    Why.FALLS_BELOW: (
+        "On all the train and dev labels, the stack is below the gate on {measures:and}, and the judge alone is not."
+    ),
     Why.ASSUMED_CHEAPER: (
         "It makes calls to {graders:and} instead. Their price could not be compared, so they are cheaper only on "
         "your word."

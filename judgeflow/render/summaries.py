@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from judgeflow.errors import counted, shorten
-from judgeflow.render.failures import unlisted
+from judgeflow.render.categories import unlisted
 from judgeflow.render.terminal import Block, bold, next_step, table, tally
 from judgeflow.render.wording import command
 from judgeflow.schemas.decisions import Action, NextStep

@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from judgeflow.errors import counted
+
 Block = str | Text | Table
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -16,6 +18,7 @@ _COLOURS = {
     **dict.fromkeys(("fail", "rejected"), "red"),
     **dict.fromkeys(("insufficient", "lapsed", "error"), "yellow"),
 }
+_LINE_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Unfolded(Text):
@@ -62,3 +65,12 @@ def tally(counts: dict[str, int]) -> list[str]:
 
 def dollars(amount: float) -> str:
     return f"${amount:,.{2 if amount >= 1 else 4}f}"
+
+
+def spent(calls: int, cost: float | None) -> list[Block]:
+    return [f"It made {counted(calls, 'call')}{'' if cost is None else f', for {dollars(cost)}'}."] if calls else []
+
+
+def diff_lines(text: str) -> list[Block]:
+    lines = [Unfolded(plain(line), style=_LINE_COLOURS.get(line[:1], "")) for line in text.splitlines()]
+    return ["", *lines] if lines else []
