@@ -90,5 +90,7 @@ if __name__ == "__main__":
         print("Planted guidelines:", Counter(each(search, [(seed, False) for seed in SEEDS])))
         print("A judge that guesses:", Counter(each(search, [(seed, True) for seed in range(GUESSERS)])))
     if url := os.environ.get("JUDGEFLOW_TEST_LLAMA"):
-        found = in_a_project(lambda user, server: guidelines.improve_on_a_real_model(user, url, labels=60, rounds=3))
+        found = in_a_project(
+            lambda user, server: guidelines.improve_on_a_real_model(user, url, labels=60, rounds=3, max_tokens=200)
+        )
         print("A real model:", found["reason"], *found["notes"], f"Calls: {found['calls']}.")

@@ -199,6 +199,8 @@ def test_where_people_disagree_as_often_nothing_is_searched(chats, api):
 
 @pytest.mark.skipif(not os.environ.get("JUDGEFLOW_TEST_LLAMA"), reason="JUDGEFLOW_TEST_LLAMA names no llama.cpp server")
 def test_it_runs_to_the_end_on_a_real_model(user):
-    found = guidelines.improve_on_a_real_model(user, os.environ["JUDGEFLOW_TEST_LLAMA"], labels=12, rounds=1)
+    found = guidelines.improve_on_a_real_model(
+        user, os.environ["JUDGEFLOW_TEST_LLAMA"], labels=12, rounds=1, max_tokens=60
+    )
     assert found["conclusion"] in ("nothing_better", "could_be_noise")
     assert user.column("select count(*) from calls where grader is null and output_tokens > 0") >= [1]

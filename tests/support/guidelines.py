@@ -125,7 +125,7 @@ def shown_test_traces(user, requests):
     return [row["trace_id"] for row in in_test if row["input"] in sent]
 
 
-def improve_on_a_real_model(user, url, labels, rounds):
+def improve_on_a_real_model(user, url, labels, rounds, max_tokens):
     """On sums, with short replies, since the model is tiny and slow."""
     sums = {f"s{n:02}": (n + 3, n % 7 + 2, 0 if n % 2 else n % 3 + 1) for n in range(labels)}
     user.ingest(
@@ -134,6 +134,12 @@ def improve_on_a_real_model(user, url, labels, rounds):
     user.label({name: "fail" if off else "pass" for name, (_, _, off) in sums.items()}, "--by synthetic")
     properties = {"evidence": {"type": "string", "maxLength": 20}, "outcome": {"enum": ["pass", "fail"]}}
     user.write("graders/short.json", json.dumps({"type": "object", "properties": properties}))
-    server = {"provider": "openai-compatible", "model": "smol", "base_url": url, "concurrency": 1, "max_tokens": 200}
+    server = {
+        "provider": "openai-compatible",
+        "model": "smol",
+        "base_url": url,
+        "concurrency": 1,
+        "max_tokens": max_tokens,
+    }
     user.write("graders/g.yaml", json.dumps({"kind": "judge", "schema": "short.json", **server}))
     return user.json(f"improve g --rounds {rounds} --examples 0")
