@@ -14,7 +14,7 @@ from judgeflow.schemas.rows import Item
 from support import guidelines
 from support.guidelines import FAULTS, asked_for, shown_test_traces
 from support.model_server import message, system_text, user_text
-from support.user import User
+from support.user import User, add_cells, confusion
 
 
 @pytest.fixture(scope="module")
@@ -195,6 +195,14 @@ def test_where_people_disagree_as_often_nothing_is_searched(chats, api):
     open_ones = chats.column("select trace_id from splits where split <> 'test'")
     assert {one["trace_id"] for one in found["second_look"]} == set(doubted) & set(open_ones)
     assert not any("prompt" in asked_for(one) for one in api.requests)
+
+
+def test_ties_count_for_no_more_than_their_share(user):
+    add_cells(user, confusion(100, 0, 0, 100), "random")
+    truth = {f"t{n:05}": "pass" if n < 100 else "fail" for n in range(200)}
+    user.label(truth | {f"t{n:05}": "fail" for n in range(40)}, "--by second")
+    people = user.json("improve r")["people"]
+    assert (people["with_each_other"], people["with_grader"]) == pytest.approx((0.8, 0.9), abs=0.01)
 
 
 @pytest.mark.skipif(not os.environ.get("JUDGEFLOW_TEST_LLAMA"), reason="JUDGEFLOW_TEST_LLAMA names no llama.cpp server")

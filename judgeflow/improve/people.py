@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.improve.tuning_set import TuningSet
@@ -27,13 +26,19 @@ def look_at_people(tuning: TuningSet, grader: AnyGrader) -> tuple[PeopleAndGrade
     with tuning.workspace.snapshot() as snapshot:
         closed = set(snapshot.column(f"SELECT trace_id FROM label_history WHERE NOT {OPEN_TO_VIEW}"))
         tied = set(ties(snapshot, tuning.criterion)) - closed
+        dealt = set(snapshot.column("SELECT trace_id FROM splits"))
         for label in read_own_answers(snapshot, tuning.criterion):
             if label.trace_id in tuning.labels or label.trace_id in tied:
                 votes[label.trace_id][label.annotator] = str(label.outcome)
-    return _compared(votes, verdicts), _worth_a_look(votes, items, tied)
+    # A tie with no split yet comes from all the traces, and the rest only from those outside test.
+    open_share = 1 - tuning.workspace.config.split.test
+    tie_weights = {trace_id: 1 if trace_id in dealt else open_share for trace_id in tied}
+    return _compared(votes, verdicts, tie_weights), _worth_a_look(votes, items, tied)
 
 
-def _compared(votes: Votes, verdicts: Mapping[str, str | None]) -> PeopleAndGrader | None:
+def _compared(
+    votes: Votes, verdicts: Mapping[str, str | None], tie_weights: Mapping[str, float]
+) -> PeopleAndGrader | None:
     order = _independent_first(votes)
     pairs = {
         trace_id: [own[name] for name in sorted(own, key=order.index)[:2]]
@@ -43,13 +48,13 @@ def _compared(votes: Votes, verdicts: Mapping[str, str | None]) -> PeopleAndGrad
     judged = {trace_id: pair for trace_id, pair in pairs.items() if verdicts.get(trace_id)}
     if len(judged) < _FEWEST_SHARED:
         return None
+    tied = sum(weight for trace_id, weight in tie_weights.items() if len(set(pairs.get(trace_id, ()))) > 1)
+    disputes, traces = tied + sum(first != second for first, second in judged.values()), tied + len(judged)
     # Whatever it says of a tie, it agrees with one of the two.
-    unjudged = [0.5 for trace_id, (first, second) in pairs.items() if trace_id not in verdicts and first != second]
-    disputes = len(unjudged) + sum(first != second for first, second in judged.values())
-    with_grader = fmean([*(pair.count(verdicts[trace_id] or "") / 2 for trace_id, pair in judged.items()), *unjudged])
-    with_each_other = 1 - disputes / (len(judged) + len(unjudged))
+    agreeing = tied + sum(pair.count(verdicts[trace_id] or "") for trace_id, pair in judged.items())
+    with_each_other, with_grader = 1 - disputes / traces, agreeing / 2 / traces
     return PeopleAndGrader(
-        traces=len(judged) + len(unjudged),
+        traces=round(traces),
         with_each_other=with_each_other,
         with_grader=with_grader,
         is_the_limit=disputes >= _FEWEST_DISPUTES and 1 - with_each_other >= _ABOUT_AS_OFTEN * (1 - with_grader),
