@@ -464,8 +464,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.SEVERAL_MODES: "A trace that fails several checks or items at once counts under each.",
     Why.CATEGORIES_UNCHECKED: "Its categories have not been checked against people's labels.",
     Why.WORDS_ALONE: (
-        "Texts were compared by the words that they share, so one failure in other words can be split. A model does "
-        "better (`--model`), and so does `--method embeddings`, which downloads a small one once."
+        "Texts were compared by the words that they share, so one failure in other words can be split. To compare "
+        "them by meaning, give `--model`, or `--method embeddings`, which downloads a small model once."
     ),
     Why.RUNS_COMPARED_TOO: (
         "What the agent did also helped to group them. A theme can then follow a kind of task and not a fault, so "
