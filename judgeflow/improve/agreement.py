@@ -20,7 +20,7 @@ from judgeflow.improve.scoring import Scorer, has_two_classes
 from judgeflow.improve.search import MOST_SHOWN, PromptSearch
 from judgeflow.improve.trials import TrialRuns
 from judgeflow.improve.tuning_set import TuningSet
-from judgeflow.improve.variants import example_ids, variant
+from judgeflow.improve.variants import variant
 from judgeflow.labels.items import is_right
 from judgeflow.progress import tell
 from judgeflow.schemas.decisions import Reason, Why
@@ -40,7 +40,7 @@ class AgreementSearch:
         self._trials = TrialRuns(run, tuning)
         self._assistant = Assistant(run, options.writer, judge)
         self._reviser = Reviser(judge, tuning, self._assistant, options.seed)
-        self._searched = self._apart_from(example_ids(judge), tuning.searched)
+        self._searched = self._apart_from(judge.example_ids, tuning.searched)
         for part in (self._searched, tuning.held_out):
             if not has_two_classes(tuning.items(judge, part)):
                 raise JudgeflowError(

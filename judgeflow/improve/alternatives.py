@@ -13,7 +13,7 @@ from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.load import load_grader, present_graders
 from judgeflow.improve.arrangements import StoredAnswers
 from judgeflow.improve.tuning_set import TuningSet
-from judgeflow.improve.variants import example_ids, variant
+from judgeflow.improve.variants import variant
 from judgeflow.providers.calling import priced
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.names import numbered
@@ -103,7 +103,7 @@ class Alternatives:
 
     def _with_model(self, judge: Judge[Any], model: str) -> AnyGrader:
         """An effort is left out, since models differ in those that they take."""
-        settings = {"model": model, "effort": None, "description": None, "examples": example_ids(judge) or None}
+        settings = {"model": model, "effort": None, "description": None, "examples": judge.example_ids or None}
         stem = re.sub(r"[^A-Za-z0-9_-]+", "-", f"{judge.name}-{model}").strip("-")[:90]
         name = next(name for name in numbered(stem) if name not in self._workspace.grader_names())
         candidate = variant(judge, settings, name=name)

@@ -53,7 +53,7 @@ class StoredAnswers:
         return ((name, "fail"),)
 
 
-def as_stages(arrangement: Arrangement) -> list[Stage]:
+def _as_stages(arrangement: Arrangement) -> list[Stage]:
     return [Stage(name=name, checks=[name], decides=decides) for name, decides in arrangement]
 
 
@@ -109,7 +109,7 @@ def _every(early: Sequence[Step], last: Sequence[str]) -> Iterator[Arrangement]:
 @cache
 def _ruled(arrangement: Arrangement, states: tuple[str, ...]) -> tuple[str, int]:
     """The stack's state, and how many of its stages were reached."""
-    stages, said = as_stages(arrangement), dict[str, Said]()
+    stages, said = _as_stages(arrangement), dict[str, Said]()
     for (name, _), state in zip(arrangement, states, strict=True):
         said[name] = Said(state)
         if (ruling := rule_on(stages, said)).is_final:

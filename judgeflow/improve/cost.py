@@ -17,7 +17,6 @@ from judgeflow.improve.proposals import keep_proposal
 from judgeflow.improve.proposed_files import cheaper_stack
 from judgeflow.improve.scoring import Scorer, count_wrong
 from judgeflow.improve.tuning_set import TuningSet
-from judgeflow.improve.variants import example_ids
 from judgeflow.render.figures import MEASURE_NAMES
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImproveOptions
@@ -56,7 +55,7 @@ class CostSearch:
     def search(self) -> SearchEnd:
         graders = {**self._alternatives.graded(self._trace_ids), self._grader.name: self._grader}
         record = self._alternatives.record(graders, self._trace_ids)
-        shown = {one for grader in graders.values() for judge in grader.judges for one in example_ids(judge)}
+        shown = {one for grader in graders.values() for judge in grader.judges for one in judge.example_ids}
         items, held_out = [item for item in self._items if item.trace_id not in shown], set(self._tuning.held_out)
         searched = [item for item in items if item.trace_id not in held_out]
         unseen = [item for item in items if item.trace_id in held_out]

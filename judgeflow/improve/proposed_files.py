@@ -9,7 +9,6 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.improve.arrangements import Arrangement
 from judgeflow.improve.edits import file_edits, other_readers
-from judgeflow.improve.variants import example_ids
 from judgeflow.project.config_edit import with_settings
 from judgeflow.project.files import read_text
 from judgeflow.schemas.names import DEFAULT_CRITERION, numbered
@@ -25,8 +24,8 @@ def revised_judge(judge: Judge[Any], revised: Judge[Any]) -> Edit:
         comments = found[0].strip() + "\n" if (found := _OPENING_COMMENTS.match(old)) else ""
         settings["prompt"] = file = _prompt_file(judge)
         texts[judge.sources.path(file)] = f"{comments}{revised.prompt_text}\n"
-    if example_ids(revised) != example_ids(judge):
-        settings["examples"] = example_ids(revised)
+    if revised.example_ids != judge.example_ids:
+        settings["examples"] = revised.example_ids
     path = project.grader_file(judge.name)
     texts[path] = with_settings(read_text(path), settings)
     note = f"improve: new {' and '.join(settings)}"

@@ -19,7 +19,3 @@ def variant(judge: Judge[Any], settings: Mapping[str, Any], prompt: str | None =
     built = build(Sources(judge.sources.project, name or judge.name, definition, live=False))
     built.is_candidate = True
     return cast(Judge[Any], built)
-
-
-def example_ids(judge: Judge[Any]) -> list[str]:
-    return [example.trace_id for example in judge.sources.definition.examples or ()]

@@ -30,7 +30,7 @@ class Leak(JudgeflowError):
 
 def check_examples(workspace: Workspace, grader: AnyGrader) -> None:
     """Examples that came with a pinned file or the lock file were in the train split of another store."""
-    shown = {one.trace_id for judge in grader.judges for one in judge.sources.definition.examples or ()}
+    shown = {trace_id for judge in grader.judges for trace_id in judge.example_ids}
     with workspace.snapshot() as snapshot:
         held_out = [row for row in snapshot.read(SplitRow) if row.trace_id in shown and row.split != "train"]
     if held_out:

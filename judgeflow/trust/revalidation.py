@@ -1,10 +1,7 @@
 """Which graders a revalidation covers, and which verdicts it changed."""
 
-from contextlib import suppress
-
-from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
-from judgeflow.graders.load import load_grader
+from judgeflow.graders.load import load_grader, present_graders
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Flip
 from judgeflow.store.verdicts import verdicts_of
@@ -13,13 +10,11 @@ from judgeflow.trust.history import read_history
 
 def stacks_needing_trust(workspace: Workspace, name: str) -> list[str]:
     """Those that contain this grader, at any depth."""
-    found = []
-    for other in workspace.grader_names():
-        with suppress(JudgeflowError):  # `status` reports a broken file
-            grader = load_grader(workspace, other)
-            if grader.needs_trust and name in (one.name for one in grader.with_members[:-1]):
-                found.append(other)
-    return found
+    return [
+        other
+        for other, grader in present_graders(workspace).items()
+        if grader.needs_trust and name in (one.name for one in grader.with_members[:-1])
+    ]
 
 
 def covered(workspace: Workspace, address: str) -> list[str]:

@@ -56,7 +56,7 @@ class Vouchers:
     def tuned_on(self) -> set[str]:
         grader = self._grader
         found = self._shown_before_it_was_written()
-        found |= {one.trace_id for judge in grader.judges for one in judge.sources.definition.examples or ()}
+        found |= {trace_id for judge in grader.judges for trace_id in judge.example_ids}
         if check_leaks(self._workspace, grader) or any(judge.example_hashes for judge in grader.judges):
             found |= {item.trace_id for item in self._labelled if item.split == "train"}
         return found

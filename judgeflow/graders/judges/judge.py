@@ -50,6 +50,10 @@ class Judge(RowGrader[JudgeSettings]):
         self.probed: Judge[Any] | None = None  # set on a probe: the judge that it is a copy of
         self._alter: Callable[[Trace], Trace] = lambda trace: trace
 
+    @property
+    def example_ids(self) -> list[str]:
+        return [example.trace_id for example in self.sources.definition.examples or ()]
+
     def task(self) -> str:
         """What this kind adds to the system prompt."""
         return ""
