@@ -144,7 +144,8 @@ def test_every_command_gives_what_it_gives_locally(tmp_path, shared):
         with duckdb.connect(user.folder / ".judgeflow" / "judgeflow.duckdb", read_only=True) as stock:
             views = [row[0] for row in stock.sql("show tables").fetchall()]
             sizes = {view: stock.sql(f"select count(*) from {view}").fetchall() for view in views}
-        return sizes, user.json("estimate j --dataset prod")["pass_rate"], user.sql("select tp, tn from calibrations")
+        calibrations = user.sql("select tp, tn from calibrations order by created_at")
+        return sizes, user.json("estimate j --dataset prod")["pass_rate"], calibrations
 
     assert story("shared", f"store: {shared.url}") == story("local", "")
 
