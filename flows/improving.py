@@ -80,6 +80,7 @@ def _for_agreement(run: Run, grader: AnyGrader, tuning: TuningSet, options: Impr
     if searching:
         step(TuningSet.record)(tuning)
         step(grade_traces)(run, grader, Selection(trace_ids=tuple(tuning.trace_ids)))
+    step(assign_splits)(run.workspace, with_ties_of=tuning.criterion)  # or one that it lists could later go to test
     people, second_look = step(look_at_people)(tuning, grader)
     if people and people.is_the_limit and not options.anyway:
         ending = SearchEnd("labels_are_the_limit", Reason(Why.LABELS_ARE_THE_LIMIT, people=people, grader=grader.name))

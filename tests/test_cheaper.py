@@ -8,6 +8,8 @@ import pytest
 
 from judgeflow.graders.pass_rule import Said
 from judgeflow.graders.stacks import rule_on
+from judgeflow.improve.arrangements import StoredAnswers, cheapest_first
+from judgeflow.schemas.rows import Item
 from judgeflow.schemas.stacks import Stage
 from support import guidelines, nq301
 from support.guidelines import FAULTS, shown_test_traces
@@ -56,6 +58,7 @@ def test_it_pays_only_for_the_model_that_is_named(user, api):
     assert "judgeflow calibrate j" in user.refused("improve j --for cost")
     user.run("calibrate j")
     api.requests.clear()
+    assert user.json("improve j --for cost --dry-run")["notes"][0].endswith("traces: approved.")
     free = user.json("improve j --for cost")
     assert (api.requests, "decides: pass" in free["diff"]) == ([], True)
     assert 0.2 < free["saving"]["calls_saved"] < 0.4 and free["saving"]["wrong_after"] == 0
@@ -95,6 +98,30 @@ def test_more_passes_found_do_not_pay_for_more_fails_let_through(user):
     )
     found = user.json("improve r --for cost")
     assert found["saving"]["calls_saved"] < 0.5 and "decides: pass" not in found["diff"]
+
+
+def stored_answers(said, prices):
+    """Of a judge that is always right on 2,000 labels. `said` gives the others' outcomes by number and label."""
+    items = [Item(trace_id=str(n), label_outcome=one, outcome=one) for n, one in enumerate(["pass", "fail"] * 1000)]
+    said = {"judge": lambda n, label: label, **said}
+    outcomes = {name: {i.trace_id: say(int(i.trace_id), i.label_outcome) for i in items} for name, say in said.items()}
+    asked = {name: dict.fromkeys(outcomes[name], frozenset({name} & prices.keys())) for name in said}
+    return StoredAnswers("judge", outcomes, asked, prices, frozenset(prices)), items
+
+
+def test_a_cheap_model_does_not_crowd_out_a_stack_that_does_without():
+    checks = {f"c{k}": lambda n, label, k=k: label if n % 10 == 2 * k else "fail" for k in range(3)}
+    alone = cheapest_first(*stored_answers(checks, {"judge": 1}), margin=0.05)
+    beside = cheapest_first(*stored_answers(checks | {"mini": lambda n, label: label}, {"judge": 1, "mini": 0.1}), 0.05)
+    assert len(alone) == 3 and set(alone) < set(beside) and beside[0][-1] == ("mini", "fail")
+
+
+def test_many_labels_let_a_stack_use_most_of_the_margin():
+    other = {"pass": "fail", "fail": "pass"}
+    said = {"mini": lambda n, label: other[label] if n % 200 < 6 else label}  # wrong on 3% of each class
+    record, items = stored_answers(said, {"judge": 1, "mini": 0.1})
+    assert cheapest_first(record, items, margin=0.05)[0] == (("mini", "fail"),)
+    assert (("mini", "fail"),) not in cheapest_first(record, items[:200], margin=0.05)
 
 
 def test_a_stack_is_an_error_exactly_when_an_error_could_have_failed_it():

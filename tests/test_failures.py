@@ -162,7 +162,9 @@ def test_categories_are_merged_and_renamed_with_their_labels(typed):
     assert 'Did you mean "quit"' in typed.refused("labels recode --rename quitt=x")
     assert typed.json("labels recode --rename 'QUIT=gave up'")["categories"] == {"gave up": 3, "loop": 1}
     assert typed.json("labels import l.csv")["superseded"] == 1
-    assert typed.json("labels import before.csv")["superseded"] == 1
+    again = typed.json("labels import before.csv")
+    assert (again["superseded"], "first for trace c" in again["notes"][0], categories(typed)[2]) == (0, True, "gave up")
+    assert "both a new name and" in typed.refused("labels recode --rename 'loop=gave up' --rename 'gave up=x'")
 
     rule = typed.read("criteria/overall.yaml")
     typed.write("criteria/overall.yaml", rule + "categories: {ok: pass, gave-up: fail, stuck: fail}  # ours\n")
@@ -195,6 +197,9 @@ def test_a_category_becomes_a_criterion_with_the_labels_that_answer_it(typed):
         (n, said, "handpicked") for n, said in zip("abe", ["fail", "fail", "pass"], strict=True)
     ]
     assert len(categories(typed)) == 5 and "already" in typed.refused("labels recode --promote 'gave up'")
+    (typed.folder / "criteria/gave-up.yaml").unlink()
+    assert typed.json("labels recode --promote 'gave up' --rule 'It keeps trying.'")["labels"] == 3
+    assert len(categories(typed, "gave-up")) == 3
 
 
 def test_calibrate_says_how_often_the_first_wrong_step_is_cited(user, api):
@@ -259,6 +264,29 @@ def test_exploring_takes_nothing_out_of_a_sample_for_a_certificate(user):
     user.ingest([planted(f"t{n}", "fail") for n in range(6)])
     drawn = user.json("sample --dataset default --size 3 --for-certificate")["trace_ids"]
     assert user.json("explore", *(f"t{n}" for n in range(6))) == {"kept_out": 3, "in_test": sorted(drawn)}
+
+
+def test_nothing_that_is_bound_for_test_is_shown(user):
+    user.ingest([planted("drawn", "fail") | {"group": "g"}], "--dataset first")
+    user.run("sample --dataset first --size 1 --for-certificate")
+    same_ends = planted("drawn", "fail") | {"trace_id": "alike", "state": {"steps": 2}}
+    others = [planted("drawn", "fail") | {"trace_id": "copy"}, planted("mate", "fail") | {"group": "g"}, same_ends]
+    user.ingest([*others, planted("tied", "fail"), planted("free", "fail")])
+    user.label({"tied": "pass"}, "--by ann")
+    user.label({"tied": "fail"}, "--by bob")
+    rows = [(name, "fail") for name in ("drawn", "copy", "mate", "alike", "tied", "free")]
+    user.run("verdicts import --grader r", user.csv("v.csv", [("trace_id", "outcome"), *rows]))
+    [mode] = user.json("failures r --examples 9")["modes"]
+    assert (mode["count"], sorted(one["trace_id"] for one in mode["examples"])) == (6, ["alike", "free"])
+
+
+def test_a_theme_is_refused_once_the_trace_that_it_quotes_is_bound_for_test(user):
+    user.ingest([planted(f"t{n:02}", "fail") for n in range(12)])
+    evidence = [(f"t{n:02}", "fail", "It gave up at once." if n % 2 else "The reply is rude.") for n in range(12)]
+    user.run("verdicts import --grader r", user.csv("v.csv", [("trace_id", "outcome", "evidence"), *evidence]))
+    proposal, rule = user.json("themes r --method words")["proposal"], user.read("criteria/overall.yaml")
+    user.run("sample --dataset default --size 12 --for-certificate")
+    assert "test split" in user.refused("accept", proposal) and user.read("criteria/overall.yaml") == rule
 
 
 def test_recoding_an_example_says_that_its_judge_changes(typed):

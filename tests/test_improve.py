@@ -13,7 +13,7 @@ from judgeflow.schemas.config import Criterion, TrustPolicy
 from judgeflow.schemas.rows import Item
 from support import guidelines
 from support.guidelines import FAULTS, asked_for, shown_test_traces
-from support.model_server import message, system_text, user_text
+from support.model_server import error, message, system_text, user_text
 from support.user import User, add_cells, confusion
 
 
@@ -142,6 +142,30 @@ def test_a_better_model_is_not_taken_for_a_better_prompt(chats, api):
     assert chats.json("improve j")["conclusion"] == "nothing_better"
 
 
+def test_an_outage_is_not_taken_for_a_worse_prompt(chats, api):
+    chats.run("improve j --rounds 0 --examples 0")
+    query = "select input from traces join tuned_labels using (trace_id) join labels using (trace_id)"
+    held_out_passes = chats.column(f"{query} where part = 'held_out' and outcome = 'pass' order by 1")
+
+    def is_down_for_the_first_prompt(request):
+        is_first = "prompt" not in asked_for(request) and "refund" not in system_text(request)
+        is_down = is_first and any(one in user_text(request) for one in held_out_passes[::5])
+        return error(400) if is_down else guidelines.answer(request)
+
+    api.answer = is_down_for_the_first_prompt
+    chats.write("graders/j.md", f"Be fair. {guidelines.PROMPT}")
+    found = chats.json("improve j --examples 0")
+    failed = len(held_out_passes[::5])
+    tpr = next(one for one in found["held_out"]["measures"] if one["name"] == "tpr")
+    assert (found["held_out"]["labels"], tpr["before"]) == (35 - failed, 1)
+    assert f"{failed} held-out labels are left out" in " ".join(found["notes"])
+
+
+def test_the_dry_run_prices_the_examples(chats):
+    without, with_twelve = (chats.json(f"improve j --dry-run --rounds 0 --examples {n}") for n in (0, 12))
+    assert with_twelve["estimated_cost_usd"] > without["estimated_cost_usd"]
+
+
 def test_a_judge_that_guesses_gains_nothing(chats, api):
     api.answer = guidelines.at_random(1)
     found = chats.json("improve j --rounds 2")
@@ -201,8 +225,15 @@ def test_ties_count_for_no_more_than_their_share(user):
     add_cells(user, confusion(100, 0, 0, 100), "random")
     truth = {f"t{n:05}": "pass" if n < 100 else "fail" for n in range(200)}
     user.label(truth | {f"t{n:05}": "fail" for n in range(40)}, "--by second")
-    people = user.json("improve r")["people"]
+    found = user.json("improve r")
+    people = found["people"]
     assert (people["with_each_other"], people["with_grader"]) == pytest.approx((0.8, 0.9), abs=0.01)
+
+    user.label({f"t{n:05}": "pass" for n in range(40)}, "--by third --adjudicate")
+    user.run("split")
+    in_test = set(user.column("select trace_id from splits where split = 'test'"))
+    assert len(found["second_look"]) == 20 and in_test.isdisjoint(one["trace_id"] for one in found["second_look"])
+    assert (len(in_test & {f"t{n:05}" for n in range(40)}), people["traces"]) == (17, 200 - len(in_test))
 
 
 @pytest.mark.skipif(not os.environ.get("JUDGEFLOW_TEST_LLAMA"), reason="JUDGEFLOW_TEST_LLAMA names no llama.cpp server")

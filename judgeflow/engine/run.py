@@ -42,7 +42,7 @@ class Run:
     batch: bool = False
     after_commit: Callable[[], None] = lambda: None
     run_id: str = field(default_factory=lambda: f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}")
-    # From before each grader. What the run has spent counts from the first.
+    # From before each grader. What the run has spent counts from the first. A list, so that copies of a run share it.
     bookmarks: list[Bookmark] = field(default_factory=list)
 
     def grade(self, grader: AnyGrader, selection: Selection) -> Graded:

@@ -8,7 +8,7 @@ from judgeflow.digest import digest
 from judgeflow.engine.dry_run import dry_run
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
-from judgeflow.errors import JudgeflowError
+from judgeflow.errors import JudgeflowError, RunStopped
 from judgeflow.graders.judges.choosing import balanced
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.improve.assistant import Assistant
@@ -51,11 +51,12 @@ class AgreementSearch:
     def plan(self) -> SearchEnd:
         """The most that it can take: every round's prompt, and one set of examples, tried on every searched label."""
         judge, workspace, rounds = self._judge, self._run.workspace, self._options.rounds
-        fresh = judge.as_probe("plan")
+        examples = self._examples_among(self._tuning.items(judge, self._searched))
+        with_examples = variant(judge, {"examples": examples}) if examples else judge
         parts = [
             (judge, self._tuning.trace_ids, 1),
-            (fresh, self._searched, rounds + 1),
-            (fresh, self._tuning.held_out, 1),
+            (judge.as_probe("plan"), self._searched, rounds),
+            (with_examples.as_probe("plan"), [*self._searched, *self._tuning.held_out], 1),
         ]
         plans = [(dry_run(workspace, one, Selection(trace_ids=tuple(ids))), times) for one, ids, times in parts]
         request = self._reviser.request(judge.prompt_text, self._tuning.items(judge, self._searched[:MOST_SHOWN]), 1)
@@ -91,26 +92,34 @@ class AgreementSearch:
         return found
 
     def _with_best_examples(self, best: Judge[Any]) -> Judge[Any]:
-        """Train traces that it still gets wrong come first. They are kept only if they help on the other labels."""
-        tuning, items = self._tuning, self._trials.of(best, self._searched)
-        if self._judge.criterion.pairwise or not self._options.examples or not self._scorer.mistakes(items):
-            return best
-        was_right = {item.trace_id: is_right(item) for item in items}
-        train = [one for one, split in tuning.workspace.possible_examples(tuning.criterion) if split == "train"]
-        train = sorted((one for one in train if one.trace_id in was_right), key=lambda one: was_right[one.trace_id])
-        tasks = tuning.workspace.tasks_of([one.trace_id for one in train])
-        chosen = [one.trace_id for one in balanced(train, tasks, self._options.examples)]
-        if not chosen or not (others := self._apart_from(chosen, list(was_right))):
+        """They are kept only if they help on the other labels."""
+        items = self._trials.of(best, self._searched)
+        chosen = self._examples_among(items) if self._scorer.mistakes(items) else []
+        if not chosen or not (others := self._apart_from(chosen, [item.trace_id for item in items])):
             return best
         tell("Trying examples from the train split.")
         with_examples = variant(best, {"examples": chosen})
         return max(best, with_examples, key=lambda one: self._scorer.merit(self._trials.of(one, others)))
 
+    def _examples_among(self, items: Sequence[Item]) -> list[str]:
+        """Train traces, and first those that were judged wrongly."""
+        if self._judge.criterion.pairwise or not self._options.examples:
+            return []
+        tuning, was_right = self._tuning, {item.trace_id: is_right(item) for item in items}
+        train = [one for one, split in tuning.workspace.possible_examples(tuning.criterion) if split == "train"]
+        train = sorted((one for one in train if one.trace_id in was_right), key=lambda one: was_right[one.trace_id])
+        tasks = tuning.workspace.tasks_of([one.trace_id for one in train])
+        return [one.trace_id for one in balanced(train, tasks, self._options.examples)]
+
     def _measured(self, best: Judge[Any]) -> SearchEnd:
         """The one time that a candidate meets the held-out labels."""
         workspace, tuning, judge = self._run.workspace, self._tuning, self._judge
-        before, after = (self._trials.of(one, tuning.held_out) for one in (judge, best))
-        this_try = digest([best.version, [(item.trace_id, item.label_outcome) for item in before]])
+        asked = self._trials.of(judge, tuning.held_out)
+        before = tuning.without_failed_calls(judge, asked)
+        if not has_two_classes(before):
+            raise RunStopped(f"Calls to {judge.name} failed on too many held-out labels. Run it again to retry them.")
+        after = self._trials.of(best, [item.trace_id for item in before])
+        this_try = digest([best.version, [(item.trace_id, item.label_outcome) for item in asked]])
         with workspace.snapshot() as snapshot:
             earlier = [row.tried for row in snapshot.read(ProposalRow, subject=judge.address) if row.tried]
         tries = list(dict.fromkeys([*earlier, this_try])).index(this_try) + 1
@@ -126,6 +135,8 @@ class AgreementSearch:
         else:
             found = SearchEnd("could_be_noise", Reason(Why.GAIN_COULD_BE_NOISE, gain=held_out.gain, labels=len(before)))
         found.held_out = held_out
+        if failed := len(asked) - len(before):
+            found.notes.append(Reason(Why.LEFT_OUT_FOR_FAULTS, labels=failed, grader=judge.name))
         found.notes += [Reason(Why.HELD_OUT_AGAIN, tries=tries)] if tries > 1 else []
         if edit and (missed := [one.name for one in self._scorer.measures(after) if not one.met]):
             found.notes.append(Reason(Why.STILL_BELOW, measures=missed))

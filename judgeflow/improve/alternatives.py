@@ -35,24 +35,26 @@ class Alternatives:
             if run.budget:
                 priced(judge.provider)
 
+    def in_the_project(self) -> list[AnyGrader]:
+        """Those that were not named, and are neither the grader nor made with it."""
+        others = (self._present.get(name) for name in self._workspace.grader_names() if name not in self.named)
+        return [one for one in others if one and self._grader.name not in (inner.name for inner in one.with_members)]
+
     def graded(self, trace_ids: tuple[str, ...]) -> dict[str, AnyGrader]:
         """Those that were named, every free check, and other judges of the criterion whose verdicts are stored."""
         found, quotes = dict(self.named), DevQuotes(self._workspace)
         for named in self.named.values():
             quotes.check(named)
             self._run.grade(named, Selection(trace_ids=trace_ids))
-        for name in self._workspace.grader_names():
-            one = self._present.get(name)
-            if one is None or name in found or self._grader.name in (inner.name for inner in one.with_members):
-                continue
+        for one in self.in_the_project():
             if not paid_graders(one):
                 if self._has_run(one, trace_ids):
-                    found[name] = one
+                    found[one.name] = one
             elif one.config.criterion == self._tuning.criterion and not quotes.in_text(one.written_text()):
                 if any(item.attempt is None for item in self._tuning.items(one, trace_ids)):
-                    self.notes.append(Reason(Why.LACKS_VERDICTS, grader=name))
+                    self.notes.append(Reason(Why.LACKS_VERDICTS, grader=one.name))
                 else:
-                    found[name] = one
+                    found[one.name] = one
         return found
 
     def record(self, graders: Mapping[str, AnyGrader], trace_ids: Sequence[str]) -> StoredAnswers:

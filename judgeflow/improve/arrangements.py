@@ -1,9 +1,11 @@
 """Ways to put cheaper graders before a judge, and what each would have said and cost. It works on plain values."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
+from math import sqrt
 from statistics import fmean
 
 from judgeflow.graders.pass_rule import Said
@@ -13,7 +15,7 @@ from judgeflow.schemas.config import Outcome
 from judgeflow.schemas.rows import Item
 from judgeflow.schemas.stacks import Stage
 
-_MOST_EARLY_STAGES, _MOST_COMBINED = 3, 8
+_MOST_EARLY_STAGES, _MOST_COMBINED, _MOST_OF_A_SORT = 3, 8, 3
 _WORTH_SAVING = 0.05
 _OUTCOMES: tuple[Outcome, ...] = ("fail", "pass")
 
@@ -73,15 +75,14 @@ def _fall(before: Sequence[Item], after: Sequence[Item], labels: Sequence[str]) 
 
 
 def cheapest_first(record: StoredAnswers, items: Sequence[Item], margin: float) -> list[Arrangement]:
-    """Those that are well within the margin on these labels, and save something. `items` have the judge's outcomes."""
+    """A few that are well within the margin on these labels, and save something. `items` have the judge's outcomes."""
     if not items or not (whole := record.cost(record.alone(record.judge), items)):
         return []
 
     @cache
     def measured(arrangement: Arrangement) -> tuple[float, float]:
         after = record.replay(arrangement, items)[0]
-        # The loss counts double, since half of the margin will go to its interval.
-        return record.cost(arrangement, items) / whole, max(2 * loss(items, after), loss_in_a_class(items, after))
+        return record.cost(arrangement, items) / whole, _loss_with_room(items, after)
 
     def is_good(arrangement: Arrangement, saving: float) -> bool:
         share, lost = measured(arrangement)
@@ -94,7 +95,26 @@ def cheapest_first(record: StoredAnswers, items: Sequence[Item], margin: float) 
     early.sort(key=lambda step: (measured(record.alone(step[0]))[0], step[1]))
     found = [one for one in _every(early, [record.judge, *cheaper]) if is_good(one, _WORTH_SAVING)]
     # A hundredth of the cost is not worth more errors, or another stage.
-    return sorted(found, key=lambda one: (round(measured(one)[0], 2), measured(one)[1], len(one)))
+    found.sort(key=lambda one: (round(measured(one)[0], 2), measured(one)[1], len(one)))
+    return list(_first_of_each_sort(record, found))
+
+
+def _loss_with_room(before: Sequence[Item], after: Sequence[Item]) -> float:
+    """With room for its interval: about two standard errors, and at most the loss again."""
+    lost = loss(before, after)
+    changed = sum(is_right(old) != is_right(new) for old, new in zip(before, after, strict=True))
+    return max(lost + min(lost, 2 * sqrt(changed) / len(before)), loss_in_a_class(before, after))
+
+
+def _first_of_each_sort(record: StoredAnswers, arrangements: Sequence[Arrangement]) -> Iterator[Arrangement]:
+    """By the paid graders in it, so that stacks with a doubtful cheap model do not crowd out those without."""
+    paid = {name for name, asked in record.asked.items() if any(asked.values())}
+    taken = Counter[frozenset[str]]()
+    for arrangement in arrangements:
+        sort = frozenset(name for name, _ in arrangement if name in paid)
+        taken[sort] += 1
+        if taken[sort] <= _MOST_OF_A_SORT:
+            yield arrangement
 
 
 def _every(early: Sequence[Step], last: Sequence[str]) -> Iterator[Arrangement]:

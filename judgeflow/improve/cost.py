@@ -17,14 +17,11 @@ from judgeflow.improve.proposals import keep_proposal
 from judgeflow.improve.proposed_files import cheaper_stack
 from judgeflow.improve.scoring import Scorer, count_wrong
 from judgeflow.improve.tuning_set import TuningSet
-from judgeflow.render.figures import MEASURE_NAMES
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImproveOptions
 from judgeflow.schemas.proposals import Edit
 from judgeflow.schemas.results import Saving
 from judgeflow.schemas.rows import Item
-
-_MOST_CONFIRMED = 3
 
 
 class CostSearch:
@@ -40,17 +37,19 @@ class CostSearch:
         self._scorer = Scorer(criterion, run.workspace.config.trust, tuning.groups)
         self._alternatives = Alternatives(run, grader, tuning, options.models)
         applying = tuning.items(grader, tuning.trace_ids)
+        answered = tuning.without_failed_calls(grader, [item for item in applying if item.attempt is not None])
         # On outcomes alone, since a stack's verdict has no category.
-        self._items = [replace(item, category=None) for item in applying if item.attempt is not None]
+        self._items = [replace(item, category=None) for item in answered]
         self._trace_ids, self._ungraded = tuple(item.trace_id for item in self._items), len(applying) - len(self._items)
         self._check_enough_verdicts()
 
     def plan(self) -> SearchEnd:
         selection = Selection(trace_ids=self._trace_ids)
         plans = [dry_run(self._workspace, one, selection) for one in self._alternatives.named.values()]
-        return SearchEnd.planned(
-            sum(plan.calls for plan in plans), [(plan.estimated_cost_usd, 1) for plan in plans], []
-        )
+        checks = [one.name for one in self._alternatives.in_the_project() if not paid_graders(one)]
+        notes = [Reason(Why.WOULD_RUN_CHECKS, graders=checks, labels=len(self._trace_ids))] if checks else []
+        costs = [(plan.estimated_cost_usd, 1) for plan in plans]
+        return SearchEnd.planned(sum(plan.calls for plan in plans), costs, notes)
 
     def search(self) -> SearchEnd:
         graders = {**self._alternatives.graded(self._trace_ids), self._grader.name: self._grader}
@@ -59,7 +58,7 @@ class CostSearch:
         items, held_out = [item for item in self._items if item.trace_id not in shown], set(self._tuning.held_out)
         searched = [item for item in items if item.trace_id not in held_out]
         unseen = [item for item in items if item.trace_id in held_out]
-        promising = cheapest_first(record, searched, self._margin)[:_MOST_CONFIRMED]
+        promising = cheapest_first(record, searched, self._margin)
         objections = {one: self._objection(record, one, items, unseen) for one in promising}
         if chosen := next((one for one in promising if objections[one] is None), None):
             ending = self._proposed(record, chosen, cheaper_stack(self._grader, chosen, graders), items)
@@ -117,7 +116,7 @@ class CostSearch:
         proposal = keep_proposal(self._workspace, self._grader.address, edit, [])
         reason = Reason(Why.SAVING_SHOWN, saving=saving, grader=self._grader.name)
         met = {one.name for one in self._scorer.measures(items) if one.met}
-        lost = [MEASURE_NAMES[one.name] for one in self._scorer.measures(after) if one.name in met and not one.met]
+        lost = [one.name for one in self._scorer.measures(after) if one.name in met and not one.met]
         notes = [Reason(Why.FALLS_BELOW, measures=lost)] if lost else []
         if assumed := sorted(frozenset().union(*paid) - record.in_dollars - calls.keys()):
             notes.append(Reason(Why.ASSUMED_CHEAPER, graders=assumed))

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import dropwhile
 from typing import Any
@@ -13,6 +12,7 @@ import regex
 
 from judgeflow.errors import JudgeflowError, extra_needed
 from judgeflow.graders.code.metrics import DEFAULT_MODELS
+from judgeflow.improve.taxonomy import Grouping
 from judgeflow.progress import progress
 from judgeflow.schemas.records import Trace
 from judgeflow.stats.clustering import cluster, main_axes, with_telling_traits
@@ -24,15 +24,6 @@ _STEM, _MOSTLY = 5, 0.6
 _WORD = regex.compile(r"[\p{L}\p{M}]{2,}")
 # Code, paths and numbers say which run it was, and not what went wrong.
 _PARTICULARS = re.compile(r"`[^`]*`|\S*\w[/_]\w\S*|\b\w+\.[a-z]{1,4}\b|\w+\(\)|\d+")
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """`definitions` are best first, each with the trace that it quotes. `trace_ids` are most typical first."""
-
-    name: str
-    definitions: Mapping[str, str | None]
-    trace_ids: Sequence[str]
 
 
 def has_embeddings() -> bool:

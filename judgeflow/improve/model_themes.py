@@ -8,7 +8,7 @@ from typing import Any
 from judgeflow.errors import RunStopped, shorten
 from judgeflow.graders.judges.reply import one_of, record
 from judgeflow.improve.assistant import Assistant
-from judgeflow.improve.local_themes import Grouping
+from judgeflow.improve.taxonomy import Grouping
 from judgeflow.progress import progress
 from judgeflow.providers.base import JudgeRequest
 from judgeflow.schemas.config import Criterion

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.improve.tuning_set import TuningSet
-from judgeflow.labels.exploring import OPEN_TO_VIEW
 from judgeflow.labels.items import is_right
 from judgeflow.schemas.results import PeopleAndGrader, SecondLook
 from judgeflow.schemas.rows import Item
@@ -24,21 +23,15 @@ def look_at_people(tuning: TuningSet, grader: AnyGrader) -> tuple[PeopleAndGrade
     items = tuning.items(grader, tuning.labels)
     votes, verdicts = defaultdict[str, dict[str, str]](dict), {item.trace_id: item.outcome for item in items}
     with tuning.workspace.snapshot() as snapshot:
-        closed = set(snapshot.column(f"SELECT trace_id FROM label_history WHERE NOT {OPEN_TO_VIEW}"))
-        tied = set(ties(snapshot, tuning.criterion)) - closed
-        dealt = set(snapshot.column("SELECT trace_id FROM splits"))
+        outside_test = snapshot.column("SELECT trace_id FROM splits WHERE split <> 'test'")
+        tied = set(ties(snapshot, tuning.criterion)).intersection(outside_test)
         for label in read_own_answers(snapshot, tuning.criterion):
             if label.trace_id in tuning.labels or label.trace_id in tied:
                 votes[label.trace_id][label.annotator] = str(label.outcome)
-    # A tie with no split yet comes from all the traces, and the rest only from those outside test.
-    open_share = 1 - tuning.workspace.config.split.test
-    tie_weights = {trace_id: 1 if trace_id in dealt else open_share for trace_id in tied}
-    return _compared(votes, verdicts, tie_weights), _worth_a_look(votes, items, tied)
+    return _compared(votes, verdicts, tied), _worth_a_look(votes, items, tied)
 
 
-def _compared(
-    votes: Votes, verdicts: Mapping[str, str | None], tie_weights: Mapping[str, float]
-) -> PeopleAndGrader | None:
+def _compared(votes: Votes, verdicts: Mapping[str, str | None], tied_ids: set[str]) -> PeopleAndGrader | None:
     order = _independent_first(votes)
     pairs = {
         trace_id: [own[name] for name in sorted(own, key=order.index)[:2]]
@@ -48,13 +41,13 @@ def _compared(
     judged = {trace_id: pair for trace_id, pair in pairs.items() if verdicts.get(trace_id)}
     if len(judged) < _FEWEST_SHARED:
         return None
-    tied = sum(weight for trace_id, weight in tie_weights.items() if len(set(pairs.get(trace_id, ()))) > 1)
+    tied = sum(len(set(pairs.get(trace_id, ()))) > 1 for trace_id in tied_ids)
     disputes, traces = tied + sum(first != second for first, second in judged.values()), tied + len(judged)
     # Whatever it says of a tie, it agrees with one of the two.
     agreeing = tied + sum(pair.count(verdicts[trace_id] or "") for trace_id, pair in judged.items())
     with_each_other, with_grader = 1 - disputes / traces, agreeing / 2 / traces
     return PeopleAndGrader(
-        traces=round(traces),
+        traces=traces,
         with_each_other=with_each_other,
         with_grader=with_grader,
         is_the_limit=disputes >= _FEWEST_DISPUTES and 1 - with_each_other >= _ABOUT_AS_OFTEN * (1 - with_grader),

@@ -84,7 +84,11 @@ def _accept_themes(workspace: Workspace, row: ProposalRow, taxonomy: Taxonomy, f
     name, moment = taxonomy.name, now()
     with workspace.snapshot() as snapshot:
         labelled = set(snapshot.column("SELECT trace_id FROM labels WHERE criterion = $name", name=name))
-    keep_out_of_test(workspace, taxonomy.quoted)
+    if in_test := keep_out_of_test(workspace, taxonomy.quoted).in_test:
+        raise JudgeflowError(
+            f"A definition in proposal {row.proposal} quotes what was said of trace {in_test[0]}, which now belongs to "
+            "the test split. No file was written. Run `judgeflow themes` again."
+        )
     read = (one.trace_id for one in row.traces if one.trace_id in labelled)
     workspace.store.add([TuningRow(trace_id=trace_id, criterion=name, part="themes") for trace_id in read])
     workspace.store.add(

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import regex
 
 from judgeflow.errors import shorten
-from judgeflow.improve.local_themes import Grouping
 from judgeflow.labels.spellings import Spellings
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
@@ -16,6 +16,15 @@ from judgeflow.store.labels import present_votes
 from judgeflow.trust.leaks import DevQuotes
 
 _EXAMPLES, _LONGEST_NAME, _LONGEST_DEFINITION, _MOST_TYPED = 3, 60, 400, 30
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """`definitions` are best first, each with the trace that it quotes. `trace_ids` are most typical first."""
+
+    name: str
+    definitions: Mapping[str, str | None]
+    trace_ids: Sequence[str]
 
 
 def to_start_from(workspace: Workspace, name: str) -> Criterion:

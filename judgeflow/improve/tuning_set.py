@@ -16,6 +16,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import Item, TuningRow
 from judgeflow.sql import Row, ids_table
 from judgeflow.stats.split import assign_groups
+from judgeflow.trust.advice import retryable_errors
 
 SEARCHED, HELD_OUT = "searched", "held_out"
 _HALVES = {SEARCHED: Fraction(1, 2), HELD_OUT: Fraction(1, 2)}
@@ -49,6 +50,12 @@ class TuningSet:
             found = gather(snapshot, grader, self.criterion, OPEN_SPLITS)
         wanted = set(trace_ids)
         return weighted((item for item in found if item.trace_id in wanted), self.weights)
+
+    def without_failed_calls(self, grader: AnyGrader, items: Sequence[Item]) -> list[Item]:
+        """For the grader to beat. An outage of its API would otherwise count as the other's merit."""
+        with self.workspace.snapshot() as snapshot:
+            failed = set(retryable_errors(snapshot, grader, items))
+        return [item for item in items if item.trace_id not in failed]
 
 
 def tuning_set_for(workspace: Workspace, grader: AnyGrader, most_searched: int, most_held_out: int) -> TuningSet:

@@ -10,16 +10,32 @@ from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Explored
 from judgeflow.schemas.rows import SplitRow
 from judgeflow.sql import ids_table
+from judgeflow.store.labels import VOTED_ON
 from judgeflow.store.store import retried
+from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES
 
-# A condition on trace_id: it is not in the test split, and is not bound for it by its group or its sample.
-# Nor has it a label that waits to be dealt.
-OPEN_TO_VIEW = """trace_id NOT IN (
-    SELECT trace_id FROM splits WHERE split = 'test'
-    UNION SELECT trace_id FROM (
-        SELECT trace_id FROM samples WHERE for_certificate UNION SELECT trace_id FROM labels
-        UNION SELECT trace_id FROM traces
-        SEMI JOIN (SELECT "group" FROM traces JOIN splits USING (trace_id) WHERE split = 'test') USING ("group")
+_IN_TEST = "SELECT trace_id FROM splits WHERE split = 'test'"
+_IN_OR_DRAWN_FOR_TEST = f"""(
+    FROM {WHOLE_TRACES} SEMI JOIN (
+        {_IN_TEST} UNION SELECT trace_id FROM samples ANTI JOIN splits USING (trace_id) WHERE for_certificate
+    ) USING (trace_id)
+)"""
+# Whole runs are hashed only where the input and the output are the same.
+_COPIES = f"""
+    SELECT trace_id FROM {WHOLE_TRACES} SEMI JOIN (
+        SELECT trace_id FROM traces ANTI JOIN splits USING (trace_id)
+        WHERE hash(input, output) IN (SELECT hash(input, output) FROM {_IN_OR_DRAWN_FOR_TEST})
+    ) USING (trace_id)
+    WHERE {RUN_HASH} IN (SELECT {RUN_HASH} FROM {_IN_OR_DRAWN_FOR_TEST})
+"""
+# A condition on trace_id: it is not in the test split, and is not bound for it by its sample, by its group or as a
+# copy. Nor has it a vote that waits to be dealt.
+OPEN_TO_VIEW = f"""trace_id NOT IN (
+    {_IN_TEST} UNION SELECT trace_id FROM (
+        SELECT trace_id FROM samples WHERE for_certificate
+        UNION SELECT trace_id FROM {VOTED_ON}
+        UNION SELECT trace_id FROM traces SEMI JOIN {_IN_OR_DRAWN_FOR_TEST} USING ("group")
+        UNION {_COPIES}
     ) ANTI JOIN splits USING (trace_id)
 )"""
 

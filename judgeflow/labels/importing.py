@@ -65,6 +65,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         declares = bool(options.sampling) and (is_known or _repeats_answers(entries, standing))
         spellings = Spellings(workspace.criterion(name), (vote.category for vote in votes))
         stored_at, tally, new_rows = now(), Counter[str](), []
+        recoded: list[str] = []
         for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
             old = standing.get((entry.trace_id, entry.value.annotator))
             how = chosen.get(entry.trace_id, as_said)
@@ -88,8 +89,10 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             if old and is_from_before_recoding:
                 given = replace(given, category=old.category)
             change, row = _change(old, given, sheet.mapped, again=options.again, seen_before=seen_before)
-            if is_from_before_recoding and change == "unchanged":
+            if is_from_before_recoding and seen_before and change == "unchanged":
                 change = "superseded"
+            elif is_from_before_recoding:
+                recoded.append(entry.trace_id)
             tally[change] += 1
             if change in ("added", "corrected"):
                 new_rows.append(row)
@@ -98,7 +101,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         # Before the labels, or a kill could leave them to be dealt anew.
         snapshot.add(list(arriving.splits.values()))
         workspace.store.add(arriving.looks)
-        notes: list[Reason] = []
+        notes = [Reason(Why.RECODING_STANDS, labels=len(recoded), first=recoded[0])] if recoded else []
         if noted := sheet.blank_but_for("note", "first_wrong_step"):
             notes.append(Reason(Why.NOTES_WITHOUT_OUTCOME, traces=len(noted)))
         if options.explore:

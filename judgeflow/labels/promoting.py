@@ -10,7 +10,7 @@ from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.importing import keep_rule
 from judgeflow.project.criterion_file import criterion_text, write_criterion
 from judgeflow.project.files import validate
-from judgeflow.project.folder import check_name
+from judgeflow.project.folder import check_name, rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.results import LabelsRecoded
@@ -41,7 +41,8 @@ def promote_category(
         if wanted not in map(Criterion.spelling, known):
             raise JudgeflowError(f'"{category}" is no category of failure of {source}. {suggest(category, known)}')
         kept = _still_answering(given, labels, wanted)
-        done = {row.carried_from for row in snapshot.read(LabelRow, criterion=name)}  # by a try that was cut short
+        # By a try that was cut short.
+        done = {row.carried_from for row in snapshot.read(LabelRow, criterion=name, rule_hash=rule_hash(criterion))}
         # Without the other fails they are no longer the sample that was drawn.
         picked = [
             replace(vote, criterion=name, sampling=HAND_PICKED, sample=None)

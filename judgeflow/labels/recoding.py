@@ -151,8 +151,11 @@ def _with_renamed(criterion: Criterion, renames: Mapping[str, str], name: str) -
 
 
 def _check_renames(renames: Mapping[str, str], in_use: set[str], after: Criterion, name: str) -> None:
-    known = set(map(Criterion.spelling, in_use))
+    known, renamed = set(map(Criterion.spelling, in_use)), _Renaming(renames)
     for old, new in renames.items():
+        # Repeating such a command to finish it would rename twice.
+        if Criterion.spelling(renamed(new) or "") != Criterion.spelling(new):
+            raise JudgeflowError(f'"{new}" is both a new name and one to be renamed. Use a command for each.')
         if Criterion.spelling(old) not in known:
             raise JudgeflowError(f'Criterion {name} and its labels have no category "{old}". {suggest(old, in_use)}')
         if new.strip() and after.categories and not after.category_named(new):

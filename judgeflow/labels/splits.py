@@ -13,6 +13,7 @@ from judgeflow.schemas.results import SplitCount, Splits
 from judgeflow.schemas.rows import SampleRow, SplitRow
 from judgeflow.sql import Row
 from judgeflow.stats.split import assign_groups
+from judgeflow.store.labels import ties
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 from judgeflow.store.traces import RUN_HASH, WHOLE_TRACES, among
@@ -31,18 +32,24 @@ _TRACES = f"""
 
 
 @retried
-def assign_splits(workspace: Workspace) -> Splits:
-    """A trace has one split for every criterion, so that no grader sees another's test traces."""
+def assign_splits(workspace: Workspace, with_ties_of: str | None = None) -> Splits:
+    """A trace has one split for every criterion, so that no grader sees another's test traces.
+
+    One on which people are tied waits until it is settled, unless its criterion is named.
+    """
     settings = workspace.config.split
     with workspace.editing(SplitRow) as snapshot:
         labels = snapshot.rows(f"SELECT trace_id, criterion, outcome FROM {snapshot.whole_labels()}")
         stored = {row["trace_id"]: row["split"] for row in snapshot.rows("SELECT trace_id, split FROM splits")}
         splits = dict(stored)
-        if any(label["trace_id"] not in stored for label in labels):
+        tied = ties(snapshot, with_ties_of) if with_ties_of else []
+        # Dealt like any outcome. Test would flatter a grader if it lacked the hard cases.
+        to_deal = [*labels, *({"trace_id": one, "criterion": with_ties_of, "outcome": "tied"} for one in tied)]
+        if any(label["trace_id"] not in stored for label in to_deal):
             samples = snapshot.read(SampleRow, for_certificate=True)
             for_certificate = {one.trace_id for sample in samples for one in sample.traces}
             groups = linked_groups(snapshot, snapshot.arrow(_DEALT_OR_LABELLED))
-            extend_splits(splits, labels, groups, settings, for_certificate)
+            extend_splits(splits, to_deal, groups, settings, for_certificate)
         assigned_at = now()
         new = [
             SplitRow(trace_id=trace_id, split=split, position=position, assigned_at=assigned_at)

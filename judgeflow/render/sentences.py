@@ -88,9 +88,16 @@ def _search_planned(calls: int, cost: float | None) -> str:
     return f"It would make at most {counted(calls, 'call')}. {priced} Run it without --dry-run; --budget sets a limit."
 
 
+def _below_the_gate(measures: Sequence[str]) -> str:
+    return f"below the gate on {' and '.join(MEASURE_NAMES[name] for name in measures)}"
+
+
 def _still_below(measures: Sequence[str]) -> str:
-    named = " and ".join(MEASURE_NAMES[name] for name in measures)
-    return f"It is still below the gate on {named}. Accept it and run `improve` again before you spend a test look."
+    return f"It is still {_below_the_gate(measures)}. Accept it and run `improve` again before you spend a test look."
+
+
+def _falls_below(measures: Sequence[str]) -> str:
+    return f"On all the train and dev labels, the stack is {_below_the_gate(measures)}, and the judge alone is not."
 
 
 def _saving_shown(saving: Saving, grader: str) -> str:
@@ -107,7 +114,7 @@ def _saving_shown(saving: Saving, grader: str) -> str:
 def _nothing_cheaper(graders: Sequence[str]) -> str:
     if not graders:
         return "There is nothing cheaper to try. Add a code check to the project, or name a model with --model."
-    return f"No stack with {', '.join(graders)} saves enough and stays within the margin, so there is no proposal."
+    return f"No stack with {', '.join(graders)} saves 5% and is safely within the margin, so there is no proposal."
 
 
 SENTENCES: dict[Why, str | Callable[..., str]] = {
@@ -526,9 +533,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "{labels:count label was/labels were} not used, because {grader} has not graded them. `judgeflow "
         "calibrate {grader}` grades dev, and with --split train the rest."
     ),
-    Why.FALLS_BELOW: (
-        "On all the train and dev labels, the stack is below the gate on {measures:and}, and the judge alone is not."
-    ),
+    Why.FALLS_BELOW: _falls_below,
     Why.ASSUMED_CHEAPER: (
         "It makes calls to {graders:and} instead. Their price could not be compared, so they are cheaper only on "
         "your word."
@@ -538,6 +543,15 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "fail beside it, and import the file again."
     ),
     Why.KEPT_OUT_OF_TEST: "Kept {traces:count trace} out of the test split.",
+    Why.RECODING_STANDS: (
+        "{labels:count row has/rows have} a category that `labels recode` has changed, first for trace {first}. "
+        "The changed category stands; pass --again to take the sheet's."
+    ),
+    Why.WOULD_RUN_CHECKS: "It would also run these checks on {labels:count labelled trace}: {graders:and}.",
+    Why.LEFT_OUT_FOR_FAULTS: (
+        "{labels:count held-out label is/held-out labels are} left out, because calls to {grader} failed there. "
+        "An answer in place of a failed call is no gain. The same command tries them again."
+    ),
     Why.LACKS_VERDICTS: (
         "{grader} was not tried, since it lacks verdicts on these labels. `--model {grader}` pays for them."
     ),

@@ -80,9 +80,12 @@ def sample_new(snapshot: Snapshot, dataset: str, criterion: str) -> NextStep:
     return sample_from(snapshot, dataset, criterion, Draw(since=new_since(snapshot, criterion, dataset)))
 
 
-def retryable_errors(snapshot: Snapshot, grader: AnyGrader, items: Sequence[Item]) -> int:
+def retryable_errors(snapshot: Snapshot, grader: AnyGrader, items: Sequence[Item]) -> list[str]:
+    """The traces on which its call failed, and will be made again."""
     snapshot.register("measured", as_arrow(Item, items).select(["trace_id", "content_hash"]))
-    return snapshot.count(f"{verdicts_of(grader)} SEMI JOIN measured USING (trace_id, content_hash) WHERE retryable")
+    return snapshot.column(
+        f"SELECT trace_id FROM {verdicts_of(grader)} SEMI JOIN measured USING (trace_id, content_hash) WHERE retryable"
+    )
 
 
 def improve(grader: AnyGrader) -> NextStep:

@@ -59,7 +59,7 @@ def alarmed_traffic(alarm: Alarm) -> Reason:
 
 
 def cautions(snapshot: Snapshot, grader: AnyGrader, comparison: Comparison) -> Iterator[Reason]:
-    if retryable := retryable_errors(snapshot, grader, comparison.items):
+    if retryable := len(retryable_errors(snapshot, grader, comparison.items)):
         yield Reason(Why.RETRY_MAY_MEND, errors=retryable)
     labelled = f"{verdicts_of(grader)} SEMI JOIN (FROM labels WHERE criterion = $name) USING (trace_id)"
     if exempt := snapshot.count(f"{labelled} WHERE status = 'not_applicable'", name=grader.config.criterion):

@@ -118,7 +118,7 @@ def _standing(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, histo
         return _still_holds(snapshot, workspace, grader, history, certificate)
     if result.gate == "fail":
         may_mend = (
-            retryable_errors(snapshot, grader, gather(snapshot, grader, result.criterion, ["test"])) > result.wrong
+            len(retryable_errors(snapshot, grader, gather(snapshot, grader, result.criterion, ["test"]))) > result.wrong
         )
         step = NextStep(Action.CERTIFY, grader.reference) if may_mend else improve(grader)
         return Standing("rejected", [Reason(Why.FAILED_ON_TEST, gate=result.gate_reason)], step)
