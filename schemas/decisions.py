@@ -247,6 +247,7 @@ class Why(Enum):
     CATEGORIES_UNCHECKED = auto()
     WORDS_ALONE = auto()
     RUNS_COMPARED_TOO = auto()
+    THEMES_MAY_OVERLAP = auto()
     TEST_UNREAD = auto()
     SOME_READ = auto()
     SEARCH_PLANNED = auto()

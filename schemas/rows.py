@@ -378,7 +378,7 @@ class TuningRow:
     trace_id: Name
     criterion: Name
     part: Name
-    tuned_at: datetime = field(default_factory=now)
+    tuned_at: datetime  # the same for all the labels of one search
 
 
 @dataclass(frozen=True, kw_only=True)

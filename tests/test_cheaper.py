@@ -100,6 +100,29 @@ def test_more_passes_found_do_not_pay_for_more_fails_let_through(user):
     assert found["saving"]["calls_saved"] < 0.5 and "decides: pass" not in found["diff"]
 
 
+def test_a_cheaper_stack_applies_to_the_same_traces(user, api):
+    user.add_labelled(100, 100)
+    user.add_judge("when: trace_id[-1] <> '0' -- not these\n")
+    most_passes = "output like '%right%' and trace_id[-2] < '7'"
+    user.write("graders/c.yaml", json.dumps({"kind": "sql", "expression": most_passes}))
+    wrapped = {"kind": "stack", "when": "trace_id[-1] <> '1'", "stages": [{"name": "only", "checks": "j"}]}
+    alone = user.states(wrapped, "wrap")
+    user.run("accept", user.json("improve wrap --for cost")["proposal"])
+    assert user.states(user.read("graders/wrap-cheaper.yaml"), "wrap-cheaper") == alone
+    assert alone.count("not_applicable") == 40
+    again = user.json("improve wrap --for cost")
+    assert (again["saving"]["stack"], again["diff"]) == ("wrap-cheaper", "")
+
+
+@pytest.mark.parametrize(
+    ("early", "ruled"),
+    [("pass", "pass"), ("fail", "fail"), ("error", "error"), ("not_applicable", "not_applicable")],
+)
+def test_an_early_stage_has_the_last_word_where_no_other_applies(early, ruled):
+    stages = [Stage(name="early", checks=["a"], decides="pass"), Stage(name="last", checks=["b"])]
+    assert rule_on(stages, {"a": Said(early), "b": Said("not_applicable")}).state == ruled
+
+
 def stored_answers(said, prices):
     """Of a judge that is always right on 2,000 labels. `said` gives the others' outcomes by number and label."""
     items = [Item(trace_id=str(n), label_outcome=one, outcome=one) for n, one in enumerate(["pass", "fail"] * 1000)]

@@ -181,6 +181,15 @@ def test_categories_are_merged_and_renamed_with_their_labels(typed):
     ]
 
 
+def test_a_dropped_category_does_not_come_back_with_a_longer_sheet(typed):
+    typed.run("labels recode --rename loop=")
+    typed.ingest([planted("f", "pass")])
+    found = typed.json("labels import", typed.write("l.csv", typed.read("l.csv") + "f,pass,\n"))
+    assert (found["added"], found["corrected"], categories(typed)[3]) == (1, 0, None)
+    typed.run("labels import l.csv --again")
+    assert categories(typed)[3] == "loop"
+
+
 def test_a_category_becomes_a_criterion_with_the_labels_that_answer_it(typed):
     for name, category in (("ann", "gave up"), ("bob", "loop")):
         typed.run(
@@ -228,6 +237,18 @@ def test_calibrate_says_how_often_the_first_wrong_step_is_cited(user, api):
     assert user.column("select first_wrong_step from labels order by trace_id") == [2, None, 2, 2]
 
 
+def test_a_check_of_tools_cites_its_step(user):
+    calls = [{"id": name, "type": "function", "function": {"name": name, "arguments": "{}"}} for name in ("ls", "rm")]
+    messages = [{"role": "system", "content": "One\ntwo\nthree"}, {"role": "assistant", "tool_calls": calls}]
+    user.ingest([{"trace_id": name, "input": "Tidy up.", "messages": messages} for name in "ab"])
+    user.write("graders/t.yaml", "{kind: tools, forbid: [rm]}")
+    user.run("labels import", user.write("l.csv", "trace_id,outcome,first_wrong_step\na,fail,6\nb,fail,3\n"))
+    found = user.json("calibrate t --split all")["first_wrong_step"]
+    assert (found["failed"], found["cited"]) == (2, 1)
+    user.run("labels import", user.write("l.csv", "trace_id,outcome,first_wrong_step\nb,fail,6\n"))
+    assert user.json("calibrate t --split all")["first_wrong_step"]["cited"] == 2
+
+
 @pytest.mark.parametrize(
     ("evidence", "lines"),
     [("[3-5] and [9]", [3, 4, 5, 9]), ("[4, 11]", [4, 11]), ("[2]–[4]", [2, 3, 4]), ("[1][7]", [1, 7]),
@@ -255,7 +276,10 @@ def test_themes_of_evidence_keep_what_people_wrote_and_what_they_quote_out_of_te
     after = user.json("failures r")
     assert "themes" not in after["next"] and any("`themes` assigned" in note for note in after["notes"])
 
-    again = user.json("themes r --method words")["proposal"]
+    user.run(f"labels recode --rename {found['themes'][0]['name']}=renamed")
+    second = user.json("themes r --method words")
+    assert "renamed" in [theme["name"] for theme in second["themes"]] and second["diff"] == ""
+    again = second["proposal"]
     user.write("criteria/overall.yaml", edited := user.read("criteria/overall.yaml").replace("correctly", "rightly"))
     assert "has changed" in user.refused("accept", again) and user.read("criteria/overall.yaml") == edited
 

@@ -70,8 +70,10 @@ def test_a_rejected_judge_is_taken_to_a_certificate(chats, api):
     assert (chats.json("calibrate j")["gate"], api.requests) == ("pass", [])
     assert chats.json("certify j")["trust"] == "trusted"
     chats.run("grade j")
-    assert "Left out: 92 labels" in " ".join(chats.json("estimate j")["notes"])
+    assert "error rates: 92 labels" in " ".join(chats.json("estimate j")["notes"])
     assert chats.json(f"accept {found['proposal']}")["files"] == []
+    chats.run("labels export out.csv")
+    assert chats.json("labels import out.csv")["looks"] == 0
 
 
 def test_a_search_that_the_budget_stops_goes_on_and_pays_for_nothing_twice(chats, api):
@@ -94,11 +96,19 @@ def test_a_search_that_the_budget_stops_goes_on_and_pays_for_nothing_twice(chats
 
 
 @pytest.mark.parametrize(
-    ("cheat", "said"), [("{dev}", "quotes the dev trace"), ("{{{{ metadata.human }}}}", "a placeholder")]
+    ("cheat", "said"),
+    [
+        ("{dev}", "quotes the dev trace"),
+        ("{short}", "quotes the dev trace"),
+        ("{{{{ metadata.human }}}}", "a placeholder"),
+    ],
 )
 def test_a_revision_that_could_cheat_is_never_tried(chats, api, cheat, said):
-    [dev] = chats.column("select min(input) from traces join splits using (trace_id) where split = 'dev'")
-    with_writer(api, lambda given: " ".join([cheat.format(dev=dev), *(one.guideline for one in FAULTS.values())]))
+    [quotes] = chats.sql(
+        "select min(input) as dev, min(output) filter (output like 'The status%') as short "
+        "from traces join splits using (trace_id) where split = 'dev'"
+    )
+    with_writer(api, lambda given: " ".join([cheat.format(**quotes), *(one.guideline for one in FAULTS.values())]))
     found = chats.json("improve j --examples 0")
     assert (found["conclusion"], found["proposal"], found["tried"]) == ("nothing_better", None, 0)
     assert said in found["notes"][0]

@@ -62,7 +62,8 @@ def test_openai_and_anthropic_messages_give_the_same_steps(user):
     }
     user.ingest([{"trace_id": name, "messages": [ask, *middle, reply]} for name, middle in shapes.items()])
     for name in shapes:
-        steps = user.sql(f"select role, content, tool_name, tool_arguments from steps where trace_id = '{name}'")
+        columns = "role, content, tool_name, tool_arguments"
+        steps = user.sql(f"select {columns} from steps where trace_id = '{name}' order by step")
         assert [tuple(step.values()) for step in steps] == [
             ("user", "Weather?", None, None),
             ("assistant", None, "look", '{"city":"Oslo"}'),

@@ -136,3 +136,11 @@ def test_a_task_with_both_outcomes_is_kept_for_the_one_that_needs_it():
     ]
     chosen = choosing.balanced(candidates, {one.trace_id: one.trace_id[0] for one in candidates}, 4)
     assert sorted(one.trace_id for one in chosen) == ["apass", "bfail", "cfail", "dpass"]
+
+
+def test_restoring_an_item_names_its_rubric(user):
+    rubric = "{kind: rubric, model: claude-opus-5-5, items: [{name: polite, definition: %s}]}"
+    user.write("graders/ru.yaml", rubric % "It is polite.")
+    user.run("note ru.polite first")
+    user.write("graders/ru.yaml", rubric % "It is kind.")
+    assert user.json("restore ru.polite@v1")["notes"][0].endswith(": ru.")

@@ -122,7 +122,13 @@ def rule_on(stages: Sequence[Stage], said: Mapping[str, Said]) -> Ruling:
     in_doubt = (one for one in passed_on if (one.state, one.stage.decides, outcome) == ("error", "fail", "pass"))
     if explaining := next(in_doubt, deciding):
         return explaining.ruling(score, is_final=deciding is not None)
-    return Ruling("pass", "Passed every stage.", score) if credits else Ruling("not_applicable", "")
+    not_passed = [one for one in reached if one.state in ("fail", "error")]
+    if credits:
+        return Ruling("pass", "Passed every stage that could fail it." if not_passed else "Passed every stage.", score)
+    # No other stage applies. Leaving these out, while those that passed early count, would inflate a pass rate.
+    if last_word := next((one for one in not_passed if one.state == "fail"), next(iter(not_passed), None)):
+        return last_word.ruling(float(credit(last_word.stage.rule, last_word.said)), is_final=False)
+    return Ruling("not_applicable", "")
 
 
 class Panel(Composite[PanelConfig]):

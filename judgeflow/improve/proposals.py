@@ -90,7 +90,7 @@ def _accept_themes(workspace: Workspace, row: ProposalRow, taxonomy: Taxonomy, f
             "the test split. No file was written. Run `judgeflow themes` again."
         )
     read = (one.trace_id for one in row.traces if one.trace_id in labelled)
-    workspace.store.add([TuningRow(trace_id=trace_id, criterion=name, part="themes") for trace_id in read])
+    workspace.store.add([TuningRow(trace_id=one, criterion=name, part="themes", tuned_at=moment) for one in read])
     workspace.store.add(
         [
             AssignedCategoryRow(

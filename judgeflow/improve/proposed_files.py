@@ -1,14 +1,14 @@
 """The files that a revised judge, or a cheaper stack, would have."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.improve.arrangements import Arrangement
-from judgeflow.improve.edits import file_edits, other_readers
+from judgeflow.improve.edits import file_edits, other_readers, text_at
 from judgeflow.project.config_edit import with_settings
 from judgeflow.project.files import read_text
 from judgeflow.schemas.names import DEFAULT_CRITERION, numbered
@@ -41,19 +41,40 @@ def cheaper_stack(grader: AnyGrader, arrangement: Arrangement, graders: Mapping[
     settings = {
         "kind": "stack",
         "criterion": None if grader.config.criterion == DEFAULT_CRITERION else grader.config.criterion,
-        "when": grader.config.when,
+        "when": _scope(grader),
         "needs_trust": None if any(one.needs_trust for one in members) else grader.needs_trust,
         "stages": stages,
     }
-    name = next(name for name in numbered(f"{grader.name[:80]}-cheaper") if name not in project.grader_names())
+    text = with_settings("", settings)
+    name = next(
+        name
+        for name in numbered(f"{grader.name[:80]}-cheaper")
+        if name not in project.grader_names() or text_at(grader.sources.path(f"{name}.yaml")) == text
+    )
     texts = {one.sources.file: with_settings("", one.sources.definition.config) for one in members if one.is_candidate}
-    texts[grader.sources.path(f"{name}.yaml")] = with_settings("", settings)
+    texts[grader.sources.path(f"{name}.yaml")] = text
     return Edit(
         files=file_edits(project, texts),
         rests_on={one.name: one.version for one in [grader, *members] if not one.is_candidate},
         grader=name,
         note=f"improve: a cheaper {grader.name}",
     )
+
+
+def _scope(grader: AnyGrader) -> str | None:
+    """The `when` of the traces that it applies to. One that is made of others needs one of them to apply."""
+    own, inner = grader.config.when, [_scope(member.grader) for member in grader.members]
+    if not inner or not all(inner):
+        return own
+    any_member = _joined(list(dict.fromkeys(filter(None, inner))), "OR")
+    return _joined([own, any_member], "AND") if own else any_member
+
+
+def _joined(conditions: Sequence[str], operator: str) -> str:
+    """A bracket on the same line could fall within an SQL comment."""
+    if len(conditions) == 1:
+        return conditions[0]
+    return f" {operator} ".join(f"({one}\n)" if "--" in one else f"({one})" for one in conditions)
 
 
 def _prompt_file(judge: Judge[Any]) -> str:

@@ -39,7 +39,9 @@ def restore(workspace: Workspace, address: str) -> Restored:
     write_files(workspace, {name: edit.after for name, edit in edits.items()})
 
     after = present_graders(workspace.reread())
-    present, own = after.get(wanted.name), {one.name for one in wanted.with_members}
+    present = after.get(wanted.name)
+    # An item brings back its whole rubric, which the user did not name.
+    own = {wanted.name} if wanted.name in workspace.rubric_items else {one.name for one in wanted.with_members}
     moved = [name for name, one in before.items() if name not in after or after[name].version != one.version]
     notes = [Reason(Why.OTHERS_CHANGED, graders=others)] if (others := sorted(set(moved) - own)) else []
     if any(workspace.name_of(criterion_path(workspace, name)) in edits for name in rules):

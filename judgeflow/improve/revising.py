@@ -112,7 +112,7 @@ class Reviser:
         # A new one could be the metadata column that holds people's answer.
         if candidate.placeholders != self._judge.placeholders:
             return Reason(Why.REVISION_PLACEHOLDERS)
-        if quoted := self._quotes.in_text(revised):
+        if quoted := self._quotes.added_to(self._judge.prompt_text, revised):
             return Reason(Why.REVISION_QUOTES, trace_id=quoted[0])
         return None
 

@@ -54,6 +54,7 @@ def as_themes(
     passing = {Criterion.spelling(name) for name, outcome in criterion.categories.items() if outcome == "pass"}
     for group in sorted(groups, key=lambda group: -len(group.trace_ids)):
         stem = regex.sub(r"[\W_]+", "-", group.name.casefold())[:_LONGEST_NAME].strip("-") or "theme"
+        stem = _defined_alike(group, criterion) or stem
         name = next(name for name in numbered(stem) if name not in themes and name not in passing)
         definition = next((one for one in group.definitions if not quotes.in_text(one)), "")
         themes[name] = Theme(
@@ -64,6 +65,14 @@ def as_themes(
             quotes=group.definitions.get(definition),
         )
     return list(themes.values())
+
+
+def _defined_alike(group: Grouping, criterion: Criterion) -> str | None:
+    """A category that an earlier theme became, by one of the same texts."""
+    for name, definition in criterion.definitions.items():
+        if any(one and one in definition for one in group.definitions):
+            return Criterion.spelling(name)
+    return None
 
 
 def with_themes(criterion: Criterion, themes: Sequence[Theme]) -> Criterion:

@@ -68,6 +68,7 @@ def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -
             runs = stream_traces(snapshot, [*texts, *read.passes])
             groups, used_runs = group_locally(texts, runs, options.count, by_meaning=method == "embeddings")
         notes += [Reason(Why.RUNS_COMPARED_TOO)] if used_runs else []
+        notes += [Reason(Why.THEMES_MAY_OVERLAP)] if criterion.categories else []
         notes += [Reason(Why.WORDS_ALONE)] if method == "words" else []
     themes = as_themes(groups, texts, start, DevQuotes(workspace))
     assigned = {trace_id: theme.name for theme in themes for trace_id in theme.trace_ids}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from judgeflow.clock import now
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
@@ -41,7 +42,10 @@ class TuningSet:
     def record(self) -> None:
         """So that no later search holds out what this one saw, and `estimate` knows what was tuned on."""
         parts = {**dict.fromkeys(self.searched, SEARCHED), **dict.fromkeys(self.held_out, HELD_OUT)}
-        rows = [TuningRow(trace_id=trace_id, criterion=self.criterion, part=part) for trace_id, part in parts.items()]
+        moment = now()
+        rows = [
+            TuningRow(trace_id=one, criterion=self.criterion, part=part, tuned_at=moment) for one, part in parts.items()
+        ]
         self.workspace.store.add(rows)
 
     def items(self, grader: AnyGrader, trace_ids: Collection[str]) -> list[Item]:

@@ -50,7 +50,8 @@ def check_labels(
 @retried
 def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsOptions) -> LabelsImported:
     name, redactor = options.criterion, Redactor(workspace.store.privacy)
-    rule = rule_hash(workspace.criterion(name))
+    criterion = workspace.criterion(name)
+    rule = rule_hash(criterion)
     with workspace.editing(LabelRow) as snapshot:
         sheet, entries = _read(workspace, snapshot, answers, options)
         sheet.warn_of_forgotten()
@@ -63,7 +64,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         standing = {(vote.trace_id, vote.annotator): vote for vote in votes if vote.rule_hash == rule}
         chosen, as_said = how_chosen(snapshot, name), Chosen(options.sampling or HAND_PICKED)
         declares = bool(options.sampling) and (is_known or _repeats_answers(entries, standing))
-        spellings = Spellings(workspace.criterion(name), (vote.category for vote in votes))
+        spellings = Spellings(criterion, (vote.category for vote in votes))
         stored_at, tally, new_rows = now(), Counter[str](), []
         recoded: list[str] = []
         for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
@@ -85,7 +86,9 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             )
             given = replace(given, category=spellings.of(given.category, before=old.category if old else None))
             given = redactor.row(given)
-            is_from_before_recoding = bool(old and not options.again and _was_recoded_from(old, given, history))
+            is_from_before_recoding = bool(
+                old and not options.again and _was_recoded_from(old, given, history, criterion)
+            )
             if old and is_from_before_recoding:
                 given = replace(given, category=old.category)
             change, row = _change(old, given, sheet.mapped, again=options.again, seen_before=seen_before)
@@ -120,7 +123,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             notes += about_skips
             workspace.store.add(skips)  # first, so that a kill cannot leave the labels without them
         if new_rows:
-            keep_rule(workspace, name, workspace.criterion(name))
+            keep_rule(workspace, name, criterion)
             snapshot.add(new_rows)
             _warn_if_copied(new_rows, [vote for vote in votes if vote.rule_hash != rule], standing.keys())
         elif tally and not is_known:
@@ -174,10 +177,12 @@ def _was_imported(identity: SheetIdentity, rule: str, history: list[LabelRow], s
     )
 
 
-def _was_recoded_from(old: LabelRow, given: LabelRow, history: Mapping[str, LabelRow]) -> bool:
+def _was_recoded_from(old: LabelRow, given: LabelRow, history: Mapping[str, LabelRow], criterion: Criterion) -> bool:
     """Whether a row only repeats the category that its label had before `labels recode` changed it."""
-    if old.outcome != given.outcome or not old.category or not given.category or old.category == given.category:
+    if old.outcome != given.outcome or not given.category or old.category == given.category:
         return False
+    if not old.category and criterion.categories:
+        return False  # it was left off while the criterion lacked it, and is listed now
     earlier = old
     while earlier.carried_from in history:
         earlier = history[earlier.carried_from or ""]

@@ -64,7 +64,7 @@ def _tunings(snapshot: Snapshot, criterion: str, rule: str, labels: Mapping[str,
     """To another store, a search is a calibration on dev that decided nothing."""
     return [
         LookRow(
-            calibration_id=digest([criterion, str(row.tuned_at)]),
+            calibration_id=_search_id(row),
             trace_id=row.trace_id,
             version=row.part,
             criterion=criterion,
@@ -77,6 +77,10 @@ def _tunings(snapshot: Snapshot, criterion: str, rule: str, labels: Mapping[str,
         for row in snapshot.read(TuningRow, criterion=criterion)
         if row.trace_id in labels
     ]
+
+
+def _search_id(row: TuningRow) -> str:
+    return digest([row.criterion, str(row.tuned_at)])
 
 
 @dataclass
@@ -108,6 +112,7 @@ def arriving_with(
     stored, moment = {row.trace_id: row for row in snapshot.read(SplitRow)}, now()
     known = {(look.calibration_id, look.trace_id) for look in snapshot.read(LookRow)}
     own = {row.calibration_id for row in snapshot.once(read_calibrations)}
+    own.update(map(_search_id, snapshot.read(TuningRow, criterion=criterion)))
     for place, (entry, cells) in enumerate(rows):
         try:
             split, looks = _split(entry.trace_id, cells, moment, place), _looks(entry.trace_id, cells, criterion, rule)

@@ -70,7 +70,8 @@ def _promoted(result: LabelsRecoded) -> list[Block]:
     return [
         bold(f"Wrote {result.file}, with {counted(result.labels, 'label')}, of which {result.recoded:,} fail."),
         f"Criterion {result.promoted_from} is as it was. Its passes pass here too.",
-        f"Traces with no label here, as they failed for another reason or people differ: {len(result.unanswered):,}.",
+        f"Traces with no label here: {len(result.unanswered):,}. People failed them with another category or none, or "
+        "differ on them. A category that `themes` assigned is no label.",
         "Without those the labels are no random sample, so they count as hand-picked.",
         *next_step(
             f"judgeflow review --criterion {result.criterion}",

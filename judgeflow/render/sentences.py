@@ -325,7 +325,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.LABELLED_TRAFFIC: "from the labelled datasets, which may not be a random sample",
     # Pass rates, comparisons and release gates
     Why.ANSWERED_NONE: "It answered none of these traces.",
-    Why.TUNED_ON: "Left out: {labels:count label} that it was shown or may have been tuned on.",
+    Why.TUNED_ON: "Not used for its error rates: {labels:count label} that it was shown or may have been tuned on.",
     Why.STRATUM_UNLABELLED: ("No label is on a trace with the verdict {verdict}, so that part could be anything."),
     Why.ASSUMES_SAME_ERRORS: _assumes_same_errors,
     Why.HAND_PICKED: (
@@ -478,6 +478,10 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "What the agent did also helped to group them. A theme can then follow a kind of task and not a fault, so "
         "read its examples."
     ),
+    Why.THEMES_MAY_OVERLAP: (
+        "The criterion has categories already, and local themes can repeat one under a new name. `labels recode "
+        "--rename` merges them."
+    ),
     Why.TEST_UNREAD: "Not read, since they are test traces or bound for test: {traces:,}.",
     Why.SOME_READ: "It read {read:,} of {traces:,}; --size reads more.",
     Why.SEARCH_PLANNED: _search_planned,
@@ -561,7 +565,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.CHECK_CANNOT_RUN: "{grader} was not tried, since it cannot run: {error}",
     Why.OTHERS_CHANGED: "Other graders read these files, and so have another version now: {graders:and}.",
     Why.RULE_RESTORED: (
-        "The rule is part of that version, and is back too. Any label that was given or corrected under the rule "
-        "that it replaced counts again after `judgeflow labels carry`."
+        "The rule is part of that version, and is back too. Labels given or corrected under the rule that it "
+        "replaced are set aside. `judgeflow labels carry` brings them in, or names a category to rename first."
     ),
 }

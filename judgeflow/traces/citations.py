@@ -9,6 +9,7 @@ _SPAN = r"\d{1,9}(?:\s*(?:[-–—]|to)\s*\d{1,9})?"
 _SPANS = rf"{_SPAN}(?:\s*(?:,\s*and|[,;]|and)\s*{_SPAN})*"
 # `items[0]` is no citation, and `[3]-[7]` is one.
 _CITATION = re.compile(rf"(?<![A-Za-z0-9_])\[\s*({_SPANS})\s*\]|\blines?\s+({_SPANS})", re.IGNORECASE)
+_STEP = re.compile(r"\bstep (\d{1,9})\b", re.IGNORECASE)
 _BETWEEN_BRACKETS = re.compile(r"\]\s*(?:[-–—]|through)\s*\[")
 
 
@@ -23,7 +24,9 @@ def cited_lines(evidence: str) -> list[range]:
 
 
 def cites_step(evidence: str, trace: Trace, line: int) -> bool:
-    """Whether it cites any line of the message, tool call or result that this line is in."""
-    steps = (range(turn.start, turn.start + len(turn.lines)) for turn in turns(trace))
-    step = next((lines for lines in steps if line in lines), range(0))
-    return any(span.start < step.stop and step.start < span.stop for span in cited_lines(evidence))
+    """Whether it cites the message, tool call or result that this line is in: by any of its lines, or as `step 4`."""
+    for turn in turns(trace):
+        if line in (lines := range(turn.start, turn.start + len(turn.lines))):
+            by_line = any(span.start < lines.stop and lines.start < span.stop for span in cited_lines(evidence))
+            return by_line or turn.step in {int(number) for number in _STEP.findall(evidence)}
+    return False

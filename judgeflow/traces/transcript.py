@@ -10,20 +10,21 @@ from judgeflow.traces.binary import text_without_binary
 
 @dataclass(frozen=True)
 class Turn:
-    """`start` is the number of its first line."""
+    """`start` is the number of its first line, and `step` its number in the `steps` view, if it is there."""
 
     role: str
     kind: str
     heading: str
     start: int
     lines: list[str]
+    step: int | None
 
 
 def turns(trace: Trace) -> Iterator[Turn]:
     start = 1
-    for role, kind, heading, text in _turns(trace):
+    for step, role, kind, heading, text in _turns(trace):
         lines = text_without_binary(text).splitlines() or ["(empty)"]
-        yield Turn(role, kind, " ".join(heading.split()), start, lines)
+        yield Turn(role, kind, " ".join(heading.split()), start, lines, step)
         start += len(lines)
 
 
@@ -36,28 +37,25 @@ def transcript(trace: Trace) -> str:
     return "\n".join(f"[{number}] {line}".removesuffix(" ") for number, line in enumerate(lines, start=1))
 
 
-def _turns(trace: Trace) -> Iterator[tuple[str, str, str, str]]:
+def _turns(trace: Trace) -> Iterator[tuple[int | None, str, str, str, str]]:
     opening = list(takewhile(lambda step: step.role == "system", trace.steps))
-    yield from (("system", "text", "system", step.content or "") for step in opening)
+    yield from ((number, "system", "text", "system", step.content or "") for number, step in enumerate(opening, 1))
     if trace.input is not None and not _was_said(trace, "user", trace.input):
-        yield "user", "text", "input", trace.input
+        yield None, "user", "text", "input", trace.input
     tool_by_call: dict[str | None, str | None] = {}
-    for step in trace.steps[len(opening) :]:
+    for number, step in enumerate(trace.steps[len(opening) :], len(opening) + 1):
         if step.kind == "tool_call":
             tool_by_call[step.tool_call_id] = step.tool_name
-            yield step.role, step.kind, f"{step.role} calls {step.tool_name}", step.tool_arguments or ""
+            yield number, step.role, step.kind, f"{step.role} calls {step.tool_name}", step.tool_arguments or ""
         elif step.kind == "tool_result":
             tool = tool_by_call.get(step.tool_call_id) or "tool"
-            yield step.role, step.kind, f"{'error from' if step.is_error else 'result of'} {tool}", step.content or ""
+            heading = f"{'error from' if step.is_error else 'result of'} {tool}"
+            yield number, step.role, step.kind, heading, step.content or ""
         else:
-            yield (
-                step.role,
-                step.kind,
-                step.role if step.kind == "text" else f"{step.role} ({step.kind})",
-                step.content or "",
-            )
+            heading = step.role if step.kind == "text" else f"{step.role} ({step.kind})"
+            yield number, step.role, step.kind, heading, step.content or ""
     if trace.output is not None and not _was_said(trace, "assistant", trace.output):
-        yield "assistant", "text", "output", trace.output
+        yield None, "assistant", "text", "output", trace.output
 
 
 def _was_said(trace: Trace, role: str, text: str) -> bool:

@@ -15,6 +15,7 @@ from judgeflow.store.traces import stream_traces
 _WORDS_IN_A_QUOTE = 12
 _WORDS_IN_A_WHOLE_PASSAGE = 8
 _WORDS_IN_AN_EXCHANGE = 4
+_WORDS_IN_A_COPIED_PASSAGE = 4
 _MOST_TRACES_SHARING_A_QUOTE = 10
 
 # Scripts written without spaces count each character as a word.
@@ -61,6 +62,11 @@ class DevQuotes:
         """The dev traces that it quotes."""
         return [trace_id for trace_id, _ in self._leaked(text)]
 
+    def added_to(self, before: str, after: str) -> list[str]:
+        """The dev traces that a revision newly quotes. Its writer was shown them, so a shorter message counts too."""
+        old, new = (_holders(text, *self._open_traces, _WORDS_IN_A_COPIED_PASSAGE) for text in (before, after))
+        return [trace_id for trace_id, _ in _leaked({quote: new[quote] for quote in new if quote not in old})]
+
     def check(self, grader: AnyGrader) -> None:
         _refuse(grader, self._leaked(grader.written_text()))
 
@@ -74,12 +80,14 @@ class DevQuotes:
             return list(stream_traces(snapshot, splits)), splits
 
 
-def _holders(written: str, traces: Iterable[Trace], splits: Mapping[str, str]) -> dict[str, list[Holder]]:
+def _holders(
+    written: str, traces: Iterable[Trace], splits: Mapping[str, str], shortest: int = _WORDS_IN_A_WHOLE_PASSAGE
+) -> dict[str, list[Holder]]:
     """Who has each passage that the text quotes."""
     words, holders = _words(written), defaultdict(list)
     text, runs = f" {' '.join(words)} ", set(_runs(words))
     for trace in traces:
-        for quote in dict.fromkeys(_quotes(trace, text, runs)):
+        for quote in dict.fromkeys(_quotes(trace, text, runs, shortest)):
             holders[quote].append((trace.trace_id, splits[trace.trace_id]))
     return holders
 
@@ -108,13 +116,13 @@ def _refuse(grader: AnyGrader, leaked: Mapping[Holder, str]) -> None:
         )
 
 
-def _quotes(trace: Trace, text: str, runs: set[str]) -> Iterator[str]:
+def _quotes(trace: Trace, text: str, runs: set[str], shortest: int) -> Iterator[str]:
     passages = [trace.input, trace.output, trace.output_1, trace.output_2]
     passages += [step.content or step.tool_arguments for step in trace.steps if step.role != "system"]
     for words in map(_words, passages):
         if len(words) >= _WORDS_IN_A_QUOTE:
             yield from (run for run in _runs(words) if run in runs)
-        elif len(words) >= _WORDS_IN_A_WHOLE_PASSAGE and f" {' '.join(words)} " in text:
+        elif len(words) >= shortest and f" {' '.join(words)} " in text:
             yield " ".join(words)
     # A short question and its short answer give a trace away together.
     exchange = [_words(trace.input), _words(trace.output)]
