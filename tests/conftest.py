@@ -31,6 +31,10 @@ if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and not IN_FULL and hasattr
     cores = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {cores[int(worker.removeprefix("gw")) % len(cores)]})
 
+# CI preloads an allocator for the workers. The programs that they start, such as a browser, keep their own.
+if worker:
+    os.environ.pop("LD_PRELOAD", None)
+
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("service") and not IN_FULL:

@@ -1,7 +1,6 @@
 """Grading on two Dask worker processes, on loopback."""
 
 import os
-import signal
 import threading
 import time
 
@@ -11,10 +10,26 @@ from support.model_server import user_text, verdict
 from support.user import planted
 
 distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+psutil = pytest.importorskip("psutil")
+
+
+@pytest.fixture
+def temporary_server():
+    """Prefect would keep it polling until the last test has run."""
+    yield
+    from prefect.server.api.server import SubprocessASGIServer  # not before judgeflow has given Prefect its settings
+
+    SubprocessASGIServer().stop()
+
+
+def kill_with_its_children(pid):
+    process = psutil.Process(pid)
+    for one in (process, *process.children(recursive=True)):
+        one.kill()
 
 
 @pytest.mark.service
-def test_two_workers_keep_the_limits_and_lose_nothing_when_one_is_killed(user, api):
+def test_two_workers_keep_the_limits_and_lose_nothing_when_one_is_killed(user, api, temporary_server):
     for part in "ab":
         user.ingest([planted(f"{part}{n}", "pass" if n % 3 else "fail") for n in range(60)])
     user.add_judge()
@@ -27,7 +42,7 @@ def test_two_workers_keep_the_limits_and_lose_nothing_when_one_is_killed(user, a
             in_flight.add(id(request))
             peak[0] = max(peak[0], len(in_flight))
             if victims and len(api.requests) > 70:
-                os.kill(victims.pop(), signal.SIGKILL)
+                kill_with_its_children(victims.pop())
         time.sleep(0.1)
         in_flight.remove(id(request))
         return verdict("pass" if "is right" in user_text(request) else "fail")

@@ -107,8 +107,7 @@ def test_pinned_examples_keep_the_version_and_the_request(certified, elsewhere, 
     assert agreed_on(certified)[1] == "lapsed"
 
 
-@pytest.mark.parametrize("export", ["l.csv", pytest.param("l.xlsx", marks=pytest.mark.long)])
-def test_splits_and_looks_travel_with_exported_labels(user, elsewhere, api, export):
+def test_splits_and_looks_travel_with_exported_labels(user, elsewhere, api):
     with_traces(user)
     for part in (0, 1):  # in two deals, which one deal of them all would not repeat
         user.label(dict(list(OUTCOMES.items())[part::2]))
@@ -117,8 +116,9 @@ def test_splits_and_looks_travel_with_exported_labels(user, elsewhere, api, expo
     user.run("certify j")
     user.write("graders/j.md", "Decide, with care.\n")
     assert user.json("certify j")["looks"] == 2
-    user.run(f"labels export {export}")
-    other, file = with_traces(elsewhere(user)), export.split()[0]
+    file = "l.csv"
+    user.run("labels export", file)
+    other = with_traces(elsewhere(user))
     assert other.json("labels import", file)["splits"] == 120
     assert other.json("split")["assigned"] == 0 and splits(other) == splits(user)
     assert agreed_on(other) == agreed_on(user)
@@ -143,7 +143,7 @@ def test_splits_and_looks_travel_with_exported_labels(user, elsewhere, api, expo
     assert user.json("certify j --replace-lock")["looks"] == 4
 
 
-@pytest.mark.parametrize("export", ["l.jsonl", "l.parquet", "l.csv --history"])
+@pytest.mark.parametrize("export", ["l.jsonl", "l.parquet", "l.xlsx", "l.csv --history"])
 def test_they_travel_in_the_other_forms_too(certified, elsewhere, export):
     certified.run(f"labels export {export}")
     other = with_traces(elsewhere(certified))

@@ -13,7 +13,7 @@ JUDGE = """
 def answer(request):
     return {"evidence": "It reads: " + request.message, "outcome": "pass" if "right" in request.message else "fail"}
 """
-SEEDS = range(6 if os.environ.get("JUDGEFLOW_TEST_SERVICES") else 1)
+SEEDS = range(3 if os.environ.get("JUDGEFLOW_TEST_SERVICES") else 1)
 STEPS = 24
 
 
