@@ -30,6 +30,7 @@ from judgeflow.schemas.results import Audit, Estimated, JudgesCompared, Reported
 from judgeflow.tasks.recording import step
 from judgeflow.tasks.steps import grade_if_free, grade_traces, only_grader, pin_version
 from judgeflow.trust.leaks import check_leaks
+from judgeflow.trust.publishing import with_present_graders
 
 
 def estimate(workspace: Workspace, options: EstimateOptions) -> Estimated:
@@ -38,6 +39,7 @@ def estimate(workspace: Workspace, options: EstimateOptions) -> Estimated:
     selection = Selection(dataset=options.dataset, where=options.where, since=since, until=until)
     with working(workspace):
         check_columns(workspace, options.by, options.task)
+        selection = with_present_graders(workspace, selection)
         grader = made_ready(workspace, options.grader, [selection, Selection(splits=SPLITS["all"])])
         return step(estimates.estimate)(workspace, grader, selection, options.by, options.task)
 

@@ -21,6 +21,7 @@ from judgeflow.trust.contradiction import disputed_traces
 from judgeflow.trust.leaks import check_examples, check_leaks
 from judgeflow.trust.locked import check_may_certify, check_may_replace
 from judgeflow.trust.notices import send_notices
+from judgeflow.trust.publishing import with_present_graders
 from judgeflow.trust.revalidation import covered, flips
 from judgeflow.trust.slices import broken_down
 from judgeflow.trust.status import checked_statuses
@@ -34,7 +35,7 @@ def split(workspace: Workspace, options: Options) -> Splits:
 
 def grade(workspace: Workspace, options: GradeOptions) -> Graded:
     """Grade the traces that have no verdict from this version."""
-    selection = selection_of(options)
+    selection = with_present_graders(workspace, selection_of(options))
     with working(workspace):
         grader = step(pin_version)(workspace, options.grader)
         if workspace.config.dask_scheduler and not options.batch:

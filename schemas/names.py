@@ -6,6 +6,7 @@ from itertools import chain, count
 DEFAULT_CRITERION = "overall"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}"
 DEFAULT_PUBLISHED = "main"
+REVIEW_PORT = 4210
 
 
 def numbered(name: str) -> Iterator[str]:

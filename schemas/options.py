@@ -18,7 +18,7 @@ from judgeflow.schemas.declaring import (
     two_names,
     whole_number,
 )
-from judgeflow.schemas.names import DEFAULT_CRITERION, DEFAULT_PUBLISHED
+from judgeflow.schemas.names import DEFAULT_CRITERION, DEFAULT_PUBLISHED, REVIEW_PORT
 
 if TYPE_CHECKING:
     from judgeflow.schemas.results import Reviewing, Serving
@@ -62,6 +62,10 @@ _Sheet = Annotated[PathLike, argument("FILE", "xlsx, CSV, JSON Lines, JSON or Pa
 _Table = Annotated[Any, argument("FILE", "A table: a file, a folder, a glob, or - for standard input.")]
 _Query = Annotated[str | None, Option("First reshape it with this SQL, in which it is the table `file`.", "SQL")]
 _Columns = str | Sequence[str]
+_Questions = Annotated[
+    str | Sequence[str] | None, Option("A criterion, a rubric or RUBRIC.ITEM. Repeatable.", "NAME", typed_as="several")
+]
+_Notes = Annotated[bool, Option("Take notes alone, with no pass or fail.")]
 _Encoding = Annotated[str | None, Option("If not UTF-8, UTF-16 or Windows-1252.", "NAME")]
 _Values = Annotated[
     Mapping[str, str] | None, Option("Your own values that pass, such as 4,5.", "VALUES", typed_as="values")
@@ -508,17 +512,61 @@ class ShowOptions(Options):
     grader: Annotated[str | None, Option("Only this grader's verdicts.", "NAME")] = None
 
 
+class _Asking(Options):
+    """--criterion takes one name or several."""
+
+    criterion: str | Sequence[str] | None
+    notes: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.criterion and self.notes:
+            raise JudgeflowError("--notes asks no question. Leave it out, or leave out --criterion.")
+
+    @property
+    def criteria(self) -> list[str]:
+        given = [self.criterion] if isinstance(self.criterion, str) else self.criterion or ()
+        return [name.strip() for names in given for name in names.split(",")]
+
+
 @dataclass(frozen=True)
-class ReviewOptions(Options):
+class ReviewOptions(_Asking):
     _: KW_ONLY
-    port: Annotated[int, Option("On 127.0.0.1.", "N", _A_PORT)] = 4210
+    port: Annotated[int, Option("Where it listens.", "N", _A_PORT)] = REVIEW_PORT
     by: Annotated[str | None, Option("The annotator. Default: the page asks.", "NAME")] = None
-    criterion: Annotated[str | None, Option("What to answer, or RUBRIC.ITEM.", "NAME")] = None
+    criterion: _Questions = None
     sample: Annotated[str | None, Option("Start at this drawn sample.", "NAME")] = None
     dataset: Annotated[str | None, Option("Start at its unlabelled traces.", "NAME")] = None
     where: _Where = None
     show: Annotated[Sequence[str], Option("A metadata column to show.", "COLUMN")] = ()
+    notes: _Notes = False
+    host: Annotated[str, Option("For a proxy on another machine. It needs `review_url`.", "ADDRESS")] = "127.0.0.1"
     on_ready: Callable[["Reviewing"], None] | None = None
+
+
+@dataclass(frozen=True)
+class InviteOptions(_Asking):
+    name: Annotated[str, argument("NAME", "Their labels are stored under it.")]
+    _: KW_ONLY
+    role: Annotated[str, Option("labeller or engineer.", "ROLE", a_word_of("labeller", "engineer"))] = "labeller"
+    sample: Annotated[str | None, Option("A labeller's queue. Default: every drawn sample.", "NAME")] = None
+    dataset: Annotated[str | None, Option("Instead, this dataset's unlabelled traces.", "NAME")] = None
+    criterion: _Questions = None
+    notes: _Notes = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.name.strip():
+            raise JudgeflowError("Give the name of the person to invite.")
+        if self.sample and self.dataset:
+            raise JudgeflowError("A queue is a sample or a dataset. Give one of them.")
+        if self.role == "engineer" and (self.sample or self.dataset or self.criterion or self.notes):
+            raise JudgeflowError("An engineer's link reaches everything. Name a queue only for a labeller.")
+
+
+@dataclass(frozen=True)
+class RevokeOptions(Options):
+    name: Annotated[str, argument("NAME", "Whose link is to stop working.")]
 
 
 @dataclass(frozen=True)

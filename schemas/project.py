@@ -127,6 +127,13 @@ def _long_enough(text: str) -> str:
     return text
 
 
+def _an_https_origin(url: str) -> str:
+    """As a browser writes it."""
+    if not (found := re.fullmatch(r"(https://[a-z0-9.-]+(?::\d{1,5})?)/?", url.strip().lower())):
+        raise ValueError("write https:// and a host name with no path after it, such as https://review.example.com")
+    return found[1].removesuffix(":443")
+
+
 class AssistantConfig(Config):
     model: str = Field(description="A model id. The other keys are as a judge's")
     provider: str | None = Field(default=None, description="Default: `anthropic`")
@@ -151,6 +158,9 @@ class ProjectConfig(Config):
     unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered run")
     revalidate_on_change: bool = Field(default=True, description="Whether `serve` revalidates a grader that changes")
     report: str | None = Field(default=".judgeflow/report.html", description="The report that each such run rewrites")
+    review_url: Annotated[str, AfterValidator(_an_https_origin)] | None = Field(
+        default=None, description="Where your TLS proxy serves `review`, such as `https://review.example.com`"
+    )
     dask_scheduler: str | None = Field(
         default=None, description="Where `grade` runs its shards, such as `tcp://HOST:8786`"
     )

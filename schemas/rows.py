@@ -142,6 +142,28 @@ class LabelRow:
     labelled_at: datetime = field(default_factory=now)
     stored_at: datetime = field(default_factory=now)
     first_wrong_step: Int32 | None = None  # a line of the numbered transcript
+    shown_as_a: Name | None = None  # of a pair's outputs, 1 or 2. The note may speak of A and B
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoteRow:
+    """What a person noticed in a trace, with no outcome. One with no text says that they read it."""
+
+    note_id: Name = field(default_factory=lambda: uuid4().hex)
+    trace_id: Name
+    content_hash: Name
+    annotator: Name
+    note: Text | None
+    noted_at: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SightingRow:
+    """The review app showed a verdict on this trace. `viewer` is a person, or a browser that gave no name."""
+
+    trace_id: Name
+    viewer: Name
+    seen_at: datetime = field(default_factory=now)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -277,6 +299,8 @@ class CalibrationRow:
 
 @dataclass(frozen=True, kw_only=True)
 class SettlementRow:
+    """The choice `undone` takes back the one before."""
+
     trace_id: Name
     criterion: Name
     grader: Name
@@ -313,7 +337,7 @@ class DriftCheckRow:
 
 @dataclass(frozen=True, kw_only=True)
 class FindingRow:
-    """An audit, a ranking, or how many labels a release gate was asked on."""
+    """An audit, a ranking, or what a release gate was asked, and on how many labels."""
 
     kind: Name
     subject: Name

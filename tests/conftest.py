@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from support.bare import Bare
+from support.browser import launched, new_context
 from support.model_server import KEY, ModelServer
 from support.prefect_server import running_prefect
 from support.relay import Relay
@@ -159,3 +160,33 @@ def data():
     if not os.environ.get("JUDGEFLOW_TEST_DATA"):
         pytest.skip("JUDGEFLOW_TEST_DATA does not name a folder of the public data sets")
     return Path(os.environ["JUDGEFLOW_TEST_DATA"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright keeps an event loop running in this thread, so it cannot outlast the module."""
+    with launched() as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each is another browser, with cookies of its own. None may fetch from elsewhere, or meet an error."""
+    contexts, requested, errors = [], [], []
+
+    def opened(**options):
+        contexts.append(context := new_context(browser, **options))
+        context.on("request", lambda request: requested.append(request.url))
+        context.on("weberror", lambda error: errors.append(error.error))
+        return context.new_page()
+
+    yield opened
+    for context in contexts:
+        context.close()
+    assert not errors
+    assert not [url for url in requested if ":9/" in url or not url.startswith(("http://127.0.0.1:", "file:", "data:"))]
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

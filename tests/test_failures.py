@@ -6,10 +6,12 @@ import json
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from judgeflow.labels.giving import Given, give_label
+from judgeflow.labels.giving import Given, Reader, give_labels
+from judgeflow.labels.reading import Chosen
+from judgeflow.schemas.records import Trace
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
-from judgeflow.traces.citations import cited_lines
+from judgeflow.traces.citations import citations
 from support import guidelines
 from support.guidelines import FAULTS, asked_for
 from support.model_server import user_text, verdict
@@ -252,10 +254,10 @@ def test_a_check_of_tools_cites_its_step(user):
 @pytest.mark.parametrize(
     ("evidence", "lines"),
     [("[3-5] and [9]", [3, 4, 5, 9]), ("[4, 11]", [4, 11]), ("[2]–[4]", [2, 3, 4]), ("[1][7]", [1, 7]),
-     ("on lines 2 and 6", [2, 6]), ("items[0] has 3", []), ("第[2]行", [2])],
+     ("on lines 2 and 6", [2, 6]), ("items[0] has 3", []), ("rows()[2][1] at [5]", [5]), ("第[2]行", [2])],
 )  # fmt: skip
 def test_citations(evidence, lines):
-    assert [line for span in cited_lines(evidence) for line in span] == lines
+    assert [line for one in citations(evidence, []) for span in one.lines for line in span] == lines
 
 
 def test_themes_of_evidence_keep_what_people_wrote_and_what_they_quote_out_of_test(user):
@@ -327,8 +329,9 @@ def test_recoding_brings_back_no_withdrawn_label_and_no_old_answer(typed):
     typed.write("criteria/overall.yaml", typed.read("criteria/overall.yaml").replace("{ok", "{odd: fail, ok"))
     assert typed.json("labels recode")["labels"] == 5
     workspace = Workspace(typed.folder)
-    [columns] = typed.sql("select trace_id, content_hash, 'random' as sampling from traces where trace_id = 'c'")
-    give_label(workspace, "overall", "anonymous", Given("c", rule_hash(workspace.criterion("overall"))), columns)
+    [columns] = typed.sql("select trace_id, content_hash from traces where trace_id = 'c'")
+    reader = Reader("anonymous", Trace(**columns), {"overall": Chosen("random")})
+    give_labels(workspace, reader, [Given("overall", rule_hash(workspace.criterion("overall")))])
     assert typed.json("labels carry")["carried"] == 0
     assert typed.json("labels recode --rename odd=strange")["labels"] == 4
     typed.run("labels recode --rename strange=")

@@ -16,13 +16,14 @@ from judgeflow.analysis.limits import (
     to_settle,
     what_to_expect,
 )
+from judgeflow.analysis.questions import OpenQuestion, keep_question
 from judgeflow.analysis.runs import CannotTell, Runs, count_by_task, distrust, load_run
 from judgeflow.digest import digest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import task_sql
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import command, words
-from judgeflow.schemas.decisions import NextStep, Reason, Why
+from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.options import GateRunsOptions
 from judgeflow.schemas.results import GateCheck, GraderStatus, PassRate, Result, RunsGate
 from judgeflow.schemas.rows import FindingRow
@@ -31,6 +32,7 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.status import status_of
 
 _DEFAULT_MARGIN = 0.05
+_ANY_NUMBER_OF_LOOKS = 10**6
 _WORST_FIRST: tuple[Outcome, ...] = ("fail", "inconclusive", "pass")
 
 
@@ -45,8 +47,13 @@ class _Checked:
     by_labels: bool = False
 
 
-def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRunsOptions) -> RunsGate:
-    """The last of the runs is the candidate."""
+def gate_runs(
+    workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRunsOptions, *, peeks: bool = False
+) -> RunsGate:
+    """The last of the runs is the candidate.
+
+    One that `peeks` records nothing and spends no look. It keeps to the bound that holds however often it is asked.
+    """
     checked, rate, comparison = [], None, None
     with workspace.snapshot() as snapshot:
         status = status_of(snapshot, workspace, grader)
@@ -56,7 +63,7 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
                 raise CannotTell(distrust(status) or "")
             runs = runs.with_tasks(snapshot)
             notes = _load(snapshot, grader, runs, bar.max_errors)
-            gate = _Gate(snapshot, workspace, grader, runs, status)
+            gate = _Gate(snapshot, workspace, grader, runs, status, peeks)
             if len(runs.names) == 2:
                 comparer = Comparer(snapshot, gate.estimator, grader, runs)
                 comparison = comparer.result(status)
@@ -68,8 +75,10 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
         except CannotTell as doubt:
             check = GateCheck(name="verdicts fit to decide on", gate="inconclusive", reason=str(doubt))
             checked = [_Checked(check, status.step if is_untrusted else None)]
-    outcome = min((one.check.gate for one in checked), key=_WORST_FIRST.index)
-    step = next((one.step for one in checked if one.step), None) if outcome == "inconclusive" else None
+        outcome = min((one.check.gate for one in checked), key=_WORST_FIRST.index)
+        step = next((one.step for one in checked if one.step), None) if outcome == "inconclusive" else None
+        if step and step.action in (Action.SAMPLE, Action.REVIEW) and not (peeks or is_untrusted):
+            keep_question(workspace, _question(snapshot, grader, runs, bar, step))
     checks = [one.check for one in checked]
     if outcome != "inconclusive" and (
         deciding := [one for one in checked if one.check.gate == outcome and one.by_labels]
@@ -89,6 +98,21 @@ def gate_runs(workspace: Workspace, grader: AnyGrader, runs: Runs, bar: GateRuns
     )
 
 
+def _question(snapshot: Snapshot, grader: AnyGrader, runs: Runs, bar: GateRunsOptions, step: NextStep) -> OpenQuestion:
+    is_drawn = step.action is Action.REVIEW
+    return OpenQuestion(
+        grader=grader.reference,
+        criterion=grader.config.criterion,
+        runs=runs,
+        min_rate=bar.min_rate,
+        margin=bar.margin,
+        max_errors=bar.max_errors,
+        sample=step.subject if is_drawn else None,
+        compares=runs.key(snapshot),
+        drawn_from=None if is_drawn or step.draw.runs else step.subject,
+    )
+
+
 def _load(snapshot: Snapshot, grader: AnyGrader, runs: Runs, max_errors: float) -> list[Reason]:
     """Leaves the candidate in the table `run`, and gives the notes on it."""
     for name, selection in zip(runs.names, runs.selections(snapshot), strict=True):
@@ -105,8 +129,9 @@ def _load(snapshot: Snapshot, grader: AnyGrader, runs: Runs, max_errors: float) 
 
 class _Gate:
     def __init__(
-        self, snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, runs: Runs, status: GraderStatus
+        self, snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, runs: Runs, status: GraderStatus, peeks: bool
     ) -> None:
+        self._peeks = peeks
         self._snapshot, self._workspace, self._grader, self._runs = snapshot, workspace, grader, runs
         self._warning = Reason(Why.NOT_WHILE_WARNED, warning=status.warning) if status.warning else None
         self.estimator = Estimator(snapshot, workspace, grader, runs.task)
@@ -179,6 +204,8 @@ class _Gate:
         """Which time this is that the check is made with more labels. A run that is ingested anew starts again."""
         if not labels:
             return 1
+        if self._peeks:
+            return _ANY_NUMBER_OF_LOOKS
         began = self._snapshot.column("SELECT min(arrived_at) FROM run_whole")[0]
         subject = digest([check, self._grader.config.criterion, runs.key(self._snapshot), str(began)])
         asked = self._snapshot.read(FindingRow, kind="gate", subject=subject)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from judgeflow.analysis.pairs import Pair, Paired, paired_difference, shuffled, undrawn_pairs
+from judgeflow.analysis.questions import OpenQuestion, keep_question
 from judgeflow.analysis.runs import Runs, load_run
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, counted
@@ -88,6 +89,10 @@ def draw_pairs(workspace: Workspace, grader: AnyGrader, runs: Runs, options: Sam
             compares=key,
         )
         snapshot.add([row])
+    keep_question(
+        workspace,
+        OpenQuestion(grader=grader.reference, criterion=criterion, runs=runs, sample=row.sample, is_implied=True),
+    )
     in_order = [one.trace_id for one in row.traces if one.trace_id in wanted]
     identical = sum(pair.is_identical for pair in pairs)
     return as_sampled(row, in_order).model_copy(update={"compare": list(runs.names), "identical": identical})

@@ -11,9 +11,11 @@ from judgeflow.schemas.options import (
     ExploreOptions,
     ExportLabelsOptions,
     ImportLabelsOptions,
+    InviteOptions,
     LabelAgreementOptions,
     RecodeLabelsOptions,
     ReviewOptions,
+    RevokeOptions,
     SampleOptions,
 )
 
@@ -96,7 +98,27 @@ class Labelling(Base):
 
     @taking(ReviewOptions)
     def review(self, options: ReviewOptions) -> None:
-        """Label traces blind, and settle disagreements, in a browser."""
-        from judgeflow.web.app import review
+        """Label traces, read verdicts and settle disagreements, in a browser."""
+        from judgeflow.web.server import review
 
         review(self._open(), options)
+
+    @taking(InviteOptions)
+    def invite(self, options: InviteOptions) -> results.Invited:
+        """Make a colleague's own link to `review`. It takes the place of any that they had."""
+        from judgeflow.web.invitations import invite
+
+        return invite(self._open(), options)
+
+    def invitations(self) -> list[results.Invited]:
+        """List who has a link to `review`, and what it reaches."""
+        from judgeflow.web.invitations import Invitations
+
+        return list(Invitations(self._open()).read().values())
+
+    @taking(RevokeOptions)
+    def revoke(self, options: RevokeOptions) -> results.Invited:
+        """Stop a colleague's link from working, at once. Their labels stay."""
+        from judgeflow.web.invitations import Invitations
+
+        return Invitations(self._open()).revoke(options.name)

@@ -36,8 +36,10 @@ class Validating(Base):
         from judgeflow.engine.dry_run import dry_run
         from judgeflow.engine.selection import selection_of
         from judgeflow.graders.load import load_grader
+        from judgeflow.trust.publishing import with_present_graders
 
-        workspace, selection = self._open(), selection_of(options)
+        workspace = self._open()
+        selection = with_present_graders(workspace, selection_of(options))
         grader = load_grader(workspace, options.grader)
         return dry_run(workspace, grader, selection, retry_errors=options.retry_errors, batch=options.batch)
 

@@ -136,6 +136,11 @@ SECTIONS = {
         Command("review", Project.review, "watching:reviewing", run=_until_interrupted),
         Command("report", Project.report, "watching:reported"),
     ],
+    "Work with colleagues": [
+        Command("invite", Project.invite, "inviting:invited"),
+        Command("invitations", Project.invitations, "inviting:invitations"),
+        Command("revoke", Project.revoke, "inviting:revoked"),
+    ],
     "Keep the store": [
         Command("doctor", Project.doctor, "store:checkup", run=_doctor),
         Command("maintain", Project.maintain, "store:maintained"),

@@ -15,6 +15,7 @@ from judgeflow.graders.scan import dotted_metadata
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.options import DryRunOptions, GradeOptions
+from judgeflow.schemas.rows import CurrentTrust, CurrentVersion
 from judgeflow.sql import ids_table, literal
 from judgeflow.store.labels import labelled_ids
 from judgeflow.store.scope import Scope
@@ -27,7 +28,8 @@ _FIELDS = ("dataset", "group", "source", "input", "system_1", "system_2", "trace
 class Selection(BaseModel, frozen=True):
     """With `splits`, the traces in them that are labelled under the criterion's present rule.
 
-    `since` and `until` go by a trace's time or, if it has none, by when it was ingested.
+    `since` and `until` go by a trace's time or, if it has none, by when it was ingested. `graders` are the
+    present versions and their trust, for a `where` that asks about them.
     """
 
     dataset: str | None = None
@@ -37,6 +39,11 @@ class Selection(BaseModel, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     trace_ids: tuple[str, ...] | None = None
+    graders: tuple[CurrentVersion | CurrentTrust, ...] = ()
+
+    @property
+    def has_subquery(self) -> bool:
+        return bool(_SUBQUERY.search(self.where or ""))
 
 
 def selection_of(options: GradeOptions | DryRunOptions) -> Selection:
@@ -68,7 +75,7 @@ def select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table
         trace_ids=partial(labelled_ids, snapshot) if selection.splits else trace_ids,
     )
     # A condition with a query of its own may look at any trace.
-    with snapshot.narrowed(Scope() if _SUBQUERY.search(selection.where or "") else scope):
+    with snapshot.narrowed(Scope() if selection.has_subquery else scope), snapshot.knowing(selection.graders):
         selected = _select(snapshot, selection, criterion)
     if selection.dataset is not None and not len(selected) and not has_dataset(snapshot, selection.dataset):
         datasets = snapshot.column("SELECT DISTINCT dataset FROM traces")

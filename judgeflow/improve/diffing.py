@@ -18,7 +18,7 @@ _MOST_LISTED = 1000
 def diff_versions(workspace: Workspace, first: str, second: str) -> VersionsDiffed:
     """It reads stored verdicts, and pays for none."""
     a, b = load_grader(workspace, first), load_grader(workspace, second)
-    before, after = _texts(a), _texts(b)
+    before, after = texts_of(a), texts_of(b)
     edits = {role: FileEdit(before=before.get(role, ""), after=after.get(role, "")) for role in {**after, **before}}
     with workspace.snapshot() as snapshot, snapshot.narrowed(Scope(versions=[a.version, b.version])):
         snapshot.connection.execute(
@@ -56,7 +56,7 @@ def diff_versions(workspace: Workspace, first: str, second: str) -> VersionsDiff
         )
 
 
-def _texts(grader: AnyGrader) -> dict[str, str]:
+def texts_of(grader: AnyGrader) -> dict[str, str]:
     """By what each is to the grader, so that two graders' files pair up whatever they are called."""
     definition = grader.sources.definition
     roles = {definition.config.get(key): key for key in ("prompt", "schema")}
@@ -70,5 +70,5 @@ def _texts(grader: AnyGrader) -> dict[str, str]:
     texts["examples"] = "\n".join(shown)
     texts["folders"] = "\n".join(f"{name} {fingerprint}" for name, fingerprint in definition.folders.items())
     for member in grader.members:
-        texts |= {f"{member.grader.name}/{role}": text for role, text in _texts(member.grader).items()}
+        texts |= {f"{member.grader.name}/{role}": text for role, text in texts_of(member.grader).items()}
     return texts

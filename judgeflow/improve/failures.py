@@ -17,7 +17,7 @@ from judgeflow.schemas.results import FailureMode, FailureModes, GraderStatus, Q
 from judgeflow.sql import literal
 from judgeflow.stats.intervals import Interval, minus, share
 from judgeflow.stats.tasks import clustered
-from judgeflow.store.labels import CATEGORY_SPELLING
+from judgeflow.store.labels import spelling_sql
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import among
 from judgeflow.store.verdicts import verdicts_of
@@ -95,8 +95,8 @@ def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selecti
         snapshot.connection.execute(
             f"""
             CREATE OR REPLACE TEMP TABLE {table}_modes AS
-            SELECT trace_id, check_name, category, {CATEGORY_SPELLING} AS spelling, evidence
-            FROM {_causes(grader, table)}
+            SELECT trace_id, check_name, category, {spelling_sql("category")} AS spelling, evidence
+            FROM {causes_of(grader, table)}
             """
         )
     found = snapshot.rows(
@@ -124,7 +124,7 @@ def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selecti
     )
 
 
-def _causes(grader: AnyGrader, traces: str, name: str = "") -> str:
+def causes_of(grader: AnyGrader, traces: str, name: str = "") -> str:
     """A FROM clause with a row for each of its fails among these traces, and each innermost check that failed."""
     fails = f"(FROM {verdicts_of(grader)} SEMI JOIN {traces} USING (trace_id, content_hash) WHERE outcome = 'fail')"
     itself = literal(name) if name else "NULL::VARCHAR"
@@ -132,14 +132,14 @@ def _causes(grader: AnyGrader, traces: str, name: str = "") -> str:
     for cause in grader.causes():
         blamed = f"(SELECT trace_id, content_hash, {cause.evidence} AS evidence FROM {fails} WHERE {cause.when})"
         if cause.member:
-            parts.append(f"FROM {_causes(cause.member, blamed, cause.name)}")
+            parts.append(f"SELECT * EXCLUDE (content_hash) FROM {causes_of(cause.member, blamed, cause.name)}")
         else:
             item = literal(f"{grader.name}.{cause.name}")
             parts.append(f"SELECT trace_id, {item} AS check_name, NULL::VARCHAR AS category, evidence FROM {blamed}")
     if not parts:
-        return f"(SELECT trace_id, {itself} AS check_name, category, evidence FROM {fails})"
+        return f"(SELECT trace_id, content_hash, {itself} AS check_name, category, evidence FROM {fails})"
     return f"""(
-        SELECT trace_id, coalesce(p.check_name, {literal(grader.name)}) AS check_name, p.category,
+        SELECT trace_id, f.content_hash, coalesce(p.check_name, {literal(grader.name)}) AS check_name, p.category,
             coalesce(p.evidence, f.evidence) AS evidence
         FROM {fails} f LEFT JOIN ({" UNION ALL ".join(parts)}) p USING (trace_id)
     )"""

@@ -28,7 +28,15 @@ from judgeflow.store.traces import stream_traces
 from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.leaks import DevQuotes
 
-_FEWEST_TEXTS, _LONGEST_TEXT, _PASSES_COMPARED = 4, 1000, 200
+FEWEST_TEXTS, _LONGEST_TEXT, _PASSES_COMPARED = 4, 1000, 200
+# A note with no outcome tells of a fault, unless a label passes the trace.
+_SAID_BY_PEOPLE = """
+    SELECT trace_id, coalesce(outcome, if(noticed IS NULL, 'pass', 'fail')) AS outcome,
+        concat_ws(chr(10), note, noticed) AS text
+    FROM (FROM labels WHERE criterion = {criterion}) FULL JOIN (
+        SELECT trace_id, string_agg(note, chr(10) ORDER BY annotator) AS noticed FROM notes GROUP BY 1
+    ) USING (trace_id)
+"""
 
 
 @dataclass(frozen=True)
@@ -111,7 +119,7 @@ def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, optio
     if grader:
         said = f"SELECT *, evidence AS text FROM {verdicts_of(grader)} JOIN selected USING (trace_id, content_hash)"
     else:
-        said = f"SELECT *, note AS text FROM labels JOIN selected USING (trace_id) WHERE criterion = {literal(name)}"
+        said = f"FROM ({_SAID_BY_PEOPLE.format(criterion=literal(name))}) JOIN selected USING (trace_id)"
     fails = f"(SELECT trace_id, text FROM ({said}) WHERE outcome = 'fail') WHERE trim(text) <> ''"
     # A dry run gives no label its split, so it counts those that have none.
     is_open = "trace_id NOT IN (SELECT trace_id FROM splits WHERE split = 'test')" if options.dry_run else OPEN_TO_VIEW
@@ -121,16 +129,16 @@ def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, optio
         passing = f"SELECT trace_id FROM ({said}) WHERE outcome = 'pass' AND {is_open}"
         passes = snapshot.column(f"{passing} ORDER BY md5(trace_id) LIMIT {_PASSES_COMPARED}")
         every, readable = snapshot.count(fails), snapshot.count(f"{fails} AND {is_open}")
-    if len(found) < _FEWEST_TEXTS:
+    if len(found) < FEWEST_TEXTS:
         have = f"evidence from {grader.address}" if grader else "a note"
         remedy = (
             f"First run `judgeflow grade {grader.reference}`."
             if grader
-            else "Draw some to read with `judgeflow sample --explore`, and say in a note why each fails. "
+            else "Read some with `judgeflow review --notes`, and say in a note what went wrong. "
             "Or name a grader, to group its evidence."
         )
         raise JudgeflowError(
-            f"Themes need {_FEWEST_TEXTS} failed traces with {have}, and there are {len(found)} "
+            f"Themes need {FEWEST_TEXTS} failed traces with {have}, and there are {len(found)} "
             f"outside the test split. {remedy}"
         )
     notes = [Reason(Why.TEST_UNREAD, traces=every - readable)] if every > readable else []

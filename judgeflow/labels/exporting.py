@@ -1,6 +1,7 @@
 """Writing labels out in a form that importing reads back, or a blank sheet for a sample."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ from judgeflow.errors import writing_to
 from judgeflow.exchange.export import COPY_OPTIONS, check_target, write_table
 from judgeflow.exchange.workbook import write_workbook
 from judgeflow.labels.samples import find_sample, to_label
+from judgeflow.labels.sides import note_with_sides
 from judgeflow.labels.travelling import travelling_cells
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
@@ -56,7 +58,8 @@ def _add_travelling(snapshot: Snapshot, workspace: Workspace, criterion: str) ->
 
 def _standing(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
     """One row for each annotator, so that importing the file gives nobody a second vote."""
-    snapshot.register("votes", as_arrow(LabelRow, read_votes(snapshot, criterion)))
+    votes = [replace(vote, note=note_with_sides(vote)) for vote in read_votes(snapshot, criterion)]
+    snapshot.register("votes", as_arrow(LabelRow, votes))
     query = """
         SELECT trace_id, outcome, category, note, annotator, adjudicated, split, sampling, labelled_at AS "time",
             rule_hash = $rule AS rule_is_current, dealt, looks, $criterion || '@' || $rule AS exported_for,

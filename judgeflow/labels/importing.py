@@ -14,8 +14,10 @@ from judgeflow.exchange.sheet import Answers, Cells, Entry, Sheet, parse_categor
 from judgeflow.labels.anonymous import NO_NAME, EarlierVotes, still_anonymous
 from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.exploring import keep_out_of_test, too_late_for
+from judgeflow.labels.names import Names
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote, rules_behind
+from judgeflow.labels.sides import note_with_sides
 from judgeflow.labels.skips import skips_of
 from judgeflow.labels.spellings import Spellings
 from judgeflow.labels.steps import check_steps, parse_step
@@ -29,7 +31,7 @@ from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
 from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
-from judgeflow.store.labels import read_votes, ties
+from judgeflow.store.labels import read_annotators, read_votes, ties
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
@@ -160,9 +162,8 @@ def _read(
             raise JudgeflowError(
                 f"{answers.name} has answers for criterion {other}. Import them with --criterion {other}."
             )
-    entries = sheet.entries(
-        lambda cells: _vote(cells, criterion, options.by, options.adjudicate), lambda vote: vote.annotator
-    )
+    names = Names(read_annotators(snapshot))
+    entries = sheet.entries(lambda cells: _vote(cells, criterion, options, names), lambda vote: vote.annotator)
     check_steps(snapshot, sheet, entries)
     sheet.problems.raise_any()
     if sheet.has_guessed_annotator:
@@ -201,7 +202,7 @@ def _labelled_and_forgotten(snapshot: Snapshot) -> set[str]:
     return set(snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN label_history USING (trace_id)"))
 
 
-def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) -> Vote | None:
+def _vote(cells: Cells, criterion: Criterion, options: ImportLabelsOptions, names: Names) -> Vote | None:
     outcome, category = parse_outcome(cells["outcome"], criterion), parse_category(cells["category"], criterion)
     implied = criterion.categories.get(category or "")
     if outcome and implied and outcome != implied:
@@ -210,9 +211,10 @@ def _vote(cells: Cells, criterion: Criterion, by: str | None, adjudicate: bool) 
         if category:
             raise BadRow(f'it has category "{category}" and no outcome')
         return None
-    adjudicated = adjudicate or (cells["adjudicated"] or "").lower() in ("true", "yes", "1")
+    adjudicated = options.adjudicate or (cells["adjudicated"] or "").lower() in ("true", "yes", "1")
     step = parse_step(cells["first_wrong_step"], decided)
-    return Vote(decided, category, cells["note"], cells["annotator"] or by or NO_NAME, adjudicated, step)
+    annotator = names.of(cells["annotator"] or options.by or NO_NAME)
+    return Vote(decided, category, cells["note"], annotator, adjudicated, step)
 
 
 def _change(
@@ -221,6 +223,8 @@ def _change(
     """What a row of the sheet does to the same person's label, and the label that it would then be."""
     if old is None:
         return "added", given
+    if old.shown_as_a and (given.note == note_with_sides(old) or "note" not in columns):
+        given = replace(given, shown_as_a=old.shown_as_a, note=given.note and old.note)
     if old.outcome == given.outcome:
         # A sheet without these columns says nothing about them.
         given = replace(given, **{name: getattr(old, name) for name in _DETAILS if name not in columns})

@@ -15,9 +15,8 @@ from judgeflow.labels.evidence import BY_VERDICT, HAND_PICKED, Choice, Frame, Pl
 from judgeflow.labels.items import Tasks
 from judgeflow.labels.listing import read_listings
 from judgeflow.labels.sheets import with_parts
-from judgeflow.schemas.rows import SampleRow
 from judgeflow.sql import Row, ids_table, literal
-from judgeflow.store.labels import FIRST_LABELS, SKIPPED_TRACES, among_labelled, read_skips
+from judgeflow.store.labels import FIRST_LABELS, SAMPLE_SERVES, SKIPPED_TRACES, among_labelled, read_samples, read_skips
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import ARRIVED_TRACES
@@ -36,7 +35,7 @@ def read_seen(snapshot: Snapshot, criterion: str) -> dict[str, Seen]:
             FROM (
                 FROM {ARRIVED_TRACES} WHERE trace_id IN (
                     SELECT trace_id FROM label_history WHERE criterion = $name
-                    UNION SELECT trace_id FROM samples WHERE criterion = $name
+                    UNION SELECT trace_id FROM samples WHERE {SAMPLE_SERVES}
                     UNION SELECT trace_id FROM {SKIPPED_TRACES} WHERE criterion = $name
                 )
             )
@@ -70,7 +69,7 @@ def read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, C
 
 
 def _read_choices(snapshot: Snapshot, criterion: str, grader: str) -> dict[str, Choice]:
-    samples, skips = snapshot.read(SampleRow, criterion=criterion), read_skips(snapshot, criterion)
+    samples, skips = read_samples(snapshot, criterion), read_skips(snapshot, criterion)
     choices = choices_of(read_seen(snapshot, criterion), samples, skips)
     sheets = defaultdict(list)
     for choice in choices.values():
@@ -99,7 +98,7 @@ def how_chosen(snapshot: Snapshot, criterion: str) -> dict[str, Chosen]:
     """For each trace that has had a label, was skipped or is in a sample, by whichever came first."""
     seen = with_skips(read_seen(snapshot, criterion), read_skips(snapshot, criterion))
     found = {trace_id: Chosen(one.sampling) for trace_id, one in seen.items() if one.first_at}
-    for sample in reversed(snapshot.read(SampleRow, criterion=criterion)):
+    for sample in reversed(read_samples(snapshot, criterion)):
         for one in filter(None, (seen.get(drawn.trace_id) for drawn in sample.traces)):
             if sample.drawn_at <= (one.first_at or sample.drawn_at):
                 found[one.trace_id] = Chosen(sample.method, sample.sample)

@@ -9,7 +9,7 @@ from judgeflow.exchange.sheet import Entry, Sheet, unless_missing
 from judgeflow.labels.sheet_identity import Vote
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import stream_traces
-from judgeflow.traces.transcript import turns
+from judgeflow.traces.transcript import line_count
 
 _LINE = re.compile(r"(?:line|step|l|#)?\s*\[?(\d{1,9})(?:[.,]0+)?\]?", re.IGNORECASE)
 _AS_SHOWN = "Give the number in brackets that `judgeflow show` prints before the line."
@@ -30,7 +30,7 @@ def check_steps(snapshot: Snapshot, sheet: Sheet, entries: Sequence[Entry[Vote]]
     if not (naming := [entry for entry in entries if entry.value.first_wrong_step]):
         return
     traces = stream_traces(snapshot, {entry.trace_id for entry in naming})
-    lines = {trace.trace_id: sum(len(turn.lines) for turn in turns(trace)) for trace in traces}
+    lines = {trace.trace_id: line_count(trace) for trace in traces}
     for entry in (entry for entry in naming if entry.trace_id in lines):
         if (step := entry.value.first_wrong_step or 0) > (last := lines[entry.trace_id]):
             problem = f"first_wrong_step is {step}, and trace {entry.trace_id} ends at line {last}"

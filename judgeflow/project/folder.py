@@ -12,7 +12,7 @@ from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.project.files import read_text, read_yaml, validate
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.graders import Example
-from judgeflow.schemas.judges import RubricConfig
+from judgeflow.schemas.judges import RubricConfig, RubricItem
 from judgeflow.schemas.names import NAME_PATTERN
 from judgeflow.schemas.project import ProjectConfig, Redaction
 from judgeflow.schemas.records import Trace
@@ -71,13 +71,17 @@ class ProjectFolder:
     @cached_property
     def rubric_items(self) -> dict[str, Criterion]:
         """Each rubric item is a criterion, and a grader, named RUBRIC.ITEM. Its definition is the rule."""
-        found: dict[str, Criterion] = {}
+        return {name: item.criterion for name, item in self.rubric_definitions.items()}
+
+    @cached_property
+    def rubric_definitions(self) -> dict[str, RubricItem]:
+        found: dict[str, RubricItem] = {}
         for name, path in self._files("graders").items():
             with suppress(JudgeflowError):  # `status` reports a broken file
                 content = read_yaml(path) if "rubric" in read_text(path).lower() else {}
                 if "items" in content:
                     items = validate(RubricConfig, content, path).items
-                    found |= {f"{name}.{item.name}": item.criterion for item in items}
+                    found |= {f"{name}.{item.name}": item for item in items}
         return found
 
     def grader_file(self, name: str) -> Path:

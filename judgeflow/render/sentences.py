@@ -201,7 +201,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.NOT_APPLICABLE: "Left out: {traces:count labelled trace} that it does not apply to.",
     Why.RETRY_MAY_MEND: ("A retry may mend {errors:count error}. Running this again retries, and is no new look."),
     Why.SAW_VERDICTS: (
-        "{labels:count label was/labels were} changed after seeing a verdict, which flatters the grader."
+        "{labels:count label was/labels were} given or changed after seeing a verdict, which flatters the grader."
     ),
     Why.RULE_UNCLEAR: ("Reviewers found the rule unclear on {traces:count trace}: see the settlements view."),
     Why.GROUPS_ACROSS_SPLITS: (
@@ -366,6 +366,12 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.NOT_WHILE_WARNED: "The grader has a warning, so only labels drawn from the run itself can decide. {warning}",
     Why.ASKED_AGAIN: "The interval is widened because this gate was asked before, with other labels.",
     Why.CAN_STOP: "Labelling can stop.",
+    Why.GATE_HAS_ENOUGH: "Labelling can stop: these labels are enough for the release gate to decide.",
+    Why.GATE_NEEDS_MORE: "A release decision waits on this sample. This line will say if labelling can stop early.",
+    Why.CERTIFICATE_HAS_ENOUGH: (
+        "Labelling can stop: a certificate has the fewest labels that it needs. The rest would make it firmer."
+    ),
+    Why.CERTIFICATE_NEEDS_MORE: "A certificate needs {labels:count label} or more, and {each} of each answer.",
     Why.SAMPLE_WAITS: "Sample {sample} still waits for labels.",
     Why.MAY_NOT_SETTLE: "This is close to the limit for so few traces, so even many more labels may not decide.",
     Why.BOTH_NEED_LABELS: "Both runs need labels. Start with {run}.",

@@ -76,7 +76,7 @@ def serving(result: Serving) -> list[Block]:
 def reviewing(result: Reviewing) -> list[Block]:
     return [
         Unfolded(f"judgeflow review is at {result.url}", style="bold"),
-        "Anyone on this machine who has the link can use it. Ctrl-C stops it.",
+        "This link reaches everything. For a colleague, make one with `judgeflow invite`. Ctrl-C stops it.",
     ]
 
 

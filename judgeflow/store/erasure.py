@@ -27,7 +27,8 @@ from judgeflow.store.upkeep import count_files, tidy
 
 _EXPIRED = """
     SELECT trace_id FROM traces WHERE coalesce("time", ingested_at) < $limit AND trace_id NOT IN (
-        SELECT trace_id FROM stored.labels UNION SELECT trace_id FROM samples WHERE drawn_at >= $limit
+        SELECT trace_id FROM stored.labels UNION SELECT trace_id FROM notes WHERE note NOT NULL
+        UNION SELECT trace_id FROM samples WHERE drawn_at >= $limit
     )
 """
 # After a repair, text about a trace can outlive the trace's own row.
@@ -70,7 +71,7 @@ def maintain_store(store: Store, older_than: datetime | None) -> Maintained:
 
 
 def _apply_retention(store: Store, older_than: datetime | None) -> int:
-    """Traces that are labelled, or were lately drawn for labelling, stay."""
+    """Traces that have a label or a note, or were lately drawn for labelling, stay."""
     if not _expired(store, older_than) and not _count_unfinished(store):
         return 0
     with store.locks.alone():

@@ -1,10 +1,12 @@
 """Reading labels in more detail than the `labels` view has."""
 
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 
 import pyarrow as pa
 
-from judgeflow.schemas.rows import LabelRow, SkipsRow
+from judgeflow.schemas.layout import as_typed
+from judgeflow.schemas.rows import LabelRow, NoteRow, SampleRow, SightingRow, SkipsRow
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 
@@ -32,13 +34,12 @@ def read_last_words(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
     return [LabelRow(**row) for row in snapshot.rows(query, name=criterion)]
 
 
-def present_votes(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
+def present_votes(snapshot: Snapshot, criterion: str, annotator: str | None = None) -> list[LabelRow]:
     """Those votes that answer the present wording, in the order of their annotators."""
-    query = """
-        FROM resolved.votes SEMI JOIN files.rules USING (criterion, rule_hash)
-        WHERE criterion = $name ORDER BY annotator
+    query = f"""
+        FROM {STANDING_VOTES} WHERE criterion = $name AND annotator = coalesce($annotator, annotator) ORDER BY annotator
     """
-    return [LabelRow(**row) for row in snapshot.rows(query, name=criterion)]
+    return [LabelRow(**row) for row in snapshot.rows(query, name=criterion, annotator=annotator)]
 
 
 def read_own_answers(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
@@ -51,6 +52,41 @@ def read_own_answers(snapshot: Snapshot, criterion: str) -> list[LabelRow]:
         ORDER BY labelled_at DESC, stored_at DESC
     """
     return [LabelRow(**row) for row in snapshot.rows(query, name=criterion) if row["outcome"]]
+
+
+def read_said_by(snapshot: Snapshot, annotator: str, trace_id: str) -> list[LabelRow]:
+    """All that one person has said of a trace or withdrawn, under any rule and on any content, oldest first."""
+    query = """
+        FROM stored.labels WHERE annotator = $annotator AND trace_id = $id
+        ORDER BY labelled_at, stored_at, label_id DESC
+    """
+    found = snapshot.rows(query, annotator=annotator, id=trace_id) if snapshot.has(LabelRow) else []
+    return [LabelRow(**row) for row in found]
+
+
+def read_annotators(snapshot: Snapshot) -> list[str]:
+    """Everyone who has given a label or a note, the earliest first."""
+    query = """
+        SELECT annotator FROM (
+            SELECT annotator, stored_at FROM stored.labels UNION ALL SELECT annotator, noted_at FROM stored.notes
+        ) GROUP BY 1 ORDER BY min(stored_at), 1
+    """
+    return snapshot.column(query) if snapshot.has(LabelRow) or snapshot.has(NoteRow) else []
+
+
+def read_sighted(snapshot: Snapshot, viewers: Collection[str], trace_ids: Collection[str]) -> set[str]:
+    """Those of the traces on which any of these viewers was shown a verdict."""
+    query = "SELECT trace_id FROM stored.sightings WHERE viewer IN $viewers AND trace_id IN $ids"
+    if not (trace_ids and snapshot.has(SightingRow)):
+        return set()
+    return set(snapshot.column(query, viewers=list(viewers), ids=list(trace_ids)))
+
+
+def read_samples(snapshot: Snapshot, criterion: str) -> list[SampleRow]:
+    """Oldest first: those drawn for the criterion, and those whose traces were labelled for it in the same reading."""
+    query = f'FROM stored.samples WHERE {SAMPLE_SERVES} ORDER BY drawn_at, "sample"'
+    found = snapshot.rows(query, name=criterion) if snapshot.has(SampleRow) else []
+    return [as_typed(SampleRow, row) for row in found]
 
 
 def read_skips(snapshot: Snapshot, criterion: str) -> list[SkipsRow]:
@@ -67,6 +103,11 @@ def ties(snapshot: Snapshot, criterion: str) -> list[str]:
     return snapshot.column(query, name=criterion)
 
 
+def spelling_sql(category: str) -> str:
+    """SQL for what the spellings of a category have in common."""
+    return f"resolved.spelling({category})"
+
+
 # A FROM clause with the first label of each trace and criterion, which fixes how the trace was chosen. Only the same
 # person can say otherwise, by importing their answer again.
 FIRST_LABELS = """(
@@ -80,5 +121,10 @@ FIRST_LABELS = """(
 SKIPPED_TRACES = "(SELECT criterion, unnest(trace_ids) AS trace_id FROM stored.skips)"
 # A FROM clause with each trace and criterion that has a vote. The `labels` view leaves out ties.
 VOTED_ON = "(SELECT DISTINCT trace_id, criterion FROM resolved.votes)"
-# SQL for what the spellings of the column `category` have in common.
-CATEGORY_SPELLING = "resolved.spelling(category)"
+# A condition on samples, with the parameter $name for a criterion: see `read_samples`.
+SAMPLE_SERVES = """(
+    criterion = $name OR method <> 'compare'
+    AND ("sample", method) IN (SELECT "sample", sampling FROM stored.labels WHERE criterion = $name)
+)"""
+# A FROM clause with each person's answer under the present rule, in the columns of `LabelRow`.
+STANDING_VOTES = "(FROM resolved.votes SEMI JOIN files.rules USING (criterion, rule_hash))"

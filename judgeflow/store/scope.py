@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 
 import pyarrow as pa
 
@@ -20,7 +21,7 @@ class Scope:
 
     `trace_ids` keeps every revision and verdict of those traces. It may be a function, which is called only if there
     are large files to choose from. `with_irregular` adds the traces that `FileSummary` calls so. `not_in` names files
-    of verdicts to leave out.
+    of verdicts to leave out. `newest_bytes` keeps only the files of the latest traces, for a first answer.
     """
 
     dataset: str | None = None
@@ -30,6 +31,7 @@ class Scope:
     trace_ids: pa.Table | Callable[[], pa.Table] | None = None
     with_irregular: bool = False
     not_in: Collection[str] = ()
+    newest_bytes: int | None = None
 
     def files(self, log: TableLog, sizes: Mapping[str, int], connection: Connection) -> list[str]:
         """Of these, the ones that may hold a row within it."""
@@ -43,6 +45,8 @@ class Scope:
                 always.append(name)
             else:
                 to_look_up.append(name)
+        if self.newest_bytes and log.table is TRACES:
+            always = _newest({name: sizes[name] for name in always}, self.newest_bytes)
         if not to_look_up:
             return always
         from judgeflow.store.id_index import files_holding
@@ -55,3 +59,9 @@ class Scope:
             return self.versions is None or summary.may_hold(self.versions)
         is_of_dataset = self.dataset is None or summary.may_hold([self.dataset])
         return is_of_dataset and summary.may_be_within(self.since, self.until)
+
+
+def _newest(sizes: Mapping[str, int], most_bytes: int) -> list[str]:
+    names = sorted(sizes, key=lambda name: -summary.last_hour if (summary := summary_in(name)) else 0)
+    totals = accumulate(sizes[name] for name in names)
+    return [name for name, total in zip(names, totals, strict=True) if total <= most_bytes] or names[:1]

@@ -1,7 +1,7 @@
 """The store at one moment: typed rows, and SQL over the public views."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -68,6 +68,13 @@ class Snapshot:
         """False only if there is no such row. It runs no query."""
         return bool(self._files[table_of(row_type)])
 
+    def bytes_of(self, row_type: type[Any]) -> int:
+        return sum(self._files[table_of(row_type)].values())
+
+    @property
+    def may_have_replacements(self) -> bool:
+        return bool(views.replacing_files(self._files))
+
     def read(self, row_type: type[TypedRow], **equal: object) -> list[TypedRow]:
         """The rows that have these values, in the order that they were stored."""
         if not self.has(row_type):
@@ -107,8 +114,17 @@ class Snapshot:
         for table in (TRACES, VERDICTS):
             names = scope.files(self._folder.log(table), self._files[table], self.connection)
             narrow |= views.table_view(self._folder, table, names)
-        before = {name: self._database.sources[name] for name in narrow}
-        views.define(self._database, narrow)
+        with self._redefined(narrow):
+            yield
+
+    def knowing(self, graders: Sequence[CurrentVersion | CurrentTrust]) -> AbstractContextManager[None]:
+        """Within it, `is_current` and the `trust` view say what they do for a user's SQL."""
+        return self._redefined(views.project_views([*self._rules, *graders]) if graders else {})
+
+    @contextmanager
+    def _redefined(self, sources: dict[str, str]) -> Iterator[None]:
+        before = {name: self._database.sources[name] for name in sources}
+        views.define(self._database, sources)
         try:
             yield
         finally:

@@ -53,6 +53,8 @@ TABLES = (
     StoredTable("source_files", rows.SourceFileRow, ("source", "path", "stamp"), "ingested_at"),
     StoredTable("samples", rows.SampleRow, ("sample",), "drawn_at"),
     StoredTable("labels", rows.LabelRow, ("label_id",), "stored_at"),
+    StoredTable("notes", rows.NoteRow, ("note_id",), "noted_at"),
+    StoredTable("sightings", rows.SightingRow, ("trace_id", "viewer"), "seen_at"),
     StoredTable("sheets", rows.SheetRow, ("criterion", "rule_hash", "source_hash"), "imported_at"),
     StoredTable("skips", rows.SkipsRow, ("criterion", "sheet_at", "recorded_at"), "recorded_at"),
     StoredTable("splits", rows.SplitRow, ("trace_id",), "assigned_at"),

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 
 from judgeflow.schemas.records import Trace
-from judgeflow.schemas.rows import RepairRow
+from judgeflow.schemas.rows import ForgottenRow, RepairRow
 from judgeflow.sql import ids_table, stream
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
@@ -51,6 +51,14 @@ def stream_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> Iterator[Tr
     query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY 1"
     with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=())):
         yield from map(as_trace, stream(snapshot.connection, query, ids=list(trace_ids)))
+
+
+def is_present(snapshot: Snapshot, trace_id: str, content_hash: str) -> bool:
+    """Whether a content that a trace once had is still its own. It opens no large file, unless that replaces traces."""
+    if snapshot.read(ForgottenRow, trace_id=trace_id):
+        return False
+    query = "SELECT arg_max(content_hash, revision) FROM stored.replacing WHERE revision > 0 AND trace_id = $id"
+    return not snapshot.may_have_replacements or snapshot.column(query, id=trace_id)[0] in (None, content_hash)
 
 
 def read_revisions(snapshot: Snapshot, trace_ids: Collection[str]) -> list[Trace]:

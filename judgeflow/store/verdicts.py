@@ -1,5 +1,6 @@
 """Reading one version's verdicts."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 from judgeflow.sql import literal
@@ -16,3 +17,9 @@ class Versioned(Protocol):
 def verdicts_of(grader: Versioned) -> str:
     """A FROM clause with its last verdict on each content that a trace has had, in the columns of `VerdictRow`."""
     return f"(FROM resolved.attempts WHERE grader = {literal(grader.name)} AND version = {literal(grader.version)})"
+
+
+def verdicts_of_any(graders: Collection[Versioned]) -> str:
+    """The same for several."""
+    each = (f"(grader = {literal(grader.name)} AND version = {literal(grader.version)})" for grader in graders)
+    return f"(FROM resolved.attempts WHERE {' OR '.join(each) or 'false'})"

@@ -41,12 +41,20 @@ def table_view(folder: StoreFolder, table: StoredTable, names: Iterable[str]) ->
     return {f"stored.{table.name}": f"FROM {folder.source(table, list(names))}"}
 
 
-def source_views(folder: StoreFolder, table_files: TableFiles, current: Iterable[object]) -> dict[str, str]:
+def source_views(folder: StoreFolder, table_files: TableFiles, current: Sequence[object]) -> dict[str, str]:
     """The query behind each view that the others are built on. `current` is what the project's files say now."""
-    replacing = [name for name in table_files[TRACES] if not (summary := summary_in(name)) or summary.has_replacements]
-    sources = {"stored.replacing": f"FROM {folder.source(TRACES, replacing)}"}
+    sources = {"stored.replacing": f"FROM {folder.source(TRACES, replacing_files(table_files))}"}
     for table, names in table_files.items():
         sources |= table_view(folder, table, names)
+    return sources | project_views(current)
+
+
+def replacing_files(table_files: TableFiles) -> list[str]:
+    return [name for name in table_files[TRACES] if not (summary := summary_in(name)) or summary.has_replacements]
+
+
+def project_views(current: Sequence[object]) -> dict[str, str]:
+    sources = {}
     for row_type, name in _FROM_THE_PROJECT.items():
         own = [row for row in current if type(row) is row_type]
         sources[name] = _from_json(row_type, literal(to_json(own).decode())) if own else no_rows(arrow_schema(row_type))

@@ -14,6 +14,9 @@ SELECT unnest(list(latest), recursive := true) FROM (
 -- As `Criterion.spelling`.
 CREATE MACRO resolved.spelling(category) AS regexp_replace(lower(trim(category)), '[\s_-]+', '-', 'g');
 
+-- As `note_with_sides`.
+CREATE MACRO resolved.with_sides(note, a) AS note || coalesce(' (A is output ' || a || '.)', '');
+
 CREATE VIEW resolved.resets AS SELECT version, max("until") AS "until" FROM stored.resets GROUP BY version;
 
 -- A surplus verdict was paid for after another writer had stored its own. Only `calls` and `runs` count it.
@@ -71,7 +74,7 @@ WITH deciding AS (
         count(category) AS categorised,
         mode(category) AS commonest,
         list(category) AS categories,
-        string_agg(note, chr(10) ORDER BY annotator) AS note,
+        string_agg(resolved.with_sides(note, shown_as_a), chr(10) ORDER BY annotator) AS note,
         list(annotator ORDER BY annotator) AS annotators,
         list(label_id ORDER BY label_id) AS label_ids,
         arg_min(sampling, labelled_at) AS sampling,
@@ -120,8 +123,14 @@ CREATE VIEW splits AS FROM stored.splits;
 CREATE VIEW label_history AS
 SELECT l.trace_id, l.criterion, l.outcome, l.category, l.note, s.split, l.annotator,
     l.labelled_at AS "time", l.adjudicated, l.sampling, l."sample", l.rule_hash, l.content_hash, l.source,
-    l.label_id, l.carried_from, coalesce(l.saw_verdict, false) AS saw_verdict, l.first_wrong_step
+    l.label_id, l.carried_from, coalesce(l.saw_verdict, false) AS saw_verdict, l.first_wrong_step, l.shown_as_a
 FROM stored.labels l LEFT JOIN stored.splits s USING (trace_id);
+
+CREATE VIEW notes AS
+SELECT n.* FROM stored.notes n
+ANTI JOIN stored.forgotten USING (trace_id)
+ANTI JOIN resolved.replacements r ON r.trace_id = n.trace_id AND r.content_hash <> n.content_hash
+QUALIFY row_number() OVER (PARTITION BY n.trace_id, n.annotator ORDER BY n.noted_at DESC) = 1;
 
 CREATE VIEW rules AS
 SELECT r.criterion, r.rule_hash, r.rule, r.categories::JSON AS categories,
@@ -184,7 +193,8 @@ SELECT * EXCLUDE (trace_ids) REPLACE (details::JSON AS details), len(trace_ids) 
 FROM stored.drift_checks;
 
 CREATE VIEW settlements AS
-FROM stored.settlements QUALIFY row_number() OVER (PARTITION BY trace_id, version ORDER BY recorded_at DESC) = 1;
+FROM stored.settlements
+QUALIFY row_number() OVER (PARTITION BY trace_id, version ORDER BY recorded_at DESC) = 1 AND choice <> 'undone';
 
 CREATE VIEW forgotten AS FROM stored.forgotten;
 

@@ -1,32 +1,48 @@
 """Which lines of a transcript some evidence cites."""
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from judgeflow.schemas.records import Trace
-from judgeflow.traces.transcript import turns
+from judgeflow.traces.transcript import Turn, turns
 
-_SPAN = r"\d{1,9}(?:\s*(?:[-–—]|to)\s*\d{1,9})?"
+# `[3]-[7]` is one span.
+_SPAN = r"\d{1,9}(?:(?:\s*(?:[-–—]|to)\s*|\]\s*(?:[-–—]|through)\s*\[)\d{1,9})?"
 _SPANS = rf"{_SPAN}(?:\s*(?:,\s*and|[,;]|and)\s*{_SPAN})*"
-# `items[0]` is no citation, and `[3]-[7]` is one.
-_CITATION = re.compile(rf"(?<![A-Za-z0-9_])\[\s*({_SPANS})\s*\]|\blines?\s+({_SPANS})", re.IGNORECASE)
-_STEP = re.compile(r"\bstep (\d{1,9})\b", re.IGNORECASE)
-_BETWEEN_BRACKETS = re.compile(r"\]\s*(?:[-–—]|through)\s*\[")
+_INDEXING = r"(?:(?<=[A-Za-z0-9_])|(?<=\(\)))(?:\[[^\[\]]*\])+"  # `items[0]` and `rows()[2][1]` are no citations
+_CITATION = re.compile(
+    rf"{_INDEXING}|\[\s*(?P<bracketed>{_SPANS})\s*\]|\blines?\s+(?P<named>{_SPANS})|\bstep (?P<step>\d{{1,9}})\b",
+    re.IGNORECASE,
+)
 
 
-def cited_lines(evidence: str) -> list[range]:
-    """From `[12]`, `[3-7]`, `[4, 11]` and `line 12`."""
-    spans = []
-    for found in _CITATION.finditer(_BETWEEN_BRACKETS.sub("-", evidence)):
-        for span in re.findall(_SPAN, found[1] or found[2], re.IGNORECASE):
-            ends = [int(number) for number in re.findall(r"\d+", span)]
-            spans.append(range(min(ends), max(ends) + 1))
-    return spans
+@dataclass(frozen=True)
+class Citation:
+    """`start` and `end` are its place in the evidence."""
+
+    start: int
+    end: int
+    lines: list[range]
+
+
+def citations(evidence: str, transcript: Sequence[Turn]) -> Iterator[Citation]:
+    """`[12]`, `[3-7]`, `[4, 11]`, `line 12`, and `step 4` where the transcript has such a step."""
+    for found in _CITATION.finditer(evidence):
+        if spans := found["bracketed"] or found["named"]:
+            yield Citation(*found.span(), list(map(_lines, re.findall(_SPAN, spans, re.IGNORECASE))))
+        elif found["step"] and (lines := [turn.numbers for turn in transcript if turn.step == int(found["step"])]):
+            yield Citation(*found.span(), lines)
 
 
 def cites_step(evidence: str, trace: Trace, line: int) -> bool:
-    """Whether it cites the message, tool call or result that this line is in: by any of its lines, or as `step 4`."""
-    for turn in turns(trace):
-        if line in (lines := range(turn.start, turn.start + len(turn.lines))):
-            by_line = any(span.start < lines.stop and lines.start < span.stop for span in cited_lines(evidence))
-            return by_line or turn.step in {int(number) for number in _STEP.findall(evidence)}
-    return False
+    """Whether it cites the message, tool call or result that this line is in."""
+    transcript = list(turns(trace))
+    lines = next((turn.numbers for turn in transcript if line in turn.numbers), range(0))
+    cited = (span for citation in citations(evidence, transcript) for span in citation.lines)
+    return any(span.start < lines.stop and lines.start < span.stop for span in cited)
+
+
+def _lines(span: str) -> range:
+    ends = [int(number) for number in re.findall(r"\d+", span)]
+    return range(min(ends), max(ends) + 1)

@@ -19,6 +19,10 @@ class Turn:
     lines: list[str]
     step: int | None
 
+    @property
+    def numbers(self) -> range:
+        return range(self.start, self.start + len(self.lines))
+
 
 def turns(trace: Trace) -> Iterator[Turn]:
     start = 1
@@ -26,6 +30,10 @@ def turns(trace: Trace) -> Iterator[Turn]:
         lines = text_without_binary(text).splitlines() or ["(empty)"]
         yield Turn(role, kind, " ".join(heading.split()), start, lines, step)
         start += len(lines)
+
+
+def line_count(trace: Trace) -> int:
+    return sum(len(turn.lines) for turn in turns(trace))
 
 
 def transcript(trace: Trace) -> str:

@@ -84,6 +84,10 @@ class History:
         certificate = self.certificate()
         return certificate if certificate and certificate.result.n else next(reversed(own), None)
 
+    def latest_on_dev(self) -> Measurement | None:
+        own = (one for one in reversed(self._all) if one.result.version == self.identity.version and one.result.n)
+        return next((one for one in own if one.result.split == "dev"), None)
+
     def trusted_since(self) -> datetime | None:
         """When it first passed. Certifying again does not move this, so it cannot wipe what drift has gathered."""
         return next((s.result.created_at for s in self.of_this_version("test") if s.result.gate == "pass"), None)

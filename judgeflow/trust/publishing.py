@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from judgeflow import sql
 from judgeflow.digest import digest
+from judgeflow.engine.selection import Selection
 from judgeflow.errors import CannotWrite, JudgeflowError, writing_to
 from judgeflow.graders.load import load_grader
 from judgeflow.progress import warn
@@ -39,6 +40,15 @@ def open_views(snapshot: Snapshot, workspace: Workspace, *, lazily: bool) -> sql
     return snapshot.connect(versions, trust, lazily=lazily)
 
 
+def with_present_graders(workspace: Workspace, selection: Selection) -> Selection:
+    """So that a user's condition finds the rows that it would in `judgeflow sql`."""
+    if not selection.has_subquery:
+        return selection
+    with workspace.snapshot() as snapshot:
+        found, _ = statuses(snapshot, workspace)
+    return selection.model_copy(update={"graders": tuple(_as_rows(found))})
+
+
 @retried
 def publish(workspace: Workspace) -> None:
     """After a write, or after an edit or a move of the project, which change the views too."""
@@ -65,10 +75,9 @@ def _publish_if_outdated(workspace: Workspace, found: Sequence[GraderStatus], wr
         return
     from judgeflow.trust.lock import write_lock  # with every kind of judge, which `status` may not need
 
-    versions = [CurrentVersion(grader=status.grader, version=status.version) for status in found if status.version]
     try:
         with writing_to(workspace.store.path):
-            write_catalog(workspace.store, [*workspace.current_rules(), *versions, *map(_as_row, found)])
+            write_catalog(workspace.store, [*workspace.current_rules(), *_as_rows(found)])
             with suppress(JudgeflowError):  # a broken judgeflow.yaml is reported by the commands that use it
                 write_lock(workspace)
             set_catalog_stamp(workspace.store, _stamp(workspace, found, written))
@@ -80,6 +89,11 @@ def _stamp(workspace: Workspace, found: Sequence[GraderStatus], written: str) ->
     files = [path.stat().st_mtime_ns for name in (LOCK_FILE, CONFIG_FILE) if (path := workspace.root / name).exists()]
     rules = [vars(rule) for rule in workspace.current_rules()]
     return digest([str(workspace.root), rules, files, written, [status.model_dump_json() for status in found]])
+
+
+def _as_rows(found: Sequence[GraderStatus]) -> list[CurrentVersion | CurrentTrust]:
+    versions = [CurrentVersion(grader=status.grader, version=status.version) for status in found if status.version]
+    return [*versions, *map(_as_row, found)]
 
 
 def _as_row(status: GraderStatus) -> CurrentTrust:

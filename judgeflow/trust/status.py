@@ -67,6 +67,11 @@ def statuses(snapshot: Snapshot, workspace: Workspace) -> tuple[list[GraderStatu
     return found, errors
 
 
+def by_urgency(found: Sequence[GraderStatus]) -> list[GraderStatus]:
+    order = ("lapsed", "rejected", "insufficient", "trusted", "unvalidated")
+    return sorted(found, key=lambda status: (not status.needs_trust, order.index(status.trust)))
+
+
 def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
     """Every grader's status, or one error that names every file with a mistake in it."""
     workspace.check_config()

@@ -1,1 +1,1 @@
-"""What a browser shows: the app for labelling and settling, and the report."""
+"""What a browser shows: the review app, and the report."""

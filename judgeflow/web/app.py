@@ -1,19 +1,13 @@
-"""The routes, and the server that runs them."""
+"""The routes, and who reaches each."""
 
-import json
-import re
-import socket
 from collections.abc import Callable
-from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import quote, unquote
+from typing import Any, get_type_hints
 
-import uvicorn
-from jinja2 import Environment, PackageLoader
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import QueryParams
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
@@ -21,118 +15,119 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from judgeflow.errors import JudgeflowError
-from judgeflow.labels.giving import Given
-from judgeflow.labels.queues import Wanted
-from judgeflow.labels.samples import find_sample
-from judgeflow.project.machine import Machine
-from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.names import DEFAULT_CRITERION
-from judgeflow.schemas.options import ReviewOptions
-from judgeflow.schemas.results import Reviewing
+from judgeflow.labels.anonymous import NO_NAME
+from judgeflow.labels.names import person
 from judgeflow.sql import Row
-from judgeflow.web.access import Guard
+from judgeflow.web.access import Door, Guard
 from judgeflow.web.desk import Desk
-from judgeflow.web.pages import Page, Pages, address
+from judgeflow.web.pages import exploring, files, graders, labelling, overview, settling, themes
 from judgeflow.web.report import BASE_STYLE
+from judgeflow.web.templating import TEMPLATES
+from judgeflow.web.visit import OutOfReach, Page, Posted, Visit
 
-_HOST, _NAME_COOKIE = "127.0.0.1", "judgeflow-annotator"
-_GIVEN = TypeAdapter(Given)
-_TEMPLATES = Environment(loader=PackageLoader("judgeflow.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-_TEMPLATES.globals["address"] = address
-_TEMPLATES.filters["reflowed"] = lambda text: re.sub(r"(?<=\S)\n(?=[^\W\d])", " ", text)
-_TEMPLATES.filters["pretty"] = lambda value: (
-    value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-)
-
-
-def review(workspace: Workspace, options: ReviewOptions) -> None:
-    """Until interrupted. It prints its link, or gives it to `on_ready`."""
-    port, on_ready = options.port, options.on_ready or (lambda ready: print(ready.url))
-    with closing(Desk(workspace)) as desk:
-        token = Machine(workspace).review_token()
-        link = _first_page(desk, options, token)
-        try:
-            listener = socket.create_server((_HOST, port))
-        except OSError as error:
-            raise JudgeflowError(
-                f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
-            ) from error
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = _app(Pages(desk, options.where, options.show), workspace.root.name, token, options.by)
-        with listener, suppress(KeyboardInterrupt):
-            on_ready(Reviewing(url=f"http://{_HOST}:{listener.getsockname()[1]}{link}"))
-            uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none")).run([listener])
-
-
-def _first_page(desk: Desk, start: ReviewOptions, token: str) -> str:
-    if not (start.criterion or start.sample or start.dataset or start.where):
-        return address("/", token=token)
-    with desk.workspace.snapshot() as snapshot:
-        drawn_for = find_sample(snapshot, start.sample).criterion if start.sample else DEFAULT_CRITERION
-    criterion = start.criterion or drawn_for
-    desk.sitting(Wanted(criterion, start.sample, start.dataset, start.where), "")  # refuses a bad one now
-    chosen = {"sample": start.sample, "dataset": start.dataset, "selection": start.where and 1}
-    return address("/label", criterion=criterion, **chosen, token=token)
+_SHOWN: dict[str, Callable[[Visit], Page | Row | Response]] = {
+    "/": overview.overview,
+    "/label": labelling.label,
+    "/label/file": files.of_a_queue,
+    "/stopping": labelling.stopping,
+    "/traces": exploring.trace_list,
+    "/trace": exploring.one_trace,
+    "/file": files.of_any_trace,
+    "/grader": graders.one_grader,
+    "/versions": graders.two_versions,
+    "/settle": settling.disagreement,
+    "/ties": settling.tie,
+    "/settled": settling.settled_list,
+    "/themes": themes.themes,
+}
+_SAVED: dict[str, Callable[[Visit, Any], Row]] = {
+    "/label": labelling.save_labels,
+    "/notes": labelling.save_note,
+    "/undo": labelling.undo,
+    "/settle": settling.save_settlement,
+    "/reopen": settling.reopen_settlement,
+    "/ties": settling.save_tie,
+    "/themes": themes.group_notes,
+    "/themes/accept": themes.accept_themes,
+}
+# A labeller's link reaches no other path, so a new page is closed to it until it is listed here.
+_FOR_LABELLERS = {"/", "/label", "/label/file", "/stopping", "/notes", "/undo"}
+_NEED_A_NAME = {"/label", "/settle", "/ties"}
+_LONGEST_NAME = 100
 
 
-def _app(pages: Pages, project: str, token: str, by: str | None) -> Starlette:
-    def annotator(request: Request) -> str:
-        return unquote(request.cookies.get(_NAME_COOKIE, "")) or by or ""
+def make_app(desk: Desk, door: Door, project: str) -> Starlette:
+    def visit_of(request: Request) -> Visit:
+        return Visit(desk, request.state.visitor, request.query_params)
 
-    def html(request: Request, page: Page, status: int = 200) -> Response:
-        text = _TEMPLATES.get_template(page[0]).render(page[1], project=project, annotator=annotator(request))
+    def html(visit: Visit, page: Page, status: int = 200) -> Response:
+        text = TEMPLATES.get_template(page[0]).render(page[1], project=project, visit=visit)
         return HTMLResponse(text.encode(errors="replace"), status)
 
-    def shown(path: str, render: Callable[[str, QueryParams], Page]) -> Route:
+    def shown(path: str) -> Route:
         def endpoint(request: Request) -> Response:
-            if not annotator(request):
-                return html(request, ("name.html", {"then": f"{path}?{request.url.query}"}))
+            visit = visit_of(request)
             try:
-                return html(request, render(annotator(request), request.query_params))
-            except JudgeflowError as error:
-                return html(request, ("problem.html", {"problem": str(error)}), 400)
+                _check_reach(visit, path)
+                if path in _NEED_A_NAME and not visit.visitor.name:
+                    return html(visit, ("name.html", {"then": f"{path}?{request.url.query}"}))
+                found = _SHOWN[path](visit)
+                if isinstance(found, tuple):
+                    return html(visit, found)
+                return found if isinstance(found, Response) else JSONResponse(found)
+            except (JudgeflowError, OSError) as error:
+                status = 403 if isinstance(error, OutOfReach) else 400
+                return html(visit, ("problem.html", {"problem": str(error)}), status)
 
         return Route(path, endpoint)
 
-    def saved(path: str, save: Callable[[str, QueryParams, Given, str], Row]) -> Route:
+    def saved(path: str) -> Route:
+        body_type: type[Posted] = get_type_hints(_SAVED[path])["body"]
+
         async def endpoint(request: Request) -> Response:
             try:
-                body = await request.json()
-                # The page's own name, since another tab may have changed the cookie.
-                given, name, choice = (
-                    _GIVEN.validate_python(body),
-                    str(body["annotator"]).strip(),
-                    str(body.get("choice")),
-                )
-            except (ValidationError, ValueError, KeyError):
+                _check_reach(visit := visit_of(request), path)
+                body = body_type.model_validate_json(await request.body())
+                result = await run_in_threadpool(_SAVED[path], _as_posted(visit, body), body)
+            except ValidationError:
                 return JSONResponse({"error": "The answer could not be read. Reload the page."}, 400)
-            try:
-                return JSONResponse(
-                    await run_in_threadpool(save, name or "anonymous", request.query_params, given, choice)
-                )
             except (JudgeflowError, OSError) as error:
-                return JSONResponse({"error": str(error)}, 409)
+                return JSONResponse({"error": str(error)}, 403 if isinstance(error, OutOfReach) else 409)
+            desk.publish_soon()
+            return JSONResponse(result)
 
         return Route(path, endpoint, methods=["POST"])
 
     def name(request: Request) -> Response:
-        given, then = " ".join(request.query_params.get("name", "").split())[:100], request.query_params.get("then", "")
+        visit, then = visit_of(request), request.query_params.get("then", "")
+        given = " ".join(request.query_params.get("name", "").split())[:_LONGEST_NAME]
+        then = then if then.partition("?")[0] in _SHOWN else "/"
+        if visit.visitor.invitation:
+            return html(visit, ("problem.html", {"problem": "Your invitation fixes your name."}), 403)
         if not given or request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
-            return html(request, ("name.html", {"then": "/"}))
-        response = RedirectResponse(then if then.startswith(("/label?", "/settle?", "/ties?")) else "/", 303)
-        response.set_cookie(_NAME_COOKIE, quote(given), max_age=365 * 86400, httponly=True, samesite="lax")
+            return html(visit, ("name.html", {"then": then}))
+        response = RedirectResponse(then, 303)
+        door.remember_name(response, given)
         return response
 
     routes = [
-        shown("/", pages.overview),
-        shown("/label", pages.label),
-        saved("/label", pages.save_label),
-        shown("/settle", pages.disagreement),
-        saved("/settle", pages.save_settlement),
-        shown("/ties", pages.tie),
-        saved("/ties", pages.save_tie),
+        *map(shown, _SHOWN),
+        *map(saved, _SAVED),
         Route("/name", name),
         Route("/base.css", lambda request: Response(BASE_STYLE.read_bytes(), media_type="text/css")),
         Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
     ]
-    return Starlette(routes=routes, middleware=[Middleware(Guard, token=token)])
+    return Starlette(routes=routes, middleware=[Middleware(Guard, door=door)])
+
+
+def _check_reach(visit: Visit, path: str) -> None:
+    if visit.visitor.is_labeller and path not in _FOR_LABELLERS:
+        raise OutOfReach
+
+
+def _as_posted(visit: Visit, body: Posted) -> Visit:
+    """Another tab may have changed the name since this page was shown."""
+    named, posted = visit.visitor.name, body.annotator.strip()
+    if named and posted and person(named) != person(posted):
+        raise JudgeflowError(f"This page is {posted}'s, and this browser is now {named}'s. Reload the page.")
+    return replace(visit, visitor=replace(visit.visitor, name=named or posted or NO_NAME))

@@ -71,6 +71,19 @@ class Reviewing(Result):
     url: str
 
 
+class Invited(Result):
+    """A labeller with no `sample` and no `dataset` has every drawn sample. Only a new one has its `url`."""
+
+    name: str
+    role: Literal["labeller", "engineer"]
+    sample: str | None = None
+    dataset: str | None = None
+    criteria: list[str] = []
+    notes: bool = False
+    invited_at: datetime
+    url: str | None = None
+
+
 class Reported(Result):
     file: str
     graders: int

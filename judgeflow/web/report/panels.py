@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
@@ -15,12 +14,12 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.project.workspace import Workspace
 from judgeflow.render import agreement, deciding
 from judgeflow.render.figures import figure
-from judgeflow.schemas.results import Audit, Calibration, Ranking
+from judgeflow.schemas.results import Audit, Calibration, GraderStatus, Ranking
 from judgeflow.sql import Row
 from judgeflow.store.graders import read_versions
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
-from judgeflow.trust.history import read_history
+from judgeflow.trust.history import History, Measurement, read_history
 from judgeflow.web.report import charts
 from judgeflow.web.report.charts import Point
 
@@ -29,6 +28,8 @@ _MOST_BARS, _MOST_DATASETS = 12, 8
 
 @dataclass(frozen=True)
 class Card:
+    """`void` says why it can no longer be relied on."""
+
     title: str
     meaning: str
     chart: Markup | None = None
@@ -36,22 +37,45 @@ class Card:
     matrix: Calibration | None = None
     checks: Sequence[Row] = ()
     wide: bool = False
+    void: str | None = None
 
 
-def panels(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Iterator[Card]:
-    history = read_history(snapshot, grader)
-    if latest := history.latest():
-        yield from calibration_panels(
-            latest.result, is_void=bool(history.lapsed_at and latest.result.created_at < history.lapsed_at)
-        )
+def panels(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, status: GraderStatus) -> Iterator[Card]:
+    history, doubt = read_history(snapshot, grader), _doubt(status)
+    latest, on_dev = history.latest(), history.latest_on_dev()
+    for measured in filter(None, [latest, on_dev if on_dev is not latest else None]):
+        yield from calibration_panels(measured.result, _why_void(measured, history, status))
     yield from _drift(snapshot, grader)
-    yield from _pass_rates(snapshot, workspace, grader)
-    yield from _failures(snapshot, grader)
-    yield from _versions(snapshot, grader)
+    for card in [*_pass_rates(snapshot, workspace, grader), *_failures(snapshot, grader)]:
+        yield replace(card, void=doubt)
+    yield from _versions(snapshot, grader, status)
     for found in findings(snapshot, "audit"):
         if (audit := Audit.model_validate_json(found["result"])).grader == grader.name:
-            old = "" if audit.version == grader.version else f" That was version {audit.version}, not the present one."
-            yield Card("Audit", deciding.audit_answer(audit) + old, table=deciding.audit_table(audit), wide=True)
+            void = None
+            if audit.version != grader.version:
+                void = f"That was version {audit.version}, not the present one."
+            elif history.reset and found["recorded_at"] < history.reset.moment:
+                void = "The judge behind this version has changed since."
+            yield Card("Audit", deciding.audit_answer(audit), table=deciding.audit_table(audit), wide=True, void=void)
+
+
+def _doubt(status: GraderStatus) -> str | None:
+    """For whatever rests on its verdicts."""
+    if status.needs_trust and status.trust != "trusted":
+        return f"{status.grader} is not trusted ({status.trust}), and this rests on its verdicts."
+    return None
+
+
+def _why_void(measured: Measurement, history: History, status: GraderStatus) -> str | None:
+    result = measured.result
+    if measured.rule_hash != history.identity.rule_hash:
+        return "This was measured under an earlier rule, and no longer vouches for it."
+    is_before_a_lapse = history.lapsed_at and result.created_at < history.lapsed_at
+    if is_before_a_lapse or (status.trust == "lapsed" and result.split == "test"):
+        return "This predates the lapse, and no longer vouches for it."
+    if status.trust == "lapsed" and result.gate == "pass":
+        return "Its trust has lapsed, and only a new certificate brings that back."
+    return None
 
 
 def findings(snapshot: Snapshot, kind: str) -> list[Row]:
@@ -60,7 +84,9 @@ def findings(snapshot: Snapshot, kind: str) -> list[Row]:
     return [row for row in snapshot.rows(query, kind=kind) if row["result"]]
 
 
-def rankings(snapshot: Snapshot) -> Iterator[Card]:
+def rankings(snapshot: Snapshot, graders: Sequence[GraderStatus]) -> Iterator[Card]:
+    """With their graders' trust as it is now, and not as it was then."""
+    by_name = {status.grader: status for status in graders}
     for found in findings(snapshot, "ranking"):
         ranking, title = Ranking.model_validate_json(found["result"]), f"From {found['subject']}"
         if ranking.reason:
@@ -72,19 +98,25 @@ def rankings(snapshot: Snapshot) -> Iterator[Card]:
             f"{points[0].name} ranked first on {counted(ranking.pairs, 'pair')}, as of "
             f"{found['recorded_at']:%Y-%m-%d}. "
         )
-        meaning += f"Systems whose intervals overlap may be in either order. {ranking.warning or ''}"
-        yield Card(title, meaning, charts.intervals(points, "Elo, 95% interval", "style controlled", ".0f"))
+        meaning += "Systems whose intervals overlap may be in either order."
+        name, _, version = ranking.source.partition("@")
+        status, void = by_name.get(name), None
+        if status and status.version == version:
+            void, meaning = _doubt(status), f"{meaning} {status.warning or ''}"
+        elif version:
+            void = f"{name} has changed or gone since, and this rests on the verdicts of version {version}."
+        yield Card(title, meaning, charts.intervals(points, "Elo, 95% interval", "style controlled", ".0f"), void=void)
 
 
-def calibration_panels(result: Calibration, is_void: bool) -> Iterator[Card]:
+def calibration_panels(result: Calibration, void: str | None = None) -> Iterator[Card]:
     where = f"{result.split} split, {result.created_at:%Y-%m-%d}" if result.calibration_id else "every row"
-    void = "This predates the lapse, and no longer vouches for it. " if is_void else ""
     table = (agreement.CATEGORIES_HEADER, agreement.category_rows(result)) if result.pairwise else None
     yield Card(
         f"Against people ({where})",
-        void + agreement.answer(result, result.grader),
+        agreement.answer(result, result.grader),
         table=table,
         matrix=None if table else result,
+        void=void,
     )
     shown = {
         "tpr": ("TPR: good passed", result.tpr),
@@ -92,9 +124,10 @@ def calibration_panels(result: Calibration, is_void: bool) -> Iterator[Card]:
         "kappa": ("kappa", result.kappa),
     }
     points = [Point(*shown[c.name], c.threshold) for c in result.conditions if c.name in shown]
-    firmness = [] if is_void else [agreement.evidence(result)]
-    meaning = " ".join([agreement.gate(result), *firmness, *agreement.coverage(result), *result.notes])
-    yield Card("Against the thresholds", meaning, charts.intervals(points, "measured, 95% interval", "threshold"))
+    decided = [f"At the time: {result.gate_reason}"] if void else [agreement.gate(result), agreement.evidence(result)]
+    meaning = " ".join([*decided, *agreement.coverage(result), *result.notes])
+    chart = charts.intervals(points, "measured, 95% interval", "threshold")
+    yield Card(f"Against the thresholds ({where})", meaning, chart, void=void)
 
 
 def _drift(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
@@ -134,6 +167,8 @@ def _days(checks: Sequence[Row]) -> list[str]:
 
 def _pass_rates(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Iterator[Card]:
     """Of each dataset and, where its last sample was drawn from a window, of that window."""
+    if workspace.criterion(grader.config.criterion).pairwise:
+        return
     query = f"""
         SELECT dataset, since, "until" FROM (
             SELECT dataset, max(ingested_at) AS last FROM traces JOIN {verdicts_of(grader)} USING (trace_id) GROUP BY 1
@@ -145,10 +180,13 @@ def _pass_rates(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> 
         if row["since"]:
             windows[f"{row['dataset']} from {row['since']:%d %b}"] = Selection(**row)
         windows[row["dataset"]] = Selection(dataset=row["dataset"])
-    found = []
+    found, lacking = [], []
     for name, window in windows.items():
-        with suppress(JudgeflowError):  # only its labelled traces are graded, or it has no pass rate
+        try:
             found.append(estimate(workspace, grader, window, None, None).model_copy(update={"dataset": name}))
+        except JudgeflowError as error:
+            lacking.append((name, error.headline))
+    lacking += [(one.dataset, one.notes[0]) for one in found[1:] if one.pass_rate.value is None and one.notes]
     if found:
         first, doubts = found[0], list(found[0].notes)
         points = [
@@ -157,10 +195,12 @@ def _pass_rates(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> 
         ]
         if any(one.assumptions_unchecked for one in found):
             doubts.append("A rate with * is not checked by a sample of all its traces, and could be wrong.")
-        if first.warning:
-            doubts.append(first.warning if first.trust == "trusted" else f"{grader.name} is not trusted, so be wary.")
+        if first.warning and first.trust == "trusted":
+            doubts.append(first.warning)
         chart = charts.intervals(points, "corrected, 95% interval", "observed", ".1%")
         yield Card("Observed and corrected pass rates", " ".join([deciding.estimate_answer(first), *doubts]), chart)
+    if lacking:
+        yield Card("No pass rate", "These could not be estimated.", table=(("dataset", "why"), list(lacking)))
 
 
 def _failures(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
@@ -189,7 +229,7 @@ def _failures(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
         )
 
 
-def _versions(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
+def _versions(snapshot: Snapshot, grader: AnyGrader, status: GraderStatus) -> Iterator[Card]:
     query = """
         SELECT g.*, c.split, c.gate, c.tpr, c.tnr, c.kappa FROM graders g LEFT JOIN (
             SELECT DISTINCT ON (grader, version) * FROM calibrations ORDER BY split = 'test' DESC, created_at DESC
@@ -205,6 +245,11 @@ def _versions(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
         )
         name = row["version"] + (" (present)" if row["version"] == grader.version else "")
         gate = f"{row['gate']} on {row['split']}" if row["gate"] else "not measured"
+        if (row["gate"], row["split"]) == ("pass", "test") and (row["version"], status.trust) != (
+            grader.version,
+            "trusted",
+        ):
+            gate += ", no longer in force"
         listed.append(
             (
                 name,

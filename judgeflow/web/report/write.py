@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, writing_to
+from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
@@ -15,29 +16,31 @@ from judgeflow.render.terminal import dollars
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.results import Calibration, GraderStatus, Reported
 from judgeflow.sql import Row
+from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.graders import read_versions
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import read_traces
 from judgeflow.traces.transcript import transcript
 from judgeflow.trust.calibrate import disagreements
-from judgeflow.trust.status import statuses
+from judgeflow.trust.status import by_urgency, statuses
 from judgeflow.web.report.panels import Card, calibration_panels, panels, rankings
 
 _MOST_DISAGREEMENTS, _LONGEST_TRANSCRIPT = 50, 20_000
-_ORDER = ("lapsed", "rejected", "insufficient", "trusted", "unvalidated")
 
 
 def write_report(workspace: Workspace, output: Path, *, traces: bool) -> Reported:
     with workspace.snapshot() as snapshot, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        found = sorted(statuses(snapshot, workspace)[0], key=lambda s: (not s.needs_trust, _ORDER.index(s.trust)))
+        found = by_urgency(statuses(snapshot, workspace)[0])
         sections = []
         with progress("Drawing the report", len(found)) as advance:
             for status in found:
                 sections += _section(snapshot, workspace, status, traces)
                 advance(1)
-        others = {"Rankings": list(rankings(snapshot)), "Cost": _cost(snapshot)}
-    _write(output, project=workspace.root.name, statuses=found, sections=sections, others=others, with_traces=traces)
+        others = {"Rankings": list(rankings(snapshot, found)), "Cost": _cost(snapshot)}
+        is_empty = not snapshot.count("(FROM traces LIMIT 1)")
+    content = {"statuses": found, "sections": sections, "others": others, "is_empty": is_empty}
+    _write(output, project=workspace.root.name, with_traces=traces, **content)
     return Reported(file=str(output), graders=len(found), traces=traces)
 
 
@@ -46,7 +49,7 @@ def write_check_report(result: Calibration, name: str, output: Path) -> None:
     reason = f"{agreement.gate(result)} Only a certificate, in a project, grants trust."
     status = GraderStatus(grader=result.grader, version=None, trust=result.trust, reason=reason, next=result.next)
     cases = result.disagreements
-    section = {"status": status, "panels": list(calibration_panels(result, False)), "disagreements": len(cases)}
+    section = {"status": status, "panels": list(calibration_panels(result)), "disagreements": len(cases)}
     sections = [section | {"cases": cases[:_MOST_DISAGREEMENTS]}]
     _write(output, project=name, statuses=[status], sections=sections, others={}, with_traces=False, one_table=True)
 
@@ -64,7 +67,9 @@ def _section(snapshot: Snapshot, workspace: Workspace, status: GraderStatus, tra
     if status.version is None:
         return []
     grader = load_grader(workspace, status.grader)
-    drawn = list(panels(snapshot, workspace, grader)) if _stands_alone(snapshot, status) else []
+    if not _has_a_section(snapshot, grader):
+        return []
+    drawn = list(panels(snapshot, workspace, grader, status))
     cases = [row for row in disagreements(snapshot, grader) if row["split"] == "dev"]
     listed = cases[:_MOST_DISAGREEMENTS]
     if traces:
@@ -73,10 +78,11 @@ def _section(snapshot: Snapshot, workspace: Workspace, status: GraderStatus, tra
     return [{"status": status, "panels": drawn, "cases": listed, "disagreements": len(cases)}] if drawn else []
 
 
-def _stands_alone(snapshot: Snapshot, status: GraderStatus) -> bool:
-    """A plain check inside a stack has its bar there."""
+def _has_a_section(snapshot: Snapshot, grader: AnyGrader) -> bool:
+    """A plain check inside a stack has its bar there, unless it has been measured alone."""
     inside = {member.grader for one in snapshot.once(read_versions) for member in one.members}
-    return status.needs_trust or status.grader not in inside
+    is_measured = any(row.grader == grader.name for row in snapshot.once(read_calibrations))
+    return grader.needs_trust or grader.name not in inside or bool(grader.judges) or is_measured
 
 
 def _text(trace: Trace) -> str:

@@ -1,110 +1,51 @@
-// Keys, saving and moving on. A page changes only after the server has stored the answer.
-const $ = (selector) => document.querySelector(selector);
-const undoKey = () => `undo ${location.search.replace(/&?at=\w+/, "")}`;
-const undoable = () => JSON.parse(sessionStorage.getItem(undoKey()) ?? "[]");
-let ahead = {};
-let busy = false;
+// Joins the parts: what each click does, and what happens when a page is shown.
+import { choose, prepareAnswer, save, settle, turnQuestion, undo } from "./answers.js";
+import { prepareList } from "./exploring.js";
+import { isTooSoon } from "./keys.js";
+import { $, $$, attempt, go, onShown, post, say, showFirstPage } from "./page.js";
+import { watchStopping } from "./stopping.js";
+import { enlarge, followCitation, prepareTranscript, toggleFolds, toggleRaw } from "./transcript.js";
 
-async function load(url) {
-  const response = await fetch(url);
-  const main = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-  if (!main) throw new Error("The page could not be loaded. Open the start-up link again.");
-  return main;
-}
+const CLICKS = {
+  choice: (button) => attempt(() => settle(button)),
+  outcome: choose,
+  save: () => attempt(save),
+  undo: () => attempt(undo),
+  go: (link) => attempt(() => go(link.getAttribute("href"))),
+  turn: (button) => turnQuestion(Number(button.dataset.turn)),
+  post: (button) => attempt(() => submit(button, {})),
+  raw: toggleRaw,
+  unfold: toggleFolds,
+  enlarge,
+  more: (button) => button.setAttribute("aria-expanded", $("#answer").classList.toggle("opened")),
+  copy: () => attempt(() => navigator.clipboard.writeText(location.href).then(() => say("Link copied"))),
+};
+const STORE_SOMETHING = ["choice", "outcome", "save", "undo", "post"];
 
-function readAhead() {
-  const url = $("#answer")?.dataset.next;
-  ahead = url ? { url, page: load(url).catch(() => null) } : {};
-}
-
-async function go(url, done) {
-  $("main").replaceWith((ahead.url === url && (await ahead.page)) || (await load(url)));
-  history.replaceState(null, "", url);
-  // A page that was read ahead has the count from before this answer.
-  if (done !== undefined && $("#done")) $("#done").textContent = done;
-  if (done !== undefined && $("progress")) $("progress").value = done;
-  scrollTo(0, 0);
-  $("main").focus({ preventScroll: true });
-  readAhead();
-}
-
-async function post(url, body) {
-  const response = await fetch(url, { method: "POST", body: JSON.stringify(body) }).catch(() => null);
-  const result = await response?.json().catch(() => null);
-  if (response?.ok && result) return result;
-  const why = result?.error ?? "judgeflow review does not answer. Start it, then answer again.";
-  throw new Error(`Not saved. ${why} What you typed is still here.`);
-}
-
-async function answer({ outcome, category, choice }) {
-  const form = $("#answer");
-  const url = form.getAttribute("action");
-  const whose = { trace_id: JSON.parse(form.dataset.trace), rule: form.dataset.rule, annotator: form.dataset.annotator };
-  const typed = { category: category ?? form.elements.category?.value, note: form.elements.note.value };
-  const { done } = await post(url, { ...whose, ...typed, outcome, choice });
-  if (form.dataset.was) {
-    const before = { url, body: { ...whose, ...JSON.parse(form.dataset.was) } };
-    sessionStorage.setItem(undoKey(), JSON.stringify([...undoable().slice(-99), before]));
-  }
-  $("#saved").textContent = `✓ Saved: ${category ?? outcome ?? choice.replace("_", " ")}`;
-  await go(form.dataset.next ?? url, done);
-}
-
-async function undo() {
-  const stack = undoable();
-  const last = stack.pop();
-  if (last) {
-    await post(last.url, last.body);
-    sessionStorage.setItem(undoKey(), JSON.stringify(stack));
-    ahead = {};
-    await go(last.url);
-  }
-  $("#saved").textContent = last ? "↶ Undone" : "Nothing to undo";
-}
-
-// One thing at a time, so that a second key press cannot label a trace that nobody has seen.
-async function attempt(action) {
-  if (busy) return;
-  busy = true;
-  $("#failure").hidden = true;
-  $("#saved").textContent = "";
-  try {
-    await action();
-  } catch (error) {
-    $("#failure").textContent = error.message;
-    $("#failure").hidden = false;
-  } finally {
-    busy = false;
-  }
+async function submit(element, fields) {
+  say("Working…");
+  const result = await post(element.dataset.post, { ...JSON.parse(element.dataset.body ?? "{}"), ...fields });
+  await go(result.go ?? location.pathname + location.search);
+  say("Done");
 }
 
 document.addEventListener("click", (event) => {
   const target = event.target.closest("a, button");
-  const data = target?.dataset ?? {};
-  if (data.outcome || data.choice) attempt(() => answer(data));
-  else if ("undo" in data) attempt(undo);
-  else if ("unfold" in data) {
-    const open = Boolean($(".turn.aside:not([open])"));
-    document.querySelectorAll(".turn.aside").forEach((turn) => (turn.open = open));
-  } else if ("go" in data) {
-    event.preventDefault();
-    attempt(() => go(target.getAttribute("href")));
-  } else if (target?.hash) $(target.hash).closest("details").open = true;
-});
-
-document.addEventListener("keydown", (event) => {
-  if (event.target.matches("input, textarea, select")) {
-    const leaves = event.key === "Escape" || (event.key === "Enter" && event.target.matches("#answer input"));
-    if (!leaves) return;
-    event.preventDefault();
-    return $("main").focus({ preventScroll: true });
-  }
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const target = $(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!target) return;
+  const name = Object.keys(CLICKS).find((one) => one in (target?.dataset ?? {}));
+  if (!name) return target?.hash && followCitation(target, event);
   event.preventDefault();
-  if (target.matches("input, textarea")) target.focus();
-  else target.click();
+  // The second click of a double-click would land on a trace that nobody has read.
+  const isUnread = event.detail > 1 || (event.isTrusted && isTooSoon());
+  if (!(isUnread && STORE_SOMETHING.includes(name))) CLICKS[name](target);
 });
 
-readAhead();
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.id === "answer" || form.dataset.post) event.preventDefault();
+  if (!form.dataset.post) return;
+  const names = Object.fromEntries($$("[data-theme]", form).map((input) => [input.dataset.theme, input.value]));
+  attempt(() => submit(form, { ...Object.fromEntries(new FormData(form)), names }));
+});
+
+for (const prepare of [prepareTranscript, prepareAnswer, prepareList, watchStopping]) onShown(prepare);
+showFirstPage();

@@ -1,0 +1,53 @@
+"""Whether a sample that was drawn for a decision has enough labels."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from judgeflow.analysis.gate_runs import gate_runs
+from judgeflow.analysis.questions import OpenQuestion, question_behind
+from judgeflow.graders.load import load_grader
+from judgeflow.labels.evidence import RANDOM
+from judgeflow.labels.reading import read_seen
+from judgeflow.labels.samples import find_sample
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.rows import SampleRow
+from judgeflow.store.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Enough:
+    """It never says which way the decision goes, since a labeller reads it."""
+
+    can_stop: bool
+    reason: Reason
+
+
+def enough_labels(workspace: Workspace, name: str) -> Enough | None:
+    """None for a sample that no decision waits on."""
+    with workspace.snapshot() as snapshot:
+        sample = find_sample(snapshot, name)
+        question = question_behind(snapshot, sample)
+        if question is None:
+            return _for_certificate(snapshot, workspace, sample)
+    can_stop = _is_decided(workspace, question)
+    return Enough(can_stop, Reason(Why.GATE_HAS_ENOUGH) if can_stop else Reason(Why.GATE_NEEDS_MORE))
+
+
+def _is_decided(workspace: Workspace, question: OpenQuestion) -> bool:
+    result = gate_runs(workspace, load_grader(workspace, question.grader), question.runs, question.bar, peeks=True)
+    are_firm = [not check.assumptions_unchecked for check in result.checks if check.gate == result.gate]
+    return {"pass": all(are_firm), "fail": any(are_firm), "inconclusive": False}[result.gate]
+
+
+def _for_certificate(snapshot: Snapshot, workspace: Workspace, sample: SampleRow) -> Enough | None:
+    """By counts alone. A look at how well the grader agrees so far would be a look at the test split."""
+    policy = workspace.config.trust
+    if not sample.for_certificate or sample.method != RANDOM or policy.require == "confirmed":
+        return None
+    seen = read_seen(snapshot, sample.criterion)
+    said = Counter(one.label for drawn in sample.traces if (one := seen.get(drawn.trace_id)) and one.label)
+    classes = ("1", "2") if workspace.criterion(sample.criterion).pairwise else ("pass", "fail")
+    if said.total() >= policy.min_labels and min(said[name] for name in classes) >= policy.min_per_class:
+        return Enough(True, Reason(Why.CERTIFICATE_HAS_ENOUGH))
+    return Enough(False, Reason(Why.CERTIFICATE_NEEDS_MORE, labels=policy.min_labels, each=policy.min_per_class))

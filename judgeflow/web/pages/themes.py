@@ -1,0 +1,64 @@
+"""Themes from people's notes, found on this machine at no cost, and accepting them as categories."""
+
+from judgeflow.engine.run import Run
+from judgeflow.improve.local_themes import has_embeddings
+from judgeflow.improve.proposals import accept
+from judgeflow.improve.themes import FEWEST_TEXTS, propose_themes
+from judgeflow.labels.splits import assign_splits
+from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.options import RecodeLabelsOptions, ThemesOptions
+from judgeflow.sql import Row
+from judgeflow.trust.label_import import recode_labels
+from judgeflow.web.links import address
+from judgeflow.web.visit import Page, Posted, Visit
+
+
+class PostedGrouping(Posted):
+    criterion: str
+
+
+class PostedAcceptance(Posted):
+    """`names` has the name that each theme is to have, by the one that it was given."""
+
+    proposal: str
+    names: dict[str, str]
+
+
+def themes(visit: Visit) -> Page:
+    workspace = visit.workspace
+    names = [rule.criterion for rule in workspace.current_rules() if rule.criterion not in workspace.rubric_items]
+    criteria = {name: workspace.criterion(name) for name in names if not workspace.criterion(name).pairwise}
+    with workspace.snapshot() as snapshot:
+        noted = snapshot.count(
+            "(SELECT trace_id FROM notes WHERE note NOT NULL "
+            "UNION SELECT trace_id FROM labels WHERE outcome = 'fail' AND note NOT NULL)"
+        )
+    return "themes.html", {
+        "criteria": criteria,
+        "chosen": visit.given("criterion") or DEFAULT_CRITERION,
+        "noted": noted,
+        "fewest": FEWEST_TEXTS,
+        "found": visit.desk.find(("themes", visit.given("found"))),
+        "is_accepted": "accepted" in visit.query,
+    }
+
+
+def group_notes(visit: Visit, body: PostedGrouping) -> Row:
+    workspace = visit.workspace
+    options = ThemesOptions(criterion=body.criterion, method="embeddings" if has_embeddings() else "words")
+    with workspace.store.turn():
+        assign_splits(workspace)  # or it could read a trace that then goes to test
+        found = propose_themes(Run(workspace), None, options)
+    key = found.proposal or "none"
+    visit.desk.kept(("themes", key), lambda: found, afresh=True)
+    return {"go": address("/themes", criterion=body.criterion, found=key)}
+
+
+def accept_themes(visit: Visit, body: PostedAcceptance) -> Row:
+    renames = {old: new.strip() for old, new in body.names.items() if old != new.strip()}
+    with visit.workspace.store.turn():
+        labels = accept(visit.workspace, body.proposal).labels
+        criterion = labels.criterion if labels else DEFAULT_CRITERION
+        if renames:
+            recode_labels(visit.desk.reread(), RecodeLabelsOptions(criterion=criterion, rename=renames))
+    return {"go": address("/themes", criterion=criterion, accepted=1)}
