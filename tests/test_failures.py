@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from judgeflow.labels.giving import Given, Reader, give_labels
 from judgeflow.labels.reading import Chosen
-from judgeflow.schemas.records import Trace
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.records import Trace
 from judgeflow.traces.citations import citations
 from support import guidelines
 from support.guidelines import FAULTS, asked_for

@@ -162,7 +162,7 @@ def test_a_double_click_or_a_note_typed_without_n_labels_no_unread_trace(six, pa
         with moving_on(page):
             page.dblclick("[data-outcome=pass]", delay=80)
         second = shown(page)
-        for text, delay in (("forgot to proof it", 40), ("user is upset", 120), ("stops if off", 60), ("wrong fare", 0)):
+        for text, delay in (("forgot proof", 40), ("user is upset", 120), ("stops if off", 60), ("wrong fare", 0)):
             page.wait_for_timeout(750)
             page.keyboard.type(text, delay=delay)
             page.wait_for_function("text => document.querySelector('[name=note]').value === text", arg=text)

@@ -222,6 +222,7 @@ def test_a_sample_for_a_gate_says_when_labelling_can_stop_and_spends_no_look(use
     add_cells(user, {(None, "pass"): 280, (None, "fail"): 120}, "random", "new", "n")
     asked = user.json("gate runs new --min-rate 0.72", code=3)
     sample = user.json(asked["next"].removeprefix("judgeflow "))
+    on_record = user.sql("from findings")
     with reviewing(user) as link, client(link) as app:
         states = []
         for labelled in (0, 5, 60):
@@ -229,8 +230,8 @@ def test_a_sample_for_a_gate_says_when_labelling_can_stop_and_spends_no_look(use
                 user.label(dict.fromkeys(sample["trace_ids"][:labelled], "pass"))
             states.append(app.get(f"/stopping?sample={sample['sample']}").json())
     assert [one["can_stop"] for one in states] == [False, False, True] and "pass" not in states[2]["text"]
-    decided = user.json("gate runs new --min-rate 0.72")
-    assert "asked" not in decided["checks"][0]["reason"].lower()
+    assert user.sql("from findings") == on_record
+    assert user.json("gate runs new --min-rate 0.72")["gate"] == "pass"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from judgeflow.analysis.runs import CannotTell, count_by_task, distrust, load_ru
 from judgeflow.clock import now
 from judgeflow.engine.selection import Selection
 from judgeflow.graders.base import AnyGrader
+from judgeflow.improve.causes import causes_of
 from judgeflow.labels.exploring import OPEN_TO_VIEW
 from judgeflow.labels.reading import task_sql
 from judgeflow.project.workspace import Workspace
@@ -20,7 +21,6 @@ from judgeflow.stats.tasks import clustered
 from judgeflow.store.labels import spelling_sql
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import among
-from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.history import read_history
 from judgeflow.trust.status import status_of
 
@@ -122,27 +122,6 @@ def _count(snapshot: Snapshot, table: str, grader: AnyGrader, selection: Selecti
         {mode: row["category"] for mode, row in by_mode.items()},
         notes,
     )
-
-
-def causes_of(grader: AnyGrader, traces: str, name: str = "") -> str:
-    """A FROM clause with a row for each of its fails among these traces, and each innermost check that failed."""
-    fails = f"(FROM {verdicts_of(grader)} SEMI JOIN {traces} USING (trace_id, content_hash) WHERE outcome = 'fail')"
-    itself = literal(name) if name else "NULL::VARCHAR"
-    parts = []
-    for cause in grader.causes():
-        blamed = f"(SELECT trace_id, content_hash, {cause.evidence} AS evidence FROM {fails} WHERE {cause.when})"
-        if cause.member:
-            parts.append(f"SELECT * EXCLUDE (content_hash) FROM {causes_of(cause.member, blamed, cause.name)}")
-        else:
-            item = literal(f"{grader.name}.{cause.name}")
-            parts.append(f"SELECT trace_id, {item} AS check_name, NULL::VARCHAR AS category, evidence FROM {blamed}")
-    if not parts:
-        return f"(SELECT trace_id, content_hash, {itself} AS check_name, category, evidence FROM {fails})"
-    return f"""(
-        SELECT trace_id, f.content_hash, coalesce(p.check_name, {literal(grader.name)}) AS check_name, p.category,
-            coalesce(p.evidence, f.evidence) AS evidence
-        FROM {fails} f LEFT JOIN ({" UNION ALL ".join(parts)}) p USING (trace_id)
-    )"""
 
 
 def _assigned(snapshot: Snapshot, grader: AnyGrader) -> list[Reason]:

@@ -21,5 +21,6 @@ def verdicts_of(grader: Versioned) -> str:
 
 def verdicts_of_any(graders: Collection[Versioned]) -> str:
     """The same for several."""
-    each = (f"(grader = {literal(grader.name)} AND version = {literal(grader.version)})" for grader in graders)
-    return f"(FROM resolved.attempts WHERE {' OR '.join(each) or 'false'})"
+    versions = ", ".join(["NULL", *(literal(grader.version) for grader in graders)])
+    addresses = ", ".join(["NULL", *(literal(f"{grader.name}@{grader.version}") for grader in graders)])
+    return f"(FROM resolved.attempts WHERE version IN ({versions}) AND grader || '@' || version IN ({addresses}))"

@@ -11,7 +11,7 @@ from starlette.datastructures import QueryParams
 from judgeflow.engine.selection import moment
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
-from judgeflow.improve.failures import causes_of
+from judgeflow.improve.causes import causes_of
 from judgeflow.labels.splits import OPEN_SPLITS
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Row, ids_table, literal
@@ -23,7 +23,8 @@ from judgeflow.store.verdicts import verdicts_of_any
 
 PAGE_SIZE = 50
 NO_CATEGORY = "(none)"
-OUTCOMES = ("pass", "fail", "error", "not_applicable", "1", "2", "tie")
+_NO_OUTCOMES = ("error", "not_applicable")
+OUTCOMES = ("pass", "fail", *_NO_OUTCOMES, "1", "2", "tie")
 _SEARCHED_FIRST_BYTES = 150 * 2**20
 _LONGEST_TEXT, _DAYS_SHOWN = 200, 30
 
@@ -100,14 +101,15 @@ def find_traces(
 def _judged_so(wanted: TraceFilter, graders: Sequence[AnyGrader]) -> str:
     if not wanted.asks_of_verdicts:
         return ""
-    return f"SEMI JOIN {_verdicts(wanted, graders, 'traces')} USING (trace_id, content_hash)"
+    return f"SEMI JOIN {_verdicts(wanted, graders, None)} USING (trace_id, content_hash)"
 
 
-def _verdicts(wanted: TraceFilter, graders: Sequence[AnyGrader], traces: str) -> str:
-    """A FROM clause with the verdicts that match. `traces` has the ids and contents to choose from."""
+def _verdicts(wanted: TraceFilter, graders: Sequence[AnyGrader], traces: str | None) -> str:
+    """A FROM clause with the verdicts that match. `traces` may narrow it to some ids and contents."""
     conditions = ["true"]
     if wanted.outcome:
-        conditions.append(f"coalesce(outcome, status) = {literal(wanted.outcome)}")
+        column = "status" if wanted.outcome in _NO_OUTCOMES else "outcome"
+        conditions.append(f"{column} = {literal(wanted.outcome)}")
     if wanted.category == NO_CATEGORY:
         conditions.append("category IS NULL")
     elif wanted.category:
@@ -116,7 +118,7 @@ def _verdicts(wanted: TraceFilter, graders: Sequence[AnyGrader], traces: str) ->
     if wanted.check:
         source = f"""(
             SELECT *, check_name AS grader, 'ok' AS status, 'fail' AS outcome, NULL AS error
-            FROM {causes_of(graders[0], traces)} WHERE check_name = {literal(wanted.check)}
+            FROM {causes_of(graders[0], traces, wanted.check)}
         )"""
     return f"(FROM {source} WHERE {' AND '.join(conditions)})"
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -105,7 +106,7 @@ def press(page, key):
 
 def follow(page, text):
     """By keyboard."""
-    page.locator(f"main :is(a, button):has-text('{text}')").first.focus()
+    page.locator("main :is(a, button)", has_text=re.compile(re.escape(text))).first.focus()
     press(page, "Enter")
 
 

@@ -4,12 +4,13 @@ from collections import Counter
 
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
+from judgeflow.improve.causes import causes_of
 from judgeflow.improve.diffing import diff_versions, texts_of
-from judgeflow.improve.failures import causes_of
 from judgeflow.improve.history import list_versions
 from judgeflow.labels.items import gather
 from judgeflow.render import agreement
 from judgeflow.render.failures import mode_name
+from judgeflow.schemas.rows import ForgottenRow, ResetRow, TraceRow, VerdictRow
 from judgeflow.sql import Row, literal
 from judgeflow.store.labels import spelling_sql
 from judgeflow.store.scope import Scope
@@ -29,6 +30,7 @@ _MOST_MODES, _MOST_FLIPS = 20, 100
 def one_grader(visit: Visit) -> Page:
     workspace, dataset = visit.workspace, visit.given("dataset")
     grader = load_grader(workspace, visit.given("name") or "")
+    changed = workspace.store.last_change(TraceRow, ForgottenRow, VerdictRow, ResetRow)
     with workspace.snapshot() as snapshot:
         status, history = status_of(snapshot, workspace, grader), read_history(snapshot, grader)
         last = history.certificate() or history.last_passed()
@@ -43,8 +45,10 @@ def one_grader(visit: Visit) -> Page:
             "to_settle": len(unsettled(snapshot, grader)),
             "dataset": dataset,
         }
+        key = (grader.reference, grader.version, dataset, changed)
         with snapshot.narrowed(Scope(versions=[one.version for one in grader.with_members])):
-            page |= {"outcomes": _outcomes(snapshot, grader), "modes": _modes(snapshot, grader, dataset)}
+            page["outcomes"] = visit.desk.kept(("outcomes", *key), lambda: _outcomes(snapshot, grader))
+            page["modes"] = visit.desk.kept(("modes", *key), lambda: _modes(snapshot, grader, dataset))
     return "grader.html", page | {"versions": list_versions(workspace, grader.name).versions}
 
 
@@ -90,7 +94,8 @@ def _outcomes(snapshot: Snapshot, grader: AnyGrader) -> list[Row]:
 def _modes(snapshot: Snapshot, grader: AnyGrader, dataset: str | None) -> list[Row]:
     traces = f"(FROM traces WHERE dataset = {literal(dataset)})" if dataset else "traces"
     query = f"""
-        SELECT check_name, min(category) AS category, count(DISTINCT trace_id) AS n FROM {causes_of(grader, traces)}
+        SELECT check_name, min(category) AS category, count(DISTINCT trace_id) AS n
+        FROM {causes_of(grader, None)} SEMI JOIN {traces} USING (trace_id, content_hash)
         GROUP BY check_name, {spelling_sql("category")} ORDER BY n DESC, 1, 2 LIMIT {_MOST_MODES}
     """
     failing = {"grader": grader.reference, "dataset": dataset, "outcome": "fail"}
