@@ -172,8 +172,11 @@ def test_a_double_click_or_a_note_typed_without_n_labels_no_unread_trace(six, pa
         assert labels(six) == {first: ("pass",)}
         with moving_on(page):
             page.keyboard.type("ff", delay=150)
+        third = shown(page)
+        press(page, "p")
+        page.keyboard.press("Space")
         read(page)
-    assert labels(six) == {first: ("pass",), second: ("fail",)}
+    assert labels(six) == {first: ("pass",), second: ("fail",), third: ("pass",)}
 
 
 def test_a_name_is_one_person_however_it_is_typed(six, page):
@@ -216,12 +219,13 @@ def test_a_stale_tab_and_a_replaced_trace_get_a_message(six, page):
         second = shown(page)
         six.ingest([{"trace_id": second, "output": "Anew."}], "--replace")
         write_note(page, "Kept.")
+        page.click(".shown .n[data-n='1']")
         assert "replaced" in refused(page, "f")
         assert labels(six) == {first: ("pass",)}
         page.reload()
         assert "Anew." in page.inner_text("article")
         press(page, "f")
-    assert labels(six, "outcome, note") == {first: ("pass", None), second: ("fail", "Kept.")}
+    assert labels(six, "note, first_wrong_step") == {first: (None, None), second: ("Kept.", None)}
 
 
 def test_one_reading_answers_a_criterion_and_a_whole_rubric(six, page):

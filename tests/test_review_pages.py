@@ -3,6 +3,7 @@
 import html
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -239,6 +240,8 @@ def test_a_sample_for_a_gate_says_when_labelling_can_stop_and_spends_no_look(use
     [
         ("2*3*4 and __init__ and \\(x\\) &lt;", "2*3*4 and __init__ and \\(x\\) &lt;"),
         ("1. a\n1. b\n7. c", "1.a1.b7.c"),
+        ("- old\n+ new", "-old+new"),
+        pytest.param("*" * 600 + "a" + "*" * 600, "*" * 600 + "a" + "*" * 600, id="deep"),
         ("[note]: hidden", "[note]: hidden"),
         ("| a |\n|---|\n| b | extra |", "| a ||---|| b | extra |"),
         ("**bold** [x](http://a.test)", "bold x (http://a.test)"),
@@ -266,3 +269,27 @@ def test_every_word_is_shown_under_its_own_line_number(shapes):
         assert all(first <= word <= last for word in words)
         found += words
     assert found == [number for number, line in enumerate(lines, 5) if "w" in line]
+
+
+def test_a_link_for_notes_gives_no_label_and_shows_no_test_trace(user):
+    user.add_labelled(4, 4)
+    user.run("split")
+    url = user.json("invite ann --dataset default --notes")["url"]
+    in_test, in_dev = (user.column(f"select trace_id from splits where split = '{one}'")[0] for one in ("test", "dev"))
+    with reviewing(user) as link, client(at(link, url[url.index("/?") :])) as app:
+        shown = [app.get(f"/label?notes=1&dataset=default&trace={one}").status_code for one in (in_test, in_dev)]
+        assert (shown, answer(app, user, "dataset=default", in_dev, "fail").status_code) == ([400, 200], 403)
+
+
+def test_of_two_people_who_settle_at_once_one_is_told(user):
+    user.ingest([planted("t", "pass")])
+    user.label({"t": "pass"}, "--explore")
+    user.run("verdicts import --grader r", user.write("v.csv", "trace_id,outcome\nt,fail\n"))
+    rule = rule_hash(ProjectFolder(user.folder).criterion("overall"))
+    bodies = [
+        {"trace_id": "t", "rule": rule, "annotator": one, "choice": one} for one in ("label_wrong", "judge_wrong")
+    ]
+    with reviewing(user) as link, client(link) as app, ThreadPoolExecutor() as pool:
+        statuses = list(pool.map(lambda body: app.post("/settle?grader=r", json=body).status_code, bodies))
+    assert sorted(statuses) == [200, 409]
+    assert user.column("select outcome from labels") == ["fail" if statuses[0] == 200 else "pass"]

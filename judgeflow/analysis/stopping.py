@@ -28,8 +28,9 @@ def enough_labels(workspace: Workspace, name: str) -> Enough | None:
     with workspace.snapshot() as snapshot:
         sample = find_sample(snapshot, name)
         question = question_behind(snapshot, sample)
-        if question is None:
-            return _for_certificate(snapshot, workspace, sample)
+        for_certificate = _for_certificate(snapshot, workspace, sample)
+    if question is None or (sample.for_certificate and not (for_certificate and for_certificate.can_stop)):
+        return for_certificate
     can_stop = _is_decided(workspace, question)
     return Enough(can_stop, Reason(Why.GATE_HAS_ENOUGH) if can_stop else Reason(Why.GATE_NEEDS_MORE))
 

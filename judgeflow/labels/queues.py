@@ -15,7 +15,6 @@ from judgeflow.schemas.rows import LabelRow, SampleRow
 from judgeflow.sql import Row, ids_table
 from judgeflow.store.labels import present_votes
 from judgeflow.store.snapshot import Snapshot
-from judgeflow.store.traces import among
 
 MOST_TRACES = 2000
 _NEGLIGIBLE_SHARE = 0.02
@@ -68,7 +67,7 @@ def items_by_rubric(project: ProjectFolder) -> dict[str, list[str]]:
 
 
 def queue(snapshot: Snapshot, wanted: Wanted, selection: Selection, annotator: str, also: str | None) -> list[Queued]:
-    """`also` is a trace that was in it, and stays even if someone else has labelled it since."""
+    """`also` is a trace that was in it, and stays even if someone else has labelled it, or it no longer matches."""
     if wanted.sample:
         sample = find_sample(snapshot, wanted.sample)
         found = _of_sample(snapshot, sample, is_for_notes=not wanted.criteria)
@@ -77,10 +76,11 @@ def queue(snapshot: Snapshot, wanted: Wanted, selection: Selection, annotator: s
         found = _of_selection(snapshot, wanted, selection, annotator, also)
         usual = dict.fromkeys(wanted.criteria, Chosen(HAND_PICKED if wanted.where or wanted.picked else RANDOM))
     earlier = {name: how_chosen(snapshot, name) for name in wanted.criteria}
-    return [
-        Queued(**row, chosen={name: earlier[name].get(row["trace_id"], how) for name, how in usual.items()})
-        for row in found
-    ]
+
+    def chosen(row: Row, name: str) -> Chosen:
+        return earlier[name].get(row["trace_id"], Chosen(HAND_PICKED) if row.get("is_out_of_turn") else usual[name])
+
+    return [Queued(row["trace_id"], row["content_hash"], {name: chosen(row, name) for name in usual}) for row in found]
 
 
 def own_labels(snapshot: Snapshot, criteria: Iterable[str], annotator: str) -> dict[tuple[str, str], LabelRow]:
@@ -130,15 +130,13 @@ def _of_selection(
         own, taken = set(own_notes(snapshot, annotator)), set(snapshot.column("SELECT trace_id FROM notes"))
         # Another order, since these go to train, and labels should not begin with them all.
         order, is_open = "md5('notes' || trace_id)", OPEN_TO_VIEW
-    snapshot.register("taken", ids_table(taken - own - {wanted.picked}))
+    snapshot.register("taken", ids_table(taken - own - {wanted.picked, also}))
     first = f"FROM selected ANTI JOIN taken USING (trace_id) WHERE {is_open} ORDER BY {order}"
-    snapshot.register("first_ones", snapshot.arrow(f"{first} LIMIT {MOST_TRACES + len(own)}"))
-    snapshot.register("also", ids_table([also] if also else []))
+    found = snapshot.rows(f"{first} LIMIT {MOST_TRACES + len(own)}")
+    if also is None or any(row["trace_id"] == also for row in found):
+        return found
     query = f"""
-        FROM (
-            FROM first_ones UNION SELECT trace_id, content_hash FROM traces SEMI JOIN also USING (trace_id)
-            WHERE dataset = coalesce($dataset, dataset)
-        ) ORDER BY {order}
+        SELECT trace_id, content_hash, true AS is_out_of_turn FROM traces
+        WHERE trace_id = $id AND dataset = coalesce($dataset, dataset) AND {is_open}
     """
-    with among(snapshot, "also"):
-        return snapshot.rows(query, dataset=wanted.dataset)
+    return [*snapshot.rows(query, id=also, dataset=wanted.dataset), *found]

@@ -1,4 +1,4 @@
-"""Settling a disagreement between a grader and people, and opening one again."""
+"""Settling a disagreement between a grader and people, or a tie between people, and opening one again."""
 
 from dataclasses import replace
 
@@ -9,9 +9,9 @@ from judgeflow.labels.choices import REVIEW
 from judgeflow.labels.giving import Given, Reader, give_labels, take_back
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
-from judgeflow.schemas.rows import SettlementRow
+from judgeflow.schemas.rows import LabelRow, SettlementRow
 from judgeflow.sql import Row
-from judgeflow.store.labels import STANDING_VOTES, read_said_by
+from judgeflow.store.labels import STANDING_VOTES, read_said_by, ties
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.calibrate import disagreements
 
@@ -27,25 +27,33 @@ def unsettled(snapshot: Snapshot, grader: AnyGrader) -> list[Row]:
 def settle(workspace: Workspace, grader: AnyGrader, reader: Reader, choice: str, given: Given) -> None:
     """For `label_wrong`, `given` is the right label. With no outcome, that is what the grader said."""
     trace_id, name = reader.trace.trace_id, grader.config.criterion
-    with workspace.snapshot() as snapshot:
+    with workspace.editing(SettlementRow) as snapshot:
         found = next((row for row in unsettled(snapshot, grader) if row["trace_id"] == trace_id), None)
-    if choice not in _CHOICES or found is None:
-        raise JudgeflowError("This is settled already, or the grader has changed. Reload the page.")
-    if choice == "label_wrong":
-        label = replace(given, criterion=name, replaces=None)
-        if not given.outcome:
-            label = replace(label, outcome=found["outcome"], category=category_taken(workspace.criterion(name), found))
-        give_labels(workspace, reader, [label])
-    row = SettlementRow(
-        trace_id=trace_id,
-        criterion=name,
-        grader=grader.name,
-        version=grader.version,
-        choice=choice,
-        note=given.note or None,
-        annotator=reader.annotator,
-    )
-    workspace.store.add([row])
+        if choice not in _CHOICES or found is None:
+            raise JudgeflowError("This is settled already, or the grader has changed. Reload the page.")
+        if choice == "label_wrong":
+            if not given.outcome:
+                given = replace(
+                    given, outcome=found["outcome"], category=category_taken(workspace.criterion(name), found)
+                )
+            give_labels(workspace, reader, [replace(given, criterion=name, replaces=None)])
+        row = SettlementRow(
+            trace_id=trace_id,
+            criterion=name,
+            grader=grader.name,
+            version=grader.version,
+            choice=choice,
+            note=given.note or None,
+            annotator=reader.annotator,
+        )
+        workspace.store.add([row])
+
+
+def break_tie(workspace: Workspace, reader: Reader, given: Given) -> list[LabelRow]:
+    with workspace.editing(SettlementRow) as snapshot:
+        if not given.outcome or reader.trace.trace_id not in ties(snapshot, given.criterion):
+            raise JudgeflowError("This tie is settled already. Reload the page.")
+        return give_labels(workspace, reader, [replace(given, replaces=None)])
 
 
 def category_taken(criterion: Criterion, disagreement: Row) -> str:

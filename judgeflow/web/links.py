@@ -7,7 +7,7 @@ from starlette.datastructures import QueryParams
 from judgeflow.labels.queues import Wanted
 
 
-def address(path: str, **parameters: object) -> str:
+def address(path: str, /, **parameters: object) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")}, safe=",@:")
     return f"{path}?{query}" if query else path
 

@@ -1,16 +1,16 @@
 """One person's way through one queue. It reads no verdict, so it cannot show one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from threading import Lock
 
 from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.noting import own_notes
 from judgeflow.labels.queues import Queued, Wanted, criteria_named, own_labels, queue
-from judgeflow.labels.samples import find_sample
 from judgeflow.project.folder import rule_hash
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.records import Trace
-from judgeflow.schemas.rows import LabelRow, NoteRow
+from judgeflow.schemas.rows import LabelRow, NoteRow, SampleRow
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.publishing import with_present_graders
@@ -22,11 +22,14 @@ _READ_AHEAD, _KEPT_BEHIND = 25, 3
 
 @dataclass
 class Sitting:
+    """A page that is read ahead and a save may come at once, so each holds the `lock`."""
+
     wanted: Wanted
     annotator: str
     entries: list[Queued]
     labels: dict[tuple[str, str], LabelRow] = field(default_factory=dict)
     notes: dict[str, NoteRow] = field(default_factory=dict)
+    lock: Lock = field(default_factory=Lock)
     _traces: dict[str, Trace] = field(default_factory=dict)
 
     def read_answers(self, snapshot: Snapshot) -> None:
@@ -64,17 +67,20 @@ class Sitting:
 def wanted_by(visit: Visit) -> Wanted:
     """The queue that an address names, if the visitor may have it."""
     sample, named = visit.given("sample"), visit.given("criterion")
-    where = visit.desk.where if "selection" in visit.query else None
-    asked = tuple(named.split(",")) if named and "notes" not in visit.query else ()
-    wanted = Wanted(asked, sample, visit.given("dataset"), where, visit.given("picked"))
-    if visit.visitor.is_labeller and visit.visitor.invitation:
-        with visit.workspace.snapshot() as snapshot:
-            if wanted not in queues_of(snapshot, visit.visitor.invitation):
-                raise OutOfReach
-    if not asked and "notes" not in visit.query:
-        with visit.workspace.snapshot() as snapshot:
-            asked = (find_sample(snapshot, sample).criterion if sample else DEFAULT_CRITERION,)
-    return Wanted(criteria_named(visit.workspace, asked), sample, wanted.dataset, where, wanted.picked)
+    with visit.workspace.snapshot() as snapshot:
+        if "notes" in visit.query:
+            asked = []
+        elif named:
+            asked = named.split(",")
+        else:
+            drawn = snapshot.read(SampleRow, sample=sample) if sample else []
+            asked = [drawn[0].criterion if drawn else DEFAULT_CRITERION]
+        where = visit.desk.where if "selection" in visit.query else None
+        wanted = Wanted(tuple(asked), sample, visit.given("dataset"), where, visit.given("picked"))
+        invitation = visit.visitor.invitation
+        if invitation and visit.visitor.is_labeller and wanted not in queues_of(snapshot, invitation):
+            raise OutOfReach
+    return replace(wanted, criteria=criteria_named(visit.workspace, asked))
 
 
 def sitting_of(visit: Visit, wanted: Wanted, *, holding: str | None = None, afresh: bool = False) -> Sitting:

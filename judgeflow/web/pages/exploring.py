@@ -93,7 +93,9 @@ def one_trace(visit: Visit) -> Page:
         "verdicts": verdicts,
         "votes": [replace(one, note=note_with_sides(one)) for one in (LabelRow(**row) for row in votes) if is_open],
         "notes": notes if is_open else [],
-        "to_label": criteria and queue_address(Wanted(tuple(criteria), picked=trace_id), trace=trace_id),
+        "to_label": criteria
+        and not is_closed
+        and queue_address(Wanted(tuple(criteria), picked=trace_id), trace=trace_id),
     }
 
 

@@ -1,5 +1,6 @@
 """Labelling a queue, or taking notes on it."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,8 @@ from judgeflow.web.pages.questions import Typed, can_answer, is_pair, question
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.sitting import Sitting, sitting_of, wanted_by
 from judgeflow.web.visit import Page, Posted, Visit
+
+_SECONDS_KEPT = 10
 
 
 class PostedAnswer(BaseModel):
@@ -46,6 +49,7 @@ class PostedAnswers(Posted):
     @model_validator(mode="before")
     @classmethod
     def _one_answer_needs_no_list(cls, body: Any) -> Any:
+        """As the first release's page posts it."""
         return {"answers": [body], **body} if isinstance(body, dict) else body
 
 
@@ -66,7 +70,7 @@ def label(visit: Visit) -> Page:
     wanted, is_opening = wanted_by(visit), not {"trace", "after", "at"} & set(visit.query)
     sitting = sitting_of(visit, wanted, holding=visit.given("trace"), afresh=is_opening)
     while True:
-        with visit.workspace.snapshot() as snapshot:
+        with sitting.lock, visit.workspace.snapshot() as snapshot:
             sitting.read_answers(snapshot)
             if (place := _place(visit, sitting)) is None:
                 return _end(sitting)
@@ -86,20 +90,23 @@ def save_labels(visit: Visit, body: PostedAnswers) -> Row:
         answers[given.criterion] = replace(given, outcome=turned(given.outcome, first))
     reader = Reader(visit.name, trace, sitting.entries[place].chosen, visit.visitor.browser, first)
     labels = give_labels(visit.workspace, reader, list(answers.values()))
-    for one in labels:
-        if one.outcome:
-            sitting.labels[one.trace_id, one.criterion] = one
-        else:
-            sitting.labels.pop((one.trace_id, one.criterion), None)
-    return {"done": sitting.done, "undo": undoing(labels)}
+    with sitting.lock:
+        for one in labels:
+            if one.outcome:
+                sitting.labels[one.trace_id, one.criterion] = one
+            else:
+                sitting.labels.pop((one.trace_id, one.criterion), None)
+        return {"done": sitting.done, "undo": undoing(labels)}
 
 
 def save_note(visit: Visit, body: PostedNote) -> Row:
     sitting, _, trace = _as_shown(visit, body.trace_id, body.content_hash)
     if sitting.wanted.criteria:
         raise JudgeflowError("This queue asks for labels. Reload the page.")
-    sitting.notes[trace.trace_id] = give_note(visit.workspace, visit.name, trace, body.note, body.replaces)
-    return {"done": sitting.done}
+    note = give_note(visit.workspace, visit.name, trace, body.note, body.replaces)
+    with sitting.lock:
+        sitting.notes[trace.trace_id] = note
+        return {"done": sitting.done}
 
 
 def undo(visit: Visit, body: PostedUndo) -> Row:
@@ -115,7 +122,8 @@ def undoing(labels: list[LabelRow]) -> Row:
 def stopping(visit: Visit) -> Row:
     """It takes as long as a release gate, so the page asks for it after it is shown."""
     sample, workspace = wanted_by(visit).sample or "", visit.workspace
-    key = ("enough", sample, workspace.store.last_change())
+    # For a short while only, since it rests on the project's files too.
+    key = ("enough", sample, workspace.store.last_change(), time.monotonic() // _SECONDS_KEPT)
     try:
         [enough] = visit.desk.kept(key, lambda: [enough_labels(workspace, sample)])
     except JudgeflowError:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.exploring import OPEN_TO_VIEW
-from judgeflow.labels.queues import Wanted, items_by_rubric
+from judgeflow.labels.queues import Wanted, items_by_rubric, own_labels
 from judgeflow.labels.samples import to_label
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -55,10 +55,19 @@ def overview(visit: Visit) -> Page:
 
 
 def _own_queues(visit: Visit, invited: Invited) -> Page:
+    """Those that wait for this person come first."""
+    criteria = set(visit.workspace.criterion_names())
     with visit.workspace.snapshot() as snapshot:
-        criteria = set(visit.workspace.criterion_names())
         queues = [wanted for wanted in queues_of(snapshot, invited) if criteria.issuperset(wanted.criteria)]
-    sittings = [sitting_of(visit, wanted, afresh=True) for wanted in queues[:_MOST_QUEUES]]
+        drawn = {one.sample: one.traces for one in snapshot.read(SampleRow)}
+        own = own_labels(snapshot, {name for wanted in queues for name in wanted.criteria}, visit.name)
+
+    def is_finished(wanted: Wanted) -> bool:
+        return all(
+            (one.trace_id, name) in own for one in drawn.get(wanted.sample or "", ()) for name in wanted.criteria
+        )
+
+    sittings = [sitting_of(visit, wanted, afresh=True) for wanted in sorted(queues, key=is_finished)[:_MOST_QUEUES]]
     return "own_queues.html", {"sittings": [one for one in sittings if one.entries]}
 
 

@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from judgeflow.errors import JudgeflowError
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.evidence import HAND_PICKED
-from judgeflow.labels.giving import Reader, TraceChanged, give_labels
+from judgeflow.labels.giving import Reader, TraceChanged
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sides import note_with_sides
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.sql import Row
 from judgeflow.store.labels import present_votes, ties
 from judgeflow.store.traces import read_traces
-from judgeflow.trust.settlements import reopen, settle, settled, unsettled
+from judgeflow.trust.settlements import break_tie, reopen, settle, settled, unsettled
 from judgeflow.web.links import address, number_in
 from judgeflow.web.pages.labelling import PostedAnswers, undoing
 from judgeflow.web.pages.questions import question
@@ -67,11 +66,8 @@ def tie(visit: Visit) -> Page:
 
 def save_tie(visit: Visit, body: PostedAnswers) -> Row:
     criterion = visit.given("criterion") or DEFAULT_CRITERION
-    given = replace(body.answers[0].as_given(criterion), criterion=criterion, replaces=None)
-    with visit.workspace.snapshot() as snapshot:
-        if not given.outcome or body.trace_id not in ties(snapshot, criterion):
-            raise JudgeflowError("This tie is settled already. Reload the page.")
-    return {"undo": undoing(give_labels(visit.workspace, _reader(visit, body, criterion), [given]))}
+    given = replace(body.answers[0].as_given(criterion), criterion=criterion)
+    return {"undo": undoing(break_tie(visit.workspace, _reader(visit, body, criterion), given))}
 
 
 def settled_list(visit: Visit) -> Page:

@@ -1,16 +1,24 @@
 """Themes from people's notes, found on this machine at no cost, and accepting them as categories."""
 
 from judgeflow.engine.run import Run
+from judgeflow.errors import JudgeflowError
 from judgeflow.improve.local_themes import has_embeddings
 from judgeflow.improve.proposals import accept
 from judgeflow.improve.themes import FEWEST_TEXTS, propose_themes
 from judgeflow.labels.splits import assign_splits
+from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.schemas.options import RecodeLabelsOptions, ThemesOptions
 from judgeflow.sql import Row
 from judgeflow.trust.label_import import recode_labels
 from judgeflow.web.links import address
 from judgeflow.web.visit import Page, Posted, Visit
+
+_NOTED = """(
+    SELECT trace_id FROM notes WHERE note NOT NULL
+    UNION SELECT trace_id FROM labels WHERE outcome = 'fail' AND note NOT NULL
+    EXCEPT SELECT trace_id FROM splits WHERE split = 'test'
+)"""
 
 
 class PostedGrouping(Posted):
@@ -29,10 +37,7 @@ def themes(visit: Visit) -> Page:
     names = [rule.criterion for rule in workspace.current_rules() if rule.criterion not in workspace.rubric_items]
     criteria = {name: workspace.criterion(name) for name in names if not workspace.criterion(name).pairwise}
     with workspace.snapshot() as snapshot:
-        noted = snapshot.count(
-            "(SELECT trace_id FROM notes WHERE note NOT NULL "
-            "UNION SELECT trace_id FROM labels WHERE outcome = 'fail' AND note NOT NULL)"
-        )
+        noted = snapshot.count(_NOTED)
     return "themes.html", {
         "criteria": criteria,
         "chosen": visit.given("criterion") or DEFAULT_CRITERION,
@@ -55,10 +60,16 @@ def group_notes(visit: Visit, body: PostedGrouping) -> Row:
 
 
 def accept_themes(visit: Visit, body: PostedAcceptance) -> Row:
+    if not (found := visit.desk.find(("themes", body.proposal))):
+        raise JudgeflowError("The app has been restarted since these themes were found. Find them again.")
     renames = {old: new.strip() for old, new in body.names.items() if old != new.strip()}
+    for old, new in renames.items():
+        if Criterion.spelling(new) in map(Criterion.spelling, renames.keys() - {old}):
+            raise JudgeflowError(
+                f'"{new}" is the name that another theme had. Give that one back its name, or choose another.'
+            )
     with visit.workspace.store.turn():
-        labels = accept(visit.workspace, body.proposal).labels
-        criterion = labels.criterion if labels else DEFAULT_CRITERION
+        accept(visit.workspace, body.proposal)
         if renames:
-            recode_labels(visit.desk.reread(), RecodeLabelsOptions(criterion=criterion, rename=renames))
-    return {"go": address("/themes", criterion=criterion, accepted=1)}
+            recode_labels(visit.desk.reread(), RecodeLabelsOptions(criterion=found.criterion, rename=renames))
+    return {"go": address("/themes", criterion=found.criterion, accepted=1)}

@@ -29,11 +29,13 @@ _PARSER = _Parser("commonmark", {"html": False}).enable("table").disable(["refer
 def rendered(lines: Sequence[str], start: int) -> Markup:
     """The plain lines, wherever rendering would lose a letter or a digit."""
     text = "\n".join(lines)
-    if len(text) <= _LONGEST:
+    if len(text) > _LONGEST:
+        return as_they_are(lines, start)
+    try:
         html = _Renderer(lines, start).blocks(SyntaxTreeNode(_PARSER.parse(text)).children)
-        if _letters(html.striptags()) >= _letters(text):
-            return html
-    return as_they_are(lines, start)
+    except RecursionError:  # emphasis within emphasis, hundreds deep
+        return as_they_are(lines, start)
+    return html if _letters(html.striptags()) >= _letters(text) else as_they_are(lines, start)
 
 
 def _letters(text: str) -> int:
@@ -58,7 +60,7 @@ class _Renderer:
             case "bullet_list" | "ordered_list":
                 return Markup('<ul class="items">{}</ul>').format(self.blocks(node.children))
             case "list_item":
-                marker = f"{node.info}{node.markup}" if node.info else "•"  # its own number, and not a count
+                marker = f"{node.info}{node.markup}".replace("*", "•")  # its own number or sign, as in a diff
                 content = self.blocks(node.children) or numbered("", self._start + first)
                 return Markup('<li><span class="marker">{}</span><div>{}</div></li>').format(marker, content)
             case "blockquote":

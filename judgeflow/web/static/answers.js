@@ -97,11 +97,12 @@ export function settle(button) {
 async function send(fields, saved, what) {
   const form = $("#answer");
   const trace = { trace_id: JSON.parse(form.dataset.trace), content_hash: form.dataset.content };
-  const result = await post(form.getAttribute("action"), { ...trace, ...fields });
   const drafts = Object.fromEntries(saved.map((question) => [question.dataset.criterion, draftOf(question)]));
+  const result = await post(form.getAttribute("action"), { ...trace, ...fields });
   if (result.undo) keepUndoable([...undoable(), { ...result.undo, page: here(), drafts }]);
-  saved.forEach(dropDraft);
-  say(`✓ Saved: ${what}`);
+  const typedSince = saved.filter((one) => draftOf(one).note !== drafts[one.dataset.criterion].note);
+  saved.filter((one) => !typedSince.includes(one)).forEach(dropDraft);
+  say(`✓ Saved: ${what}${typedSince.length ? ". Go back to save the rest of your note" : ""}`);
   await go(form.dataset.next, { done: result.done });
 }
 

@@ -7,11 +7,18 @@ function keyOf(question) {
   return `draft ${JSON.stringify([...whose, new URL(action).pathname, dataset.trace, question.dataset.criterion])}`;
 }
 
-export const draftOf = (question) => JSON.parse(localStorage.getItem(keyOf(question)) ?? "{}");
+// Of a draft on a trace that has been replaced since, only the words still hold.
+export function draftOf(question) {
+  const { content, ...draft } = JSON.parse(localStorage.getItem(keyOf(question)) ?? "{}");
+  if (content === $("#answer").dataset.content) return draft;
+  return draft.note ? { note: draft.note } : {};
+}
+
 export const dropDraft = (question) => localStorage.removeItem(keyOf(question));
 export const addToDraft = (question, fields) => setDraft(question, { ...draftOf(question), ...fields });
 
 export function setDraft(question, draft) {
-  if (Object.keys(draft).length) localStorage.setItem(keyOf(question), JSON.stringify(draft));
+  const { content } = $("#answer").dataset;
+  if (Object.keys(draft).length) localStorage.setItem(keyOf(question), JSON.stringify({ ...draft, content }));
   else dropDraft(question);
 }

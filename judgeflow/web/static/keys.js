@@ -64,12 +64,13 @@ function act(control) {
 function onLetter(event, control) {
   const now = performance.now();
   const goesOn = word && (word.isNote || now - word.at < SAME_WORD_MS);
-  if (event.key === " " && !goesOn) return;
+  // After answers or a single key, Space is for scrolling.
+  if (event.key === " " && !(goesOn && (word.isNote || (word.text.length > 1 && !word.hasOnlyAnswers)))) return;
   const isRepeat = goesOn && word.text.endsWith(event.key);
   const isHeld = isTooSoon() || now - heldAt < READING_MS || waitingUndo !== null;
   // A key that acts on a new page, after time to read it, begins a new word.
   if (!goesOn || (control && !isHeld && !word.isNote && here() !== word.mark.page)) {
-    word = { text: "", mark: markNow(), canBeNote: Boolean($("[name=note]")) };
+    word = { text: "", mark: markNow(), hasOnlyAnswers: true, canBeNote: Boolean($("[name=note]")) };
   }
   if (!control && !word.canBeNote) return;
   event.preventDefault();
@@ -80,6 +81,7 @@ function onLetter(event, control) {
   const spellsAWord = word.text.length > 1 && !idle() && !hasChangedSince(word.mark);
   if (control.matches("textarea") && spellsAWord) return becomeNote();
   const stores = "outcome" in control.dataset || "choice" in control.dataset;
+  word.hasOnlyAnswers &&= stores;
   if (isHeld && (stores || waitingUndo !== null || (goesOn && !isRepeat && !isField))) {
     heldAt = now;
     if (!isRepeat) cancelUndo();
