@@ -208,6 +208,7 @@ class Why(Enum):
     CAN_STOP = auto()
     GATE_HAS_ENOUGH = auto()
     GATE_NEEDS_MORE = auto()
+    GATE_LACKS_TRUST = auto()
     CERTIFICATE_HAS_ENOUGH = auto()
     CERTIFICATE_NEEDS_MORE = auto()
     SAMPLE_WAITS = auto()

@@ -112,6 +112,10 @@ def test_a_note_outlasts_a_skip_a_reload_going_back_and_the_server(six, page):
         assert labels(six, "note") == {first: ("One. Down.",), second: ("Two.",)}
         press(page, "u")
         assert (shown(page), page.input_value("[name=note]")) == (second, "Two.")
+        press(page, "b")
+        write_note(page, " More.")
+        press(page, "Enter")
+    assert labels(six, "outcome, note") == {first: ("fail", "One. Down. More.")}
 
 
 @pytest.mark.parametrize("listed", [True, False])
@@ -162,13 +166,20 @@ def test_a_double_click_or_a_note_typed_without_n_labels_no_unread_trace(six, pa
         with moving_on(page):
             page.dblclick("[data-outcome=pass]", delay=80)
         second = shown(page)
-        for text, delay in (("forgot proof", 40), ("user is upset", 120), ("stops if off", 60), ("wrong fare", 0)):
-            page.wait_for_timeout(750)
+        read(page)
+        for text, delay in (
+            ("forgot proof", 40),
+            ("user is upset", 120),
+            ("stops", 60),
+            ("off to", 800),
+            ("wrong fare", 0),
+        ):
             page.keyboard.type(text, delay=delay)
             page.wait_for_function("text => document.querySelector('[name=note]').value === text", arg=text)
             assert shown(page) == second
             page.fill("[name=note]", "")
             page.keyboard.press("Escape")
+            read(page)
         assert labels(six) == {first: ("pass",)}
         with moving_on(page):
             page.keyboard.type("ff", delay=150)
@@ -238,8 +249,8 @@ def test_one_reading_answers_a_criterion_and_a_whole_rubric(six, page):
         assert "Sorry about that." in page.inner_text(".question.active")
         page.keyboard.press("w")
         page.keyboard.type("2\n")
-        write_note(page, "Curt.")
         page.keyboard.press("f")
+        write_note(page, "Curt.")
         page.reload()
         assert "Three pages." in page.inner_text(".question.active")
         press(page, "p")
@@ -268,13 +279,18 @@ def test_keys_work_on_cyrillic_and_french_layouts(six, page):
 
 def test_a_new_project_begins_with_notes_and_accepts_their_themes(six, page, monkeypatch):
     monkeypatch.setattr("judgeflow.web.pages.themes.has_embeddings", lambda: False)
-    notes = ["refund amount is wrong", "rude and insulting tone", "wrong refund amount given", "insulting rude tone"]
+    notes = [
+        "no refund: amount is wrong",
+        "rude and insulting tone",
+        "wrong refund amount given",
+        "insulting rude tone",
+    ]
     with reviewing(six, by="ann") as link:
         page.goto(link)
         follow(page, "Take notes")
         for note in [*notes, "", "the refund amount was wrong"]:
-            write_note(page, note)
-            press(page, "Enter")
+            page.keyboard.type(note)
+            press(page, "Control+Enter")
         follow(page, "Group the notes")
         follow(page, "Find themes")
         assert page.inner_text("form h2") == "2 themes in 5 notes"
@@ -308,7 +324,7 @@ def test_a_settlement_or_a_tie_can_be_undone_and_a_category_chosen(six, page):
         assert (shown(page), standing(), six.sql("from settlements")) == ("t0", before, [])
         press(page, "1")
         page.goto(at(link, "/ties"))
-        press(page, "3")
+        press(page, "f")
         assert standing() == {"t0": ("pass", "ok", None, True), "t1": ("fail", "rude", None, False)}
         follow(page, "See what was settled")
         assert page.locator("li:has(button)").count() == 2

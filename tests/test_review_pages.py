@@ -114,7 +114,10 @@ def test_filters_find_what_sql_finds_and_what_they_show_marks_a_later_label(user
         app.cookies.update(cookies)
         for trace_id in "ab":
             answer(app, user, "dataset=default", trace_id, "pass").raise_for_status()
-    assert user.column("select saw_verdict from labels order by trace_id") == [True, False]
+        app.get("/name?name=Cy")
+    user.label({"a": "pass", "b": "pass"}, "--by cy")
+    marks = user.column("select saw_verdict from label_history order by annotator, trace_id")
+    assert marks == [True, False, True, False]
 
 
 def test_a_labellers_link_reaches_only_their_queue_and_a_revoked_one_nothing(user):
@@ -290,6 +293,7 @@ def test_of_two_people_who_settle_at_once_one_is_told(user):
         {"trace_id": "t", "rule": rule, "annotator": one, "choice": one} for one in ("label_wrong", "judge_wrong")
     ]
     with reviewing(user) as link, client(link) as app, ThreadPoolExecutor() as pool:
+        assert "label has changed" in app.post("/settle?grader=r", json=bodies[0] | {"replaces": "other"}).text
         statuses = list(pool.map(lambda body: app.post("/settle?grader=r", json=body).status_code, bodies))
     assert sorted(statuses) == [200, 409]
     assert user.column("select outcome from labels") == ["fail" if statuses[0] == 200 else "pass"]

@@ -4,15 +4,17 @@ from collections import Counter
 from dataclasses import dataclass
 
 from judgeflow.analysis.gate_runs import gate_runs
-from judgeflow.analysis.questions import OpenQuestion, question_behind
+from judgeflow.analysis.questions import question_behind
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.evidence import RANDOM
 from judgeflow.labels.reading import read_seen
 from judgeflow.labels.samples import find_sample
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.decisions import Reason, Why
+from judgeflow.schemas.results import RunsGate
 from judgeflow.schemas.rows import SampleRow
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.trust.status import status_of
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,15 @@ def enough_labels(workspace: Workspace, name: str) -> Enough | None:
         for_certificate = _for_certificate(snapshot, workspace, sample)
     if question is None or (sample.for_certificate and not (for_certificate and for_certificate.can_stop)):
         return for_certificate
-    can_stop = _is_decided(workspace, question)
+    grader = load_grader(workspace, question.grader)
+    with workspace.snapshot() as snapshot:
+        if grader.needs_trust and status_of(snapshot, workspace, grader).trust != "trusted":
+            return Enough(False, Reason(Why.GATE_LACKS_TRUST))
+    can_stop = _is_decided(gate_runs(workspace, grader, question.runs, question.bar, peeks=True))
     return Enough(can_stop, Reason(Why.GATE_HAS_ENOUGH) if can_stop else Reason(Why.GATE_NEEDS_MORE))
 
 
-def _is_decided(workspace: Workspace, question: OpenQuestion) -> bool:
-    result = gate_runs(workspace, load_grader(workspace, question.grader), question.runs, question.bar, peeks=True)
+def _is_decided(result: RunsGate) -> bool:
     are_firm = [not check.assumptions_unchecked for check in result.checks if check.gate == result.gate]
     return {"pass": all(are_firm), "fail": any(are_firm), "inconclusive": False}[result.gate]
 

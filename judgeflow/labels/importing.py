@@ -18,6 +18,7 @@ from judgeflow.labels.names import Names
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote, rules_behind
 from judgeflow.labels.sides import note_with_sides
+from judgeflow.labels.sightings import seen_among
 from judgeflow.labels.skips import skips_of
 from judgeflow.labels.spellings import Spellings
 from judgeflow.labels.steps import check_steps, parse_step
@@ -69,6 +70,7 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         spellings = Spellings(criterion, (vote.category for vote in votes))
         stored_at, tally, new_rows = now(), Counter[str](), []
         recoded: list[str] = []
+        sighted = seen_among(snapshot, [(entry.trace_id, entry.value.annotator) for entry in entries])
         for entry in (entry for entry in entries if entry.trace_id not in sheet.forgotten):
             old = standing.get((entry.trace_id, entry.value.annotator))
             how = chosen.get(entry.trace_id, as_said)
@@ -88,6 +90,9 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
             )
             given = replace(given, category=spellings.of(given.category, before=old.category if old else None))
             given = redactor.row(given)
+            is_new_answer = not old or (old.outcome, old.category) != (given.outcome, given.category)
+            if (old and old.saw_verdict) or (is_new_answer and (given.trace_id, given.annotator) in sighted):
+                given = replace(given, saw_verdict=True)
             is_from_before_recoding = bool(
                 old and not options.again and _was_recoded_from(old, given, history, criterion)
             )

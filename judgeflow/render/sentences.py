@@ -366,7 +366,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.NOT_WHILE_WARNED: "The grader has a warning, so only labels drawn from the run itself can decide. {warning}",
     Why.ASKED_AGAIN: "The interval is widened because this gate was asked before, with other labels.",
     Why.CAN_STOP: "Labelling can stop.",
-    Why.GATE_HAS_ENOUGH: "Labelling can stop: these labels are enough for the release gate to decide.",
+    Why.GATE_HAS_ENOUGH: "Labelling can stop: the release gate can decide with no more labels.",
+    Why.GATE_LACKS_TRUST: "The release gate cannot decide on this sample until its grader is trusted.",
     Why.GATE_NEEDS_MORE: "A release decision waits on this sample. This line will say if labelling can stop early.",
     Why.CERTIFICATE_HAS_ENOUGH: (
         "Labelling can stop: a certificate has the fewest labels that it needs. The rest would make it firmer."

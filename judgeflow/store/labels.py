@@ -74,12 +74,14 @@ def read_annotators(snapshot: Snapshot) -> list[str]:
     return snapshot.column(query) if snapshot.has(LabelRow) or snapshot.has(NoteRow) else []
 
 
-def read_sighted(snapshot: Snapshot, viewers: Collection[str], trace_ids: Collection[str]) -> set[str]:
-    """Those of the traces on which any of these viewers was shown a verdict."""
-    query = "SELECT trace_id FROM stored.sightings WHERE viewer IN $viewers AND trace_id IN $ids"
+def read_sightings(snapshot: Snapshot, viewers: Collection[str], trace_ids: Collection[str]) -> set[tuple[str, str]]:
+    """Each is a trace and a viewer."""
     if not (trace_ids and snapshot.has(SightingRow)):
         return set()
-    return set(snapshot.column(query, viewers=list(viewers), ids=list(trace_ids)))
+    query = "FROM stored.sightings WHERE viewer IN $viewers AND trace_id IN (SELECT unnest($ids))"
+    return {
+        (row["trace_id"], row["viewer"]) for row in snapshot.rows(query, viewers=list(viewers), ids=list(trace_ids))
+    }
 
 
 def read_samples(snapshot: Snapshot, criterion: str) -> list[SampleRow]:

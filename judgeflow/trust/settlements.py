@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from judgeflow.clock import now
+from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.choices import REVIEW
@@ -11,7 +12,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.rows import LabelRow, SettlementRow
 from judgeflow.sql import Row
-from judgeflow.store.labels import STANDING_VOTES, read_said_by, ties
+from judgeflow.store.labels import STANDING_VOTES, present_votes, read_said_by, ties
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.calibrate import disagreements
 
@@ -31,6 +32,8 @@ def settle(workspace: Workspace, grader: AnyGrader, reader: Reader, choice: str,
         found = next((row for row in unsettled(snapshot, grader) if row["trace_id"] == trace_id), None)
         if choice not in _CHOICES or found is None:
             raise JudgeflowError("This is settled already, or the grader has changed. Reload the page.")
+        if given.replaces not in (None, label_shown(found)):
+            raise JudgeflowError("This trace's label has changed since it was shown. Reload the page.")
         if choice == "label_wrong":
             if not given.outcome:
                 given = replace(
@@ -53,7 +56,15 @@ def break_tie(workspace: Workspace, reader: Reader, given: Given) -> list[LabelR
     with workspace.editing(SettlementRow) as snapshot:
         if not given.outcome or reader.trace.trace_id not in ties(snapshot, given.criterion):
             raise JudgeflowError("This tie is settled already. Reload the page.")
-        return give_labels(workspace, reader, [replace(given, replaces=None)])
+        votes = (vote for vote in present_votes(snapshot, given.criterion) if vote.trace_id == reader.trace.trace_id)
+        categories = {vote.category for vote in votes if vote.outcome == given.outcome and vote.category}
+        # Siding with an answer keeps its category, unless another is given.
+        category = given.category or (categories.pop() if len(categories) == 1 else "")
+        return give_labels(workspace, reader, [replace(given, category=category, replaces=None)])
+
+
+def label_shown(disagreement: Row) -> str:
+    return digest([disagreement["label_outcome"], disagreement["label_category"]])
 
 
 def category_taken(criterion: Criterion, disagreement: Row) -> str:

@@ -1,6 +1,7 @@
 """The routes, and who reaches each."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -17,11 +18,14 @@ from starlette.staticfiles import StaticFiles
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.anonymous import NO_NAME
 from judgeflow.labels.names import person
+from judgeflow.labels.sightings import name_browser
 from judgeflow.sql import Row
 from judgeflow.web.access import Door, Guard
 from judgeflow.web.desk import Desk
+from judgeflow.web.links import queue_address
 from judgeflow.web.pages import exploring, files, graders, labelling, overview, settling, themes
 from judgeflow.web.report import BASE_STYLE
+from judgeflow.web.sitting import NotInQueue
 from judgeflow.web.templating import TEMPLATES
 from judgeflow.web.visit import OutOfReach, Page, Posted, Visit
 
@@ -75,6 +79,10 @@ def make_app(desk: Desk, door: Door, project: str) -> Starlette:
                 if isinstance(found, tuple):
                     return html(visit, found)
                 return found if isinstance(found, Response) else JSONResponse(found)
+            except NotInQueue as error:
+                return html(
+                    visit, ("problem.html", {"problem": str(error), "carry_on": queue_address(error.wanted)}), 400
+                )
             except (JudgeflowError, OSError) as error:
                 status = 403 if isinstance(error, OutOfReach) else 400
                 return html(visit, ("problem.html", {"problem": str(error)}), status)
@@ -106,6 +114,8 @@ def make_app(desk: Desk, door: Door, project: str) -> Starlette:
             return html(visit, ("problem.html", {"problem": "Your invitation fixes your name."}), 403)
         if not given or request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
             return html(visit, ("name.html", {"then": then}))
+        with suppress(JudgeflowError):  # the page that it leads to will say what is wrong with the store
+            name_browser(visit.workspace, visit.visitor.browser, given)
         response = RedirectResponse(then, 303)
         door.remember_name(response, given)
         return response

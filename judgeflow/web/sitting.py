@@ -20,6 +20,12 @@ from judgeflow.web.visit import OutOfReach, Visit
 _READ_AHEAD, _KEPT_BEHIND = 25, 3
 
 
+class NotInQueue(JudgeflowError):
+    def __init__(self, wanted: Wanted) -> None:
+        super().__init__("That trace is not in this queue. It may have been forgotten.")
+        self.wanted = wanted
+
+
 @dataclass
 class Sitting:
     """A page that is read ahead and a save may come at once, so each holds the `lock`."""
@@ -102,5 +108,5 @@ def sitting_of(visit: Visit, wanted: Wanted, *, holding: str | None = None, afre
     if holding and found.place_of(holding) is None:
         found = visit.desk.kept(key, begin, afresh=True)
     if holding and found.place_of(holding) is None:
-        raise JudgeflowError("That trace is not in this queue. It may have been forgotten.")
+        raise NotInQueue(wanted)
     return found

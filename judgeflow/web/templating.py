@@ -9,14 +9,14 @@ from judgeflow.errors import counted
 from judgeflow.labels.names import person
 from judgeflow.render.figures import figure
 from judgeflow.render.trust_words import TRUST_IN_WORDS
-from judgeflow.trust.settlements import category_taken
+from judgeflow.trust.settlements import category_taken, label_shown
 from judgeflow.web.links import address, queue_address
 from judgeflow.web.pages.questions import LONGEST_NOTE
 
 
 def _with_code(sentence: str) -> Markup:
     """A sentence for the terminal has its commands between backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 TEMPLATES = Environment(loader=PackageLoader("judgeflow.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
@@ -24,6 +24,7 @@ TEMPLATES.globals.update(
     address=address,
     queue_address=queue_address,
     category_taken=category_taken,
+    label_shown=label_shown,
     LONGEST_NOTE=LONGEST_NOTE,
     TRUST_IN_WORDS=TRUST_IN_WORDS,
 )

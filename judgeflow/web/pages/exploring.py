@@ -18,7 +18,7 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.status import status_of
 from judgeflow.web.links import address, number_in, queue_address
-from judgeflow.web.pages.questions import can_answer
+from judgeflow.web.pages.questions import answerable
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.search import OUTCOMES, PAGE_SIZE, TraceFilter, find_traces
 from judgeflow.web.visit import Page, Visit
@@ -85,7 +85,7 @@ def one_trace(visit: Visit) -> Page:
     chosen = (visit.given("grader") or "").partition("@")[0]
     verdicts.sort(key=lambda one: (one["grader"] != chosen, _WORST_FIRST.get(one["said"], 2), one["grader"]))
     is_closed = not is_open and bool(about["split"] or about["is_waiting"])
-    criteria = [name for name in workspace.criterion_names() if can_answer(workspace.criterion(name), trace)]
+    criteria = answerable(workspace, trace)
     return "trace.html", {
         "trace": trace_view(visit.blind(trace) if is_closed else trace, address("/file", id=trace_id)),
         "about": about,

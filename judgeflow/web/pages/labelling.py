@@ -18,7 +18,7 @@ from judgeflow.schemas.rows import LabelRow
 from judgeflow.sql import Row
 from judgeflow.store.traces import is_present
 from judgeflow.web.links import number_in, queue_address
-from judgeflow.web.pages.questions import Typed, can_answer, is_pair, question
+from judgeflow.web.pages.questions import Typed, answerable, can_answer, is_pair, question
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.sitting import Sitting, sitting_of, wanted_by
 from judgeflow.web.visit import Page, Posted, Visit
@@ -172,7 +172,7 @@ def _asking(visit: Visit, sitting: Sitting, place: int, trace: Trace) -> Page:
     first = shown_as_a(visit.name, trace_id)
     asked = [question(workspace, name, sitting.labels.get((trace_id, name)), first) for name in wanted.criteria]
     questions = [one for one in asked if can_answer(one.criterion, trace)]
-    fitting = [] if questions else [n for n in workspace.criterion_names() if can_answer(workspace.criterion(n), trace)]
+    fitting = [] if questions else answerable(workspace, trace)
     files = queue_address(wanted, "/label/file", trace=trace_id)
     return "label.html" if wanted.criteria else "notes.html", _progress(sitting) | {
         "trace": trace_view(visit.blind(trace), files, first if wanted.criteria else None),

@@ -42,3 +42,9 @@ def is_pair(trace: Trace) -> bool:
 def can_answer(criterion: Criterion, trace: Trace) -> bool:
     """A pair that has an output of its own too can be asked either way."""
     return is_pair(trace) if criterion.pairwise else not is_pair(trace) or trace.output is not None
+
+
+def answerable(workspace: Workspace, trace: Trace) -> list[str]:
+    """Without any criterion whose file is broken."""
+    names = (rule.criterion for rule in workspace.current_rules())
+    return [name for name in names if can_answer(workspace.criterion(name), trace)]

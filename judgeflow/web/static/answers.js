@@ -6,6 +6,10 @@ import { markStep } from "./transcript.js";
 const TYPED = ["note", "category", "step"];
 const MOST_UNDONE = 100;
 
+// A question that has just been failed with no note, and the one to return to once that is written.
+let unexplained = null;
+let waiting = null;
+
 const questions = () => $$("#answer .question");
 const active = () => $("#answer .question.active");
 const field = (question, name) => $(`[name="${name}"]`, question);
@@ -21,12 +25,13 @@ export function prepareAnswer() {
     const draft = draftOf(question);
     for (const name of TYPED.filter((one) => one in draft && field(question, one))) field(question, name).value = draft[name];
     if (draft.outcome && draft.rule === question.dataset.rule) press(question, draft.outcome, draft.chosen);
-    if (Object.values(draft).some(Boolean)) question.classList.add("drafted");
+    question.classList.toggle("drafted", Boolean(draft.note));
   }
   if (active()) activate(questions().find((one) => !outcomeOf(one)) ?? active());
 }
 
 function activate(question) {
+  unexplained = null;
   for (const one of questions()) one.classList.toggle("active", one === question);
   if (questions().length > 1) question.scrollIntoView({ block: "nearest" });
   markStep(Number(field(question, "step")?.value));
@@ -58,8 +63,23 @@ export function choose(button) {
   addToDraft(question, { outcome, chosen: question.dataset.category, rule: question.dataset.rule });
   const later = questions().slice(questions().indexOf(question) + 1);
   const next = [...later, ...questions()].find((one) => !outcomeOf(one)) ?? (wasOpen ? null : later[0]);
-  if (next) activate(next);
-  else attempt(save);
+  if (!next) return attempt(save);
+  activate(next);
+  if (outcome === "fail" && !field(question, "note").value) unexplained = question;
+  say(unexplained ? `N says why ${question.dataset.criterion} failed` : "");
+}
+
+export function noteToWrite() {
+  if (unexplained) {
+    waiting = active();
+    activate(unexplained);
+  }
+  return field(active(), "note");
+}
+
+export function leaveNote() {
+  if (waiting?.isConnected) activate(waiting);
+  waiting = null;
 }
 
 function answerOf(question, { outcome, category }) {
@@ -135,8 +155,8 @@ export function markNow() {
 export const hasChangedSince = (mark) => JSON.stringify(markNow()) !== JSON.stringify(mark);
 
 export async function goBackTo(mark) {
-  if (markNow().answers !== mark.answers && undoable().at(-1)?.page === mark.page) await undo();
-  else if (here() !== mark.page) await go(mark.page);
+  while (undoable().length && markNow().answers !== mark.answers) await undo();
+  if (here() !== mark.page) await go(mark.page);
   const drafts = JSON.parse(mark.drafts);
   questions().forEach((question, place) => setDraft(question, drafts[place] ?? {}));
   if (questions().length > 1) await go(mark.page, { inPlace: true });
@@ -154,6 +174,7 @@ document.addEventListener("input", ({ target }) => {
   const question = target.closest("#answer .question");
   if (!question) return;
   addToDraft(question, { [target.name]: target.value });
+  question.classList.add("drafted");
   activate(question);
 });
 

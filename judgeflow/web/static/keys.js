@@ -1,9 +1,11 @@
 // Keys. Someone who starts a note without pressing N must not label traces that they have not read.
-import { goBackTo, hasChangedSince, markNow } from "./answers.js";
+import { goBackTo, hasChangedSince, leaveNote, markNow, noteToWrite } from "./answers.js";
 import { $, $$, attempt, here, idle, say, sinceShown } from "./page.js";
 
 const READING_MS = 300; // nobody reads a trace in less
 const SAME_WORD_MS = 700; // keys that are closer than this may be letters of one word
+const SLOW_WORD_MS = 1500; // the same after keys that are not all answers, which is no rhythm of labelling
+const LONGEST_WORD = 8; // of shortcuts alone
 const UNDO_WAIT_MS = 350; // for a second letter, since many notes begin with "user"
 
 // The keys of what may turn out to be a word, with a mark of how things stood before the first.
@@ -61,33 +63,43 @@ function act(control) {
   }, UNDO_WAIT_MS);
 }
 
+function goesOn(now) {
+  if (!word || word.isNote) return Boolean(word);
+  return word.text.length < LONGEST_WORD && now - word.at < (word.hasOnlyAnswers ? SAME_WORD_MS : SLOW_WORD_MS);
+}
+
+// It scrolls, as ever. After answers or a single key it ends the word too.
+function onSpace(event) {
+  const now = performance.now();
+  if (word?.isNote) event.preventDefault();
+  const isWithinWords = goesOn(now) && (word.isNote || (word.text.length > 1 && !word.hasOnlyAnswers));
+  word = isWithinWords ? Object.assign(word, { text: `${word.text} `, at: now }) : null;
+}
+
 function onLetter(event, control) {
   const now = performance.now();
-  const goesOn = word && (word.isNote || now - word.at < SAME_WORD_MS);
-  // After answers or a single key, Space is for scrolling.
-  if (event.key === " " && !(goesOn && (word.isNote || (word.text.length > 1 && !word.hasOnlyAnswers)))) return;
-  const isRepeat = goesOn && word.text.endsWith(event.key);
+  const isField = Boolean(control?.matches("input, textarea"));
   const isHeld = isTooSoon() || now - heldAt < READING_MS || waitingUndo !== null;
-  // A key that acts on a new page, after time to read it, begins a new word.
-  if (!goesOn || (control && !isHeld && !word.isNote && here() !== word.mark.page)) {
-    word = { text: "", mark: markNow(), hasOnlyAnswers: true, canBeNote: Boolean($("[name=note]")) };
-  }
+  const isNextAnswer = control && !isHeld && word?.hasOnlyAnswers && !word.isNote && here() !== word.mark.page;
+  if (!goesOn(now) || isNextAnswer) word = { text: "", mark: markNow(), hasOnlyAnswers: true, canBeNote: Boolean($("[name=note]")) };
   if (!control && !word.canBeNote) return;
   event.preventDefault();
+  const isRepeat = word.text.endsWith(event.key);
+  const isQuick = now - word.at < SAME_WORD_MS;
   Object.assign(word, { text: word.text + event.key, at: now });
   if (word.isNote) return;
   if (!control) return isRepeat && isHeld ? null : becomeNote();
-  const isField = control.matches("input, textarea");
-  const spellsAWord = word.text.length > 1 && !idle() && !hasChangedSince(word.mark);
-  if (control.matches("textarea") && spellsAWord) return becomeNote();
+  const beginsASentence = isField && event.shiftKey && event.key !== "/";
+  const endsInN = control.matches("textarea") && isQuick && !idle() && !hasChangedSince(word.mark);
+  if (word.canBeNote && (beginsASentence || endsInN)) return becomeNote();
   const stores = "outcome" in control.dataset || "choice" in control.dataset;
   word.hasOnlyAnswers &&= stores;
-  if (isHeld && (stores || waitingUndo !== null || (goesOn && !isRepeat && !isField))) {
+  if (isHeld && (stores || waitingUndo !== null || (isQuick && !isRepeat && !isField))) {
     heldAt = now;
     if (!isRepeat) cancelUndo();
     return idle() || say("Too quick, so that key did nothing");
   }
-  act(control);
+  act(control.matches("textarea") ? noteToWrite() : control);
 }
 
 function inField(event) {
@@ -95,11 +107,12 @@ function inField(event) {
   const isInForm = target.closest("#answer");
   if (key === "Enter" && (event.ctrlKey || event.metaKey) && isInForm) return $("[data-save]")?.click();
   // W leads to the step, and begins "wrong".
-  if (target.name === "step" && /^\p{L}$/u.test(key) && word && !event.ctrlKey && !event.metaKey) return onLetter(event);
+  if (target.name === "step" && /^[^\d ]$/u.test(key) && word && !event.ctrlKey && !event.metaKey) return onLetter(event);
   word = null;
   if (key === "Escape" || (key === "Enter" && isInForm && target.matches("input"))) {
     event.preventDefault();
     $("main").focus({ preventScroll: true });
+    leaveNote();
   }
 }
 
@@ -109,9 +122,10 @@ document.addEventListener("keydown", (event) => {
   const isOnControl = event.target.closest("a, button, summary");
   if (event.key === "Escape") $(".outline[open] summary")?.click();
   if (event.key === "Enter" && event.repeat) return event.preventDefault();
+  if (event.key === "Enter") word = null;
   if (event.key === "Enter" && !isOnControl && !isTooSoon()) return controlFor("enter")?.click();
   if (event.ctrlKey || event.metaKey || event.altKey || [...event.key].length > 1) return;
-  if (event.key === " " && isOnControl) return;
+  if (event.key === " ") return isOnControl || onSpace(event);
   const control = controlFor(shortcutOf(event));
   if (!event.repeat) onLetter(event, control);
   else if (control) event.preventDefault();
