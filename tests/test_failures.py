@@ -6,7 +6,7 @@ import json
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from judgeflow.labels.giving import Given, Reader, give_labels
+from judgeflow.labels.giving import Given, Reviewer, give_labels
 from judgeflow.labels.reading import Chosen
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
@@ -330,8 +330,8 @@ def test_recoding_brings_back_no_withdrawn_label_and_no_old_answer(typed):
     assert typed.json("labels recode")["labels"] == 5
     workspace = Workspace(typed.folder)
     [columns] = typed.sql("select trace_id, content_hash from traces where trace_id = 'c'")
-    reader = Reader("anonymous", Trace(**columns), {"overall": Chosen("random")})
-    give_labels(workspace, reader, [Given("overall", rule_hash(workspace.criterion("overall")))])
+    reviewer = Reviewer("anonymous", Trace(**columns), {"overall": Chosen("random")})
+    give_labels(workspace, reviewer, [Given("overall", rule_hash(workspace.criterion("overall")))])
     assert typed.json("labels carry")["carried"] == 0
     assert typed.json("labels recode --rename odd=strange")["labels"] == 4
     typed.run("labels recode --rename strange=")

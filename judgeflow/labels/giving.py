@@ -49,7 +49,7 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Reader:
+class Reviewer:
     """A person, and the trace as they read it. `chosen` says for each criterion how it came before them."""
 
     annotator: str
@@ -61,19 +61,19 @@ class Reader:
 
 
 @retried
-def give_labels(workspace: Workspace, reader: Reader, answers: Sequence[Given]) -> list[LabelRow]:
+def give_labels(workspace: Workspace, reviewer: Reviewer, answers: Sequence[Given]) -> list[LabelRow]:
     """All or none. An answer that is stored already is not stored again, so a save can be repeated."""
-    trace, redactor = reader.trace, Redactor(workspace.store.privacy)
+    trace, redactor = reviewer.trace, Redactor(workspace.store.privacy)
     # It takes no turn: a person must not wait for an erasure that is itself waiting for a long run.
     with workspace.editing(LabelRow) as snapshot:
         require_present(snapshot, trace.trace_id, trace.content_hash)
-        said = read_said_by(snapshot, reader.annotator, trace.trace_id)
+        said = read_said_by(snapshot, reviewer.annotator, trace.trace_id)
         last = {(one.criterion, one.rule_hash): one for one in said if one.content_hash == trace.content_hash}
-        has_seen = has_seen_verdict(snapshot, trace.trace_id, reader.annotator, reader.browser)
+        has_seen = has_seen_verdict(snapshot, trace.trace_id, reviewer.annotator, reviewer.browser)
         labels, new = [], []
         for given in answers:
             old = last.get((given.criterion, given.rule))
-            label = _as_label(snapshot, workspace, reader, given, old, saw_verdict=has_seen)
+            label = _as_label(snapshot, workspace, reviewer, given, old, saw_verdict=has_seen)
             is_stale = given.replaces not in (None, old.label_id if old and old.outcome else "")
             if is_stale and old and _say_the_same(old, redactor.row(label)):
                 labels.append(old)
@@ -117,7 +117,13 @@ def require_present(snapshot: Snapshot, trace_id: str, content_hash: str) -> Non
 
 
 def _as_label(
-    snapshot: Snapshot, workspace: Workspace, reader: Reader, given: Given, old: LabelRow | None, *, saw_verdict: bool
+    snapshot: Snapshot,
+    workspace: Workspace,
+    reviewer: Reviewer,
+    given: Given,
+    old: LabelRow | None,
+    *,
+    saw_verdict: bool,
 ) -> LabelRow:
     criterion = workspace.criterion(given.criterion)
     if given.rule != rule_hash(criterion):
@@ -128,24 +134,24 @@ def _as_label(
     if category and not criterion.categories:
         category = Spellings(criterion, (vote.category for vote in read_votes(snapshot, given.criterion))).of(category)
     step = given.first_wrong_step if given.outcome == "fail" else None
-    if step is not None and not 1 <= step <= (lines := line_count(reader.trace)):
+    if step is not None and not 1 <= step <= (lines := line_count(reviewer.trace)):
         raise JudgeflowError(f"The first wrong step must be a line from 1 to {lines}.")
     return LabelRow(
-        trace_id=reader.trace.trace_id,
-        content_hash=reader.trace.content_hash,
+        trace_id=reviewer.trace.trace_id,
+        content_hash=reviewer.trace.content_hash,
         criterion=given.criterion,
         rule_hash=given.rule,
         outcome=given.outcome,
         category=category,
         note=(given.note or "").strip() or None,
         first_wrong_step=step,
-        annotator=reader.annotator,
+        annotator=reviewer.annotator,
         # Whoever settled a trace still has the last word when they amend their label.
-        adjudicated=reader.adjudicates or bool(old and old.adjudicated),
+        adjudicated=reviewer.adjudicates or bool(old and old.adjudicated),
         saw_verdict=saw_verdict or bool(old and old.saw_verdict),
-        shown_as_a=reader.shown_as_a if criterion.pairwise else None,
+        shown_as_a=reviewer.shown_as_a if criterion.pairwise else None,
         source=REVIEW,
-        **reader.chosen[given.criterion]._asdict(),
+        **reviewer.chosen[given.criterion]._asdict(),
     )
 
 

@@ -1,6 +1,7 @@
 """A store as this machine sees it: its logs, its locks, and the one cache of what has been read from it."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -45,12 +46,13 @@ class Move:
 class StoreFolder(ABC):
     """`path` is a folder on this machine. Reading changes nothing in the store, which is made by the first write."""
 
-    def __init__(self, location: Location, path: Path, locks: Locks) -> None:
+    def __init__(self, location: Location, path: Path, locks: Locks, idle: deque[Database] | None = None) -> None:
+        """`idle` are open databases that it may share with other stores."""
         self.location, self.path, self.locks = location, path, locks
         self.set_aside = path / "set-aside"
         self.is_being_moved = False  # by this process, which alone may then write
         self.was_opened = False
-        self._idle: list[Database] = []
+        self._idle = deque() if idle is None else idle
 
     @abstractmethod
     def log(self, table: StoredTable) -> TableLog: ...

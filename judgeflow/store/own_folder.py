@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -12,17 +13,19 @@ from judgeflow.errors import JudgeflowError, StoreDamaged
 from judgeflow.store.atomic import replace_file
 from judgeflow.store.bucket import Bucket, FolderBucket
 from judgeflow.store.delta_log import DeltaLog
-from judgeflow.store.folder import FORMAT_VERSION, Move, StoreFolder, check_format
+from judgeflow.store.folder import FORMAT_VERSION, Database, Move, StoreFolder, check_format
 from judgeflow.store.location import Location
 from judgeflow.store.locks import Locks
 from judgeflow.store.tables import TABLES, StoredTable
 
 CACHE = "cache"  # of shared stores
+# Each call of the Python API opens its store anew. A database knows a store only by the names of its files.
+_IDLE_DATABASES: deque[Database] = deque(maxlen=6)
 
 
 class OwnFolder(StoreFolder):
     def __init__(self, path: Path) -> None:
-        super().__init__(Location(path.as_uri(), path), path, Locks(path))
+        super().__init__(Location(path.as_uri(), path), path, Locks(path), _IDLE_DATABASES)
         self._format_file, self._move_file = path / "format", path / "move.json"
         # Weak, or its databases would stay open until the garbage collector found the cycle.
         check_open = partial(OwnFolder._check_open, proxy(self))

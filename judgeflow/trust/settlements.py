@@ -7,7 +7,7 @@ from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.choices import REVIEW
-from judgeflow.labels.giving import Given, Reader, give_labels, take_back
+from judgeflow.labels.giving import Given, Reviewer, give_labels, take_back
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.rows import LabelRow, SettlementRow
@@ -25,9 +25,9 @@ def unsettled(snapshot: Snapshot, grader: AnyGrader) -> list[Row]:
     return [row for row in disagreements(snapshot, grader) if row["trace_id"] not in done]
 
 
-def settle(workspace: Workspace, grader: AnyGrader, reader: Reader, choice: str, given: Given) -> None:
+def settle(workspace: Workspace, grader: AnyGrader, reviewer: Reviewer, choice: str, given: Given) -> None:
     """For `label_wrong`, `given` is the right label. With no outcome, that is what the grader said."""
-    trace_id, name = reader.trace.trace_id, grader.config.criterion
+    trace_id, name = reviewer.trace.trace_id, grader.config.criterion
     with workspace.editing(SettlementRow) as snapshot:
         found = next((row for row in unsettled(snapshot, grader) if row["trace_id"] == trace_id), None)
         if choice not in _CHOICES or found is None:
@@ -39,7 +39,7 @@ def settle(workspace: Workspace, grader: AnyGrader, reader: Reader, choice: str,
                 given = replace(
                     given, outcome=found["outcome"], category=category_taken(workspace.criterion(name), found)
                 )
-            give_labels(workspace, reader, [replace(given, criterion=name, replaces=None)])
+            give_labels(workspace, reviewer, [replace(given, criterion=name, replaces=None)])
         row = SettlementRow(
             trace_id=trace_id,
             criterion=name,
@@ -47,20 +47,20 @@ def settle(workspace: Workspace, grader: AnyGrader, reader: Reader, choice: str,
             version=grader.version,
             choice=choice,
             note=given.note or None,
-            annotator=reader.annotator,
+            annotator=reviewer.annotator,
         )
         workspace.store.add([row])
 
 
-def break_tie(workspace: Workspace, reader: Reader, given: Given) -> list[LabelRow]:
+def break_tie(workspace: Workspace, reviewer: Reviewer, given: Given) -> list[LabelRow]:
     with workspace.editing(SettlementRow) as snapshot:
-        if not given.outcome or reader.trace.trace_id not in ties(snapshot, given.criterion):
+        if not given.outcome or reviewer.trace.trace_id not in ties(snapshot, given.criterion):
             raise JudgeflowError("This tie is settled already. Reload the page.")
-        votes = (vote for vote in present_votes(snapshot, given.criterion) if vote.trace_id == reader.trace.trace_id)
+        votes = (vote for vote in present_votes(snapshot, given.criterion) if vote.trace_id == reviewer.trace.trace_id)
         categories = {vote.category for vote in votes if vote.outcome == given.outcome and vote.category}
         # Siding with an answer keeps its category, unless another is given.
         category = given.category or (categories.pop() if len(categories) == 1 else "")
-        return give_labels(workspace, reader, [replace(given, category=category, replaces=None)])
+        return give_labels(workspace, reviewer, [replace(given, category=category, replaces=None)])
 
 
 def label_shown(disagreement: Row) -> str:

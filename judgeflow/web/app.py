@@ -27,9 +27,9 @@ from judgeflow.web.pages import exploring, files, graders, labelling, overview, 
 from judgeflow.web.report import BASE_STYLE
 from judgeflow.web.sitting import NotInQueue
 from judgeflow.web.templating import TEMPLATES
-from judgeflow.web.visit import OutOfReach, Page, Posted, Visit
+from judgeflow.web.visit import OutOfReach, Page, PageVisit, Posted
 
-_SHOWN: dict[str, Callable[[Visit], Page | Row | Response]] = {
+_SHOWN: dict[str, Callable[[PageVisit], Page | Row | Response]] = {
     "/": overview.overview,
     "/label": labelling.label,
     "/label/file": files.of_a_queue,
@@ -44,7 +44,7 @@ _SHOWN: dict[str, Callable[[Visit], Page | Row | Response]] = {
     "/settled": settling.settled_list,
     "/themes": themes.themes,
 }
-_SAVED: dict[str, Callable[[Visit, Any], Row]] = {
+_SAVED: dict[str, Callable[[PageVisit, Any], Row]] = {
     "/label": labelling.save_labels,
     "/notes": labelling.save_note,
     "/undo": labelling.undo,
@@ -61,10 +61,10 @@ _LONGEST_NAME = 100
 
 
 def make_app(desk: Desk, door: Door, project: str) -> Starlette:
-    def visit_of(request: Request) -> Visit:
-        return Visit(desk, request.state.visitor, request.query_params)
+    def visit_of(request: Request) -> PageVisit:
+        return PageVisit(desk, request.state.visitor, request.query_params)
 
-    def html(visit: Visit, page: Page, status: int = 200) -> Response:
+    def html(visit: PageVisit, page: Page, status: int = 200) -> Response:
         text = TEMPLATES.get_template(page[0]).render(page[1], project=project, visit=visit)
         return HTMLResponse(text.encode(errors="replace"), status)
 
@@ -130,12 +130,12 @@ def make_app(desk: Desk, door: Door, project: str) -> Starlette:
     return Starlette(routes=routes, middleware=[Middleware(Guard, door=door)])
 
 
-def _check_reach(visit: Visit, path: str) -> None:
+def _check_reach(visit: PageVisit, path: str) -> None:
     if visit.visitor.is_labeller and path not in _FOR_LABELLERS:
         raise OutOfReach
 
 
-def _as_posted(visit: Visit, body: Posted) -> Visit:
+def _as_posted(visit: PageVisit, body: Posted) -> PageVisit:
     """Another tab may have changed the name since this page was shown."""
     named, posted = visit.visitor.name, body.annotator.strip()
     if named and posted and person(named) != person(posted):

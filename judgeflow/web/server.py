@@ -18,7 +18,7 @@ from judgeflow.web.desk import Desk
 from judgeflow.web.invitations import Invitations
 from judgeflow.web.links import address, queue_address
 from judgeflow.web.sitting import sitting_of, wanted_by
-from judgeflow.web.visit import Visit
+from judgeflow.web.visit import PageVisit
 
 _LOOPBACK, _EVERY_ADDRESS = "127.0.0.1", "0.0.0.0"
 
@@ -70,7 +70,7 @@ def _first_page(desk: Desk, start: ReviewOptions, token: str) -> str:
     }
     if not (query := {name: value for name, value in asked.items() if value}):
         return address("/", token=token)
-    visit = Visit(desk, Visitor("", "", None), QueryParams(query))
+    visit = PageVisit(desk, Visitor("", "", None), QueryParams(query))
     wanted = wanted_by(visit)
     sitting_of(visit, wanted)  # refuses a bad one now
     return queue_address(wanted, token=token)

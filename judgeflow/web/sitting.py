@@ -15,7 +15,7 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.publishing import with_present_graders
 from judgeflow.web.invitations import queues_of
-from judgeflow.web.visit import OutOfReach, Visit
+from judgeflow.web.visit import OutOfReach, PageVisit
 
 _READ_AHEAD, _KEPT_BEHIND = 25, 3
 
@@ -59,7 +59,7 @@ class Sitting:
         later = range(after + 1, len(self.entries))
         return next((place for place in later if not self.is_answered(self.entries[place])), None)
 
-    def trace(self, visit: Visit, place: int) -> Trace | None:
+    def trace(self, visit: PageVisit, place: int) -> Trace | None:
         """Finding a trace scans the store, so one scan finds the next few too. None if it has gone."""
         trace_id, traces = self.entries[place].trace_id, self._traces
         if trace_id not in traces:
@@ -70,7 +70,7 @@ class Sitting:
         return traces.get(trace_id)
 
 
-def wanted_by(visit: Visit) -> Wanted:
+def wanted_by(visit: PageVisit) -> Wanted:
     """The queue that an address names, if the visitor may have it."""
     sample, named = visit.given("sample"), visit.given("criterion")
     with visit.workspace.snapshot() as snapshot:
@@ -89,7 +89,7 @@ def wanted_by(visit: Visit) -> Wanted:
     return replace(wanted, criteria=criteria_named(visit.workspace, asked))
 
 
-def sitting_of(visit: Visit, wanted: Wanted, *, holding: str | None = None, afresh: bool = False) -> Sitting:
+def sitting_of(visit: PageVisit, wanted: Wanted, *, holding: str | None = None, afresh: bool = False) -> Sitting:
     """`holding` is a trace that it must have."""
     workspace = visit.workspace
 

@@ -31,7 +31,7 @@ class Posted(BaseModel):
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageVisit:
     desk: Desk
     visitor: Visitor
     query: QueryParams

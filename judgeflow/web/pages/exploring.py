@@ -21,12 +21,12 @@ from judgeflow.web.links import address, number_in, queue_address
 from judgeflow.web.pages.questions import answerable
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.search import OUTCOMES, PAGE_SIZE, TraceFilter, find_traces
-from judgeflow.web.visit import Page, Visit
+from judgeflow.web.visit import Page, PageVisit
 
 _WORST_FIRST = {"fail": 0, "error": 1}
 
 
-def trace_list(visit: Visit) -> Page:
+def trace_list(visit: PageVisit) -> Page:
     workspace, page = visit.workspace, max(1, number_in(visit.query, "page") or 1)
     with workspace.snapshot() as snapshot:
         key = ("datasets", workspace.store.last_change(TraceRow))
@@ -64,7 +64,7 @@ def trace_list(visit: Visit) -> Page:
     }
 
 
-def one_trace(visit: Visit) -> Page:
+def one_trace(visit: PageVisit) -> Page:
     """A trace that is in test, or may yet go there, shows no label. So its disagreements stay closed."""
     workspace, trace_id = visit.workspace, visit.given("id") or ""
     graders = present_graders(workspace)

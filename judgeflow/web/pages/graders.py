@@ -22,12 +22,12 @@ from judgeflow.trust.status import status_of
 from judgeflow.web.links import address
 from judgeflow.web.reading.side_by_side import side_by_side
 from judgeflow.web.search import NO_CATEGORY
-from judgeflow.web.visit import Page, Visit
+from judgeflow.web.visit import Page, PageVisit
 
 _MOST_MODES, _MOST_FLIPS = 20, 100
 
 
-def one_grader(visit: Visit) -> Page:
+def one_grader(visit: PageVisit) -> Page:
     workspace, dataset = visit.workspace, visit.given("dataset")
     grader = load_grader(workspace, visit.given("name") or "")
     changed = workspace.store.last_change(TraceRow, ForgottenRow, VerdictRow, ResetRow)
@@ -52,7 +52,7 @@ def one_grader(visit: Visit) -> Page:
     return "grader.html", page | {"versions": list_versions(workspace, grader.name).versions}
 
 
-def two_versions(visit: Visit) -> Page:
+def two_versions(visit: PageVisit) -> Page:
     first, second = visit.given("a") or "", visit.given("b") or ""
     a, b = load_grader(visit.workspace, first), load_grader(visit.workspace, second)
     found, before, after = diff_versions(visit.workspace, first, second), texts_of(a), texts_of(b)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from judgeflow.analysis.stopping import enough_labels
 from judgeflow.errors import JudgeflowError
-from judgeflow.labels.giving import Given, Reader, TraceChanged, give_labels, take_back
+from judgeflow.labels.giving import Given, Reviewer, TraceChanged, give_labels, take_back
 from judgeflow.labels.noting import give_note
 from judgeflow.labels.sides import shown_as_a, turned
 from judgeflow.render.wording import words
@@ -21,7 +21,7 @@ from judgeflow.web.links import number_in, queue_address
 from judgeflow.web.pages.questions import Typed, answerable, can_answer, is_pair, question
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.sitting import Sitting, sitting_of, wanted_by
-from judgeflow.web.visit import Page, Posted, Visit
+from judgeflow.web.visit import Page, PageVisit, Posted
 
 _SECONDS_KEPT = 10
 
@@ -65,7 +65,7 @@ class PostedUndo(Posted):
     label_ids: list[str]
 
 
-def label(visit: Visit) -> Page:
+def label(visit: PageVisit) -> Page:
     """`trace` shows that one, and `after` the next that is open. With neither, it is the first that is open."""
     wanted, is_opening = wanted_by(visit), not {"trace", "after", "at"} & set(visit.query)
     sitting = sitting_of(visit, wanted, holding=visit.given("trace"), afresh=is_opening)
@@ -80,7 +80,7 @@ def label(visit: Visit) -> Page:
         sitting = sitting_of(visit, wanted, holding=visit.given("trace"), afresh=True)
 
 
-def save_labels(visit: Visit, body: PostedAnswers) -> Row:
+def save_labels(visit: PageVisit, body: PostedAnswers) -> Row:
     sitting, place, trace = _as_shown(visit, body.trace_id, body.content_hash)
     criteria, first = sitting.wanted.criteria, shown_as_a(body.annotator or visit.name, trace.trace_id)
     answers = {}
@@ -88,8 +88,8 @@ def save_labels(visit: Visit, body: PostedAnswers) -> Row:
         if given.criterion not in criteria or not can_answer(visit.workspace.criterion(given.criterion), trace):
             raise JudgeflowError(f"This page does not ask {given.criterion} of this trace. Reload it.")
         answers[given.criterion] = replace(given, outcome=turned(given.outcome, first))
-    reader = Reader(visit.name, trace, sitting.entries[place].chosen, visit.visitor.browser, first)
-    labels = give_labels(visit.workspace, reader, list(answers.values()))
+    reviewer = Reviewer(visit.name, trace, sitting.entries[place].chosen, visit.visitor.browser, first)
+    labels = give_labels(visit.workspace, reviewer, list(answers.values()))
     with sitting.lock:
         for one in labels:
             if one.outcome:
@@ -99,7 +99,7 @@ def save_labels(visit: Visit, body: PostedAnswers) -> Row:
         return {"done": sitting.done, "undo": undoing(labels)}
 
 
-def save_note(visit: Visit, body: PostedNote) -> Row:
+def save_note(visit: PageVisit, body: PostedNote) -> Row:
     sitting, _, trace = _as_shown(visit, body.trace_id, body.content_hash)
     if sitting.wanted.criteria:
         raise JudgeflowError("This queue asks for labels. Reload the page.")
@@ -109,7 +109,7 @@ def save_note(visit: Visit, body: PostedNote) -> Row:
         return {"done": sitting.done}
 
 
-def undo(visit: Visit, body: PostedUndo) -> Row:
+def undo(visit: PageVisit, body: PostedUndo) -> Row:
     take_back(visit.workspace, visit.name, body.trace_id, body.label_ids)
     return {}
 
@@ -119,7 +119,7 @@ def undoing(labels: list[LabelRow]) -> Row:
     return {"url": "/undo", "body": {"trace_id": labels[0].trace_id, "label_ids": [one.label_id for one in labels]}}
 
 
-def stopping(visit: Visit) -> Row:
+def stopping(visit: PageVisit) -> Row:
     """It takes as long as a release gate, so the page asks for it after it is shown."""
     sample, workspace = wanted_by(visit).sample or "", visit.workspace
     # For a short while only, since it rests on the project's files too.
@@ -131,7 +131,7 @@ def stopping(visit: Visit) -> Row:
     return {"can_stop": enough.can_stop, "text": words(enough.reason)} if enough else {}
 
 
-def _place(visit: Visit, sitting: Sitting) -> int | None:
+def _place(visit: PageVisit, sitting: Sitting) -> int | None:
     if trace_id := visit.given("trace"):
         return sitting.place_of(trace_id)
     if visit.given("at") == "end":
@@ -142,7 +142,7 @@ def _place(visit: Visit, sitting: Sitting) -> int | None:
     return sitting.next_open(-1 if after is None else after)
 
 
-def _as_shown(visit: Visit, trace_id: str, content_hash: str | None) -> tuple[Sitting, int, Trace]:
+def _as_shown(visit: PageVisit, trace_id: str, content_hash: str | None) -> tuple[Sitting, int, Trace]:
     sitting = sitting_of(visit, wanted_by(visit), holding=trace_id)
     place = sitting.place_of(trace_id) or 0
     trace = sitting.trace(visit, place)
@@ -167,7 +167,7 @@ def _end(sitting: Sitting) -> Page:
     return "end.html", _progress(sitting) | {"back": back, "here": queue_address(sitting.wanted, at="end")}
 
 
-def _asking(visit: Visit, sitting: Sitting, place: int, trace: Trace) -> Page:
+def _asking(visit: PageVisit, sitting: Sitting, place: int, trace: Trace) -> Page:
     wanted, workspace, trace_id = sitting.wanted, visit.workspace, trace.trace_id
     first = shown_as_a(visit.name, trace_id)
     asked = [question(workspace, name, sitting.labels.get((trace_id, name)), first) for name in wanted.criteria]

@@ -18,7 +18,7 @@ from judgeflow.trust.status import by_urgency, statuses
 from judgeflow.web.invitations import queues_of
 from judgeflow.web.links import queue_address
 from judgeflow.web.sitting import sitting_of
-from judgeflow.web.visit import Page, Visit
+from judgeflow.web.visit import Page, PageVisit
 
 _MOST_QUEUES = 10
 _VOTED_ON_OR_DRAWN = f"SELECT trace_id FROM {STANDING_VOTES} UNION SELECT trace_id FROM samples"
@@ -27,7 +27,7 @@ Voters = dict[tuple[str, str], list[str]]  # by trace and criterion
 QuestionSets = dict[bool, dict[str, tuple[str, ...]]]  # by whether they are for pairs, and then by title
 
 
-def overview(visit: Visit) -> Page:
+def overview(visit: PageVisit) -> Page:
     if visit.visitor.is_labeller and visit.visitor.invitation:
         return _own_queues(visit, visit.visitor.invitation)
     workspace = visit.workspace
@@ -54,7 +54,7 @@ def overview(visit: Visit) -> Page:
         }
 
 
-def _own_queues(visit: Visit, invited: Invited) -> Page:
+def _own_queues(visit: PageVisit, invited: Invited) -> Page:
     """Those that wait for this person come first."""
     criteria = set(visit.workspace.criterion_names())
     with visit.workspace.snapshot() as snapshot:

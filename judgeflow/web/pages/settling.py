@@ -6,7 +6,7 @@ from functools import partial
 
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.evidence import HAND_PICKED
-from judgeflow.labels.giving import Reader, TraceChanged
+from judgeflow.labels.giving import Reviewer, TraceChanged
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sides import note_with_sides
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -18,7 +18,7 @@ from judgeflow.web.links import address, number_in
 from judgeflow.web.pages.labelling import PostedAnswers, undoing
 from judgeflow.web.pages.questions import question
 from judgeflow.web.reading.view import trace_view
-from judgeflow.web.visit import Page, Posted, Visit
+from judgeflow.web.visit import Page, PageVisit, Posted
 
 
 class PostedSettlement(PostedAnswers):
@@ -30,7 +30,7 @@ class PostedReopening(Posted):
     version: str
 
 
-def disagreement(visit: Visit) -> Page:
+def disagreement(visit: PageVisit) -> Page:
     grader = load_grader(visit.workspace, visit.given("grader") or "")
     with visit.workspace.snapshot() as snapshot:
         waiting = {row["trace_id"]: row for row in unsettled(snapshot, grader)}
@@ -43,20 +43,20 @@ def disagreement(visit: Visit) -> Page:
     return "disagreement.html", page | {"verdict": verdict}
 
 
-def save_settlement(visit: Visit, body: PostedSettlement) -> Row:
+def save_settlement(visit: PageVisit, body: PostedSettlement) -> Row:
     grader = load_grader(visit.workspace, visit.given("grader") or "")
     criterion = grader.config.criterion
     visit.shows_verdicts_on([body.trace_id])
-    settle(visit.workspace, grader, _reader(visit, body, criterion), body.choice, body.answers[0].as_given(criterion))
+    settle(visit.workspace, grader, _reviewer(visit, body, criterion), body.choice, body.answers[0].as_given(criterion))
     return {"undo": {"url": "/reopen", "body": {"trace_id": body.trace_id, "version": grader.version}}}
 
 
-def reopen_settlement(visit: Visit, body: PostedReopening) -> Row:
+def reopen_settlement(visit: PageVisit, body: PostedReopening) -> Row:
     reopen(visit.workspace, visit.name, body.trace_id, body.version)
     return {}
 
 
-def tie(visit: Visit) -> Page:
+def tie(visit: PageVisit) -> Page:
     criterion = visit.given("criterion") or DEFAULT_CRITERION
     with visit.workspace.snapshot() as snapshot:
         tied = ties(snapshot, criterion)
@@ -64,29 +64,29 @@ def tie(visit: Visit) -> Page:
     return "tie.html" if "trace" in page else "all_settled.html", page
 
 
-def save_tie(visit: Visit, body: PostedAnswers) -> Row:
+def save_tie(visit: PageVisit, body: PostedAnswers) -> Row:
     criterion = visit.given("criterion") or DEFAULT_CRITERION
     given = replace(body.answers[0].as_given(criterion), criterion=criterion)
-    return {"undo": undoing(break_tie(visit.workspace, _reader(visit, body, criterion), given))}
+    return {"undo": undoing(break_tie(visit.workspace, _reviewer(visit, body, criterion), given))}
 
 
-def settled_list(visit: Visit) -> Page:
+def settled_list(visit: PageVisit) -> Page:
     with visit.workspace.snapshot() as snapshot:
         found = settled(snapshot)
     visit.shows_verdicts_on({row["trace_id"] for row in found if row["grader"]})
     return "settled.html", {"settled": found}
 
 
-def _reader(visit: Visit, body: PostedAnswers, criterion: str) -> Reader:
+def _reviewer(visit: PageVisit, body: PostedAnswers, criterion: str) -> Reviewer:
     with visit.workspace.snapshot() as snapshot:
         trace = read_traces(snapshot, [body.trace_id]).get(body.trace_id)
         if trace is None or body.content_hash not in (None, trace.content_hash):
             raise TraceChanged
         chosen = how_chosen(snapshot, criterion).get(trace.trace_id, Chosen(HAND_PICKED))
-    return Reader(visit.name, trace, {criterion: chosen}, visit.visitor.browser, adjudicates=True)
+    return Reviewer(visit.name, trace, {criterion: chosen}, visit.visitor.browser, adjudicates=True)
 
 
-def _to_settle(visit: Visit, queue: Callable[..., str], waiting: Sequence[str], criterion: str) -> Row:
+def _to_settle(visit: PageVisit, queue: Callable[..., str], waiting: Sequence[str], criterion: str) -> Row:
     """A settled trace leaves the list, so an address that names it leads to the first that is left."""
 
     def link(place: int) -> str:

@@ -12,7 +12,7 @@ from judgeflow.schemas.options import RecodeLabelsOptions, ThemesOptions
 from judgeflow.sql import Row
 from judgeflow.trust.label_import import recode_labels
 from judgeflow.web.links import address
-from judgeflow.web.visit import Page, Posted, Visit
+from judgeflow.web.visit import Page, PageVisit, Posted
 
 _NOTED = """(
     SELECT trace_id FROM notes WHERE note NOT NULL
@@ -32,7 +32,7 @@ class PostedAcceptance(Posted):
     names: dict[str, str]
 
 
-def themes(visit: Visit) -> Page:
+def themes(visit: PageVisit) -> Page:
     workspace = visit.workspace
     names = [rule.criterion for rule in workspace.current_rules() if rule.criterion not in workspace.rubric_items]
     criteria = {name: workspace.criterion(name) for name in names if not workspace.criterion(name).pairwise}
@@ -48,7 +48,7 @@ def themes(visit: Visit) -> Page:
     }
 
 
-def group_notes(visit: Visit, body: PostedGrouping) -> Row:
+def group_notes(visit: PageVisit, body: PostedGrouping) -> Row:
     workspace = visit.workspace
     options = ThemesOptions(criterion=body.criterion, method="embeddings" if has_embeddings() else "words")
     with workspace.store.turn():
@@ -59,7 +59,7 @@ def group_notes(visit: Visit, body: PostedGrouping) -> Row:
     return {"go": address("/themes", criterion=body.criterion, found=key)}
 
 
-def accept_themes(visit: Visit, body: PostedAcceptance) -> Row:
+def accept_themes(visit: PageVisit, body: PostedAcceptance) -> Row:
     if not (found := visit.desk.find(("themes", body.proposal))):
         raise JudgeflowError("The app has been restarted since these themes were found. Find them again.")
     renames = {old: new.strip() for old, new in body.names.items() if old != new.strip()}
