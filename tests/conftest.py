@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from support.bare import Bare
-from support.browser import launched, new_context
+from support.browser import launched
 from support.model_server import KEY, ModelServer
 from support.prefect_server import running_prefect
 from support.relay import Relay
@@ -175,7 +175,7 @@ def new_page(browser):
     contexts, requested, errors = [], [], []
 
     def opened(**options):
-        contexts.append(context := new_context(browser, **options))
+        contexts.append(context := browser.new_context(**options))
         context.on("request", lambda request: requested.append(request.url))
         context.on("weberror", lambda error: errors.append(error.error))
         return context.new_page()

@@ -33,12 +33,6 @@ def launched():
             yield playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
 
 
-def new_context(browser, **options):
-    if FIREFOX:  # which cannot be told to pretend these
-        options |= dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-    return browser.new_context(**options)
-
-
 @contextmanager
 def reviewing(user, port=0, **options):
     """The app on a thread of this process, which saves its imports. Yields the start-up link."""
@@ -106,6 +100,7 @@ def press(page, key):
 
 def follow(page, text):
     """By keyboard."""
+    page.bring_to_front()
     page.locator("main :is(a, button)", has_text=re.compile(re.escape(text))).first.focus()
     press(page, "Enter")
 

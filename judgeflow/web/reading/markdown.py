@@ -113,7 +113,8 @@ class _Renderer:
             line = Markup('<tr class="line" data-from="{0}" data-to="{0}">{1}</tr>')
             found.append(line.format(number, Markup().join(cells)))
         parts = Markup("<thead>{}</thead><tbody>{}</tbody>").format(found[0], Markup().join(found[1:]))
-        return Markup('<div class="scroll" tabindex="0"><table class="stacks">{}</table></div>').format(parts)
+        layout = "stacks" if found[1:] else ""  # which hides the header on a narrow screen
+        return Markup('<div class="scroll" tabindex="0"><table class="{}">{}</table></div>').format(layout, parts)
 
 
 def _tokens(inline: SyntaxTreeNode) -> list[Token]:

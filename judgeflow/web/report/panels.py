@@ -135,11 +135,13 @@ def _drift(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
     for dataset in dict.fromkeys(check["dataset"] for check in checks):
         own = [check | {"details": json.loads(check["details"])} for check in checks if check["dataset"] == dataset]
         latest = {check["check_name"]: check for check in own}
+        void = None if own[-1]["version"] == grader.version else "These checks were of an earlier version."
         yield Card(
             f"Drift on {dataset}",
             f"The last checks, on {own[-1]['checked_at']:%Y-%m-%d}.",
             checks=list(latest.values()),
             wide=True,
+            void=void,
         )
         if seen := [check for check in own if "alarm_at" in check["details"]]:
             series = {
@@ -150,14 +152,17 @@ def _drift(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
                 "Evidence from fresh labels that it has fallen below its thresholds. At the alarm line, trust lapses."
             )
             yield Card(
-                "Agreement over time", meaning, charts.over_time(_days(seen), series, seen[-1]["details"]["alarm_at"])
+                "Agreement over time",
+                meaning,
+                charts.over_time(_days(seen), series, seen[-1]["details"]["alarm_at"]),
+                void=void,
             )
         if shares := [c | s for c in own for s in c["details"].get("signals", ()) if s["name"] == "pass share"]:
             series = {"new traffic": [s["now"] for s in shares], "baseline": [s["before"] for s in shares]}
             meaning = (
                 "The share that it passed at each check. A gap asks for fresh labels; it does not show who is wrong."
             )
-            yield Card("Traffic over time", meaning, charts.over_time(_days(shares), series))
+            yield Card("Traffic over time", meaning, charts.over_time(_days(shares), series), void=void)
 
 
 def _days(checks: Sequence[Row]) -> list[str]:

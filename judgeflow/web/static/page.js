@@ -3,16 +3,23 @@ export const $ = (selector, within = document) => within.querySelector(selector)
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 const NO_ANSWER = "judgeflow review does not answer. Start it, then try again.";
+const SAID_FOR_MS = 4000;
 const listeners = [];
+let fading;
 let ahead = {};
 let running = null;
 let shownAt = -Infinity;
 
 export const onShown = (listener) => listeners.push(listener);
-export const say = (text) => ($("#saved").textContent = text);
 export const here = () => location.pathname + location.search;
 export const sinceShown = () => (running ? 0 : performance.now() - shownAt);
 export const idle = () => running;
+
+export function say(text) {
+  $("#saved").textContent = text;
+  clearTimeout(fading);
+  fading = setTimeout(() => running || ($("#saved").textContent = ""), SAID_FOR_MS);
+}
 
 async function load(url) {
   const response = await fetch(url).catch(() => null);
