@@ -164,14 +164,14 @@ def test_a_double_click_or_a_note_typed_without_n_labels_no_unread_trace(six, pa
         page.goto(link)
         first = shown(page)
         with moving_on(page):
-            page.dblclick("[data-outcome=pass]", delay=80)
+            page.dblclick("[data-outcome=pass]", delay=50)
         second = shown(page)
         read(page)
         for text, delay in (
             ("forgot proof", 40),
-            ("user is upset", 120),
+            ("user is upset", 30),
             ("stops", 60),
-            ("off to", 800),
+            ("off to", 750),
             ("wrong fare", 0),
         ):
             page.keyboard.type(text, delay=delay)
@@ -182,7 +182,7 @@ def test_a_double_click_or_a_note_typed_without_n_labels_no_unread_trace(six, pa
             read(page)
         assert labels(six) == {first: ("pass",)}
         with moving_on(page):
-            page.keyboard.type("ff", delay=150)
+            page.keyboard.type("ff", delay=70)
         third = shown(page)
         press(page, "p")
         page.keyboard.press("Space")
