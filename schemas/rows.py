@@ -159,7 +159,7 @@ class NoteRow:
 
 @dataclass(frozen=True, kw_only=True)
 class SightingRow:
-    """The review app showed a verdict on this trace. `viewer` is a person, or a browser that gave no name."""
+    """The review app showed a verdict on this trace. `viewer` is a person or a browser."""
 
     trace_id: Name
     viewer: Name

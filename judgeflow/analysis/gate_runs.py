@@ -57,9 +57,8 @@ def gate_runs(
     checked, rate, comparison = [], None, None
     with workspace.snapshot() as snapshot:
         status = status_of(snapshot, workspace, grader)
-        is_untrusted = status.needs_trust and status.trust != "trusted"
         try:
-            if is_untrusted:
+            if status.lacks_trust:
                 raise CannotTell(distrust(status) or "")
             runs = runs.with_tasks(snapshot)
             notes = _load(snapshot, grader, runs, bar.max_errors)
@@ -74,10 +73,10 @@ def gate_runs(
                 checked.insert(0, minimum)
         except CannotTell as doubt:
             check = GateCheck(name="verdicts fit to decide on", gate="inconclusive", reason=str(doubt))
-            checked = [_Checked(check, status.step if is_untrusted else None)]
+            checked = [_Checked(check, status.step if status.lacks_trust else None)]
         outcome = min((one.check.gate for one in checked), key=_WORST_FIRST.index)
         step = next((one.step for one in checked if one.step), None) if outcome == "inconclusive" else None
-        if step and step.action in (Action.SAMPLE, Action.REVIEW) and not (peeks or is_untrusted):
+        if step and step.action in (Action.SAMPLE, Action.REVIEW) and not (peeks or status.lacks_trust):
             keep_question(workspace, _question(snapshot, grader, runs, bar, step))
     checks = [one.check for one in checked]
     if outcome != "inconclusive" and (

@@ -226,7 +226,7 @@ def distinct(snapshot: Snapshot, source: str, sql: str) -> list[str | None]:
 
 
 def distrust(status: GraderStatus) -> str | None:
-    if status.needs_trust and status.trust != "trusted":
+    if status.lacks_trust:
         return words(Reason(Why.NOT_TRUSTED, grader=status.grader, trust=status.trust, reason=status.reason))
     return status.warning
 

@@ -35,7 +35,7 @@ def enough_labels(workspace: Workspace, name: str) -> Enough | None:
         return for_certificate
     grader = load_grader(workspace, question.grader)
     with workspace.snapshot() as snapshot:
-        if grader.needs_trust and status_of(snapshot, workspace, grader).trust != "trusted":
+        if status_of(snapshot, workspace, grader).lacks_trust:
             return Enough(False, Reason(Why.GATE_LACKS_TRUST))
     can_stop = _is_decided(gate_runs(workspace, grader, question.runs, question.bar, peeks=True))
     return Enough(can_stop, Reason(Why.GATE_HAS_ENOUGH) if can_stop else Reason(Why.GATE_NEEDS_MORE))

@@ -88,16 +88,22 @@ def has_dataset(snapshot: Snapshot, name: str) -> bool:
         return bool(snapshot.count("(FROM traces WHERE dataset = $name LIMIT 1)", name=name))
 
 
-def _select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table:
+def window_conditions(dataset: str | None, since: datetime | None, until: datetime | None) -> list[str]:
+    """SQL over the traces view, to join with AND."""
     conditions = ["true"]
-    if selection.dataset is not None:
-        conditions.append(f"dataset = {literal(selection.dataset)}")
+    if dataset is not None:
+        conditions.append(f"dataset = {literal(dataset)}")
+    for comparison, limit in ((">=", since), ("<", until)):
+        if limit:
+            conditions.append(f"""coalesce("time", ingested_at) {comparison} '{limit}'::TIMESTAMPTZ""")
+    return conditions
+
+
+def _select(snapshot: Snapshot, selection: Selection, criterion: str) -> pa.Table:
+    conditions = window_conditions(selection.dataset, selection.since, selection.until)
     if selection.splits:
         labelled = f"criterion = {literal(criterion)} AND rule_is_current AND split IN {list(selection.splits)}"
         conditions.append(f"trace_id IN (SELECT trace_id FROM {snapshot.whole_labels()} WHERE {labelled})")
-    for comparison, limit in ((">=", selection.since), ("<", selection.until)):
-        if limit:
-            conditions.append(f"""coalesce("time", ingested_at) {comparison} '{limit}'::TIMESTAMPTZ""")
     if selection.trace_ids is not None:
         snapshot.register("wanted_ids", ids_table(selection.trace_ids))
         conditions.append("trace_id IN (FROM wanted_ids)")

@@ -101,12 +101,10 @@ class ProjectFolder:
         return self.config.redact
 
     def categories(self) -> set[str]:
-        return {name for criterion in self._readable_criteria().values() for name in criterion.categories}
+        return {name for criterion in self.readable_criteria().values() for name in criterion.categories}
 
     def current_rules(self) -> list[CurrentRule]:
-        return [
-            CurrentRule(criterion=name, rule_hash=rule_hash(one)) for name, one in self._readable_criteria().items()
-        ]
+        return [CurrentRule(criterion=name, rule_hash=rule_hash(one)) for name, one in self.readable_criteria().items()]
 
     # What a grader may need from a store. The files alone have none of it.
 
@@ -137,7 +135,7 @@ class ProjectFolder:
         """Whether a shared store has this version from files that these never were. True only where that is sure."""
         return False
 
-    def _readable_criteria(self) -> dict[str, Criterion]:
+    def readable_criteria(self) -> dict[str, Criterion]:
         found = {}
         for name in self.criterion_names():
             # A half-written criterion stops the commands that use it, and not every query.

@@ -27,7 +27,7 @@ class OwnFolder(StoreFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(Location(path.as_uri(), path), path, Locks(path), _IDLE_DATABASES)
         self._format_file, self._move_file = path / "format", path / "move.json"
-        # Weak, or its databases would stay open until the garbage collector found the cycle.
+        # Weak, or its Delta tables would stay open until the garbage collector found the cycle.
         check_open = partial(OwnFolder._check_open, proxy(self))
         self._logs = {table.name: DeltaLog(table, path, self.locks, check_open) for table in TABLES}
 

@@ -8,7 +8,7 @@ from typing import Self
 
 from starlette.datastructures import QueryParams
 
-from judgeflow.engine.selection import moment
+from judgeflow.engine.selection import moment, window_conditions
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.improve.causes import causes_of
@@ -82,7 +82,7 @@ def find_traces(
         dataset=wanted.dataset,
         since=moment(wanted.since),
         until=moment(wanted.until),
-        versions=[one.version for grader in graders for one in grader.with_members],
+        versions=_versions_read(graders),
         newest_bytes=_SEARCHED_FIRST_BYTES if is_partial else None,
     )
     with snapshot.narrowed(scope):
@@ -96,6 +96,10 @@ def find_traces(
     order = f'ORDER BY "time" DESC, trace_id LIMIT {PAGE_SIZE} OFFSET {page * PAGE_SIZE}'
     rows = _rows(snapshot, snapshot.column(f"SELECT trace_id FROM matching {order}"), wanted, graders)
     return Matches(snapshot.count("matching"), snapshot.rows(days)[::-1], rows, is_partial)
+
+
+def _versions_read(graders: Sequence[AnyGrader]) -> list[str]:
+    return [one.version for grader in graders for one in grader.with_members]
 
 
 def _judged_so(wanted: TraceFilter, graders: Sequence[AnyGrader]) -> str:
@@ -124,12 +128,7 @@ def _verdicts(wanted: TraceFilter, graders: Sequence[AnyGrader], traces: str | N
 
 
 def _conditions(wanted: TraceFilter, scope: Scope, graders: Sequence[AnyGrader]) -> str:
-    conditions = ["true"]
-    if wanted.dataset:
-        conditions.append(f"dataset = {literal(wanted.dataset)}")
-    for comparison, limit in ((">=", scope.since), ("<", scope.until)):
-        if limit:
-            conditions.append(f"""coalesce("time", ingested_at) {comparison} '{limit}'::TIMESTAMPTZ""")
+    conditions = window_conditions(scope.dataset, scope.since, scope.until)
     splits = [wanted.split] if wanted.split else list(OPEN_SPLITS)
     if wanted.label:
         said = f"criterion = {literal(graders[0].config.criterion)} AND outcome = {literal(wanted.label)}"
@@ -164,9 +163,8 @@ def _as_written_or_escaped(character: str) -> str:
 def _rows(snapshot: Snapshot, trace_ids: list[str], wanted: TraceFilter, graders: Sequence[AnyGrader]) -> list[Row]:
     if not trace_ids:
         return []
-    versions = [one.version for grader in graders for one in grader.with_members]
     listed = f"trace_id IN ({', '.join(map(literal, trace_ids))})"  # as constants, which the scan can skip by
-    with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=versions)):
+    with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=_versions_read(graders))):
         snapshot.connection.execute(
             f"""
             CREATE TEMP TABLE listed AS SELECT trace_id, content_hash, dataset, coalesce("time", ingested_at) AS "time",

@@ -36,3 +36,7 @@ class GraderStatus(Result):
     expires_at: datetime | None = None
     warning: str | None = None
     step: NextStep = Field(default=NextStep(Action.STATUS), exclude=True, repr=False)  # `next`, for code to read
+
+    @property
+    def lacks_trust(self) -> bool:
+        return self.needs_trust and self.trust != "trusted"

@@ -145,10 +145,14 @@ def _place(visit: PageVisit, sitting: Sitting) -> int | None:
 def _as_shown(visit: PageVisit, trace_id: str, content_hash: str | None) -> tuple[Sitting, int, Trace]:
     sitting = sitting_of(visit, wanted_by(visit), holding=trace_id)
     place = sitting.place_of(trace_id) or 0
-    trace = sitting.trace(visit, place)
+    return sitting, place, unless_changed(sitting.trace(visit, place), content_hash)
+
+
+def unless_changed(trace: Trace | None, content_hash: str | None) -> Trace:
+    """`content_hash` is of the trace that the page showed, if the page says."""
     if trace is None or content_hash not in (None, trace.content_hash):
         raise TraceChanged
-    return sitting, place, trace
+    return trace
 
 
 def _progress(sitting: Sitting) -> Row:

@@ -73,10 +73,10 @@ def _own_queues(visit: PageVisit, invited: Invited) -> Page:
 
 def _question_sets(workspace: Workspace) -> QuestionSets:
     """For pairs and for single runs: what one reading can answer, by its title."""
-    readable = {rule.criterion for rule in workspace.current_rules()}
+    readable = workspace.readable_criteria()
     found: QuestionSets = {True: {}, False: {}}
-    for name in sorted(readable - workspace.rubric_items.keys(), key=lambda name: (name != DEFAULT_CRITERION, name)):
-        found[workspace.criterion(name).pairwise][name] = (name,)
+    for name in sorted(readable.keys() - workspace.rubric_items, key=lambda name: (name != DEFAULT_CRITERION, name)):
+        found[readable[name].pairwise][name] = (name,)
     for rubric, items in items_by_rubric(workspace).items():
         found[False][f"{rubric}, all its items"] = tuple(items)
     for sets in found.values():

@@ -46,5 +46,4 @@ def can_answer(criterion: Criterion, trace: Trace) -> bool:
 
 def answerable(workspace: Workspace, trace: Trace) -> list[str]:
     """Without any criterion whose file is broken."""
-    names = (rule.criterion for rule in workspace.current_rules())
-    return [name for name in names if can_answer(workspace.criterion(name), trace)]
+    return [name for name, criterion in workspace.readable_criteria().items() if can_answer(criterion, trace)]

@@ -6,7 +6,7 @@ from functools import partial
 
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.evidence import HAND_PICKED
-from judgeflow.labels.giving import Reviewer, TraceChanged
+from judgeflow.labels.giving import Reviewer
 from judgeflow.labels.reading import Chosen, how_chosen
 from judgeflow.labels.sides import note_with_sides
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -15,7 +15,7 @@ from judgeflow.store.labels import present_votes, ties
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.settlements import break_tie, reopen, settle, settled, unsettled
 from judgeflow.web.links import address, number_in
-from judgeflow.web.pages.labelling import PostedAnswers, undoing
+from judgeflow.web.pages.labelling import PostedAnswers, undoing, unless_changed
 from judgeflow.web.pages.questions import question
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.visit import Page, PageVisit, Posted
@@ -79,9 +79,7 @@ def settled_list(visit: PageVisit) -> Page:
 
 def _reviewer(visit: PageVisit, body: PostedAnswers, criterion: str) -> Reviewer:
     with visit.workspace.snapshot() as snapshot:
-        trace = read_traces(snapshot, [body.trace_id]).get(body.trace_id)
-        if trace is None or body.content_hash not in (None, trace.content_hash):
-            raise TraceChanged
+        trace = unless_changed(read_traces(snapshot, [body.trace_id]).get(body.trace_id), body.content_hash)
         chosen = how_chosen(snapshot, criterion).get(trace.trace_id, Chosen(HAND_PICKED))
     return Reviewer(visit.name, trace, {criterion: chosen}, visit.visitor.browser, adjudicates=True)
 

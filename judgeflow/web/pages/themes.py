@@ -34,8 +34,8 @@ class PostedAcceptance(Posted):
 
 def themes(visit: PageVisit) -> Page:
     workspace = visit.workspace
-    names = [rule.criterion for rule in workspace.current_rules() if rule.criterion not in workspace.rubric_items]
-    criteria = {name: workspace.criterion(name) for name in names if not workspace.criterion(name).pairwise}
+    readable = workspace.readable_criteria().items()
+    criteria = {name: one for name, one in readable if not one.pairwise and name not in workspace.rubric_items}
     with workspace.snapshot() as snapshot:
         noted = snapshot.count(_NOTED)
     return "themes.html", {

@@ -61,7 +61,7 @@ def panels(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader, status: 
 
 def _doubt(status: GraderStatus) -> str | None:
     """For whatever rests on its verdicts."""
-    if status.needs_trust and status.trust != "trusted":
+    if status.lacks_trust:
         return f"{status.grader} is not trusted ({status.trust}), and this rests on its verdicts."
     return None
 
@@ -250,10 +250,8 @@ def _versions(snapshot: Snapshot, grader: AnyGrader, status: GraderStatus) -> It
         )
         name = row["version"] + (" (present)" if row["version"] == grader.version else "")
         gate = f"{row['gate']} on {row['split']}" if row["gate"] else "not measured"
-        if (row["gate"], row["split"]) == ("pass", "test") and (row["version"], status.trust) != (
-            grader.version,
-            "trusted",
-        ):
+        is_in_force = row["version"] == grader.version and status.trust == "trusted"
+        if (row["gate"], row["split"]) == ("pass", "test") and not is_in_force:
             gate += ", no longer in force"
         listed.append(
             (

@@ -2,7 +2,7 @@
 import { choose, prepareAnswer, save, settle, turnQuestion, undo } from "./answers.js";
 import { prepareList } from "./exploring.js";
 import { isTooSoon } from "./keys.js";
-import { $, $$, attempt, go, onShown, post, say, showFirstPage } from "./page.js";
+import { $, $$, attempt, go, here, onShown, post, say, showFirstPage } from "./page.js";
 import { watchStopping } from "./stopping.js";
 import { enlarge, followCitation, prepareTranscript, toggleFolds, toggleRaw } from "./transcript.js";
 
@@ -25,7 +25,7 @@ const STORE_SOMETHING = ["choice", "outcome", "save", "undo", "post"];
 async function submit(element, fields) {
   say("Working…");
   const result = await post(element.dataset.post, { ...JSON.parse(element.dataset.body ?? "{}"), ...fields });
-  await go(result.go ?? location.pathname + location.search);
+  await go(result.go ?? here());
   say("Done");
 }
 
