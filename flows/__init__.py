@@ -15,6 +15,7 @@ _HOMES = {
     "ingest": "watching",
     "maintain": "watching",
     "on_change": "unattended",
+    "push": "watching",
     "report": "deciding",
     "revalidate": "validating",
     "sample": "watching",
@@ -32,3 +33,7 @@ def __getattr__(name: str) -> Any:
         pipeline = getattr(import_module(f"judgeflow.flows.{_HOMES[name]}"), name)
         return import_module("judgeflow.flows.launch").as_flow(pipeline)
     raise AttributeError(name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

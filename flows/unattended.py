@@ -19,6 +19,7 @@ _JOBS: dict[str, Callable[[Workspace, Any], Any]] = {
     "revalidate": validating.revalidate,
     "sample": watching.sample,
     "drift": watching.drift,
+    "push": watching.push,
     "maintain": watching.maintain,
 }
 # What each flow calls a schedule's keys, where it differs.

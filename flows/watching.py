@@ -12,8 +12,9 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.providers.budget import Budget
 from judgeflow.render.wording import command
 from judgeflow.schemas.declaring import Options
-from judgeflow.schemas.options import DriftOptions, IngestSourceOptions, SampleOptions
-from judgeflow.schemas.results import Drift, Ingested, Maintained, Sampled
+from judgeflow.schemas.options import DriftOptions, IngestSourceOptions, PushVerdictsOptions, SampleOptions
+from judgeflow.schemas.results import Drift, Ingested, Maintained, Sampled, VerdictsPushed
+from judgeflow.tasks.pushing import push_verdicts
 from judgeflow.tasks.recording import step
 from judgeflow.tasks.sources import ingest_source
 from judgeflow.tasks.steps import pin_version, read_status, tidy_store
@@ -25,9 +26,17 @@ from judgeflow.trust.drift.watch import Watch
 
 
 def ingest(workspace: Workspace, options: IngestSourceOptions) -> Ingested:
-    """Ingest the new files of a saved source."""
+    """Ingest the new traces of a saved source."""
     with working(workspace):
         return step(ingest_source)(workspace, options.source)
+
+
+def push(workspace: Workspace, options: PushVerdictsOptions) -> VerdictsPushed:
+    """Attach stored verdicts to their traces in a tracing tool."""
+    with working(workspace):
+        step(assign_splits)(workspace)
+        grader = step(pin_version)(workspace, options.grader)
+        return step(push_verdicts)(workspace, grader, step(read_status)(workspace, grader), options)
 
 
 def sample(workspace: Workspace, options: SampleOptions) -> Sampled:

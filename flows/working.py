@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from judgeflow.errors import CannotWrite, StoreDamaged
 from judgeflow.project.workspace import Workspace
+from judgeflow.tasks.delivering import deliver_recorded
 from judgeflow.tasks.recording import step
 from judgeflow.trust.notices import send_notices
 from judgeflow.trust.publishing import publish
@@ -12,8 +13,10 @@ from judgeflow.trust.publishing import publish
 
 @contextmanager
 def working(workspace: Workspace) -> Iterator[None]:
-    with published(workspace), workspace.store.turn():
-        yield
+    with published(workspace):
+        deliver_recorded(workspace)  # or a run would pay again for verdicts that wait on this disk
+        with workspace.store.turn():
+            yield
 
 
 @contextmanager

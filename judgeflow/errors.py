@@ -40,6 +40,12 @@ class RunStopped(JudgeflowError):
         return self.why.partition("\n")[0]
 
 
+class NotTrusted(JudgeflowError):
+    """A grader that needs trust was asked for a verdict, and lacks it."""
+
+    exit_code = 1
+
+
 class NoKey(JudgeflowError):
     """A provider needs a key, and none is set."""
 

@@ -10,6 +10,8 @@ from judgeflow.errors import JudgeflowError, suggest
 
 OptionCheck = Callable[[str, Any], None]
 
+_A_WEEK = 7 * 24 * 3600
+
 
 @dataclass(frozen=True)
 class Option:
@@ -88,6 +90,11 @@ def whole_number(least: int, most: int | None = None) -> OptionCheck:
 def an_amount_of_dollars(name: str, value: Any) -> None:
     if not _is_a_number(value) or not 0 <= value < math.inf:
         raise JudgeflowError(f"{name} is {value!r}; give a number of dollars, 0 or more.")
+
+
+def some_seconds(name: str, value: Any) -> None:
+    if not _is_a_number(value) or not 0 <= value <= _A_WEEK:
+        raise JudgeflowError(f"{name} is {value!r}; give a number of seconds, from 0 to {_A_WEEK:,}.")
 
 
 def a_share(name: str, value: Any) -> None:

@@ -12,3 +12,6 @@ REVIEW_PORT = 4210
 def numbered(name: str) -> Iterator[str]:
     """Names to try in turn, until one is free."""
     return chain([name], (f"{name}-{number}" for number in count(2)))
+
+
+LIVE_DATASET = "production"

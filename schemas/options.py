@@ -15,10 +15,11 @@ from judgeflow.schemas.declaring import (
     argument,
     arguments,
     each_a_text,
+    some_seconds,
     two_names,
     whole_number,
 )
-from judgeflow.schemas.names import DEFAULT_CRITERION, DEFAULT_PUBLISHED, REVIEW_PORT
+from judgeflow.schemas.names import DEFAULT_CRITERION, DEFAULT_PUBLISHED, LIVE_DATASET, REVIEW_PORT
 
 if TYPE_CHECKING:
     from judgeflow.schemas.results import Reviewing, Serving
@@ -294,6 +295,17 @@ class ExportVerdictsOptions(Options):
 
 
 @dataclass(frozen=True)
+class PushVerdictsOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    to: Annotated[str, Option("langfuse, mlflow or otlp.", "TOOL", a_word_of("langfuse", "mlflow", "otlp"))]
+    url: Annotated[str | None, Option("Its address. Default: from its usual environment variable.", "URL")] = None
+    dataset: _AnyDataset = None
+    since: _Since = None
+    dry_run: Annotated[bool, Option("Count what would be pushed, and send no verdict.")] = False
+
+
+@dataclass(frozen=True)
 class GradeOptions(Options):
     grader: _Grader
     _: KW_ONLY
@@ -305,6 +317,20 @@ class GradeOptions(Options):
     budget: _Budget = None
     batch: _Batch = False
     since: _Since = None
+
+
+@dataclass(frozen=True)
+class EvaluatorOptions(Options):
+    grader: _Grader
+    _: KW_ONLY
+    map: _Map = None
+    timeout: Annotated[float, Option("The longest wait for one verdict.", check=some_seconds)] = 120
+    budget: _Budget = None
+    concurrency: _Concurrency = None
+    allow_untrusted: bool = False
+    record: bool = False
+    dataset: _Dataset = LIVE_DATASET
+    refresh: Annotated[float | None, Option("How often to look for a lapse.", check=some_seconds)] = None
 
 
 @dataclass(frozen=True)
@@ -418,6 +444,11 @@ class ServeOptions(Options):
     _: KW_ONLY
     port: Annotated[int, Option("For its own Prefect server.", "N", _A_PORT)] = 4200
     on_ready: Callable[["Serving"], None] | None = None
+    otlp_port: Annotated[int | None, Option("Also receive OpenTelemetry's spans, over HTTP.", "N", _A_PORT)] = None
+    otlp_host: Annotated[str, Option("Any other address needs JUDGEFLOW_OTLP_TOKEN.", "HOST")] = "127.0.0.1"
+    otlp_dataset: Annotated[str, Option("The dataset that received traces join.", "NAME")] = LIVE_DATASET
+    otlp_keep: Annotated[float, Option("Keep this random share of whole traces.", "SHARE", a_share)] = 1.0
+    otlp_rate: Annotated[int, Option("The most spans that it takes in a second.", "N", whole_number(1))] = 10_000
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from judgeflow.schemas.config import AnyCase, Config, Duration, Price, Several, SplitShares, TrustPolicy, parse_duration
 from judgeflow.schemas.names import NAME_PATTERN
@@ -23,18 +24,53 @@ _JOBS: dict[str, tuple[set[str], set[str]]] = {
     "revalidate": (set(), {"grader"}),
     "sample": ({"dataset", "size"}, {"since", "criterion", "grader"}),
     "drift": ({"grader", "dataset"}, {"since", "size"}),
+    "push": ({"grader", "to"}, {"dataset", "since", "url"}),
     "maintain": (set(), set()),
 }
-_Job = Literal["ingest", "grade", "calibrate", "revalidate", "sample", "drift", "maintain"]
+_Job = Literal["ingest", "grade", "calibrate", "revalidate", "sample", "drift", "push", "maintain"]
+_SOURCE_KEYS = {
+    None: ("map", "format", "allow_files", "query"),
+    "langfuse": ("url", "since", "until", "overlap", "environment"),
+    "mlflow": ("url", "since", "until", "overlap", "experiment"),
+}
+
+
+def _without_a_password(url: str) -> str:
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("this file is shared, so give the user and the password in environment variables")
+    return url
+
+
+_Address = Annotated[str, AfterValidator(_without_a_password)]
+_Moment = Annotated[str, BeforeValidator(str)]  # YAML reads a bare date as one
 
 
 class Source(Config):
-    path: str = Field(description="A file or a glob, from the project's folder")
+    path: str | None = Field(default=None, description="A file or a glob, from the project's folder")
+    pull: Annotated[Literal["langfuse", "mlflow"], AnyCase] | None = Field(
+        default=None, description="Instead of a path: `langfuse` or `mlflow`"
+    )
     dataset: str = Field(default="default", description="The dataset that its traces join")
     map: dict[str, str] = Field(default={}, description="The column for each field")
     format: str | None = Field(default=None, description="As `ingest --format`")
     allow_files: Several = Field(default=[], description="As `ingest --allow-files`")
     query: str | None = Field(default=None, description="As `ingest --query`, over each file")
+    url: _Address | None = Field(default=None, description="Of the server to pull from. Default: as its SDK finds it")
+    experiment: str | int | None = Field(default=None, description="For MLflow: its name or its id")
+    environment: str | None = Field(default=None, description="For Langfuse. Default: every one")
+    since: _Moment = Field(default="7d", description="Where the first pull starts: a date, or how long ago")
+    until: _Moment | None = Field(default=None, description="Where pulling ends. Default: now")
+    overlap: Duration = Field(default="1h", description="How far back each pull looks for what came late")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.path is None) == (self.pull is None):
+            raise ValueError("give either path, or pull with langfuse or mlflow")
+        for key in sorted(self.model_fields_set - {"path", "pull", "dataset", *_SOURCE_KEYS[self.pull]}):
+            raise ValueError(f"{f'pulling from {self.pull}' if self.pull else 'a path'} does not take {key}")
+        if self.pull == "mlflow" and self.experiment is None:
+            raise ValueError("pulling from mlflow needs experiment")
+        return self
 
 
 class Schedule(Config):
@@ -45,10 +81,14 @@ class Schedule(Config):
     interval: Duration | None = Field(default=None, description="Instead of cron, such as `6h`")
     source: str | None = Field(default=None, description="For ingest")
     grader: str | None = Field(default=None, description="For sample, draws equally by this grader's verdict")
-    dataset: str | None = Field(default=None, description="For grade, sample and drift")
+    dataset: str | None = Field(default=None, description="For grade, sample, drift and push")
     criterion: str | None = Field(default=None, description="For sample")
     since: Duration | None = Field(default=None, description="Only traces this recent, such as `7d`")
     size: int | None = Field(default=None, ge=1, description="How many traces to draw, or the most to grade")
+    to: Annotated[Literal["langfuse", "mlflow", "otlp"], AnyCase] | None = Field(
+        default=None, description="For push: `langfuse`, `mlflow` or `otlp`"
+    )
+    url: _Address | None = Field(default=None, description="For push. Default: as the tool's SDK finds it")
 
     @field_validator("timezone")
     @classmethod
@@ -82,7 +122,7 @@ class Schedule(Config):
 
     @property
     def title(self) -> str:
-        return self.name or "-".join(filter(None, [self.run, self.source, self.grader, self.dataset]))
+        return self.name or "-".join(filter(None, [self.run, self.source, self.grader, self.dataset, self.to]))
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
         if self.cron:

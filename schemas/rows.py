@@ -445,6 +445,21 @@ class AssignedCategoryRow:
     assigned_at: datetime = field(default_factory=now)
 
 
+@dataclass(frozen=True, kw_only=True)
+class PushRow:
+    """A verdict was sent to a tracing tool. `target` is a hash of its address, and `sent` of what it was told."""
+
+    tool: Name
+    target: Name
+    trace_id: Name
+    grader: Name
+    version: Name
+    status: Name
+    trust: Name
+    sent: Name
+    pushed_at: datetime = field(default_factory=now)
+
+
 # What the project's files say now. The views show these, and nothing stores them.
 
 

@@ -13,3 +13,7 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return _as_task(getattr(_by_name, name))
     raise AttributeError(name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -2,25 +2,29 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from judgeflow.errors import CannotWrite, JudgeflowError, StoreDamaged, shorten, writing_to
+from judgeflow.exchange.importers.base import Record
 from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.logs import as_tables
-from judgeflow.exchange.reading.files import File
+from judgeflow.exchange.reading.files import LARGEST_TRACE, File
 from judgeflow.exchange.reading.finding import find_files
 from judgeflow.exchange.reading.query import queried
+from judgeflow.exchange.reading.records import TOO_LARGE
 from judgeflow.exchange.scores import Scores, ScoreSheet
 from judgeflow.exchange.sheet import Answers
 from judgeflow.exchange.staging import TRACE_FIELDS
 from judgeflow.exchange.traces import StagedTraces
 from judgeflow.exchange.verdicts import OutsideJudge, import_verdicts
+from judgeflow.json_text import python_json
 from judgeflow.labels.importing import import_labels
-from judgeflow.progress import progress
+from judgeflow.labels.sightings import record_seen_in_tools
+from judgeflow.progress import progress, warn
 from judgeflow.project.folder import check_name
 from judgeflow.project.workspace import Workspace
 from judgeflow.render.wording import sentences
@@ -42,8 +46,8 @@ class _Kept:
     notes: list[Reason] = field(default_factory=list)
 
 
-def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
-    """All of the files, or none."""
+def ingest_files(workspace: Workspace, options: IngestOptions, *, are_live: bool = False) -> Ingested:
+    """All of the files, or none. For `are_live`, see `StagedTraces`."""
     check_name(options.dataset, "dataset")
     if not options.files:
         raise JudgeflowError("Name at least one file of traces.")
@@ -60,7 +64,7 @@ def ingest_files(workspace: Workspace, options: IngestOptions) -> Ingested:
                     if own:
                         tables[name] = [queried(own, options.query, expected, scratch, None if name == TABLE else name)]
         kept.notes += [Reason(Why.SCORES_OF_NO_TRACE, score=name, scores=n) for name, n in scores.of_no_trace.items()]
-        result, columns = _store_traces(workspace, files, tables, options, scratch)
+        result, columns = _store_traces(workspace, files, tables, options, scratch, are_live)
         if options.dry_run:
             return result.model_copy(update={"scores": scores.names, "notes": [*result.notes, *sentences(kept.notes)]})
         for sheet in scores.sheets:
@@ -86,13 +90,14 @@ def _store_traces(
     tables: Mapping[str, Sequence[File]],
     options: IngestOptions,
     scratch: Path,
+    are_live: bool,
 ) -> tuple[Ingested, list[AnswerColumn]]:
     with (
         workspace.snapshot() if options.dry_run else workspace.editing(TraceRow) as snapshot,
         nullcontext(scratch) if options.dry_run else workspace.store.scratch() as folder,
         progress("Reading traces", sum(map(len, tables.values())) + 1) as advance,
     ):
-        staged = StagedTraces(snapshot, folder, options, Redactor(workspace.store.privacy))
+        staged = StagedTraces(snapshot, folder, options, Redactor(workspace.store.privacy), are_live=are_live)
         for format_name, own in tables.items():
             staged.stage(format_name, own, advance)
         staged.check(files)
@@ -115,6 +120,7 @@ def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreS
     elif answers := _of_stored_traces(workspace, sheet, kept):
         try:
             if sheet.is_human:
+                record_seen_in_tools(workspace, [(row["trace_id"], row["annotator"]) for row in sheet.answers()[0]])
                 kept.labels += import_labels(
                     workspace, answers, ImportLabelsOptions(sheet.path, criterion=criterion)
                 ).added
@@ -141,3 +147,19 @@ def _of_stored_traces(workspace: Workspace, sheet: ScoreSheet, kept: _Kept) -> A
         kept.notes.append(Reason(Why.SCORES_WITHOUT_TRACES, score=sheet.name, scores=len(last) - len(known)))
     sheet.path.write_text("".join(json.dumps(row) + "\n" for row in known), encoding="utf-8")
     return Answers([File(sheet.path, f"the score {sheet.name}")]) if known else None
+
+
+def ingest_live(workspace: Workspace, records: Iterable[Record], source: str, dataset: str, format: str) -> Ingested:
+    """Records from a receiver or a tracing tool. `source` is what their traces will name as theirs."""
+    with writing_to(gettempdir()), TemporaryDirectory(prefix="judgeflow-") as folder:
+        path = Path(folder) / source
+        with path.open("wb") as file:
+            for line in map(python_json, records):
+                if len(line) < LARGEST_TRACE:
+                    file.write(line + b"\n")
+                else:
+                    warn(f"a trace from {source} is left out, since {TOO_LARGE}.")
+        if not path.stat().st_size:
+            return Ingested(dataset=dataset, added=0, unchanged=0, replaced=0, columns={}, metadata=[])
+        options = IngestOptions([path], dataset=dataset, format=format, encoding="utf-8")
+        return ingest_files(workspace, options, are_live=True)

@@ -1,26 +1,35 @@
-"""Picking up a saved source's new files, each once."""
+"""Picking up what is new in a saved source: files, each once, or a tracing tool's traces."""
 
 import glob
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from judgeflow.errors import CannotWrite, JudgeflowError, StoreDamaged, suggest
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.options import IngestOptions
+from judgeflow.schemas.project import Source
 from judgeflow.schemas.results import Ingested
 from judgeflow.schemas.rows import SourceFileRow
 from judgeflow.tasks.ingesting import ingest_files
+from judgeflow.tasks.pulling import pull
 
 
 def ingest_source(workspace: Workspace, name: str) -> Ingested:
-    """A file that has grown is read again. A bad file holds up no other, and is tried again next time."""
     source = workspace.config.sources.get(name)
     if source is None:
         raise JudgeflowError(f'judgeflow.yaml has no source "{name}". {suggest(name, workspace.config.sources)}')
-    matches = glob.glob(str(Path(source.path).expanduser()), root_dir=workspace.root, recursive=True)  # noqa: PTH207
+    results = _ingest_new_files(workspace, name, source, source.path) if source.path else pull(workspace, name, source)
+    return _summed(source.dataset, results)
+
+
+def _ingest_new_files(workspace: Workspace, name: str, source: Source, pattern: str) -> list[Ingested]:
+    """A file that has grown is read again. A bad file holds up no other, and is tried again next time."""
+    matches = glob.glob(str(Path(pattern).expanduser()), root_dir=workspace.root, recursive=True)  # noqa: PTH207
     stamps = {match: _stamp(path) for match in sorted(matches) if (path := workspace.root / match).is_file()}
     if not stamps:
-        warn(f"no file matches {source.path}.")
+        warn(f"no file matches {pattern}.")
     with workspace.snapshot() as snapshot:
         done = {(row.path, row.stamp) for row in snapshot.read(SourceFileRow, source=name)}
     folders = [workspace.root / folder for folder in source.allow_files]
@@ -44,12 +53,24 @@ def ingest_source(workspace: Workspace, name: str) -> Ingested:
             workspace.store.add([SourceFileRow(source=name, path=match, stamp=stamp)])
     if problems:
         raise JudgeflowError("\n".join([*problems, f"The other new files of {name} were ingested: {len(results)}."]))
+    return results
+
+
+def _summed(dataset: str, results: Sequence[Ingested]) -> Ingested:
+    counts = (
+        "added",
+        "unchanged",
+        "replaced",
+        "forgotten",
+        "labels",
+        "files_opened",
+        "partly_unread",
+        "reads_differently",
+    )
     return Ingested(
-        dataset=source.dataset,
-        **{
-            key: sum(getattr(result, key) for result in results)
-            for key in ("added", "unchanged", "replaced", "files_opened", "partly_unread", "reads_differently")
-        },
+        dataset=dataset,
+        graders=sum((Counter(result.graders) for result in results), Counter()),
+        **{key: sum(getattr(result, key) for result in results) for key in counts},
         formats=sorted({name for result in results for name in result.formats}),
         not_understood=[one for result in results for one in result.not_understood],
         notes=[note for result in results for note in result.notes],

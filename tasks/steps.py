@@ -17,6 +17,7 @@ from judgeflow.render.markdown import calibration_markdown
 from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.results import Calibration, Graded, GraderStatus, Maintained
 from judgeflow.store.erasure import maintain_store
+from judgeflow.tasks.delivering import deliver_recorded
 from judgeflow.tasks.recording import is_recording
 from judgeflow.trust.publishing import publish
 from judgeflow.trust.status import status_of
@@ -69,6 +70,7 @@ def read_status(workspace: Workspace, grader: AnyGrader) -> GraderStatus:
 
 
 def tidy_store(workspace: Workspace) -> Maintained:
+    deliver_recorded(workspace)
     retention = workspace.config.retention
     return maintain_store(workspace.store, now() - parse_duration(retention) if retention else None)
 

@@ -12,6 +12,7 @@ from judgeflow.schemas.options import (
     ImportVerdictsOptions,
     IngestOptions,
     IngestSourceOptions,
+    PushVerdictsOptions,
 )
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Exchanging(Base):
 
     @taking(IngestSourceOptions)
     def ingest_source(self, options: IngestSourceOptions) -> results.Ingested:
-        """Add the traces in the new files of a source that judgeflow.yaml names."""
+        """Add the new traces of a source that judgeflow.yaml names: files, Langfuse or MLflow."""
         from judgeflow.flows import watching
 
         return self._launch(watching.ingest, options)
@@ -59,6 +60,13 @@ class Exchanging(Base):
         from judgeflow.exchange.export import export_verdicts
 
         return export_verdicts(self._open(), Path(options.file), options.grader, options.dataset, force=options.force)
+
+    @taking(PushVerdictsOptions)
+    def push_verdicts(self, options: PushVerdictsOptions) -> results.VerdictsPushed:
+        """Attach stored verdicts to their traces in Langfuse, MLflow or an OTLP backend. A repeat adds no duplicate."""
+        from judgeflow.flows import watching
+
+        return self._launch(watching.push, options)
 
     @taking(ConvertOptions)
     def convert(self, options: ConvertOptions) -> results.Converted:

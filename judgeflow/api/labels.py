@@ -110,11 +110,12 @@ class Labelling(Base):
 
         return invite(self._open(), options)
 
-    def invitations(self) -> list[results.Invited]:
+    def invitations(self) -> results.Listing[results.Invited]:
         """List who has a link to `review`, and what it reaches."""
+        from judgeflow.schemas.results import Invited, Listing
         from judgeflow.web.invitations import Invitations
 
-        return list(Invitations(self._open()).read().values())
+        return Listing(Invited, Invitations(self._open()).read().values())
 
     @taking(RevokeOptions)
     def revoke(self, options: RevokeOptions) -> results.Invited:

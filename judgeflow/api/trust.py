@@ -11,6 +11,7 @@ from judgeflow.schemas.options import (
     CertifyOptions,
     DriftOptions,
     DryRunOptions,
+    EvaluatorOptions,
     GateJudgesOptions,
     GradeOptions,
     PinExamplesOptions,
@@ -19,6 +20,7 @@ from judgeflow.schemas.options import (
 )
 
 if TYPE_CHECKING:
+    from judgeflow.live.evaluator import Evaluator
     from judgeflow.schemas import results
 
 
@@ -29,6 +31,13 @@ class Validating(Base):
         from judgeflow.flows import validating
 
         return self._launch(validating.grade, options, needs_prefect=bool(self._open().config.dask_scheduler))
+
+    @taking(EvaluatorOptions)
+    def evaluator(self, options: EvaluatorOptions) -> Evaluator:
+        """A function that grades one trace now, inside your own program. It needs no store."""
+        from judgeflow.live.evaluator import Evaluator
+
+        return Evaluator(self.path, options)
 
     @taking(DryRunOptions)
     def dry_run(self, options: DryRunOptions) -> results.Planned:
@@ -58,11 +67,12 @@ class Validating(Base):
         return self._launch(validating.certify, options)
 
     @taking(RevalidateOptions)
-    def revalidate(self, options: RevalidateOptions) -> list[results.Revalidation]:
+    def revalidate(self, options: RevalidateOptions) -> results.Listing[results.Revalidation]:
         """Calibrate on dev, and certify only if that passes."""
         from judgeflow.flows import validating
+        from judgeflow.schemas.results import Listing, Revalidation
 
-        return self._launch(validating.revalidate, options)
+        return Listing(Revalidation, self._launch(validating.revalidate, options))
 
     @taking(PinExamplesOptions)
     def pin_examples(self, options: PinExamplesOptions) -> results.ExamplesPinned:
@@ -73,11 +83,12 @@ class Validating(Base):
         workspace = self._open()
         return pin_examples(workspace, load_grader(workspace, options.grader))
 
-    def status(self) -> list[results.GraderStatus]:
+    def status(self) -> results.Listing[results.GraderStatus]:
         """Say which graders are trusted, why, and what to do next."""
+        from judgeflow.schemas.results import GraderStatus, Listing
         from judgeflow.trust.publishing import published_statuses
 
-        return published_statuses(self._open())
+        return Listing(GraderStatus, published_statuses(self._open()))
 
     @taking(DriftOptions)
     def drift(self, options: DriftOptions) -> results.Drift:
@@ -88,10 +99,10 @@ class Validating(Base):
 
     @taking(ServeOptions)
     def serve(self, options: ServeOptions) -> None:
-        """Run the schedules, and revalidate graders as they change."""
+        """Run the schedules, revalidate graders as they change, and receive live traces."""
         from judgeflow.serve.loop import serve
 
-        serve(self._open(), options.port, options.on_ready or (lambda serving: None))
+        serve(self._open(), options)
 
     @taking_many(GateJudgesOptions)
     def gate_judges(self, options: GateJudgesOptions) -> results.JudgesGate:

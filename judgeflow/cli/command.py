@@ -7,7 +7,6 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass, fields
 from inspect import Parameter, Signature, getdoc
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
@@ -49,34 +48,37 @@ class Invocation:
                 named[name] = given[name]
         return function(*many, **named)
 
-    def print(self, result: object, render: str | None = None) -> None:
+    def print(self, result: object) -> None:
         """Text and JSON come from the same result."""
         from pydantic_core import to_json
 
+        from judgeflow.render.by_type import renderer_of
         from judgeflow.render.terminal import print_blocks
 
         if self.flags.json:
             text = to_json(result, indent=2, inf_nan_mode="null", bytes_mode="base64", fallback=str, ensure_ascii=True)
             print(text.decode(), flush=True)
         else:
-            print_blocks(resolve_name(f"judgeflow.render.{render or self.command.render}")(result))
+            render = renderer_of(result, self.command.render)
+            assert render, f"render/by_type.py lacks {type(result).__name__}"
+            print_blocks(render(result))
 
-    def answer(self, function: Callable[..., Any] | None = None, render: str | None = None, **changes: Any) -> Any:
+    def answer(self, function: Callable[..., Any] | None = None, **changes: Any) -> Any:
         with redirect_stdout(sys.stderr):  # a `print` in a user's function must not break the JSON
             result = self.call(function, **changes)
-        self.print(result, render)
+        self.print(result)
         return result
 
 
 @dataclass(frozen=True)
 class Command:
-    """`render` is the `module:function` in `render` that words its result."""
+    """`render` is the `module:function` in `render` that words its result, if its type does not tell."""
 
     name: str
     function: Callable[..., Any]
-    render: str
     flags: type[Printing] = Printing
     run: Callable[[Invocation], object] = Invocation.answer
+    render: str | None = None
 
     def for_typer(self) -> Callable[..., None]:
         options = getattr(self.function, "options", Options)

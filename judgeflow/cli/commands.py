@@ -18,7 +18,7 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 @dataclass(frozen=True)
 class _IngestFlags(Printing):
-    source: Annotated[str | None, Option("Instead, a saved source's new files.", "NAME")] = None
+    source: Annotated[str | None, Option("Instead, a saved source's new traces.", "NAME")] = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _ingest(typed: Invocation) -> None:
 
 def _grade(typed: Invocation) -> None:
     if typed.flags.dry_run:
-        typed.answer(Project.dry_run, "grading:planned")
+        typed.answer(Project.dry_run)
     else:
         typed.answer()
 
@@ -65,13 +65,13 @@ def _gate(typed: Invocation) -> None:
 
 
 def _doctor(typed: Invocation) -> None:
-    result = typed.answer(render="doctor:judge_checkup" if typed.options.grader else None)
+    result = typed.answer()
     raise typer.Exit(0 if result.status == "ok" else JudgeflowError.exit_code)
 
 
 GROUPS = {
     "labels": "Import, export, carry and recode people's labels.",
-    "verdicts": "Import the verdicts of a judge that ran elsewhere, or export any.",
+    "verdicts": "Import the verdicts of a judge that ran elsewhere, export any, or push them to a tracing tool.",
     "examples": "Pin a judge's examples to a file, for checkouts that have no store.",
     "store": "Share the store with a team, or bring it back.",
     "compare": "Tell a real difference from noise.",
@@ -80,74 +80,75 @@ GROUPS = {
 
 SECTIONS = {
     "Start": [
-        Command("check", check, "calibration:checked"),
-        Command("init", init, "summaries:created", run=_init),
-        Command("demo", demo, "demo:story", run=_demo),
-        Command("convert", Project.convert, "summaries:converted"),
-        Command("schemas", Project.schemas, "summaries:schemas"),
+        Command("check", check),
+        Command("init", init, run=_init),
+        Command("demo", demo, run=_demo),
+        Command("convert", Project.convert),
+        Command("schemas", Project.schemas),
     ],
     "Bring data": [
-        Command("ingest", Project.ingest, "summaries:ingested", _IngestFlags, _ingest),
-        Command("labels import", Project.import_labels, "summaries:labels_imported"),
-        Command("labels export", Project.export_labels, "summaries:labels_exported"),
-        Command("labels carry", Project.carry_labels, "summaries:labels_carried"),
-        Command("labels recode", Project.recode_labels, "categories:recoded"),
-        Command("labels agreement", Project.label_agreement, "calibration:people"),
-        Command("verdicts import", Project.import_verdicts, "summaries:verdicts_imported"),
-        Command("verdicts export", Project.export_verdicts, "summaries:verdicts_exported"),
+        Command("ingest", Project.ingest, _IngestFlags, _ingest),
+        Command("labels import", Project.import_labels),
+        Command("labels export", Project.export_labels),
+        Command("labels carry", Project.carry_labels),
+        Command("labels recode", Project.recode_labels),
+        Command("labels agreement", Project.label_agreement),
+        Command("verdicts import", Project.import_verdicts),
+        Command("verdicts export", Project.export_verdicts),
+        Command("verdicts push", Project.push_verdicts, Recording),
     ],
     "Grade and validate": [
-        Command("grade", Project.grade, "grading:graded", _GradeFlags, _grade),
-        Command("split", Project.split, "summaries:splits", Recording),
-        Command("calibrate", Project.calibrate, "calibration:calibration", Recording),
-        Command("certify", Project.certify, "calibration:calibration", Recording),
-        Command("revalidate", Project.revalidate, "calibration:revalidation", Recording),
-        Command("audit", Project.audit, "deciding:audited"),
-        Command("examples pin", Project.pin_examples, "sharing:pinned"),
-        Command("status", Project.status, "calibration:status"),
+        Command("grade", Project.grade, _GradeFlags, _grade),
+        Command("split", Project.split, Recording),
+        Command("calibrate", Project.calibrate, Recording),
+        Command("certify", Project.certify, Recording),
+        Command("revalidate", Project.revalidate, Recording),
+        Command("audit", Project.audit),
+        Command("examples pin", Project.pin_examples),
+        Command("status", Project.status),
     ],
     "Improve": [
-        Command("explore", Project.explore, "categories:explored"),
-        Command("themes", Project.themes, "categories:themes", Recording),
-        Command("failures", Project.failures, "failures:failures"),
-        Command("improve", Project.improve, "improving:improved", Recording),
-        Command("accept", Project.accept, "improving:accepted"),
-        Command("history", Project.history, "versions:history"),
-        Command("note", Project.note, "versions:noted"),
-        Command("diff", Project.diff, "versions:diffed"),
-        Command("restore", Project.restore, "versions:restored"),
+        Command("explore", Project.explore),
+        Command("themes", Project.themes, Recording),
+        Command("failures", Project.failures),
+        Command("improve", Project.improve, Recording),
+        Command("accept", Project.accept),
+        Command("history", Project.history),
+        Command("note", Project.note),
+        Command("diff", Project.diff),
+        Command("restore", Project.restore),
     ],
     "Watch": [
-        Command("sample", Project.sample, "watching:sampled", Recording),
-        Command("drift", Project.drift, "watching:drift", Recording),
-        Command("serve", Project.serve, "watching:serving", run=_until_interrupted),
+        Command("sample", Project.sample, Recording),
+        Command("drift", Project.drift, Recording),
+        Command("serve", Project.serve, run=_until_interrupted),
     ],
     "Decide": [
-        Command("estimate", Project.estimate, "deciding:estimated"),
-        Command("rank", Project.rank, "deciding:ranking"),
-        Command("compare judges", Project.compare_judges, "deciding:judges_compared"),
-        Command("compare runs", Project.compare_runs, "deciding:runs_compared"),
-        Command("gate runs", Project.gate_runs, "deciding:runs_gate", run=_gate),
-        Command("gate judges", Project.gate_judges, "watching:judges_gate", run=_gate),
+        Command("estimate", Project.estimate),
+        Command("rank", Project.rank),
+        Command("compare judges", Project.compare_judges),
+        Command("compare runs", Project.compare_runs),
+        Command("gate runs", Project.gate_runs, run=_gate),
+        Command("gate judges", Project.gate_judges, run=_gate),
     ],
     "Look": [
-        Command("sql", Project.sql, "query:query_result", run=_sql),
-        Command("show", Project.show, "trace:shown"),
-        Command("review", Project.review, "watching:reviewing", run=_until_interrupted),
-        Command("report", Project.report, "watching:reported"),
+        Command("sql", Project.sql, run=_sql),
+        Command("show", Project.show),
+        Command("review", Project.review, run=_until_interrupted),
+        Command("report", Project.report),
     ],
     "Work with colleagues": [
-        Command("invite", Project.invite, "inviting:invited"),
-        Command("invitations", Project.invitations, "inviting:invitations"),
-        Command("revoke", Project.revoke, "inviting:revoked"),
+        Command("invite", Project.invite),
+        Command("invitations", Project.invitations),
+        Command("revoke", Project.revoke, render="inviting:revoked"),
     ],
     "Keep the store": [
-        Command("doctor", Project.doctor, "store:checkup", run=_doctor),
-        Command("maintain", Project.maintain, "store:maintained"),
-        Command("forget", Project.forget, "summaries:forgotten"),
-        Command("store move", Project.move_store, "sharing:moved"),
-        Command("store publish", Project.publish_files, "sharing:published"),
-        Command("store fetch", Project.fetch_store, "sharing:ready"),
-        Command("store reopen", Project.reopen_store, "sharing:ready"),
+        Command("doctor", Project.doctor, run=_doctor),
+        Command("maintain", Project.maintain),
+        Command("forget", Project.forget),
+        Command("store move", Project.move_store),
+        Command("store publish", Project.publish_files),
+        Command("store fetch", Project.fetch_store),
+        Command("store reopen", Project.reopen_store),
     ],
 }

@@ -19,3 +19,7 @@ if not TYPE_CHECKING:
         if name in __all__:
             return getattr(import_module("judgeflow.engine.in_memory"), name)
         raise AttributeError(f"module 'judgeflow.engine' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,6 +1,5 @@
 """A stack's run: a table with a row for each trace, and columns for what each member said."""
 
-import json
 from typing import Any
 from uuid import uuid4
 
@@ -124,11 +123,10 @@ class Board:
             for grader, (state, _, score) in zip(self._done, answers, strict=False)
         }
         ruling: Ruling = self._stack.ruling(said)
-        checks = {name: said[name].state if name in said else "skipped" for name in self._number}
         extras = {
             "key": key,
             "blamed": self._number.get(ruling.blamed or ""),
-            "details": json.dumps({"checks": checks}),
+            "details": self._stack.details(said),
         }
         return {**vars(ruling), **extras}
 

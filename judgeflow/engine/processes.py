@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -50,11 +50,21 @@ class _Recipe:
     name: str
     definition: str
 
+    @staticmethod
+    def of(grader: RowGrader[Any]) -> "_Recipe":
+        return _Recipe(grader.sources.project.root, grader.name, grader.sources.definition.model_dump_json())
+
+
+@contextmanager
+def open_in_processes(grader: RowGrader[Any], count: int) -> Iterator[Grade]:
+    """As `grader.open`, for traces that come one at a time."""
+    with closing(_Workers(_Recipe.of(grader), count)) as workers:
+        workers.wait_until_ready()
+        yield workers.verdict
+
 
 def grade_in_processes(grader: RowGrader[Any], todo: Todo, take: TakeRows, most: int | None) -> None:
     """`most` limits the processes, which are otherwise one for each core."""
-    sources = grader.sources
-    recipe = _Recipe(sources.project.root, grader.name, sources.definition.model_dump_json())
     waiting: list[pa.Table] = []
     due = time.monotonic() + _SECONDS_BETWEEN_COMMITS
 
@@ -65,7 +75,7 @@ def grade_in_processes(grader: RowGrader[Any], todo: Todo, take: TakeRows, most:
             take(found)
             advance(len(found))
 
-    workers = _Workers(recipe, min(most or todo.size, todo.size))
+    workers = _Workers(_Recipe.of(grader), min(most or todo.size, todo.size))
     with closing(workers), progress(f"Grading with {grader.name}", todo.size) as advance:
         try:
             for found in workers.findings(todo.batches(grader, _LARGEST_BATCH)):
@@ -85,6 +95,7 @@ class _Workers:
         self._recipe, self._count = recipe, min(loky.cpu_count(), most)
         self._waiting: deque[tuple[pa.RecordBatch, Future[tuple[pa.Table, float]]]] = deque()
         self._crashes_in_a_row = 0
+        self._restarting = threading.Lock()
         # A cluster's worker is a daemon, which may have no children in case it leaves orphans. These end with it.
         self._was_daemon = multiprocessing.current_process().daemon
         multiprocessing.current_process().daemon = False
@@ -99,6 +110,19 @@ class _Workers:
                     yield from self._oldest()
         while self._waiting:
             yield from self._oldest()
+
+    def wait_until_ready(self) -> None:
+        self._pool.submit(_prepare, self._recipe).result()
+
+    def verdict(self, row: Row) -> Verdict:
+        pool = self._pool
+        try:
+            return cast(Verdict, pool.submit(_grade_one, self._recipe, row).result())
+        except BrokenExecutor:
+            with self._restarting:
+                if pool is self._pool:
+                    self._restart()
+            return _CRASHED
 
     def close(self) -> None:
         self._pool.shutdown(kill_workers=bool(self._waiting))
@@ -168,6 +192,14 @@ def _opened(recipe: _Recipe) -> Grade:
     sources = Sources(ProjectFolder(recipe.root), recipe.name, definition, live=False)
     grader = cast(RowGrader[Any], build(sources))
     return _open_in_this_worker.enter_context(grader.open(Allowance()))
+
+
+def _prepare(recipe: _Recipe) -> None:
+    _opened(recipe)
+
+
+def _grade_one(recipe: _Recipe, row: Row) -> Verdict:
+    return verdict_of(row, _opened(recipe))
 
 
 def _grade(recipe: _Recipe, traces: pa.RecordBatch) -> tuple[pa.Table, float]:

@@ -46,6 +46,11 @@ def reset_those_of_an_earlier_model(workspace: Workspace, judges: Sequence[Judge
     return bool(earlier)
 
 
+def answering_model(snapshot: Snapshot, judge: Judge[Any]) -> str | None:
+    """The one that gave this version's latest verdict."""
+    return next((model["answered_by"] for model in _models(snapshot, [judge.version])), None)
+
+
 def _models(snapshot: Snapshot, versions: list[str]) -> list[Row]:
     with snapshot.narrowed(Scope(versions=versions)):
         return snapshot.rows(_MODELS, versions=versions)

@@ -12,6 +12,7 @@ from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.layout import columns_of
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Connection, count, literal, stream
+from judgeflow.store.labels import VOTED_ON
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.traces import WHOLE_TRACES
 from judgeflow.traces.messages.columns import READER
@@ -90,6 +91,26 @@ def overlook_answers(connection: Connection, dataset: str, columns: Collection[s
     removal = literal(json.dumps(dict.fromkeys(columns)))
     same_metadata = f"json_merge_patch(s.metadata, {removal}) = json_merge_patch(t.metadata, {removal})"
     _overlook(connection, dataset, [same_metadata, 's."time" IS NOT DISTINCT FROM t."time"', *_SAME_RUN])
+
+
+def settle_arrivals(connection: Connection, dataset: str, source: str) -> int:
+    """Of traces that come again from a live source, only one whose run has grown replaces the stored one.
+
+    Even that does not, if someone has answered on the stored one. Returns how many differ, and are not replaced.
+    """
+    _overlook(connection, dataset, _SAME_RUN)
+    [(kept,)] = connection.execute(
+        f"""
+        DELETE FROM changes WHERE trace_id IN (
+            SELECT trace_id FROM changes JOIN staged s USING (file, row, trace_id)
+            JOIN {WHOLE_TRACES} t USING (trace_id)
+            WHERE (t.dataset, t.source) IS DISTINCT FROM ({literal(dataset)}, {literal(source)})
+                OR try_cast(s.metadata ->> 'spans' AS INT) <= try_cast(t.metadata ->> 'spans' AS INT)
+                OR trace_id IN (SELECT trace_id FROM {VOTED_ON} UNION SELECT trace_id FROM notes)
+        )
+        """
+    ).fetchall()
+    return int(kept)
 
 
 def _overlook(connection: Connection, dataset: str, conditions: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.files import LARGEST_TRACE
+from judgeflow.exchange.reading.mapping import map_columns
 from judgeflow.exchange.reading.records import TOO_DEEP, TOO_LARGE, spelling
 from judgeflow.exchange.reading.table import Table
 from judgeflow.exchange.reading.times import time_in_sql
@@ -27,13 +28,26 @@ TRACE_FIELDS = (
     "trace_id", "time", "group", "input", "output", "reference", "messages", "system", "state", "attachments",
     *PAIR_FIELDS,
 )  # fmt: skip
+CONTENT_FIELDS = ("output", "input", "messages", "state", "output_1")
 
+_CONVERSATIONS = ("conversations", "conversation", "contents")  # as ShareGPT and Gemini name them
 _NESTING = ("messages", "system_prompt", "state", "metadata")
 _TEXTS = ("input", "output", "output_1", "output_2", *_NESTING)
 _ALL_BUT_BRACKETS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[^"\[\]{}]+')
 _RARER_FIELDS = f"""CASE WHEN coalesce({", ".join(PAIR_FIELDS)}, attachments[1], files) IS NOT NULL
     THEN json_array({", ".join(PAIR_FIELDS)}, attachments, files) END"""
 _NO_COLUMN = Column("NULL", "VARCHAR")
+
+
+def fields_in(table: Table, named: Mapping[str, str]) -> dict[str, str]:
+    """The column of each field of a trace that the table has."""
+    mapped = map_columns(table, TRACE_FIELDS, named)
+    conversation = next((name for name in _CONVERSATIONS if name in table.columns), None)
+    if conversation and not mapped.keys() & CONTENT_FIELDS and "messages" not in named:
+        mapped["messages"] = conversation
+    if "messages" not in mapped and "system" not in named:
+        mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
+    return mapped
 
 
 def metadata_columns(table: Table, mapped: Mapping[str, str], answers: Collection[str]) -> list[str]:
@@ -43,7 +57,14 @@ def metadata_columns(table: Table, mapped: Mapping[str, str], answers: Collectio
 
 
 def staging_query(
-    table: Table, mapped: Mapping[str, str], metadata: list[str], files: str, connection: Connection, redactor: Redactor
+    table: Table,
+    mapped: Mapping[str, str],
+    metadata: list[str],
+    files: str,
+    connection: Connection,
+    redactor: Redactor,
+    *,
+    needs_ids: bool = True,
 ) -> str:
     """`files` is SQL for the content of the files that a row names. `run_hash` leaves the metadata out."""
     pair = ", ".join(PAIR_FIELDS)
@@ -115,7 +136,7 @@ def staging_query(
             CASE
                 WHEN excess IS NOT NULL THEN excess
                 WHEN bad_value IS NOT NULL THEN bad_value
-                WHEN {"trace_id" in mapped} AND trace_id IS NULL THEN 'it has no trace_id'
+                WHEN {needs_ids and "trace_id" in mapped} AND trace_id IS NULL THEN 'it has no trace_id'
                 WHEN {column["trace_id"].type == "CELL"} AND regexp_full_match(trace_id, {literal(ROUNDED_ID)})
                     THEN 'trace_id ' || trace_id || ' is a number that a spreadsheet rounded; format ids as text'
                 WHEN {"input" in mapped} AND messages IS NULL

@@ -14,14 +14,15 @@ from judgeflow.exchange.changes import (
     overlook_answers,
     overlook_redaction,
     report_problems,
+    settle_arrivals,
 )
 from judgeflow.exchange.ids import with_derived_ids, with_stored_ids
 from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.reading.files import File
-from judgeflow.exchange.reading.mapping import annotator_column, answer_columns, likely, map_columns, require
+from judgeflow.exchange.reading.mapping import annotator_column, answer_columns, likely, require
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.table import Table, open_tables, reading
-from judgeflow.exchange.staging import TRACE_FIELDS, metadata_columns, staging_query
+from judgeflow.exchange.staging import CONTENT_FIELDS, TRACE_FIELDS, fields_in, metadata_columns, staging_query
 from judgeflow.exchange.unread import not_understood
 from judgeflow.render.wording import sentences
 from judgeflow.schemas.decisions import Reason, Why
@@ -40,15 +41,19 @@ from judgeflow.traces.transcript import transcript
 
 _PREVIEWED = 3
 OF_A_LABEL = ("annotator", "note")
-_CONTENT = ("output", "input", "messages", "state", "output_1")
-_CONVERSATIONS = ("conversations", "conversation", "contents")  # as ShareGPT and Gemini name them
 _ONLY_STAGED = "file, row, problem, time_text, id_as_given, annotator, run_hash, is_partly_unread"
 
 
 class StagedTraces:
-    """`folder` gets the traces as Parquet, already redacted."""
+    """`folder` gets the traces as Parquet, already redacted.
 
-    def __init__(self, snapshot: Snapshot, folder: Path, options: IngestOptions, redactor: Redactor) -> None:
+    Traces that `are_live` come with nobody there to mend a file, so a bad one is left out and holds up no other.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, folder: Path, options: IngestOptions, redactor: Redactor, *, are_live: bool
+    ) -> None:
+        self._are_live = are_live
         self._snapshot, self._folder, self._options, self._redactor = snapshot, folder, options, redactor
         self._problems, self._allowed = Problems(), AllowedFiles([Path(one) for one in options.allow_files])
         self._files: list[File] = []
@@ -145,8 +150,12 @@ class StagedTraces:
         notes = self._compare_readings(given) if snapshot.has(TraceRow) and rereading.has_old_traces(connection) else []
         if not options.replace and snapshot.count("changes WHERE conflict IS NOT NULL"):
             self._overlook_what_is_no_change()
-        report_problems(connection, self._files, self._problems, replace=options.replace)
-        self._problems.raise_any()
+        if self._are_live:
+            left_out = self._settle_live_ones(notes)
+        else:
+            report_problems(connection, self._files, self._problems, replace=options.replace)
+            self._problems.raise_any()
+            left_out = 0
         total = snapshot.count("staged")
         added = snapshot.count("changes WHERE conflict IS NULL")
         replaced = snapshot.count("changes WHERE conflict IS NOT NULL")
@@ -159,7 +168,7 @@ class StagedTraces:
         self._update(
             added=added,
             replaced=replaced,
-            unchanged=total - added - replaced - annotations,
+            unchanged=total - added - replaced - annotations - left_out,
             forgotten=snapshot.count(self._everything) - total,
             files_opened=len(self._allowed.opened),
             notes=sentences([*notes, *self._count_unread()]),
@@ -171,6 +180,17 @@ class StagedTraces:
             )
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
+
+    def _settle_live_ones(self, notes: list[Reason]) -> int:
+        """Returns how many are left out, and adds why to the notes."""
+        snapshot, [source, *_] = self._snapshot, self._sources(self._files)
+        if kept := settle_arrivals(snapshot.connection, self._options.dataset, source):
+            notes.append(Reason(Why.ARRIVED_DIFFERENT, traces=kept))
+        if bad := snapshot.rows("SELECT trace_id, problem FROM staged WHERE problem NOT NULL"):
+            notes.append(
+                Reason(Why.ARRIVED_BAD, traces=len(bad), trace_id=bad[0]["trace_id"], problem=bad[0]["problem"])
+            )
+        return kept + len(bad)
 
     def _overlook_what_is_no_change(self) -> None:
         connection, dataset = self._snapshot.connection, self._options.dataset
@@ -245,16 +265,11 @@ class StagedTraces:
 
 
 def _trace_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
-    mapped = map_columns(table, TRACE_FIELDS, named)
+    mapped = fields_in(table, named)
     # Deriving ids beside a column of them would leave the user's labels with nothing to match.
     if "trace_id" not in named and likely(table, "trace_id"):
         require(table, mapped, "ingest", "trace_id")
-    conversation = next((name for name in _CONVERSATIONS if name in table.columns), None)
-    if conversation and not mapped.keys() & _CONTENT and "messages" not in named:
-        mapped["messages"] = conversation
-    require(table, mapped, "ingest", *_CONTENT)
-    if "messages" not in mapped and "system" not in named:
-        mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
+    require(table, mapped, "ingest", *CONTENT_FIELDS)
     return mapped
 
 

@@ -44,7 +44,7 @@ class Cause:
     evidence: str = "NULL"
 
 
-class Evaluator(Protocol):
+class Ways(Protocol):
     """The ways that the engine can give verdicts. Each kind of grader picks one, in `evaluate_with`."""
 
     def in_sql(self, grader: "SqlGrader[Any]") -> None: ...
@@ -77,7 +77,7 @@ class Grader(ABC, Generic[Settings]):
         self._is_as_stored = True
 
     @abstractmethod
-    def evaluate_with(self, evaluator: Evaluator) -> None: ...
+    def evaluate_with(self, ways: Ways) -> None: ...
 
     def identity(self) -> dict[str, object]:
         """Everything that can change a verdict, as JSON values, in parts that a lapse can name."""
@@ -145,6 +145,11 @@ class Grader(ABC, Generic[Settings]):
     def score_range(self) -> tuple[float, float] | None:
         """Where it is known, a weighted stage uses the score and not the outcome."""
         return None
+
+    def scaled(self, score: float | None) -> float | None:
+        """From 0 to 1, or None if its range is not known."""
+        low, high = self.score_range or (0, 0)
+        return None if score is None or high <= low else round(min(1.0, max(0.0, (score - low) / (high - low))), 9)
 
     def written_text(self) -> str:
         """What its author wrote for a model to read. The leak check searches it for held-out traces."""
@@ -222,8 +227,8 @@ class SqlGrader(Grader[Settings]):
     def sql_finding(self, scan: Scan) -> Finding:
         return self.finding(self.start_check(scan))
 
-    def evaluate_with(self, evaluator: Evaluator) -> None:
-        evaluator.in_sql(self)
+    def evaluate_with(self, ways: Ways) -> None:
+        ways.in_sql(self)
 
 
 class DerivedGrader(Grader[Settings]):
@@ -233,19 +238,21 @@ class DerivedGrader(Grader[Settings]):
     def finding(self) -> Finding:
         """SQL over the columns of the member's verdict."""
 
-    def evaluate_with(self, evaluator: Evaluator) -> None:
-        evaluator.from_a_member(self)
+    def evaluate_with(self, ways: Ways) -> None:
+        ways.from_a_member(self)
 
 
 class RowGrader(Grader[Settings]):
     """Grades in Python, one trace at a time."""
 
+    is_quick: ClassVar[bool] = False  # it waits for nothing, so it needs no time limit
+
     @property
     def concurrency(self) -> int:
         return getattr(self.config, "concurrency", None) or 1
 
-    def evaluate_with(self, evaluator: Evaluator) -> None:
-        evaluator.row_by_row(self)
+    def evaluate_with(self, ways: Ways) -> None:
+        ways.row_by_row(self)
 
     def needs_processes(self, traces: int) -> bool:
         """Whether to grade this many in worker processes, and not on threads."""

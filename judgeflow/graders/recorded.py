@@ -1,6 +1,6 @@
 """Verdicts that were given elsewhere and imported."""
 
-from judgeflow.graders.base import Evaluator, Grader
+from judgeflow.graders.base import Grader, Ways
 from judgeflow.schemas.graders import RecordedConfig
 
 
@@ -10,7 +10,7 @@ class Recorded(Grader[RecordedConfig]):
     compares_pairs = None
     is_imported = True
 
-    def evaluate_with(self, evaluator: Evaluator) -> None:
+    def evaluate_with(self, ways: Ways) -> None:
         """A trace that the import did not cover stays without a verdict."""
 
     def identity(self) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """One pass over traces that works out the verdicts of any number of checks."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ import duckdb
 
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.sql import Connection, literal
+
+_A_STEP = re.compile(r"\b_\d+\b")
 
 
 class Scan:
@@ -34,9 +37,15 @@ class Scan:
 
     def with_steps(self) -> str:
         """A FROM clause of the traces, with every step as a column."""
-        source = self.traces
+        # In as few layers as their order allows, since each layer copies every column of those below.
+        depths: dict[str, int] = {}
+        layers = defaultdict(list)
         for sql, name in self._steps.items():
-            source = f"(SELECT *, {sql} AS {name} FROM {source})"
+            depths[name] = 1 + max((depths.get(used, 0) for used in _A_STEP.findall(sql)), default=0)
+            layers[depths[name]].append(f"{sql} AS {name}")
+        source = self.traces
+        for depth in sorted(layers):
+            source = f"(SELECT *, {', '.join(layers[depth])} FROM {source})"
         return source
 
 

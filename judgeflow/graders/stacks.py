@@ -1,11 +1,12 @@
 """Graders made of other graders: stacks, whose stages run in order, and panels, which vote."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from judgeflow.graders.base import Cause, Evaluator, Grader, Member, Settings
+from judgeflow.graders.base import Cause, Grader, Member, Settings, Ways
 from judgeflow.graders.load import load_member
 from judgeflow.graders.pass_rule import Said, credit, decide
 from judgeflow.project.sources import Sources
@@ -49,8 +50,12 @@ class Composite(Grader[Settings]):
     def members(self) -> Sequence[Member]:
         return self._members
 
-    def evaluate_with(self, evaluator: Evaluator) -> None:
-        evaluator.stage_by_stage(self)
+    def evaluate_with(self, ways: Ways) -> None:
+        ways.stage_by_stage(self)
+
+    def details(self, said: Mapping[str, Said]) -> str:
+        names = (member.grader.name for member in self._members)
+        return json.dumps({"checks": {name: said[name].state if name in said else "skipped" for name in names}})
 
     def part_outcomes(self) -> dict[str, str]:
         return {one.grader.name: f"(details -> 'checks') ->> {literal(one.grader.name)}" for one in self._members}

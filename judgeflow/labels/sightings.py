@@ -5,6 +5,7 @@ from collections.abc import Collection
 from judgeflow.labels.names import person
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import SightingRow
+from judgeflow.sql import ids_table
 from judgeflow.store.labels import read_sightings
 from judgeflow.store.snapshot import Snapshot
 
@@ -16,6 +17,14 @@ def record_sightings(workspace: Workspace, trace_ids: Collection[str], name: str
         seen = read_sightings(snapshot, viewers, trace_ids)
     unseen = {(trace_id, viewer) for trace_id in trace_ids for viewer in viewers} - seen
     workspace.store.add([SightingRow(trace_id=trace_id, viewer=viewer) for trace_id, viewer in sorted(unseen)])
+
+
+def record_seen_in_tools(workspace: Workspace, answers: Collection[tuple[str, str]]) -> None:
+    """For pairs of a trace and an annotator from a tracing tool, which shows the verdicts that were pushed to it."""
+    with workspace.snapshot() as snapshot:
+        snapshot.register("answered", ids_table({trace_id for trace_id, _ in answers}))
+        shown = set(snapshot.column("SELECT trace_id FROM pushes SEMI JOIN answered USING (trace_id)"))
+    workspace.store.add([SightingRow(trace_id=one, viewer=_as_person(name)) for one, name in answers if one in shown])
 
 
 def name_browser(workspace: Workspace, browser: str, name: str) -> None:

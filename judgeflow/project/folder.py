@@ -19,6 +19,7 @@ from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import CurrentRule, GraderRow
 
 CONFIG_FILE = "judgeflow.yaml"
+NOT_SOURCE = (".git", "__pycache__", ".pytest_cache", ".DS_Store")
 
 
 def rule_hash(criterion: Criterion) -> str:
@@ -96,6 +97,15 @@ class ProjectFolder:
 
     def settings_files(self) -> list[Path]:
         return [*self._files("criteria").values(), *self._files("graders").values()]
+
+    def files_stamp(self) -> str:
+        """Cheap to take, and different after any edit that could change a grader."""
+        root, stamps = self.root, []
+        for path in [root / CONFIG_FILE, *(root / "graders").rglob("*"), *(root / "criteria").rglob("*")]:
+            with suppress(OSError):  # an editor's temporary file
+                if not set(path.parts) & set(NOT_SOURCE) and not path.is_dir():
+                    stamps.append([str(path), path.stat().st_mtime_ns, path.stat().st_size])
+        return digest(sorted(stamps))
 
     def redaction(self) -> Redaction:
         return self.config.redact

@@ -6,11 +6,9 @@ from pathlib import Path
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.project.files import read_text
-from judgeflow.project.folder import ProjectFolder
+from judgeflow.project.folder import NOT_SOURCE, ProjectFolder
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.graders import Definition
-
-NOT_SOURCE = (".git", "__pycache__", ".pytest_cache", ".DS_Store")
 
 
 class Sources:

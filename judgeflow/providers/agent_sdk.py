@@ -1,6 +1,5 @@
 """Claude through the Agent SDK, with no tools, no settings, no saved session and no reading of the trace's paths."""
 
-import asyncio
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from judgeflow.errors import extra_needed, shorten
 from judgeflow.providers import faults
+from judgeflow.providers.awaiting import awaited
 from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.providers.efforts import check_effort
 from judgeflow.schemas.records import Call, Failure
@@ -52,7 +52,7 @@ class AgentSdkProvider(Provider):
 
         def ask(request: JudgeRequest) -> Reply | Failure:
             options = {**self._options(request), "cwd": empty_folder}
-            return self._reply(asyncio.run(run_session(request, options, self.config.timeout_seconds)))
+            return self._reply(awaited(run_session(request, options, self.config.timeout_seconds)))
 
         with TemporaryDirectory(prefix="judgeflow-agent-") as empty_folder:
             yield ask

@@ -1,5 +1,6 @@
 """The one layer that retries calls, paces them, keeps to the budget and decides when a run must stop."""
 
+import math
 import os
 import random
 import re
@@ -28,11 +29,17 @@ REJECTED_IN_A_ROW, _UNANSWERED_IN_A_ROW = (3, 10), (10, 50)
 
 @dataclass(frozen=True)
 class Allowance:
-    """What a run allows a grader. `stopping` is set when no more work should start."""
+    """What a run allows a grader. `stopping` is set when no more work should start.
+
+    One that `is_lasting` has no run to stop: each fault ends only the call that met it. No call is tried again
+    once `seconds` have passed since its first try.
+    """
 
     concurrency: int = 1
     budget: Budget | None = None
     stopping: Event = field(default_factory=Event)
+    is_lasting: bool = False
+    seconds: float = math.inf
 
 
 def interpret(result: Reply | Failure, read: Read) -> Answer | Failure:
@@ -90,6 +97,7 @@ class Caller:
         """
         calls: list[Call] = []
         retried, timeouts, second_try, is_cut_off = 0, 0, False, False
+        deadline = time.monotonic() + self._allowance.seconds
         with self._throttle.slot():
             while True:
                 try:
@@ -106,9 +114,9 @@ class Caller:
                     result = faults.after_more_room(result)
                 timeouts += result.cause == "timeout" or (result.cause == "connection" and any_answered(result.calls))
                 may_retry = retried < self._retries and timeouts < _MOST_TIMEOUTS
-                if result.cause in _PASSING_FAULTS and may_retry and self._waited(result, retried):
+                if result.cause in _PASSING_FAULTS and may_retry and self._waited(result, retried, deadline):
                     retried += 1
-                elif result.cause in _WORTH_A_SECOND_TRY and not second_try:
+                elif result.cause in _WORTH_A_SECOND_TRY and not second_try and time.monotonic() < deadline:
                     second_try = True
                     if is_cut_off := result.cause == "cut_off":
                         request = request.with_more_room()
@@ -147,13 +155,13 @@ class Caller:
             self._stop(self._budget.reached(self._most_cost(request)))
         return replace(result, calls=[replace(call, latency_ms=1000 * (time.monotonic() - started), error_cause=cause)])
 
-    def _waited(self, failure: Failure, retried: int) -> bool:
+    def _waited(self, failure: Failure, retried: int, deadline: float) -> bool:
         """The slot is kept meanwhile, so waiting itself slows the run."""
         backoff = min(_LONGEST_WAIT, _FIRST_WAIT * 2**retried) * random.uniform(0.5, 1)
         seconds = backoff if failure.retry_after is None else failure.retry_after * random.uniform(1, 1.2)
         if seconds > _LONGEST_RETRY_AFTER:
             self._stop(RunStopped(f"The API asks for a wait of {seconds / 60:.0f} minutes.", quoting=failure.message))
-        return not self._allowance.stopping.wait(seconds)
+        return time.monotonic() + seconds < deadline and not self._allowance.stopping.wait(seconds)
 
     def _watch(self, result: Answer | Failure) -> None:
         """An outage says nothing about the judge, so it must not be measured as one."""
@@ -173,5 +181,6 @@ class Caller:
             raise self.stopped
 
     def _stop(self, error: RunStopped) -> None:
-        self.stopped = self.stopped or stop_without_keys(error)
-        self._allowance.stopping.set()
+        if not self._allowance.is_lasting:
+            self.stopped = self.stopped or stop_without_keys(error)
+            self._allowance.stopping.set()

@@ -1,6 +1,5 @@
 """A user's function in place of a model."""
 
-import asyncio
 import inspect
 import json
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
+from judgeflow.providers.awaiting import awaited
 from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
 from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Call, Failure
@@ -32,7 +32,7 @@ class PythonProvider(Provider):
         def ask(request: JudgeRequest) -> Reply | Failure:
             try:
                 reply = function(request)
-                reply = asyncio.run(reply) if inspect.iscoroutine(reply) else reply
+                reply = awaited(reply) if inspect.iscoroutine(reply) else reply
                 text = reply if isinstance(reply, str) else json.dumps(reply)
             except (Exception, SystemExit) as error:
                 # The function may call a service of its own, so the next run tries again.

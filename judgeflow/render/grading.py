@@ -44,7 +44,7 @@ def graded(result: Graded) -> list[Block]:
     blocks += [*tally({"Not applicable": result.not_applicable}), *_checks(result), *_thinking(result)]
     blocks.append(f"Version {result.version}: {result.graded:,} graded now, {result.reused:,} already stored.")
     blocks += _spending(result)
-    if (status := result.status) and status.needs_trust and status.trust != "trusted":
+    if (status := result.status) and status.lacks_trust:
         return [
             *blocks,
             *next_step(status.next, f"Do not lean on this rate: {result.grader} is not trusted ({status.trust})."),

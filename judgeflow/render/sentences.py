@@ -247,6 +247,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     ),
     Why.NONE_LEFT_TO_DRAW: "None of those is left to draw, so it needs newer traces.",
     Why.JUDGE_CHANGED: "{how}",
+    Why.TRUST_UNCHECKED: "Its trust has not been checked for over {minutes} minutes. {error}",
     Why.UPGRADED: "An upgrade of judgeflow corrected this kind of grader, or one inside it, so it has a new version.",
     Why.PARTS_CHANGED: "Its {parts:and} changed since version {version} was certified on {on:%Y-%m-%d}.",
     Why.EXPIRED: "Its certificate expired on {on:%Y-%m-%d}.",
@@ -417,6 +418,11 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "People's score {score} was left out, being one of several. Write criteria/{score}.yaml, and ingest again."
     ),
     Why.SCORE_REFUSED: "{error}",
+    Why.ARRIVED_DIFFERENT: (
+        "Traces that arrived again with other content, and stay as they are stored: {traces:,}. A trace is not "
+        "replaced once it has a label or a note, if it came from elsewhere, or by a part of itself."
+    ),
+    Why.ARRIVED_BAD: "Traces left out: {traces:,}. One is {trace_id}, since {problem}.",
     Why.SCORES_WITHOUT_TRACES: "Scores of {score} on traces that are not stored, left out: {scores:,}.",
     Why.SCORES_COMBINED: (
         "{score} was given to several parts of {traces:count trace}. Such a trace passes only if every part does."

@@ -63,7 +63,7 @@ def schemas(paths: Sequence[Path]) -> list[Block]:
 
 def ingested(result: Ingested) -> list[Block]:
     if not result.formats:
-        return [bold("The source has no new file.")]
+        return [bold("The source has nothing new.")]
     fields = [field if field == column else f"{field} (from {column})" for field, column in result.columns.items()]
     blocks: list[Block] = [
         bold(

@@ -66,6 +66,7 @@ def serving(result: Serving) -> list[Block]:
     runs = [(run.schedule, f"{run.at:%a %Y-%m-%d %H:%M:%S %Z}") for run in result.next_runs]
     return [
         bold(f"Serving. The Prefect UI is at {result.ui}"),
+        *([f"Send spans to {result.otlp}"] if result.otlp else []),
         "",
         table(("schedule", "next run"), runs) if runs else "judgeflow.yaml has no schedules.",
         "",

@@ -1,16 +1,13 @@
 """Noticing that a grader is no longer the one that was last seen, even across a restart."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.load import load_grader
 from judgeflow.progress import warn
-from judgeflow.project.folder import CONFIG_FILE
 from judgeflow.project.machine import Machine
-from judgeflow.project.sources import NOT_SOURCE
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.decisions import Action
 from judgeflow.schemas.rows import LabelRow, ResetRow
@@ -32,12 +29,7 @@ class GraderChange:
 
 def signature(workspace: Workspace) -> str:
     """Cheap to take, and different after anything that could change a grader."""
-    root, stamps = workspace.root, []
-    for path in [root / CONFIG_FILE, *(root / "graders").rglob("*"), *(root / "criteria").rglob("*")]:
-        with suppress(OSError):  # an editor's temporary file
-            if not set(path.parts) & set(NOT_SOURCE):
-                stamps.append([str(path), path.stat().st_mtime_ns, path.stat().st_size])
-    return digest([sorted(stamps), workspace.store.last_change(LabelRow, ResetRow)])
+    return digest([workspace.files_stamp(), workspace.store.last_change(LabelRow, ResetRow)])
 
 
 def find_changes(workspace: Workspace) -> Iterator[GraderChange]:

@@ -26,6 +26,7 @@ from judgeflow.schemas.project import ANCHOR, Schedule
 from judgeflow.serve.changes import GraderChange
 
 CHANGE_EVENT = "judgeflow.grader.changed"
+_BLOCKING: dict[str, Any] = {"_sync": True}  # or in a notebook's event loop Prefect returns a coroutine
 _ON_DEMAND = ("split", "grade", "calibrate", "certify", "revalidate", "drift", "maintain")
 
 
@@ -121,6 +122,7 @@ class Deployments:
             tags=["judgeflow", self._id],
             entrypoint_type=EntrypointType.MODULE_PATH,
             **options,
+            **_BLOCKING,
         )
-        added: Any = self._runner.add_deployment(deployment)
+        added: Any = self._runner.add_deployment(deployment, **_BLOCKING)
         return UUID(str(added))

@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
@@ -17,9 +17,11 @@ from judgeflow.progress import tell, warn
 from judgeflow.project.folder import CONFIG_FILE
 from judgeflow.project.machine import Machine
 from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.options import ServeOptions
 from judgeflow.schemas.project import Schedule
 from judgeflow.schemas.results import NextRun, Serving
 from judgeflow.serve.changes import find_changes, signature
+from judgeflow.serve.receiving import receiving
 from judgeflow.serve.server import own_server
 from judgeflow.tasks.recording import prepare_prefect
 from judgeflow.trust.notices import send_notices
@@ -33,7 +35,7 @@ _QUIET_SECONDS = 2  # so that a burst of saves is one change
 _ROUND_SECONDS = 15  # between looks at what time alone changes
 
 
-def serve(workspace: Workspace, port: int, on_ready: Callable[[Serving], None]) -> None:
+def serve(workspace: Workspace, options: ServeOptions) -> None:
     """Until interrupted."""
     schedules = _checked_schedules(workspace)
     if workspace.store.locks.is_serving():
@@ -42,11 +44,12 @@ def serve(workspace: Workspace, port: int, on_ready: Callable[[Serving], None]) 
     machine = Machine(workspace)
     shared, home = os.environ.get("PREFECT_API_URL"), machine.prefect_home()
     machine.set_served_at(None)
-    server = nullcontext(shared) if shared else own_server(home, port)
+    server = nullcontext(shared) if shared else own_server(home, options.port)
     with (
         suppress(KeyboardInterrupt),
         interruptible() as interrupts,
         workspace.store.locks.serving(),
+        receiving(workspace, options) as otlp,  # first, since Prefect takes a while to start
         server as url,
         _pointed_at(url, None if shared else str(home)),
     ):
@@ -63,7 +66,9 @@ def serve(workspace: Workspace, port: int, on_ready: Callable[[Serving], None]) 
         if not shared or not ("@" in url or os.environ.keys() & {"PREFECT_API_KEY", "PREFECT_API_AUTH_STRING"}):
             machine.set_served_at(url)
         with _running(runner, deployments) as thread:
-            on_ready(Serving(ui=url.rstrip("/").removesuffix("/api"), next_runs=_next_runs(schedules)))
+            if options.on_ready:
+                ui = url.rstrip("/").removesuffix("/api")
+                options.on_ready(Serving(ui=ui, next_runs=_next_runs(schedules), otlp=otlp))
             _watch(workspace, deployments, thread, schedules, interrupts)
 
 

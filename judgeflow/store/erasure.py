@@ -16,6 +16,7 @@ from judgeflow.store.commits import replace_files
 from judgeflow.store.doctor import require_whole
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.handover import clear_handovers
+from judgeflow.store.inbox import erase_from_inboxes
 from judgeflow.store.log import NO_VERSION
 from judgeflow.store.parquet import is_whole
 from judgeflow.store.scope import Scope
@@ -115,6 +116,7 @@ def _finish(store: Store, again: Collection[str] = ()) -> None:
             advance(1)
         folder.locks.clear_abandoned()
         clear_handovers(folder, even_if_kept=True)
+        erase_from_inboxes(folder, trace_ids)
         folder.drop_copies(list(trace_ids))
     store.add([ErasedRow(trace_id=trace_id) for trace_id in trace_ids])
 

@@ -120,9 +120,19 @@ class Locks:
     def checking_agreement(self, grader: str) -> AbstractContextManager[None]:
         return self._exclusive({f"agreement-{grader}": None})
 
+    def pushing(self, target: str) -> AbstractContextManager[None]:
+        return self._exclusive({f"push-{target}": "another push"})
+
     def publishing(self) -> AbstractContextManager[None]:
         """For the files that are made from the tables: the catalog and judgeflow.lock."""
         return self._named("catalog")
+
+    def delivering(self) -> AbstractContextManager[None]:
+        """For moving what evaluators recorded from this machine's inbox to the tables."""
+        return self._named("recorded")
+
+    def opening_inbox(self) -> AbstractContextManager[None]:
+        return self._named("inbox")
 
     def making_token(self) -> AbstractContextManager[None]:
         return self._named("review-token")

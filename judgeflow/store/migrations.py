@@ -94,4 +94,5 @@ MIGRATIONS: dict[int, Sequence[Callable[[OwnFolder, StoredTable], None]]] = {
     5: (),  # a new table, and the mark of a move, which an older judgeflow would not heed
     6: (_add_columns, _write_head),
     7: (_add_columns, _write_head),
+    8: (),  # a new table, and inboxes, which an older judgeflow would not erase from
 }

@@ -85,7 +85,7 @@ class Redactor:
         if text.lstrip()[:1] in ("{", "[", '"'):
             with suppress(ValueError, RecursionError):
                 parsed = json.loads(text, object_pairs_hook=_with_every_key)
-                clean = self._value(parsed)
+                clean = self.value(parsed)
                 return text if clean == parsed else _as_json(clean)
         return self._plain(text)
 
@@ -101,13 +101,17 @@ class Redactor:
                 return self._kept_apart(value)
             case Redact.KEYS_KEPT_APART:
                 parsed = json.loads(value)
-                clean = {self._kept_apart(name): self._value(content) for name, content in parsed.items()}
+                clean = {self._kept_apart(name): self.value(content) for name, content in parsed.items()}
                 return value if clean == parsed else _as_json(clean)
             case Redact.UNLESS_DECLARED:
                 return value if value in self._categories() else self.text(value)
             case Redact.AS_HASH:
-                return value if self.text(value) == value else hashlib.md5(value.encode()).hexdigest()
+                return self.group(value)
         return value
+
+    def group(self, name: str) -> str:
+        """A hash in place of a placeholder, which would make one group of many."""
+        return name if self.text(name) == name else hashlib.md5(name.encode()).hexdigest()
 
     def _kept_apart(self, name: str) -> str:
         return name if _ENCODED_FILE.fullmatch(name) else self._plain(name, tag=f" {digest(name, 8)}")
@@ -120,15 +124,16 @@ class Redactor:
             text = "".join(parts)
         return text
 
-    def _value(self, value: Any) -> Any:
+    def value(self, value: Any) -> Any:
+        """The same for what JSON holds."""
         if isinstance(value, dict):
             clean: dict[str, Any] = {}
             for number, (key, child) in enumerate(value.items()):
                 name = self.text(key) or ""
-                clean[f"{name} {number}" if name in clean else name] = self._value(child)
+                clean[f"{name} {number}" if name in clean else name] = self.value(child)
             return clean
         if isinstance(value, list):
-            return [self._value(child) for child in value]
+            return [self.value(child) for child in value]
         if type(value) in (int, float):
             clean_number = self.text(str(value))
             return value if clean_number == str(value) else clean_number

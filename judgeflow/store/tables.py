@@ -76,6 +76,7 @@ TABLES = (
     StoredTable(
         "assigned_categories", rows.AssignedCategoryRow, ("trace_id", "criterion", "assigned_at"), "assigned_at"
     ),
+    StoredTable("pushes", rows.PushRow, ("target", "trace_id", "grader", "pushed_at"), "pushed_at"),
 )
 
 

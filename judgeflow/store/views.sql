@@ -205,6 +205,9 @@ CREATE VIEW calls AS
 SELECT run_id, trace_id, grader, version, graded_at, unnest(calls, recursive := true) FROM stored.verdicts
 UNION ALL SELECT run_id, NULL, NULL, NULL, asked_at, unnest(calls, recursive := true) FROM stored.consultations;
 
+CREATE VIEW pushes AS
+FROM stored.pushes QUALIFY row_number() OVER (PARTITION BY target, trace_id, grader ORDER BY pushed_at DESC) = 1;
+
 CREATE VIEW tuned_labels AS FROM stored.tunings;
 
 CREATE VIEW assigned_categories AS

@@ -17,6 +17,7 @@ from judgeflow.web.app import make_app
 from judgeflow.web.desk import Desk
 from judgeflow.web.invitations import Invitations
 from judgeflow.web.links import address, queue_address
+from judgeflow.web.listening import listener_at, running
 from judgeflow.web.sitting import sitting_of, wanted_by
 from judgeflow.web.visit import PageVisit
 
@@ -28,7 +29,9 @@ def review(workspace: Workspace, options: ReviewOptions) -> None:
     on_ready = options.on_ready or (lambda ready: print(ready.url))
     with listening(workspace, options) as (server, listener, url), suppress(KeyboardInterrupt):
         on_ready(Reviewing(url=url))
-        server.run([listener])
+        with running(server, listener) as thread:
+            while thread.is_alive():
+                thread.join(0.2)  # in short waits, which Ctrl-C can end on every system
 
 
 @contextmanager
@@ -45,19 +48,8 @@ def listening(workspace: Workspace, options: ReviewOptions) -> Iterator[tuple[uv
         host = _LOOPBACK if options.host == _EVERY_ADDRESS else options.host
         door = Door(token, Invitations(workspace), origin, " ".join((options.by or "").split()), host)
         config = uvicorn.Config(make_app(desk, door, workspace.root.name), log_level="error", lifespan="off", ws="none")
-        with _listener(options.host, options.port) as listener:
+        with listener_at(options.host, options.port, "--port") as listener:
             yield uvicorn.Server(config), listener, f"http://{host}:{listener.getsockname()[1]}{link}"
-
-
-def _listener(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise JudgeflowError(
-            f"Port {port} of {host} cannot be used: {error.strerror}. Choose another with --port."
-        ) from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _first_page(desk: Desk, start: ReviewOptions, token: str) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from judgeflow.schemas.results.base import Result
+from judgeflow.schemas.results.base import Result, Trust
 
 
 class Created(Result):
@@ -72,6 +72,21 @@ class LabelsExported(Result):
 class VerdictsExported(Result):
     file: str
     verdicts: int
+
+
+class VerdictsPushed(Result):
+    """`errors` are among those `pushed`. The traces of those `not_found` are not in that tool."""
+
+    grader: str
+    version: str
+    trust: Trust
+    to: str
+    pushed: int
+    errors: int
+    unchanged: int
+    held_back: int
+    not_found: int
+    dry_run: bool
 
 
 class LabelsCarried(Result):

@@ -1,8 +1,9 @@
 """Results of grading."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, NoReturn, get_args
 
-from judgeflow.schemas.results.base import GraderStatus, Result
+from judgeflow.errors import JudgeflowError
+from judgeflow.schemas.results.base import GraderStatus, Result, Trust
 
 OUTPUTS_LOOKED_AT = 20_000
 HealthCheckName = Literal["key", "model", "reply", "schema", "context", "usage", "price"]
@@ -56,6 +57,48 @@ class Graded(Result):
     calls_saved: int = 0
     status: GraderStatus | None = None
     outputs_with_thinking: int = 0
+
+
+class MemberVerdict(Result):
+    """One grader's verdict on one trace. Only the status `ok` has an outcome."""
+
+    grader: str
+    version: str
+    status: Literal["ok", "error", "not_applicable"]
+    outcome: str | None = None
+    category: str | None = None
+    evidence: str | None = None
+    score: float | None = None
+    error: str | None = None
+    error_cause: str | None = None
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "A verdict is not true or false, since it may be an error. Compare `verdict.outcome` with "
+            '"pass" or "fail", or use `verdict.passed`, which raises if there is no answer.'
+        )
+
+    @property
+    def passed(self) -> bool:
+        """Raises `JudgeflowError` unless the outcome is pass or fail."""
+        if self.outcome not in ("pass", "fail"):
+            why = self.error or ("It compares a pair." if self.outcome else "It does not apply to this trace.")
+            raise JudgeflowError(f"{self.grader} gave neither pass nor fail. {why}")
+        return self.outcome == "pass"
+
+
+class TraceVerdict(MemberVerdict):
+    """`members` are the verdicts of the graders inside it that were reached, and `cost_usd` includes theirs.
+
+    The cost is None if a call's price is not known.
+    """
+
+    trace_id: str
+    trust: Trust
+    retryable: bool = False
+    details: dict[str, Any] = {}
+    cost_usd: float | None = None
+    members: list[MemberVerdict] = []
 
 
 class Planned(Result):

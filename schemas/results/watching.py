@@ -65,6 +65,7 @@ class NextRun(Result):
 class Serving(Result):
     ui: str
     next_runs: list[NextRun]
+    otlp: str | None = None
 
 
 class Reviewing(Result):

@@ -15,6 +15,9 @@ from judgeflow.exchange.reading.records import records
 
 Record = dict[str, Any]
 
+# On every verdict that judgeflow pushes, so that it does not come back as another tool's score.
+PUSHED_VERSION = "judgeflow.version"
+
 
 @dataclass(frozen=True)
 class Score:

@@ -4,7 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judgeflow.exchange.importers.base import Importer, Record, Score, each_record, grouped, without_gaps
+from judgeflow.exchange.importers.base import (
+    PUSHED_VERSION,
+    Importer,
+    Record,
+    Score,
+    each_record,
+    grouped,
+    without_gaps,
+)
 from judgeflow.exchange.importers.spans import LoggedSpan, SpanKind, run_of
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.records import spelling
@@ -117,6 +125,8 @@ def _span(row: Record) -> LoggedSpan:
 def _scores(trace_id: str, rows: list[Record]) -> Iterator[Score]:
     unsigned: Counter[tuple[str, str | None]] = Counter()
     for row in (row for row in rows if row.get("datatype") != "CORRECTION"):
+        if isinstance(metadata := decoded(row.get("metadata")), dict) and PUSHED_VERSION in metadata:
+            continue
         person = first(row, "authoruserid", "authorusername", "authorname", "author")
         if row["source"] == "ANNOTATION" and not person:
             # Langfuse keeps one score for each person, so several with no author are several people's.

@@ -3,7 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from judgeflow.exchange.importers.base import Importer, Record, Score, as_text, each_record, without_gaps
+from judgeflow.exchange.importers.base import (
+    PUSHED_VERSION,
+    Importer,
+    Record,
+    Score,
+    as_text,
+    each_record,
+    without_gaps,
+)
 from judgeflow.exchange.importers.spans import LoggedSpan, SpanKind, run_of
 from judgeflow.exchange.reading.files import File
 from judgeflow.json_text import decoded, unpacked
@@ -103,6 +111,8 @@ def _scores(trace_id: str, assessments: list[Record]) -> Iterator[Score]:
         source, feedback = one.get("source") or {}, one.get("feedback")
         is_human = source.get("source_type") == "HUMAN"
         if feedback is None or (is_human and one.get("valid") is False):
+            continue
+        if not is_human and PUSHED_VERSION in (one.get("metadata") or ()):
             continue
         error, value = feedback.get("error") or one.get("error") or {}, feedback.get("value")
         if isinstance(value, dict | list):

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from judgeflow.exchange.importers.base import Importer, Record, Score, each_record, grouped, without_gaps
+from judgeflow.exchange.importers.base import (
+    PUSHED_VERSION,
+    Importer,
+    Record,
+    Score,
+    each_record,
+    grouped,
+    without_gaps,
+)
 from judgeflow.exchange.importers.otel_messages import of_a_tool, reply_in, request_in
 from judgeflow.exchange.importers.otel_spans import is_log_record, is_span, joined, spans_in
 from judgeflow.exchange.importers.spans import LoggedSpan, SpanKind, transcribed
@@ -12,6 +20,7 @@ from judgeflow.progress import warn
 from judgeflow.traces.messages.pieces import first
 from judgeflow.traces.messages.writing import as_messages
 
+GROUP_KEYS = ("gen_ai.conversation.id", "session.id")
 # In the GenAI conventions, and as OpenInference, any-agent, Google's ADK, the AI SDK and Traceloop name them.
 _TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 _CALL_IDS = ("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id")
@@ -54,29 +63,12 @@ class OpenTelemetry(Importer):
     def read(self, files: Sequence[File]) -> Iterator[Record | Score]:
         silent = 0
         for trace_id, listed in grouped(pair for document in each_record(files) for pair in spans_in(document)):
-            spans = joined(listed)
-            # An agent's span starts first and sums up the rest, so it speaks only if they do not.
-            inner = [span for span in spans if span["attributes"].get("gen_ai.operation.name") != "invoke_agent"]
-            messages = as_messages(transcribed(list(map(_span, inner))) or transcribed(list(map(_span, spans))))
-            merged = {key: value for span in reversed(spans) for key, value in span["attributes"].items()}
-            said = without_gaps(messages=messages) or without_gaps(
-                input=merged.get("input.value"), output=merged.get("output.value")
-            )
-            if not said:
+            if not (spans := own_spans(listed)):
+                continue
+            if (trace := trace_of(trace_id, spans)) is None:
                 silent += 1
                 continue
-            yield without_gaps(
-                trace_id=trace_id,
-                time=str(spans[0]["start"]) if spans[0]["start"] else None,
-                group=first(merged, "gen_ai.conversation.id", "session.id"),
-                model=first(merged, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
-                agent=merged.get("gen_ai.agent.name"),
-                service=merged.get("service.name"),
-                metadata=unpacked(merged.get("metadata")),
-                spans=len(spans),
-                error=spans[0]["error"] is not None or None,
-                **said,
-            )
+            yield trace
             for one in (
                 one
                 for span in spans
@@ -93,10 +85,42 @@ class OpenTelemetry(Importer):
                     number,
                 )
         if silent:
-            warn(
-                f"left out, having no messages: {silent:,} traces. "
-                "Instrumentations record message content only when asked to."
-            )
+            warn_of_silent(silent)
+
+
+def own_spans(listed: list[Record]) -> list[Record]:
+    return [span for span in joined(listed) if PUSHED_VERSION not in span["attributes"]]
+
+
+def trace_of(trace_id: str, spans: Sequence[Record]) -> Record | None:
+    """None if they hold nothing that was said."""
+    # An agent's span starts first and sums up the rest, so it speaks only if they do not.
+    inner = [span for span in spans if span["attributes"].get("gen_ai.operation.name") != "invoke_agent"]
+    messages = as_messages(transcribed(list(map(_span, inner))) or transcribed(list(map(_span, spans))))
+    merged = {key: value for span in reversed(spans) for key, value in span["attributes"].items()}
+    said = without_gaps(messages=messages) or without_gaps(
+        input=merged.get("input.value"), output=merged.get("output.value")
+    )
+    if not said:
+        return None
+    return without_gaps(
+        trace_id=trace_id,
+        time=str(spans[0]["start"]) if spans[0]["start"] else None,
+        group=first(merged, *GROUP_KEYS),
+        model=first(merged, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name"),
+        agent=merged.get("gen_ai.agent.name"),
+        service=merged.get("service.name"),
+        metadata=unpacked(merged.get("metadata")),
+        spans=len(spans),
+        error=spans[0]["error"] is not None or None,
+        **said,
+    )
+
+
+def warn_of_silent(traces: int) -> None:
+    warn(
+        f"left out, having no messages: {traces:,} traces. Instrumentations record message content only when asked to."
+    )
 
 
 def _span(span: Record) -> LoggedSpan:

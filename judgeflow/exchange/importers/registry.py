@@ -1,12 +1,12 @@
 """Choosing an importer by a file's content."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.exchange.importers.base import Importer
+from judgeflow.exchange.importers.base import Importer, Record
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import records
@@ -57,6 +57,9 @@ class Formats:
         else:
             with suppress(JudgeflowError):  # reading it as a table says what is wrong
                 first = [record for _, record in islice(records(file, Problems()), _RECORDS_LOOKED_AT)]
+        return self.of_records(first, own_columns)
+
+    def of_records(self, first: Sequence[Record], own_columns: Collection[str]) -> str:
         name = next((name for name, one in self.importers.items() if first and one.recognises(first)), TABLE)
         if name != TABLE and (named := {re.split(r"[.\[]", column)[0] for column in own_columns} & first[0].keys()):
             return name if self.importers[name].keeps(named) else TABLE

@@ -46,12 +46,17 @@ def run_of(spans: Sequence[LoggedSpan], given: Any, output: Any, missing: int = 
     pieces = transcribed(spans, _conversation_in(given, asked), _conversation_in(output, replied))
     messages = as_messages(pieces)
     if missing and messages:
-        messages.append({"role": "system", "content": [unread({"missing_spans": missing})]})
+        messages.append(missing_spans(missing))
     return without_gaps(
         input=_own_text(given, _conversation_in(given, asked), "user", pieces),
         output=_own_text(output, _conversation_in(output, replied), "assistant", pieces),
         messages=messages,
     )
+
+
+def missing_spans(count: int) -> Record:
+    """A message that keeps a check of tool calls from passing a run that is not all there."""
+    return {"role": "system", "content": [unread({"missing_spans": count})]}
 
 
 def transcribed(spans: Sequence[LoggedSpan], opening: Sequence[Any] = (), closing: Sequence[Any] = ()) -> list[Piece]:

@@ -47,7 +47,7 @@ def time_in_sql(connection: Connection, text: str) -> str:
 
 def _read(text: str | None) -> dict[str, object]:
     try:
-        return {"time": text and _parse(text).astimezone(UTC)}
+        return {"time": text and parse_time(text).astimezone(UTC)}
     except BadRow as error:
         why = str(error)
     except (ValueError, OverflowError):
@@ -55,7 +55,7 @@ def _read(text: str | None) -> dict[str, object]:
     return {"problem": f'time "{(text or "")[:40]}" {why}'}
 
 
-def _parse(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     if compact := _COMPACT.fullmatch(text):
         return datetime.fromisoformat("{}-{}-{} {}:{}:{}Z".format(*compact.groups("00")))
     if re.fullmatch(r"(\d{10}|\d{13}|\d{16}|\d{19})(\.\d+)?|1\.\d+e\+?1[258]", text, re.IGNORECASE):

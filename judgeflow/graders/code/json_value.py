@@ -20,6 +20,7 @@ from judgeflow.sql import Row
 
 class JsonValue(ComputingGrader[JsonConfig]):
     config_model = JsonConfig
+    is_quick = True
 
     def __init__(self, config: JsonConfig, sources: Sources) -> None:
         super().__init__(config, sources)

@@ -21,6 +21,7 @@ from judgeflow.sql import Row
 
 class FinalState(ComputingGrader[StateConfig]):
     config_model = StateConfig
+    is_quick = True
 
     def __init__(self, config: StateConfig, sources: Sources) -> None:
         super().__init__(config, sources)

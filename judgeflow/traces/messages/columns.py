@@ -1,5 +1,6 @@
 """The reader as a function in DuckDB."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import attrgetter
@@ -30,6 +31,7 @@ MAY_HOLD_CALLS = (
     f"""CASE WHEN regexp_matches(metadata::VARCHAR, '"{COLUMN_OF_CALLS}"') THEN metadata::VARCHAR END""",
 )
 
+_NAMES_CALLS = re.compile(f'"{COLUMN_OF_CALLS}"')
 _STEPS = arrow_schema(TraceRow).field("steps").type
 
 
@@ -61,6 +63,14 @@ def read_in_sql(connection: Connection, messages: str, system: str = "NULL", *, 
 
     call = in_python_batches(connection, read, _READ, messages, system, *MAY_HOLD_CALLS)
     return f"CASE WHEN {messages} IS NOT NULL OR {system} IS NOT NULL THEN {call} END"
+
+
+def read_in_python(
+    messages: str | None, system: str | None, output: str | None, metadata: str
+) -> tuple[list[Piece], _BesideSteps]:
+    """The same for one trace."""
+    with_calls = output if output and output[0] in "{[" else None
+    return _read(messages, system, with_calls, metadata if _NAMES_CALLS.search(metadata) else None, padded=False)
 
 
 def parse_messages(text: str | None) -> list[Any] | None:

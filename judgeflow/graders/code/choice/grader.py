@@ -16,6 +16,7 @@ from judgeflow.sql import Row
 
 class MultipleChoice(ComputingGrader[ChoiceConfig]):
     config_model = ChoiceConfig
+    is_quick = True
 
     def reads(self, check: Check) -> dict[str, str]:
         return {"wanted": references(check, self.config), "text": subject(check, self.config)}

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from judgeflow.errors import JudgeflowError, shorten
-from judgeflow.project.sources import NOT_SOURCE
+from judgeflow.project.folder import NOT_SOURCE
 from judgeflow.schemas.checks import TestsConfig
 from judgeflow.schemas.records import CannotGrade
 

@@ -1,0 +1,1 @@
+"""Tracing tools, reached over the network: traces come from them, and verdicts go back."""

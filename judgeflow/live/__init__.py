@@ -1,0 +1,1 @@
+"""Grading inside another program: an application, a trainer or a test run."""

@@ -1,0 +1,139 @@
+"""What an evaluator holds in one process: the grader as it now stands, its trust, its budget and its recorder."""
+
+import json
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from judgeflow.engine.commit import register
+from judgeflow.engine.held_open import LastingBudget, Memory
+from judgeflow.engine.one_trace import ReadyGrader
+from judgeflow.engine.verdicts import verdict_row
+from judgeflow.errors import JudgeflowError, NotTrusted
+from judgeflow.exchange.in_memory import TraceReader
+from judgeflow.live.recorder import Recorder
+from judgeflow.live.watching import TrustReading, TrustWatch
+from judgeflow.project.folder import check_name
+from judgeflow.project.workspace import Workspace
+from judgeflow.providers.calling import any_answered, priced
+from judgeflow.schemas.options import EvaluatorOptions
+from judgeflow.schemas.records import Failure
+from judgeflow.schemas.results import GraderStatus, TraceVerdict
+from judgeflow.schemas.rows import TraceRow, VerdictRow
+from judgeflow.store.redaction import Redactor
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """It is replaced whole, so that one trace is read and graded under one state of the files."""
+
+    ready: ReadyGrader
+    redactor: Redactor
+    reader: TraceReader
+    files: str
+
+
+class LiveGrading:
+    """With `remembering`, verdicts are reused, and a judge is opened only if one of its own is not there.
+
+    `way_round` tells the user how to do without trust.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        options: EvaluatorOptions,
+        budget: LastingBudget | None,
+        way_round: str = "pass allow_untrusted=True",
+        remembering: Callable[[TrustReading], Memory] | None = None,
+    ) -> None:
+        check_name(options.dataset, "dataset")
+        self.options, self._way_round, self._remembering = options, way_round, remembering
+        self.budget = budget
+        self._loaded: Loaded | None = None
+        self._watch = TrustWatch(Workspace(root), options.grader, options.refresh, self._load)
+        self.recorder = Recorder(Workspace(root)) if options.record else None
+        if self.recorder:
+            weakref.finalize(self, self.recorder.stop).atexit = False
+
+    @property
+    def loaded(self) -> Loaded:
+        if (loaded := self._loaded) is None:
+            raise JudgeflowError(f"This evaluator of {self.options.grader} is closed. Make another.")
+        return loaded
+
+    def status(self, deadline: float) -> GraderStatus:
+        return self._watch.status(deadline)
+
+    def current(self, deadline: float) -> tuple[Loaded, GraderStatus]:
+        """Raises `NotTrusted`, unless the options allow that."""
+        while True:
+            status, loaded = self._watch.status(deadline), self.loaded
+            if status.version == loaded.ready.grader.version:  # otherwise a look is halfway through
+                self._require_trust(status)
+                return loaded, status
+
+    def verdict(self, loaded: Loaded, status: GraderStatus, trace: TraceRow, deadline: float) -> TraceVerdict:
+        redactor, recorder = loaded.redactor, self.recorder
+
+        def on_paid(verdict: VerdictRow) -> None:
+            self._watch.note(verdict)
+            if recorder:
+                recorder.put(trace, [redactor.row(verdict)])
+
+        verdicts = [redactor.row(one) for one in loaded.ready.verdicts(trace, deadline, on_paid)]
+        if recorder and (unpaid := [one for one in verdicts if not one.calls]):
+            recorder.put(trace, unpaid)
+        if any(one.calls for one in verdicts) and (since := self._watch.known_status()).version == status.version:
+            self._require_trust(status := since)  # another model may have answered
+        return _as_result(verdicts, status)
+
+    def refusal(self, trace: TraceRow, error: NotTrusted) -> TraceVerdict:
+        failure = Failure("not_trusted", str(error), retryable=True)
+        verdict = verdict_row(failure, self.loaded.ready.grader, trace.trace_id, trace.content_hash, attempt=0)
+        return _as_result([verdict], self._watch.known_status())
+
+    def close(self) -> None:
+        self._loaded = None
+        if self.recorder:
+            self.recorder.close()
+
+    def _require_trust(self, status: GraderStatus) -> None:
+        if status.lacks_trust and not self.options.allow_untrusted:
+            raise NotTrusted(
+                f"{status.grader} is {status.trust}, so it gives no verdict. {status.reason}\n"
+                f"Run `{status.next}` or, to use it as it is, {self._way_round}."
+            )
+
+    def _load(self, reading: TrustReading) -> None:
+        options, grader, old = self.options, reading.grader, self._loaded
+        if old is None:
+            self._require_trust(reading.status)
+        elif (old.files, old.ready.grader.version) == (reading.files, grader.version):
+            return
+        for judge in grader.judges if self.budget else ():
+            priced(judge.provider)
+        memory = self._remembering(reading) if self._remembering else None
+        ready = ReadyGrader(grader, options.concurrency, self.budget, options.timeout, memory)
+        if memory is None:
+            ready.open()
+        if options.record:
+            register(reading.workspace, grader)
+        redactor = Redactor(reading.workspace)
+        self._loaded = Loaded(ready, redactor, TraceReader(options.map or {}, options.dataset, redactor), reading.files)
+
+
+def _as_result(verdicts: Sequence[VerdictRow], status: GraderStatus) -> TraceVerdict:
+    *members, own = verdicts
+    costs = [one.cost_usd for one in verdicts if any_answered(one.calls or ())]
+    return TraceVerdict.model_validate(
+        {
+            **vars(own),
+            "trust": status.trust,
+            "retryable": bool(own.retryable),
+            "details": json.loads(own.details or "{}"),
+            "cost_usd": None if None in costs else sum(cost or 0 for cost in costs),
+            "members": [vars(member) for member in members],
+        }
+    )

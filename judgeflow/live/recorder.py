@@ -1,0 +1,86 @@
+"""Recording an evaluator's traces and verdicts: on this machine's disk at once, and in the tables in batches."""
+
+import atexit
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from threading import Event, Lock, Thread
+from uuid import uuid4
+
+from judgeflow.clock import now
+from judgeflow.errors import CannotWrite, shorten
+from judgeflow.progress import warn
+from judgeflow.project.workspace import Workspace
+from judgeflow.schemas.rows import TraceRow, VerdictRow
+from judgeflow.store.inbox import RecordedInbox
+from judgeflow.tasks.delivering import deliver_recorded
+from judgeflow.trust.publishing import publish
+
+_SOURCE = "evaluator"
+_SECONDS_BETWEEN_BATCHES = 5
+_SECONDS_BETWEEN_CATALOGS = 60
+
+
+class Recorder:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._inbox = workspace, RecordedInbox(workspace.store.folder)
+        self._run_id = f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}"
+        self._closed, self._delivering = Event(), Lock()
+        self._is_published, self._published_at = True, 0.0
+        self._problem, self._process = "", os.getpid()
+        Thread(target=self._deliver_in_batches, daemon=True).start()
+        atexit.register(self._at_exit)
+
+    def put(self, trace: TraceRow, verdicts: Sequence[VerdictRow]) -> None:
+        """They must be redacted. A full disk must not cost the caller its verdict, so it only warns."""
+        try:
+            self._inbox.put(replace(trace, source=_SOURCE), [replace(one, run_id=self._run_id) for one in verdicts])
+        except CannotWrite as error:
+            self._warn_once(f"verdicts are not being recorded. {error}")
+
+    def flush(self) -> None:
+        self._deliver(publishing=True)
+
+    def close(self) -> None:
+        """The inbox stays open, for a paid verdict that arrives late."""
+        self.stop()
+        self.flush()
+
+    def stop(self) -> None:
+        """Its thread delivers once more, and ends."""
+        self._closed.set()
+
+    def _deliver(self, *, publishing: bool) -> None:
+        with self._delivering:
+            if self._inbox.newest():
+                self._is_published = False
+                deliver_recorded(self._workspace.reread())
+            if publishing and not self._is_published:
+                publish(self._workspace.reread())
+                self._is_published, self._published_at = True, time.monotonic()
+
+    def _deliver_in_batches(self) -> None:
+        while not self._closed.wait(_SECONDS_BETWEEN_BATCHES):
+            self._try_to_deliver(publishing=time.monotonic() - self._published_at >= _SECONDS_BETWEEN_CATALOGS)
+        self._try_to_deliver(publishing=True)
+        atexit.unregister(self._at_exit)
+
+    def _at_exit(self) -> None:
+        if os.getpid() == self._process:
+            self._try_to_deliver(publishing=True)
+
+    def _try_to_deliver(self, *, publishing: bool) -> None:
+        try:
+            self._deliver(publishing=publishing)
+            self._problem = ""
+        except Exception as error:  # nothing is lost, and the application must go on
+            self._warn_once(
+                f"recorded verdicts wait on this machine's disk. {shorten(str(error) or type(error).__name__, 300)} "
+                "`judgeflow maintain` stores them."
+            )
+
+    def _warn_once(self, problem: str) -> None:
+        if problem != self._problem:
+            warn(problem)
+        self._problem = problem
