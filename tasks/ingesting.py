@@ -120,7 +120,6 @@ def _keep_score(workspace: Workspace, sheet: ScoreSheet, sheets: Sequence[ScoreS
     elif answers := _of_stored_traces(workspace, sheet, kept):
         try:
             if sheet.is_human:
-                record_seen_in_tools(workspace, [(row["trace_id"], row["annotator"]) for row in sheet.answers()[0]])
                 kept.labels += import_labels(
                     workspace, answers, ImportLabelsOptions(sheet.path, criterion=criterion)
                 ).added
@@ -145,6 +144,8 @@ def _of_stored_traces(workspace: Workspace, sheet: ScoreSheet, kept: _Kept) -> A
     known = [row for row in last if row["trace_id"] in stored]
     if len(known) < len(last):
         kept.notes.append(Reason(Why.SCORES_WITHOUT_TRACES, score=sheet.name, scores=len(last) - len(known)))
+    if sheet.is_human:
+        record_seen_in_tools(workspace, [(row["trace_id"], row["annotator"]) for row in known])
     sheet.path.write_text("".join(json.dumps(row) + "\n" for row in known), encoding="utf-8")
     return Answers([File(sheet.path, f"the score {sheet.name}")]) if known else None
 

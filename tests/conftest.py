@@ -24,8 +24,10 @@ CERTIFICATES = {name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_D
 
 # No test may reach a hosted model or someone's own Prefect server or bucket.
 _OF_SERVICES = ("ANTHROPIC_", "AWS_", "AZURE_", "CLAUDE", "GOOGLE_", "OPENAI_", "PREFECT_")
+_OF_SERVICES += ("DATABRICKS_", "JUDGEFLOW_OTLP_", "LANGFUSE_", "MLFLOW_", "OTEL_")
 for name in [name for name in os.environ if name.startswith(_OF_SERVICES)]:
     del os.environ[name]
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 # Queries this small are quicker on one core than shared out, so each worker keeps to its own. CI leaves them free.
 if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and not IN_FULL and hasattr(os, "sched_setaffinity"):

@@ -4,9 +4,11 @@ import json
 import shutil
 
 import duckdb
+import pyarrow.parquet as pq
 import pytest
 
 from support import nq301
+from support.evaluating import same_as_grade
 from support.user import counts
 
 WRITES = ["book_reservation", "cancel_reservation", "send_certificate"]
@@ -45,6 +47,8 @@ def test_gsm8k(user, data, settings):
         ("fail", "false", 3275),
         ("pass", "true", 2001),
     ]
+    traces = pq.read_table(data / "gsm8k-solutions/solutions.parquet").to_pylist()[::25]
+    same_as_grade(user, ["g"], traces, map={"trace_id": "item_id", "input": "question"})
 
 
 def test_nq301(user, data):
@@ -61,6 +65,7 @@ def test_tau_airline(user, data):
     for rule, flagged in expected.items():
         found = user.verdicts({"kind": "tools", **TAU_RULES[rule]})
         assert [name for name, verdict in found.items() if verdict["outcome"] != "pass"] == flagged, rule
+    same_as_grade(user, ["g"], lines(data / "tau-airline/traces.jsonl"))
 
 
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")

@@ -10,11 +10,16 @@ from types import SimpleNamespace
 from urllib.request import Request, urlopen
 
 import duckdb
+import httpx
 import pytest
+from opentelemetry.exporter.otlp.proto.http import Compression
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from judgeflow.interrupts import interruptible
 from judgeflow.project.workspace import Workspace
 from judgeflow.serve import loop
+from support.instrumented import as_protobuf, provider_with, recorded_runs, run_agent
 from support.model_server import system_text, user_text, verdict
 from support.user import wait_for
 
@@ -33,6 +38,23 @@ def test_a_bad_schedule_is_refused_at_start(user, schedule, said):
     assert said in user.refused("serve --port 0")
 
 
+def sent_until_killed(user):
+    """The traces that `serve` acknowledged, of those that were being sent to it when it was killed."""
+    acknowledged = []
+    with user.start("serve --port 0 --otlp-port 0") as served:
+        url = next(line for line in served.stderr if "Receiving spans" in line).split()[-1]
+        with suppress(httpx.TransportError):
+            for trace_id, spans in recorded_runs(*["It is right."] * 2000).items():
+                httpx.post(
+                    url, content=as_protobuf(spans), headers={"Content-Type": "application/x-protobuf"}
+                ).raise_for_status()
+                acknowledged.append(trace_id)
+                if len(acknowledged) == 20:
+                    threading.Timer(0.05, served.kill).start()
+    assert served.returncode == -signal.SIGKILL
+    return acknowledged
+
+
 @pytest.mark.service
 def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certified, api, webhook):
     def prompt(text):
@@ -47,8 +69,11 @@ def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certifie
     certified.write("judgeflow.yaml", settings)
     old = certified.status("j")["version"]
     prompt("Edited while nothing was serving.")
-    log = certified.folder / "serve.log"
-    with log.open("w") as output, certified.start("serve --port 0", stdout=output, stderr=output) as served:
+    log, acknowledged = certified.folder / "serve.log", sent_until_killed(certified)
+    with (
+        log.open("w") as output,
+        certified.start("serve --port 0 --otlp-port 0", stdout=output, stderr=output) as served,
+    ):
         try:
             wait_for(lambda: "Serving" in log.read_text() or served.poll() is not None, 240)
             url = log.read_text().split("UI is at ")[1].split()[0]
@@ -64,8 +89,15 @@ def test_schedules_fire_and_edits_are_revalidated_with_no_command_typed(certifie
             assert certified.column("select count(*) from calibrations where split = 'test'") == [2]
 
             certified.write("graders/c.yaml", "{kind: contains, value: right}")
-            certified.write("judgeflow.yaml", settings + "schedules: [{run: calibrate, grader: c, interval: 10s}]")
-            wait_for(lambda: certified.sql("from calibrations where grader = 'c'"))
+            exporter = OTLPSpanExporter(
+                log.read_text().split("Send spans to ")[1].split()[0], compression=Compression.Gzip
+            )
+            live = run_agent(application := provider_with(BatchSpanProcessor(exporter)), "It is right.")
+            application.shutdown()
+            schedule = "schedules: [{run: grade, grader: c, dataset: production, interval: 10s}]"
+            certified.write("judgeflow.yaml", settings + schedule)
+            passed = "select trace_id from verdicts where grader = 'c' and outcome = 'pass'"
+            wait_for(lambda: set(certified.column(passed)) >= {live, *acknowledged})
             assert "already running" in certified.refused("serve")
 
             # It must still stop cleanly after a schedule is deleted.

@@ -25,11 +25,20 @@ from judgeflow.render.verdicts import failure_in_full
 from judgeflow.schemas.names import LIVE_DATASET
 from judgeflow.schemas.options import EvaluatorOptions
 from judgeflow.schemas.results import TraceVerdict
-from judgeflow.schemas.rows import TraceRow
+from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.store.redaction import Redactor
+from judgeflow.store.scope import Scope
 from judgeflow.tasks.delivering import deliver_recorded
+from judgeflow.trust.publishing import publish
 
 _WAY_ROUND = "pass --judgeflow-allow-untrusted"
+_UNGRADED = """
+    SELECT trace_id, content_hash, grader, version,
+        'The test raised ' || (metadata ->> 'judgeflow_raised') || ' before it graded anything.' AS error
+    FROM traces, (
+        SELECT DISTINCT grader, version FROM verdicts JOIN traces USING (trace_id) WHERE dataset = $dataset
+    ) WHERE dataset = $dataset AND json_exists(metadata, 'judgeflow_raised')
+"""
 
 
 class GradedSession:
@@ -71,7 +80,7 @@ class GradedSession:
         if test not in self._contents:
             try:
                 reader = TraceReader({}, self._dataset, redactor := Redactor(Workspace(self._folder)))
-                [trace] = reader.records([{"input": test, "raised": raised}])
+                [trace] = reader.records([{"input": test, "judgeflow_raised": raised}])
                 self._recorder.put(self._placed(test, trace, redactor), [])
             except JudgeflowError as error:
                 warn(f"{test} is not recorded. {error}")
@@ -82,8 +91,22 @@ class GradedSession:
                 grading.close()
             if "_recorder" in vars(self):
                 self._recorder.close()
+            if self._dataset and not hasattr(self._config, "workerinput"):
+                self._give_errors_to_ungraded()
         except JudgeflowError as error:
             warn(f"recorded verdicts wait on this machine's disk. {error} `judgeflow maintain` stores them.")
+
+    def _give_errors_to_ungraded(self) -> None:
+        """Once every worker has ended, since only then is it known which graders the session used."""
+        deliver_recorded(workspace := Workspace(self._folder))
+        with workspace.snapshot() as snapshot, snapshot.narrowed(Scope(dataset=self._dataset)):
+            found = snapshot.rows(_UNGRADED, dataset=self._dataset)
+        if found:
+            with workspace.store.turn():
+                workspace.store.add(
+                    [VerdictRow(status="error", error_cause="test_ended", retryable=False, **row) for row in found]
+                )
+            publish(workspace)
 
     def _verdict(self, test: str, grader: str, given: Any, named: Mapping[str, str]) -> TraceVerdict:
         grading = self._grading(grader)
