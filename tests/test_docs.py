@@ -73,7 +73,7 @@ def test_the_readme(tmp_path, data):
     User(tmp_path).run("status")
 
 
-@pytest.mark.parametrize("page", ["serve.md", "privacy.md", "improving.md"])
+@pytest.mark.parametrize("page", ["serve.md", "privacy.md", "improving.md", "live.md"])
 def test_the_settings_shown_are_valid(user, page):
     [text] = [text for _, name, text in FENCE.findall((DOCS / page).read_text(encoding="utf-8")) if name]
     user.write("judgeflow.yaml", text.encode())

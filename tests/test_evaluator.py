@@ -39,7 +39,7 @@ def slow(trace):
     return True
 
 async def answer(request):
-    return {"evidence": "The line says so.", "outcome": "pass"}
+    return {"evidence": "Line [2] holds the answer that decides it.", "outcome": "pass"}
 """
 MODEL = "model: claude-opus-5-5"
 GRADERS = {
@@ -61,11 +61,12 @@ GRADERS = {
     "reference": f"{{kind: reference, {MODEL}}}",
     "label": f"{{kind: label, {MODEL}, labels: [good, bad], passing: [good]}}",
     "score": f"{{kind: score, {MODEL}, range: [1, 5], threshold: 3}}",
-    "rubric": f"{{kind: rubric, {MODEL}, items: [{{name: a, definition: It is kind.}}, {{name: b, definition: It is right.}}]}}",
+    "rubric": f"{{kind: rubric, {MODEL}, items: [{{name: a, definition: Kind.}}, {{name: b, definition: Right.}}]}}",
     "panel": "{kind: panel, judges: [label, judge, own]}",
     "weighted": "{kind: stack, stages: [{name: a, checks: [contains, python, score], pass: {threshold: 0.5}}]}",
     "early": "{kind: stack, stages: [{name: a, checks: exact, decides: pass}, {name: b, checks: [judge, tools]}]}",
-    "nested": "{kind: stack, when: input NOT NULL, stages: [{name: a, checks: regex}, {name: b, checks: [early, panel]}]}",
+    "nested": "{kind: stack, when: input NOT NULL, stages: "
+    "[{name: a, checks: regex}, {name: b, checks: [early, panel]}]}",
 }
 CALL = {"id": "1", "type": "function", "function": {"name": "drop", "arguments": '{"table": "a\\"b"}'}}
 TRACES = [
@@ -92,7 +93,7 @@ def answer_any_kind(request):
     if "Refuse." in user_text(request):
         return message("", "refusal")
     said = verdict("pass" if is_right else "fail", score=4 if is_right else 2, label="good" if is_right else "bad")
-    items = {"a": {"evidence": "Line [1] is kind.", "outcome": "pass"}, "b": verdict("pass" if is_right else "unsure")}
+    items = {"a": verdict("pass"), "b": verdict("pass" if is_right else "unsure")}
     return {key: {**said, **items}[key] for key in asked}
 
 

@@ -57,6 +57,8 @@ def test_nq301(user, data):
     user.write("graders/within.yaml", "{kind: contains, normalize: true}")
     assert counts(user.json("calibrate same --split all")) == (321, 495, 20, 654)
     assert counts(user.json("calibrate within --split all")) == (475, 341, 32, 642)
+    named = dict(word.split("=") for word in nq301.FIELDS.split()[1::2])
+    same_as_grade(user, ["same", "within"], lines(data / "nq301/items.jsonl")[::3], map=named)
 
 
 def test_tau_airline(user, data):

@@ -77,12 +77,12 @@ class Analysing(Base):
         return self._launch(deciding.audit, options)
 
     @taking(SqlOptions)
-    def sql(self, options: SqlOptions) -> results.Listing[dict[str, Any]]:
+    def sql(self, options: SqlOptions) -> results.ResultList[dict[str, Any]]:
         """Query traces, labels, verdicts and trust."""
         from judgeflow.analysis.looking import run_query
-        from judgeflow.schemas.results import Listing
+        from judgeflow.schemas.results import ResultList
 
-        return Listing(dict, run_query(self._open(), options.query, options.limit))
+        return ResultList(dict, run_query(self._open(), options.query, options.limit))
 
     @taking(ShowOptions)
     def show(self, options: ShowOptions) -> results.ShownTrace:

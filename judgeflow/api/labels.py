@@ -110,12 +110,12 @@ class Labelling(Base):
 
         return invite(self._open(), options)
 
-    def invitations(self) -> results.Listing[results.Invited]:
+    def invitations(self) -> results.ResultList[results.Invited]:
         """List who has a link to `review`, and what it reaches."""
-        from judgeflow.schemas.results import Invited, Listing
+        from judgeflow.schemas.results import Invited, ResultList
         from judgeflow.web.invitations import Invitations
 
-        return Listing(Invited, Invitations(self._open()).read().values())
+        return ResultList(Invited, Invitations(self._open()).read().values())
 
     @taking(RevokeOptions)
     def revoke(self, options: RevokeOptions) -> results.Invited:

@@ -28,12 +28,12 @@ class Project(Exchanging, Labelling, Validating, Analysing, Improving, Keeping):
     splitting, grading and validating run as Prefect flows.
     """
 
-    def schemas(self) -> results.Listing[Path]:
+    def schemas(self) -> results.ResultList[Path]:
         """Write the JSON Schemas that let an editor complete the project's files."""
         from judgeflow.graders.editor_schemas import write_editor_schemas
-        from judgeflow.schemas.results import Listing
+        from judgeflow.schemas.results import ResultList
 
-        return Listing(Path, write_editor_schemas(self._open().store.local_folder("schemas")))
+        return ResultList(Path, write_editor_schemas(self._open().store.local_folder("schemas")))
 
 
 @function_taking(InitOptions)

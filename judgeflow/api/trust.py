@@ -67,12 +67,12 @@ class Validating(Base):
         return self._launch(validating.certify, options)
 
     @taking(RevalidateOptions)
-    def revalidate(self, options: RevalidateOptions) -> results.Listing[results.Revalidation]:
+    def revalidate(self, options: RevalidateOptions) -> results.ResultList[results.Revalidation]:
         """Calibrate on dev, and certify only if that passes."""
         from judgeflow.flows import validating
-        from judgeflow.schemas.results import Listing, Revalidation
+        from judgeflow.schemas.results import ResultList, Revalidation
 
-        return Listing(Revalidation, self._launch(validating.revalidate, options))
+        return ResultList(Revalidation, self._launch(validating.revalidate, options))
 
     @taking(PinExamplesOptions)
     def pin_examples(self, options: PinExamplesOptions) -> results.ExamplesPinned:
@@ -83,12 +83,12 @@ class Validating(Base):
         workspace = self._open()
         return pin_examples(workspace, load_grader(workspace, options.grader))
 
-    def status(self) -> results.Listing[results.GraderStatus]:
+    def status(self) -> results.ResultList[results.GraderStatus]:
         """Say which graders are trusted, why, and what to do next."""
-        from judgeflow.schemas.results import GraderStatus, Listing
+        from judgeflow.schemas.results import GraderStatus, ResultList
         from judgeflow.trust.publishing import published_statuses
 
-        return Listing(GraderStatus, published_statuses(self._open()))
+        return ResultList(GraderStatus, published_statuses(self._open()))
 
     @taking(DriftOptions)
     def drift(self, options: DriftOptions) -> results.Drift:

@@ -14,7 +14,7 @@ from judgeflow.errors import JudgeflowError, NotTrusted
 from judgeflow.live.grading import LiveGrading
 from judgeflow.live.reward import Reward
 from judgeflow.schemas.options import EvaluatorOptions
-from judgeflow.schemas.results import GraderStatus, Listing, TraceVerdict
+from judgeflow.schemas.results import GraderStatus, ResultList, TraceVerdict
 from judgeflow.schemas.rows import TraceRow
 
 _MOST_AWAITED_AT_ONCE = 256
@@ -38,13 +38,13 @@ class Evaluator:
         deadline, _ = self._deadline(), self._grading
         return await asyncio.get_running_loop().run_in_executor(self._waiters, self._verdict, trace, deadline)
 
-    def many(self, traces: Any) -> Listing[TraceVerdict]:
+    def many(self, traces: Any) -> ResultList[TraceVerdict]:
         """A verdict for each trace of a list, a data frame or a file, in order. Each has the time limit to itself."""
         loaded, _ = self._grading.current(self._deadline())
         is_listed = isinstance(traces, list | tuple | Iterator)
         return self._verdicts(loaded.reader.records(traces) if is_listed else loaded.reader.table(traces))
 
-    async def amany(self, traces: Any) -> Listing[TraceVerdict]:
+    async def amany(self, traces: Any) -> ResultList[TraceVerdict]:
         """The same, without blocking the event loop."""
         return await asyncio.to_thread(self.many, traces)
 
@@ -112,7 +112,7 @@ class Evaluator:
         [row] = loaded.reader.records([trace])
         return grading.verdict(loaded, status, row, deadline)
 
-    def _verdicts(self, traces: Sequence[TraceRow]) -> Listing[TraceVerdict]:
+    def _verdicts(self, traces: Sequence[TraceRow]) -> ResultList[TraceVerdict]:
         grading = self._grading
 
         def verdict(trace: TraceRow) -> TraceVerdict:
@@ -124,6 +124,6 @@ class Evaluator:
 
         threads = ThreadPoolExecutor(grading.loaded.ready.concurrency)
         try:
-            return Listing(TraceVerdict, threads.map(verdict, traces))
+            return ResultList(TraceVerdict, threads.map(verdict, traces))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

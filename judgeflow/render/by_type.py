@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from judgeflow.render.terminal import Block
-from judgeflow.schemas.results import Listing
+from judgeflow.schemas.results import ResultList
 
 # By name, so that a command imports only its own.
 _RENDERERS = {
@@ -70,6 +70,6 @@ _RENDERERS = {
 
 def renderer_of(result: object, chosen: str | None = None) -> Callable[[Any], list[Block]] | None:
     """None for what is only ever part of a result. `chosen` is a `module:function` to use instead."""
-    kind = f"list[{result.of.__name__}]" if isinstance(result, Listing) else type(result).__name__
+    kind = f"list[{result.of.__name__}]" if isinstance(result, ResultList) else type(result).__name__
     name = chosen or _RENDERERS.get(kind)
     return resolve_name(f"judgeflow.render.{name}") if name else None

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.schemas import results
-from judgeflow.schemas.results import Estimate, Listing, Result
+from judgeflow.schemas.results import Estimate, Result, ResultList
 
 # The others are one row.
 _MAIN_ROWS: dict[type, str] = {
@@ -29,7 +29,7 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa
 
 
 def as_table(result: Any, rows: str | None) -> pa.Table:
-    if isinstance(result, Listing):
+    if isinstance(result, ResultList):
         if rows is not None:
             raise JudgeflowError(f'A list has no field "{rows}". Ask one of its items for it.')
         return _of_results(result.of, result) if issubclass(result.of, Result) else _of_values(result)

@@ -11,8 +11,10 @@ from rich.text import Text
 
 from judgeflow.errors import shorten
 from judgeflow.render.by_type import renderer_of
+from judgeflow.render.query import query_result
 from judgeflow.render.small_charts import chart_of
 from judgeflow.render.terminal import Block, Unfolded, plain, table
+from judgeflow.schemas.results import ResultList
 
 _MOST_ROWS, _MOST_BLOCKS, _MOST_CHARACTERS, _WIDEST_CELL = 10, 24, 1500, 120
 _MORE = "The rest is in its fields, and in to_arrow()."
@@ -42,7 +44,9 @@ def as_html(result: Any) -> str:
 
 
 def _blocks(result: Any) -> list[Block]:
-    if render := renderer_of(result):
+    if isinstance(result, ResultList) and result.of is dict and len(result) > _MOST_ROWS:
+        blocks = [*query_result(result[:_MOST_ROWS])[:-1], f"These are the first of {len(result):,} rows."]
+    elif render := renderer_of(result):
         blocks = render(result)
     else:
         blocks = [table(("field", "value"), [(name, _brief(value)) for name, value in result.__repr_args__()])]

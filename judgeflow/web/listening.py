@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Thread
+from threading import Event, Thread
 
 import uvicorn
 
@@ -24,11 +24,19 @@ def listener_at(host: str, port: int, flag: str) -> socket.socket:
 
 
 @contextmanager
-def running(server: uvicorn.Server, listener: socket.socket) -> Iterator[Thread]:
-    thread = Thread(target=server.run, args=[[listener]], daemon=True)
-    thread.start()
+def running(server: uvicorn.Server, listener: socket.socket) -> Iterator[Event]:
+    """Yields what is set once it has ended. A thread's own `join` cannot be used again after Ctrl-C has ended it."""
+    ended = Event()
+
+    def run() -> None:
+        try:
+            server.run([listener])
+        finally:
+            ended.set()
+
+    Thread(target=run, daemon=True).start()
     try:
-        yield thread
+        yield ended
     finally:
         server.should_exit = True
-        thread.join(_SECONDS_TO_STOP)
+        ended.wait(_SECONDS_TO_STOP)

@@ -29,9 +29,9 @@ def review(workspace: Workspace, options: ReviewOptions) -> None:
     on_ready = options.on_ready or (lambda ready: print(ready.url))
     with listening(workspace, options) as (server, listener, url), suppress(KeyboardInterrupt):
         on_ready(Reviewing(url=url))
-        with running(server, listener) as thread:
-            while thread.is_alive():
-                thread.join(0.2)  # in short waits, which Ctrl-C can end on every system
+        with running(server, listener) as ended:
+            while not ended.wait(0.2):
+                pass  # in short waits, which Ctrl-C can end on every system
 
 
 @contextmanager

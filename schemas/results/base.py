@@ -55,7 +55,7 @@ class Result(_InNotebooks, BaseModel, frozen=True, defer_build=True):
     """A command's answer."""
 
 
-class Listing(_InNotebooks, list[_Item]):
+class ResultList(_InNotebooks, list[_Item]):
     """A list that shows and converts as a result does."""
 
     def __init__(self, of: type[Any], items: Iterable[_Item]) -> None:

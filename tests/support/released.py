@@ -43,6 +43,11 @@ def interface():
     functions = {
         name: getattr(judgeflow, name) for name in judgeflow.__all__ if not inspect.isclass(getattr(judgeflow, name))
     }
+    methods |= {
+        f"Evaluator.{name}": one
+        for name, one in inspect.getmembers(judgeflow.Evaluator, inspect.isfunction)
+        if name[0] != "_"
+    }
     found["judgeflow.engine"] = engine.__all__
     functions |= {f"judgeflow.engine.{name}": getattr(engine, name) for name in engine.__all__}
     functions |= {
