@@ -1,7 +1,7 @@
 """Opening DuckDB, and passing values in and rows out."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -13,7 +13,6 @@ import pyarrow as pa
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
-_SETTINGS = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 _SQL_TYPES = {
     "string": "VARCHAR",
     "bool": "BOOLEAN",
@@ -33,8 +32,13 @@ def open_duckdb() -> Connection:
             "temp_directory": str(Path(gettempdir()) / f"judgeflow-{uuid4().hex}"),
         }
     )
-    connection.execute(_SETTINGS)
-    return connection
+    return _set_up(connection)
+
+
+def _set_up(connection: Connection) -> Connection:
+    with suppress(duckdb.InvalidInputException):  # in Jupyter with no widgets, where it is off already
+        connection.execute("SET enable_progress_bar = false")
+    return connection.execute("SET TimeZone = 'UTC'")
 
 
 def open_streaming_duckdb() -> Connection:
@@ -46,7 +50,7 @@ def open_streaming_duckdb() -> Connection:
 
 def session(database: Connection) -> Connection:
     """Its temporary tables are its own."""
-    return database.cursor().execute(_SETTINGS)
+    return _set_up(database.cursor())
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from judgeflow.errors import JudgeflowError, counted, shorten
 from judgeflow.exchange.importers.registry import TABLE, Formats
 from judgeflow.exchange.logs import as_tables
@@ -151,7 +153,7 @@ def _as_row(staged: Row, name: str) -> TraceRow:
 def _as_line(given: Any, name: str) -> bytes:
     record = {"messages": given} if isinstance(given, list | tuple) else given
     try:
-        line = _ENCODER.encode(record).encode(errors="replace")
+        line = _encoded(record)
     except RecursionError:
         raise JudgeflowError(f"{name} cannot be graded: {TOO_DEEP}.") from None
     except (TypeError, ValueError) as error:
@@ -179,7 +181,11 @@ def _as_json(value: Any) -> Any:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_as_json)
+def _encoded(record: Any) -> bytes:
+    try:
+        return to_json(record, by_alias=False, inf_nan_mode="null", fallback=_as_json)
+    except PydanticSerializationError:  # such as for half of a surrogate pair
+        return json.dumps(record, ensure_ascii=False, default=_as_json).encode(errors="replace")
 
 
 @contextmanager

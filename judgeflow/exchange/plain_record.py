@@ -13,7 +13,7 @@ from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.reading.records import spelling
 from judgeflow.exchange.reading.times import parse_time
 from judgeflow.exchange.staging import PAIR_FIELDS
-from judgeflow.json_text import DEEPEST_NESTING, python_json
+from judgeflow.json_text import DEEPEST_NESTING, compact_json, python_json
 from judgeflow.schemas.records import Step
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.store.redaction import Redactor
@@ -94,7 +94,8 @@ def _text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     text = _as_duckdb_spells(value)
-    if (isinstance(value, float) and value.is_integer()) or _WITH_AN_EXPONENT.search(f"{text},"):
+    has_an_exponent = ("e-" in text or "e+" in text) and _WITH_AN_EXPONENT.search(f"{text},")
+    if has_an_exponent or (isinstance(value, float) and value.is_integer()):
         raise NotPlain
     return text
 
@@ -130,7 +131,7 @@ def _metadata(values: dict[str, Any]) -> str:
 
 
 def _as_duckdb_spells(value: Any) -> str:
-    text = python_json(value).decode()
+    text = compact_json(value).decode()
     if "\\u00" not in text:
         return text
     return _CONTROL_ESCAPE.sub(lambda found: f"\\u{found[1].upper()}" if found[1] else found[0], text)
