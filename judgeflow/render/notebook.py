@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 from io import StringIO
+from itertools import groupby
 from typing import Any
 
 from rich.console import Console
@@ -16,7 +17,8 @@ from judgeflow.render.small_charts import chart_of
 from judgeflow.render.terminal import Block, Unfolded, plain, table
 from judgeflow.schemas.results import ResultList
 
-_MOST_ROWS, _MOST_BLOCKS, _MOST_CHARACTERS, _WIDEST_CELL = 10, 24, 1500, 120
+_MOST_ROWS, _MOST_DETAILS, _MOST_BLOCKS = 10, 6, 48
+_MOST_CHARACTERS, _WIDEST_CELL = 1500, 120
 _MORE = "The rest is in its fields, and in to_arrow()."
 _CELL = "padding:2px 10px;text-align:{}"
 
@@ -50,9 +52,20 @@ def _blocks(result: Any) -> list[Block]:
         blocks = render(result)
     else:
         blocks = [table(("field", "value"), [(name, _brief(value)) for name, value in result.__repr_args__()])]
+    # Details are indented, and go first. A caveat is not.
+    runs = [(is_detail, list(run)) for is_detail, run in groupby(blocks, _is_detail)]
+    blocks = [block for is_detail, run in runs for block in (_first_details(run) if is_detail else run)]
     if len(blocks) > _MOST_BLOCKS:
         blocks = [*blocks[: _MOST_BLOCKS * 2 // 3], f"… {_MORE}", *blocks[-_MOST_BLOCKS // 3 :]]
     return [part for block in blocks for part in (_shortened(block) if isinstance(block, Table) else [block])]
+
+
+def _is_detail(block: Block) -> bool:
+    return isinstance(block, str) and block.startswith("  ")
+
+
+def _first_details(run: list[Block]) -> list[Block]:
+    return run if len(run) <= _MOST_DETAILS else [*run[:_MOST_DETAILS], f"  … {_MORE}"]
 
 
 def _brief(value: Any) -> str:
