@@ -54,7 +54,7 @@ def pytest_runtest_makereport(
         report.when, report.outcome, report.longrepr = "setup", "failed", str(call.excinfo.value)
         vars(report).pop("wasxfail", None)
     if item.config.getoption("judgeflow_record") and (report.failed or hasattr(report, "wasxfail")):
-        _session(item.config).note_failure(item.nodeid, call.excinfo.typename)
+        _session(item.config).note_failure(item.nodeid, call.excinfo.type, NoAnswer)
     return report
 
 

@@ -55,7 +55,9 @@ class Source(Config):
     format: str | None = Field(default=None, description="As `ingest --format`")
     allow_files: Several = Field(default=[], description="As `ingest --allow-files`")
     query: str | None = Field(default=None, description="As `ingest --query`, over each file")
-    url: _Address | None = Field(default=None, description="Of the server to pull from. Default: as its SDK finds it")
+    url: _Address | None = Field(
+        default=None, description="To pull from. Default: from its usual variable"
+    )
     experiment: str | int | None = Field(default=None, description="For MLflow: its name or its id")
     environment: str | None = Field(default=None, description="For Langfuse. Default: every one")
     since: _Moment = Field(default="7d", description="Where the first pull starts: a date, or how long ago")
@@ -88,7 +90,7 @@ class Schedule(Config):
     to: Annotated[Literal["langfuse", "mlflow", "otlp"], AnyCase] | None = Field(
         default=None, description="For push: `langfuse`, `mlflow` or `otlp`"
     )
-    url: _Address | None = Field(default=None, description="For push. Default: as the tool's SDK finds it")
+    url: _Address | None = Field(default=None, description="For push. Default: from the tool's usual variable")
 
     @field_validator("timezone")
     @classmethod

@@ -13,7 +13,7 @@ from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.sql import ids_table
 from judgeflow.store.inbox import RecordedInbox, RecordedTrace
 from judgeflow.store.store import retried
-from judgeflow.store.traces import among, first_revision
+from judgeflow.store.traces import EVALUATOR, among, first_revision, second_id
 
 _AT_ONCE = 2000
 _Content = tuple[str, str]
@@ -53,7 +53,7 @@ def _deliver(workspace: Workspace, records: Sequence[RecordedTrace]) -> None:
 def _store_traces(workspace: Workspace, traces: Sequence[TraceRow]) -> dict[_Content, str]:
     """Returns the id that each content is stored under. It replaces none, since a stored trace may have a label."""
     given = {(trace.trace_id, trace.content_hash): trace for trace in reversed(traces)}
-    other_names = {(name, content): f"{name}~{content[:8]}" for name, content in given}
+    other_names = {(name, content): second_id(name, content) for name, content in given}
     ids = {*(name for name, _ in given), *other_names.values()}
     with workspace.editing(TraceRow) as snapshot:
         snapshot.register("recorded_ids", ids_table(ids))
@@ -68,7 +68,7 @@ def _store_traces(workspace: Workspace, traces: Sequence[TraceRow]) -> dict[_Con
             names[name, content] = own = other_names[name, content] if is_taken else name
             if own not in stored and own not in forgotten:
                 stored[own] = content
-                new.append(replace(trace, trace_id=own, revision=revision, ingested_at=arrived))
+                new.append(replace(trace, trace_id=own, revision=revision, source=EVALUATOR, ingested_at=arrived))
         snapshot.add(new)
     return names
 

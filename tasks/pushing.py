@@ -15,6 +15,7 @@ from judgeflow.schemas.options import PushVerdictsOptions
 from judgeflow.schemas.results import GraderStatus, VerdictsPushed
 from judgeflow.schemas.rows import PushRow
 from judgeflow.store.labels import VOTED_ON
+from judgeflow.store.traces import GIVEN_ID
 from judgeflow.store.verdicts import verdicts_of
 
 _KEPT = "The same command goes on from there."
@@ -68,19 +69,22 @@ def _due(
         snapshot.connection.execute(
             f"""
             CREATE TEMP TABLE outgoing AS
-            SELECT *, sent IS NOT DISTINCT FROM sent_before AS is_there,
-                NOT ({OPEN_TO_VIEW}) OR {_AWAITS_A_LABEL} AS is_held
-            FROM (
-                SELECT trace_id, v.grader, v.version, $trust AS trust, v.status, outcome, category, evidence, score,
-                    error, error_cause, graded_at, t.metadata ->> 'root_span_id' AS root_span_id,
+            WITH own AS (
+                SELECT {GIVEN_ID} AS trace_id, v.grader, v.version, $trust AS trust, v.status, outcome, category,
+                    evidence, score, error, error_cause, graded_at, t.metadata ->> 'root_span_id' AS root_span_id,
                     md5(json_array(v.version, {trust}, v.status, outcome, category, evidence, score, error_cause))
-                        AS sent,
-                    p.status AS replaces, p.sent AS sent_before
+                        AS sent
                 FROM {verdicts_of(grader)} v JOIN traces t USING (trace_id, content_hash)
                 SEMI JOIN selected USING (trace_id)
-                LEFT JOIN (FROM pushes WHERE target = $target AND grader = $grader) p USING (trace_id)
-                WHERE v.status <> 'not_applicable' OR p.status <> 'not_applicable'
+            ), held AS (
+                SELECT {GIVEN_ID} AS trace_id FROM traces WHERE NOT ({OPEN_TO_VIEW}) OR {_AWAITS_A_LABEL}
             )
+            SELECT own.*, p.status AS replaces, own.sent IS NOT DISTINCT FROM p.sent AS is_there,
+                trace_id IN (FROM held) AS is_held
+            FROM own LEFT JOIN (FROM pushes WHERE target = $target AND grader = $grader) p USING (trace_id)
+            WHERE own.status <> 'not_applicable' OR p.status <> 'not_applicable'
+            -- A run that is stored under two ids is one trace in the tool.
+            QUALIFY row_number() OVER (PARTITION BY trace_id ORDER BY own.status = 'ok' DESC, graded_at DESC) = 1
             """,
             {"trust": status.trust, "target": tool.target, "grader": grader.name},
         )
@@ -90,7 +94,7 @@ def _due(
             unchanged=snapshot.count("outgoing WHERE is_there"),
             held_back=snapshot.count("outgoing WHERE is_held AND NOT is_there"),
         )
-        query = "SELECT * EXCLUDE (is_there, is_held, sent_before) FROM outgoing WHERE NOT (is_there OR is_held)"
+        query = "SELECT * EXCLUDE (is_there, is_held) FROM outgoing WHERE NOT (is_there OR is_held)"
         return snapshot.arrow(f"{query} ORDER BY graded_at, trace_id"), tally
 
 

@@ -25,7 +25,7 @@ from judgeflow.live import watching
 from support.evaluating import same_as_grade
 from support.model_server import error, message, user_text, verdict
 from support.store import held
-from support.user import planted, wait_for
+from support.user import planted
 
 RIGHT, WRONG = {"input": "Why?", "output": "It is right."}, {"input": "Why?", "output": "It is wrong."}
 FUNCTIONS = """
@@ -232,12 +232,13 @@ def test_a_slow_verdict_is_an_error_now_and_is_recorded_when_it_comes(certified,
     late = judge({"id": "late", **RIGHT})
     assert (late.outcome, late.error_cause, late.retryable) == (None, "timeout", True)
     judge.flush()
-    released.set()
-    wait_for(lambda: judge.flush() or certified.sql("from verdicts where trace_id = 'late' and outcome = 'pass'"))
+    threading.Timer(0.5, released.set).start()
     judge.close()
+    assert certified.column("select outcome from verdicts where trace_id = 'late'") == ["pass"]
     certified.write("graders/f.py", FUNCTIONS)
     certified.write("graders/slow.yaml", "{kind: python, function: 'f.py:slow'}")
-    assert Project(certified.folder).evaluator("slow", timeout=0.1)({"output": "5"}).error_cause == "timeout"
+    check = Project(certified.folder).evaluator("slow", timeout=1)
+    assert (check({"output": "60"}).error_cause, check({"output": "0"}).outcome) == ("timeout", "pass")
 
 
 def test_the_budget_holds_across_threads_and_an_outage_does_not_end_it(certified, api):
@@ -272,6 +273,7 @@ def test_what_it_records_is_what_ingest_and_grade_would_store(certified, api):
     query = "select count(*) from calls join traces using (trace_id) where dataset = 'production'"
     assert certified.column(query) == [len(api.requests)] == [4]
     assert certified.status("j")["trust"] == "trusted"
+    assert certified.json("forget a")["traces"] == 2 and "It has changed." not in held(certified)
     with pytest.raises(JudgeflowError, match="is closed"):
         judge(trace)
 
@@ -280,10 +282,14 @@ PROGRAM = """
 import os, sys, judgeflow
 judge = judgeflow.Project(".").evaluator("g", record=True)
 judge({"id": "parent", "output": "A secret."})
-if sys.argv[1] == "fork" and os.fork() == 0:
-    os._exit(0 if judge({"id": "child", "output": "Fine."}).outcome == "fail" else 1)
 if sys.argv[1] == "fork":
-    sys.exit(os.wait()[1])
+    judge.flush()
+    if os.fork():
+        sys.exit(os.wait()[1])
+    open("graders/g.yaml", "w").write("{kind: contains, value: Fine}")
+    assert judge({"id": "child", "output": "Fine."}).passed
+    judge.flush()
+    os._exit(0)
 os.kill(os.getpid(), 9)
 """
 
@@ -293,10 +299,8 @@ def test_records_outlive_the_program_however_it_ends(user, ending):
     user.write("graders/g.yaml", "{kind: contains, value: secret}")
     ended = subprocess.run([sys.executable, "-c", PROGRAM, ending], cwd=user.folder, capture_output=True, timeout=120)
     assert (ended.returncode, ended.stderr) == (0 if ending == "fork" else -signal.SIGKILL, b"")
-    if ending == "kill":
-        user.run("maintain")
-    assert user.column("select trace_id from verdicts order by 1") == ["child"] * (ending == "fork") + ["parent"]
     user.run("forget parent")
+    assert user.column("select trace_id from verdicts order by 1") == ["child"] * (ending == "fork") + ["parent"]
     assert "A secret." not in held(user)
 
 

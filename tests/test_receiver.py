@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import sqlite3
 from base64 import b64decode
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +18,7 @@ from opentelemetry.sdk.logs import LoggerProvider
 from opentelemetry.sdk.logs.export import InMemoryLogRecordExporter, SimpleLogRecordProcessor
 from opentelemetry.trace import NonRecordingSpan, set_span_in_context
 
+from judgeflow import Project
 from judgeflow.errors import CannotWrite
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.options import ServeOptions
@@ -70,7 +72,10 @@ def test_late_and_repeated_spans_are_joined_and_a_labelled_trace_stays(user, mon
     with receiver(user):
         pass
     with receiver(user) as send:
-        send(d[1:2])
+        more = encode_spans(a[1:2] * 5)
+        for number, span in enumerate(more.resource_spans[0].scope_spans[0].spans, start=1):
+            span.trace_id, span.span_id = bytes.fromhex(whole), bytes([number] * 8)
+        send(more.SerializeToString())
     assert states()[3] == "pass"
 
 
@@ -116,7 +121,10 @@ def test_it_keeps_a_random_share_of_whole_traces_and_records_it(user):
 
 def test_spans_are_redacted_before_the_disk_and_forgotten_from_it(user):
     user.write("judgeflow.yaml", "redact: {emails: true}")
-    runs = [recorded_runs("A secret.", question=f"I am {one}", **{"session.id": one}) for one in ("a@x.org", "b@x.org")]
+    runs = [
+        recorded_runs("A secret.", question=f"I am {one}", **{"session.id": one, f"seen.{one}": 1})
+        for one in ("a@x.org", "b@x.org")
+    ]
     with receiver(user) as send:
         for run in runs:
             send(*run.values())
@@ -181,11 +189,29 @@ def test_verdicts_go_to_an_otlp_backend_once_and_do_not_come_back(user):
         (3, 1, 0, 1),
         (0, 0, 3, 1),
     ]
-    inbox = SpanInbox(Workspace(user.folder).store.folder)
-    bodies = [json.loads(body) for (body,) in inbox._database.execute("select body from spans")]
+    inbox = sqlite3.connect(user.folder / ".judgeflow/inbox/spans.sqlite")
+    bodies = [json.loads(body) for (body,) in inbox.execute("select body from spans")]
     ours = {one["traceId"]: one for one in bodies if one["name"] == "evaluation g"}
     said = [{pair["key"]: pair["value"] for pair in ours[name]["attributes"]} for name in runs]
     assert [one.get("gen_ai.evaluation.score.value") for one in said] == [1, 0, None]
     assert (said[2]["error.type"], said[0]["judgeflow.trust"]) == ("exception", "unvalidated")
     assert [ours[name]["parentSpanId"] for name in runs] == [f"{own[2].context.span_id:016x}" for own in runs.values()]
     assert user.json("grade g")["reused"] == 4
+
+
+def test_a_run_that_is_both_recorded_and_received_is_kept_both_ways_and_pushed_once(user):
+    (first, a), (second, b) = recorded_runs("It is right.", "It is right.").items()
+    user.write("graders/g.yaml", "{kind: contains, value: right}")
+    with Project(user.folder).evaluator("g", record=True, dataset="guarded") as judge:
+        judge({"id": first, "output": "It is right."})
+        judge.flush()
+        for _ in range(2):
+            with receiver(user) as send:
+                send([*a, *b])
+        judge({"id": second, "output": "It is right."})
+    assert user.column("select count(*) from traces group by dataset") == [2, 2]
+    with receiver(user) as send:
+        assert user.json("verdicts push g --to otlp --url", send.url)["pushed"] == 2
+        user.run("grade g")
+        again = user.json("verdicts push g --to otlp --url", send.url)
+    assert (again["pushed"], again["unchanged"], user.json("forget", first, second)["traces"]) == (0, 2, 4)

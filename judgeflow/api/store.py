@@ -18,10 +18,12 @@ class Keeping(Base):
     def forget(self, options: ForgetOptions) -> results.Forgotten:
         """Remove traces, and all text about them, from every file of the store. It cannot be undone."""
         from judgeflow.store.erasure import forget
+        from judgeflow.tasks.delivering import deliver_recorded
         from judgeflow.trust.pinning import unpin_forgotten
         from judgeflow.trust.publishing import publish
 
         workspace = self._open()
+        deliver_recorded(workspace)
         result = forget(workspace.store, options.trace_ids)
         unpinned = unpin_forgotten(workspace)
         publish(workspace.reread())

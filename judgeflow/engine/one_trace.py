@@ -10,20 +10,19 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from threading import Lock
 from typing import Any
 
 import duckdb
 
-from judgeflow.engine.held_open import HeldOpen, Memory
+from judgeflow.engine.held_open import HeldOpen, Memory, Terms
 from judgeflow.engine.prepared import Prepared, RowScan
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader, DerivedGrader, RowGrader, SqlGrader
 from judgeflow.graders.pass_rule import Said
 from judgeflow.graders.scan import Finding
 from judgeflow.graders.stacks import Composite, Ruling
-from judgeflow.providers.budget import Budget
 from judgeflow.schemas.layout import columns_of
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.sql import Row, open_duckdb, sql_type
@@ -36,23 +35,15 @@ _OF_EARLIER_RUNS = {"paid_replies": None, "earlier_cause": None}
 
 
 class ReadyGrader:
-    """Any number of threads may use it. `seconds` is the time limit for one trace."""
+    """Any number of threads may use it."""
 
-    def __init__(
-        self,
-        grader: AnyGrader,
-        concurrency: int | None,
-        budget: Budget | None,
-        seconds: float,
-        memory: Memory | None = None,
-    ) -> None:
-        self.grader, self.memory = grader, memory
+    def __init__(self, grader: AnyGrader, terms: Terms, memory: Memory | None = None) -> None:
+        self.grader, self.memory, self._terms = grader, memory, terms
         self._closing, self._lock = ExitStack(), Lock()
         # It closes when nothing holds it, so that one which is replaced outlives its calls in flight.
         weakref.finalize(self, self._closing.close).atexit = False
         self._connection = self._closing.enter_context(open_duckdb().execute("SET threads = 1"))
         self._scan = RowScan(self._connection, _TRACE_TYPES)
-        self._hold = partial(HeldOpen, concurrency=concurrency, budget=budget, seconds=seconds, closing=self._closing)
         self._findings: dict[str, Finding] = {}
         self._selected: list[str] = []
         self.held: dict[str, HeldOpen] = {}
@@ -102,7 +93,10 @@ class ReadyGrader:
             else:
                 self._selected.append(sql)
                 reads[name] = len(self._selected)
-        self._findings[grader.name], self.held[grader.name] = check.finding(), self._hold(grader)
+        self._findings[grader.name], self.held[grader.name] = (
+            check.finding(),
+            HeldOpen(grader, self._terms, self._closing),
+        )
 
     def stage_by_stage(self, grader: Composite[Any]) -> None:
         def ruled(said: _Answers) -> tuple[Ruling, str]:

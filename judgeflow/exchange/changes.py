@@ -17,6 +17,9 @@ from judgeflow.store.redaction import Redactor
 from judgeflow.store.traces import WHOLE_TRACES
 from judgeflow.traces.messages.columns import READER
 
+# In a received trace's metadata. Spans that came after the earlier ones were dropped have another, and are a fragment.
+FIRST_RECEIVED = "first_received_at"
+
 _CONTENT = ("input", "output", "reference", "messages", "state", "metadata", "attachments", "files", *PAIR_FIELDS)
 _DIFFERING = ", ".join(f"if(s.{name}::VARCHAR IS DISTINCT FROM t.{name}::VARCHAR, '{name}', NULL)" for name in _CONTENT)
 _SAME_RUN = [f's."{name}" IS NOT DISTINCT FROM t."{name}"' for name in (*_CONTENT, "group") if name != "metadata"]
@@ -105,7 +108,7 @@ def settle_arrivals(connection: Connection, dataset: str, source: str) -> int:
             SELECT trace_id FROM changes JOIN staged s USING (file, row, trace_id)
             JOIN {WHOLE_TRACES} t USING (trace_id)
             WHERE (t.dataset, t.source) IS DISTINCT FROM ({literal(dataset)}, {literal(source)})
-                OR try_cast(s.metadata ->> 'spans' AS INT) <= try_cast(t.metadata ->> 'spans' AS INT)
+                OR (s.metadata ->> '{FIRST_RECEIVED}') IS DISTINCT FROM (t.metadata ->> '{FIRST_RECEIVED}')
                 OR trace_id IN (SELECT trace_id FROM {VOTED_ON} UNION SELECT trace_id FROM notes)
         )
         """

@@ -1,9 +1,11 @@
 """The ids of staged rows, where the file does not give them as the store knows them."""
 
+from judgeflow.digest import digest
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import ids_table, literal
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.traces import EVALUATOR, among, second_id
 
 _KNOWN = "SELECT trace_id FROM traces UNION ALL SELECT trace_id FROM forgotten"
 _FLOATS = f"(SELECT DISTINCT trace_id FROM ({_KNOWN}) WHERE trace_id LIKE '%.0')"
@@ -22,6 +24,15 @@ def with_stored_ids(snapshot: Snapshot, query: str) -> str:
         SELECT q.* REPLACE (coalesce(known.trace_id, q.trace_id) AS trace_id)
         FROM ({query}) q LEFT JOIN float_ids known ON known.trace_id = q.id_as_given
     """
+
+
+def beside_recorded(snapshot: Snapshot, staged: str, source: str) -> str:
+    """A FROM clause in which a trace takes a second id if an evaluator has recorded its own view of that run."""
+    with among(snapshot, staged):
+        query = f"SELECT trace_id FROM traces SEMI JOIN {staged} USING (trace_id) WHERE source = {literal(EVALUATOR)}"
+        snapshot.register("recorded_ids", snapshot.arrow(query))
+    renamed = f"if(r.trace_id IS NULL, s.trace_id, s.trace_id || {literal(second_id('', digest(source)))})"
+    return f"(SELECT s.* REPLACE ({renamed} AS trace_id) FROM {staged} s LEFT JOIN recorded_ids r USING (trace_id))"
 
 
 def with_derived_ids(query: str, dataset: str, *, by_annotation: bool) -> str:

@@ -16,7 +16,7 @@ from judgeflow.exchange.changes import (
     report_problems,
     settle_arrivals,
 )
-from judgeflow.exchange.ids import with_derived_ids, with_stored_ids
+from judgeflow.exchange.ids import beside_recorded, with_derived_ids, with_stored_ids
 from judgeflow.exchange.importers.registry import TABLE
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import annotator_column, answer_columns, likely, require
@@ -137,9 +137,8 @@ class StagedTraces:
         if not self._files:
             return
         snapshot = self._snapshot
-        snapshot.connection.execute(
-            f"CREATE TEMP VIEW staged AS FROM {self._everything} ANTI JOIN forgotten USING (trace_id)"
-        )
+        named = beside_recorded(snapshot, self._everything, self._live_source) if self._are_live else self._everything
+        snapshot.connection.execute(f"CREATE TEMP VIEW staged AS FROM {named} ANTI JOIN forgotten USING (trace_id)")
         staged_ids = cache(lambda: snapshot.arrow("SELECT trace_id FROM staged WHERE trace_id NOT NULL"))
         with snapshot.narrowed(Scope(trace_ids=staged_ids, with_irregular=True)):
             self._check(given)
@@ -181,10 +180,14 @@ class StagedTraces:
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
 
+    @property
+    def _live_source(self) -> str:
+        return self._sources(self._files)[0]
+
     def _settle_live_ones(self, notes: list[Reason]) -> int:
         """Returns how many are left out, and adds why to the notes."""
-        snapshot, [source, *_] = self._snapshot, self._sources(self._files)
-        if kept := settle_arrivals(snapshot.connection, self._options.dataset, source):
+        snapshot = self._snapshot
+        if kept := settle_arrivals(snapshot.connection, self._options.dataset, self._live_source):
             notes.append(Reason(Why.ARRIVED_DIFFERENT, traces=kept))
         if bad := snapshot.rows("SELECT trace_id, problem FROM staged WHERE problem NOT NULL"):
             notes.append(

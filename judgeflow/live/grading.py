@@ -1,25 +1,27 @@
 """What an evaluator holds in one process: the grader as it now stands, its trust, its budget and its recorder."""
 
 import json
+import time
 import weakref
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from judgeflow.engine.commit import register
-from judgeflow.engine.held_open import LastingBudget, Memory
+from judgeflow.engine.held_open import LastingBudget, Memory, Terms, wait_for_calls
 from judgeflow.engine.one_trace import ReadyGrader
 from judgeflow.engine.verdicts import verdict_row
 from judgeflow.errors import JudgeflowError, NotTrusted
 from judgeflow.exchange.in_memory import TraceReader
-from judgeflow.live.recorder import Recorder
+from judgeflow.live.recorder import Recorder, store_definition
 from judgeflow.live.watching import TrustReading, TrustWatch
 from judgeflow.project.folder import check_name
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.calling import any_answered, priced
 from judgeflow.schemas.options import EvaluatorOptions
 from judgeflow.schemas.records import Failure
-from judgeflow.schemas.results import GraderStatus, TraceVerdict
+from judgeflow.schemas.results import GraderStatus, ResultList, TraceVerdict
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.store.redaction import Redactor
 
@@ -28,6 +30,7 @@ from judgeflow.store.redaction import Redactor
 class Loaded:
     """It is replaced whole, so that one trace is read and graded under one state of the files."""
 
+    workspace: Workspace
     ready: ReadyGrader
     redactor: Redactor
     reader: TraceReader
@@ -50,10 +53,10 @@ class LiveGrading:
     ) -> None:
         check_name(options.dataset, "dataset")
         self.options, self._way_round, self._remembering = options, way_round, remembering
-        self.budget = budget
+        self.terms = Terms(options.concurrency, budget, options.timeout)
         self._loaded: Loaded | None = None
         self._watch = TrustWatch(Workspace(root), options.grader, options.refresh, self._load)
-        self.recorder = Recorder(Workspace(root)) if options.record else None
+        self.recorder = Recorder(Workspace(root), partial(wait_for_calls, self.terms)) if options.record else None
         if self.recorder:
             weakref.finalize(self, self.recorder.stop).atexit = False
 
@@ -63,8 +66,11 @@ class LiveGrading:
             raise JudgeflowError(f"This evaluator of {self.options.grader} is closed. Make another.")
         return loaded
 
-    def status(self, deadline: float) -> GraderStatus:
-        return self._watch.status(deadline)
+    def deadline(self) -> float:
+        return time.monotonic() + self.options.timeout
+
+    def status(self) -> GraderStatus:
+        return self._watch.status(self.deadline())
 
     def current(self, deadline: float) -> tuple[Loaded, GraderStatus]:
         """Raises `NotTrusted`, unless the options allow that."""
@@ -89,12 +95,27 @@ class LiveGrading:
             self._require_trust(status := since)  # another model may have answered
         return _as_result(verdicts, status)
 
-    def refusal(self, trace: TraceRow, error: NotTrusted) -> TraceVerdict:
+    def verdicts(self, traces: Sequence[TraceRow]) -> ResultList[TraceVerdict]:
+        def verdict(trace: TraceRow) -> TraceVerdict:
+            deadline = self.deadline()
+            try:
+                return self.verdict(*self.current(deadline), trace, deadline)
+            except NotTrusted as error:  # raising would lose the verdicts that are paid for already
+                return self._refusal(trace, error)
+
+        threads = ThreadPoolExecutor(self.loaded.ready.concurrency)
+        try:
+            return ResultList(TraceVerdict, threads.map(verdict, traces))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _refusal(self, trace: TraceRow, error: NotTrusted) -> TraceVerdict:
         failure = Failure("not_trusted", str(error), retryable=True)
         verdict = verdict_row(failure, self.loaded.ready.grader, trace.trace_id, trace.content_hash, attempt=0)
         return _as_result([verdict], self._watch.known_status())
 
     def close(self) -> None:
+        wait_for_calls(self.terms)
         self._loaded = None
         if self.recorder:
             self.recorder.close()
@@ -112,16 +133,17 @@ class LiveGrading:
             self._require_trust(reading.status)
         elif (old.files, old.ready.grader.version) == (reading.files, grader.version):
             return
-        for judge in grader.judges if self.budget else ():
+        for judge in grader.judges if self.terms.budget else ():
             priced(judge.provider)
         memory = self._remembering(reading) if self._remembering else None
-        ready = ReadyGrader(grader, options.concurrency, self.budget, options.timeout, memory)
+        ready = ReadyGrader(grader, self.terms, memory)
         if memory is None:
             ready.open()
         if options.record:
-            register(reading.workspace, grader)
+            store_definition(reading.workspace, grader)
         redactor = Redactor(reading.workspace)
-        self._loaded = Loaded(ready, redactor, TraceReader(options.map or {}, options.dataset, redactor), reading.files)
+        reader = TraceReader(options.map or {}, options.dataset, redactor)
+        self._loaded = Loaded(reading.workspace, ready, redactor, reader, reading.files)
 
 
 def _as_result(verdicts: Sequence[VerdictRow], status: GraderStatus) -> TraceVerdict:

@@ -3,13 +3,16 @@
 import atexit
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Event, Lock, Thread
 from uuid import uuid4
 
 from judgeflow.clock import now
+from judgeflow.engine.commit import register
 from judgeflow.errors import CannotWrite, shorten
+from judgeflow.graders.base import AnyGrader
+from judgeflow.live.after_fork import in_a_new_process, is_forked
 from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import TraceRow, VerdictRow
@@ -17,13 +20,21 @@ from judgeflow.store.inbox import RecordedInbox
 from judgeflow.tasks.delivering import deliver_recorded
 from judgeflow.trust.publishing import publish
 
-_SOURCE = "evaluator"
 _SECONDS_BETWEEN_BATCHES = 5
 _SECONDS_BETWEEN_CATALOGS = 60
 
 
+def store_definition(workspace: Workspace, grader: AnyGrader) -> None:
+    """Before any of its verdicts, which the views show only beside it."""
+    if not is_forked():
+        register(workspace, grader)
+    elif grader.version not in {row.version for row in workspace.stored_versions(grader.name)}:
+        in_a_new_process(workspace, grader.address)
+
+
 class Recorder:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, before_exit: Callable[[], None] = lambda: None) -> None:
+        self._before_exit = before_exit
         self._workspace, self._inbox = workspace, RecordedInbox(workspace.store.folder)
         self._run_id = f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}"
         self._closed, self._delivering = Event(), Lock()
@@ -33,9 +44,9 @@ class Recorder:
         atexit.register(self._at_exit)
 
     def put(self, trace: TraceRow, verdicts: Sequence[VerdictRow]) -> None:
-        """They must be redacted. A full disk must not cost the caller its verdict, so it only warns."""
+        """The caller has redacted them. A full disk only warns, so that the caller still gets its verdict."""
         try:
-            self._inbox.put(replace(trace, source=_SOURCE), [replace(one, run_id=self._run_id) for one in verdicts])
+            self._inbox.put(trace, [replace(one, run_id=self._run_id) for one in verdicts])
         except CannotWrite as error:
             self._warn_once(f"verdicts are not being recorded. {error}")
 
@@ -53,6 +64,11 @@ class Recorder:
 
     def _deliver(self, *, publishing: bool) -> None:
         with self._delivering:
+            if is_forked():
+                if publishing and self._inbox.newest():  # the parent's recorder does the rest
+                    in_a_new_process(self._workspace)
+                    self._published_at = time.monotonic()
+                return
             if self._inbox.newest():
                 self._is_published = False
                 deliver_recorded(self._workspace.reread())
@@ -68,6 +84,7 @@ class Recorder:
 
     def _at_exit(self) -> None:
         if os.getpid() == self._process:
+            self._before_exit()
             self._try_to_deliver(publishing=True)
 
     def _try_to_deliver(self, *, publishing: bool) -> None:

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from judgeflow.errors import JudgeflowError, shorten, suggest
 from judgeflow.exchange.in_memory import TraceReader
 from judgeflow.exchange.reading.records import spelling
 from judgeflow.graders.base import AnyGrader
+from judgeflow.live.per_process import PerProcess
 from judgeflow.progress import warn
 from judgeflow.schemas.results import TraceVerdict
 from judgeflow.traces.messages.reader import read_messages
-
-if TYPE_CHECKING:
-    from judgeflow.live.evaluator import Evaluator
 
 # The other fields are the prompt's and the completion's to give. A data set's `output` is often the right answer.
 _FROM_COLUMNS = ("reference", "state", "group", "attachments")
@@ -21,9 +19,9 @@ _NOT_COLUMNS = ("completion_ids", "environments")
 
 
 class Reward:
-    def __init__(self, evaluator: "Evaluator", partial_credit: bool) -> None:
-        self._evaluator, self._partial_credit = evaluator, partial_credit
-        grader = evaluator._grading.loaded.ready.grader
+    def __init__(self, here: PerProcess, partial_credit: bool) -> None:
+        self._here, self._partial_credit, self._named = here, partial_credit, here.options.map or {}
+        grader = here.grading.loaded.ready.grader
         if grader.sources.criterion(grader.config.criterion).pairwise:
             raise JudgeflowError(f"{grader.name} compares pairs, so it has no reward for one completion.")
         if others := sorted(self._named.keys() - set(_FROM_COLUMNS)):
@@ -44,15 +42,11 @@ class Reward:
             {**_run(prompt, completion), **_beside({name: values[n] for name, values in columns.items()}, fields)}
             for n, (prompt, completion) in enumerate(zip(prompts, completions, strict=True))
         ]
-        evaluator = self._evaluator
-        loaded, _ = evaluator._grading.current(evaluator._deadline())
-        verdicts = evaluator._verdicts(TraceReader({}, evaluator._options.dataset, loaded.redactor).records(records))
+        grading = self._here.grading
+        loaded, _ = grading.current(grading.deadline())
+        verdicts = grading.verdicts(TraceReader({}, grading.options.dataset, loaded.redactor).records(records))
         _warn_of_errors(verdicts)
         return [self._reward(loaded.ready.grader, verdict) for verdict in verdicts]
-
-    @property
-    def _named(self) -> Mapping[str, str]:
-        return self._evaluator._options.map or {}
 
     def _fields_in(self, columns: Mapping[str, Any]) -> dict[str, str]:
         for name in self._named.values():
@@ -64,11 +58,12 @@ class Reward:
     def _reward(self, grader: AnyGrader, verdict: TraceVerdict) -> float | None:
         if verdict.status != "ok":
             return None
-        if not self._partial_credit or verdict.score is None:
+        credit = grader.scaled(verdict.score)
+        if not self._partial_credit or credit is None:
             return float(verdict.passed)
         if any(member.status == "error" for member in verdict.members):
             return None  # a stack's score counts a member's error as no credit
-        return verdict.score if grader.score_range is None else grader.scaled(verdict.score)
+        return credit
 
 
 def _run(prompt: Any, completion: Any) -> dict[str, Any]:

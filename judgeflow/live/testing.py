@@ -1,6 +1,5 @@
 """The graders of one pytest process."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,6 +14,7 @@ from judgeflow.engine.held_open import LastingBudget
 from judgeflow.engine.selection import has_dataset
 from judgeflow.errors import JudgeflowError
 from judgeflow.exchange.in_memory import TraceReader
+from judgeflow.live.ended_tests import RAISED, give_errors
 from judgeflow.live.grading import LiveGrading
 from judgeflow.live.recorder import Recorder
 from judgeflow.live.verdict_cache import VerdictCache
@@ -25,20 +25,11 @@ from judgeflow.render.verdicts import failure_in_full
 from judgeflow.schemas.names import LIVE_DATASET
 from judgeflow.schemas.options import EvaluatorOptions
 from judgeflow.schemas.results import TraceVerdict
-from judgeflow.schemas.rows import TraceRow, VerdictRow
+from judgeflow.schemas.rows import TraceRow
 from judgeflow.store.redaction import Redactor
-from judgeflow.store.scope import Scope
 from judgeflow.tasks.delivering import deliver_recorded
-from judgeflow.trust.publishing import publish
 
 _WAY_ROUND = "pass --judgeflow-allow-untrusted"
-_UNGRADED = """
-    SELECT trace_id, content_hash, grader, version,
-        'The test raised ' || (metadata ->> 'judgeflow_raised') || ' before it graded anything.' AS error
-    FROM traces, (
-        SELECT DISTINCT grader, version FROM verdicts JOIN traces USING (trace_id) WHERE dataset = $dataset
-    ) WHERE dataset = $dataset AND json_exists(metadata, 'judgeflow_raised')
-"""
 
 
 class GradedSession:
@@ -75,12 +66,13 @@ class GradedSession:
 
         return assert_passes
 
-    def note_failure(self, test: str, raised: str) -> None:
-        """A test that ends before it grades anything is a run with no output. Left out, it would flatter the rate."""
-        if test not in self._contents:
+    def note_failure(self, test: str, raised: type[BaseException], no_answer: type[Exception]) -> None:
+        """A test that crashes, or grades nothing, has a run with no output. Left out, it would flatter the rate."""
+        is_a_crash = not issubclass(raised, (AssertionError, pytest.fail.Exception, no_answer))
+        if is_a_crash or test not in self._contents:
             try:
                 reader = TraceReader({}, self._dataset, redactor := Redactor(Workspace(self._folder)))
-                [trace] = reader.records([{"input": test, "judgeflow_raised": raised}])
+                [trace] = reader.records([{"input": test, RAISED: raised.__name__}])
                 self._recorder.put(self._placed(test, trace, redactor), [])
             except JudgeflowError as error:
                 warn(f"{test} is not recorded. {error}")
@@ -92,25 +84,13 @@ class GradedSession:
             if "_recorder" in vars(self):
                 self._recorder.close()
             if self._dataset and not hasattr(self._config, "workerinput"):
-                self._give_errors_to_ungraded()
+                give_errors(Workspace(self._folder), self._dataset)
         except JudgeflowError as error:
             warn(f"recorded verdicts wait on this machine's disk. {error} `judgeflow maintain` stores them.")
 
-    def _give_errors_to_ungraded(self) -> None:
-        """Once every worker has ended, since only then is it known which graders the session used."""
-        deliver_recorded(workspace := Workspace(self._folder))
-        with workspace.snapshot() as snapshot, snapshot.narrowed(Scope(dataset=self._dataset)):
-            found = snapshot.rows(_UNGRADED, dataset=self._dataset)
-        if found:
-            with workspace.store.turn():
-                workspace.store.add(
-                    [VerdictRow(status="error", error_cause="test_ended", retryable=False, **row) for row in found]
-                )
-            publish(workspace)
-
     def _verdict(self, test: str, grader: str, given: Any, named: Mapping[str, str]) -> TraceVerdict:
         grading = self._grading(grader)
-        deadline = time.monotonic() + grading.options.timeout
+        deadline = grading.deadline()
         loaded, status = grading.current(deadline)
         reader = TraceReader(named, grading.options.dataset, loaded.redactor) if named else loaded.reader
         [trace] = reader.records([given])

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 
 from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError, shorten
+from judgeflow.exchange.changes import FIRST_RECEIVED
 from judgeflow.exchange.importers.base import Record
 from judgeflow.exchange.importers.otel import own_spans, trace_of, warn_of_silent
 from judgeflow.exchange.importers.otel_spans import spans_in
@@ -42,7 +44,7 @@ class Joiner:
         self._inbox.put([span for span in spans if span.trace_id not in left_out], self._dataset, self._share)
 
     def store_quiet(self, *, is_stopping: bool = False) -> bool:
-        """One batch. Returns whether it was full, so that more may be due."""
+        """One batch. Returns whether there was any."""
         self.waiting = self._inbox.count_unstored()
         workspace = self._workspace.reread()
         with suppress(JudgeflowError):  # while the file is being edited, the rules stay as they were
@@ -55,7 +57,9 @@ class Joiner:
             for dataset, records in self._by_dataset(traces).items():
                 for note in ingest_live(workspace, records, _SOURCE, dataset, format=TABLE).notes:
                     warn(note)
-        return len(traces) == _TRACES_AT_ONCE
+        if forgotten := traces and workspace.forgotten_among([trace.trace_id for trace in traces]):
+            self._inbox.erase(forgotten)
+        return bool(traces)
 
     def close(self) -> None:
         self._inbox.close()
@@ -90,5 +94,6 @@ def _as_record(trace: SpannedTrace) -> Record | None:
     root = next((span["id"] for span in spans if span["id"] in roots), None)
     if root is None and "messages" in record:
         record["messages"].append(missing_spans(1))
-    # With its log records, so that one which comes late counts as growth.
-    return {"output": None, **record, "spans": len(given), "root_span_id": root, "keep_probability": trace.probability}
+    first_at = datetime.fromtimestamp(trace.first_at, UTC).isoformat()
+    received = {"root_span_id": root, "keep_probability": trace.probability, FIRST_RECEIVED: first_at}
+    return {"output": None, **record, **received}

@@ -1,6 +1,7 @@
 """Starting and stopping the OTLP receiver."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from threading import Event, Thread
@@ -67,15 +68,17 @@ def _storing(joiner: "Joiner") -> Iterator[None]:
     stopping = Event()
 
     def store_until_stopped() -> None:
-        wait = 0
+        wait = 0.0
         while True:
             is_stopping = stopping.wait(wait)
+            started, has_stored = time.monotonic(), False
             try:
-                wait = 0 if joiner.store_quiet(is_stopping=is_stopping) else _SECONDS_BETWEEN_BATCHES
+                has_stored = joiner.store_quiet(is_stopping=is_stopping)
+                wait = max(0, started + _SECONDS_BETWEEN_BATCHES - time.monotonic())
             except Exception as error:  # a store that is away for a moment must not end it
                 warn(f"received spans wait on this machine's disk. {shorten(str(error) or type(error).__name__, 300)}")
                 wait = _SECONDS_AFTER_A_FAULT
-            if is_stopping:
+            if is_stopping and not has_stored:
                 return
 
     thread = Thread(target=store_until_stopped, daemon=True)

@@ -16,7 +16,7 @@ from judgeflow.store.commits import replace_files
 from judgeflow.store.doctor import require_whole
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.handover import clear_handovers
-from judgeflow.store.inbox import erase_from_inboxes
+from judgeflow.store.inbox import erase_from_inboxes, waiting_among
 from judgeflow.store.log import NO_VERSION
 from judgeflow.store.parquet import is_whole
 from judgeflow.store.scope import Scope
@@ -24,6 +24,7 @@ from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_use
 from judgeflow.store.store import Store
 from judgeflow.store.summaries import is_summarised
 from judgeflow.store.tables import TABLES, StoredTable
+from judgeflow.store.traces import GIVEN_ID
 from judgeflow.store.upkeep import count_files, tidy
 
 _EXPIRED = """
@@ -43,10 +44,11 @@ _UNFINISHED = "(SELECT trace_id FROM stored.forgotten EXCEPT SELECT trace_id FRO
 def forget(store: Store, trace_ids: Collection[str]) -> Forgotten:
     with store.snapshot() as snapshot:
         snapshot.register("given", ids_table(trace_ids))
-        if unknown := sorted(snapshot.column(_UNKNOWN)):
+        if unknown := sorted({*snapshot.column(_UNKNOWN)} - waiting_among(store.folder, trace_ids)):
             raise JudgeflowError(
                 f"These are not stored traces: {shorten(', '.join(unknown), 300)}. Nothing was forgotten."
             )
+        trace_ids = {*trace_ids, *snapshot.column(f"SELECT trace_id FROM traces WHERE {GIVEN_ID} IN (FROM given)")}
     with store.locks.alone():
         require_whole(store.folder)
         store.add([ForgottenRow(trace_id=trace_id, reason="forget") for trace_id in trace_ids])

@@ -4,13 +4,15 @@ Each inbox is a SQLite file, since a commit to the tables takes too long to make
 text in one must have redacted it.
 """
 
+import os
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Lock
 from typing import ClassVar, NamedTuple
+from weakref import WeakSet
 
 import msgspec
 
@@ -34,14 +36,12 @@ class _Inbox:
         with writing_to(folder.path):
             folder.make_path()
             self._path.parent.mkdir(exist_ok=True)
-        with self._reporting():
-            self._database = sqlite3.connect(self._path, _SECONDS_FOR_ANOTHER_WRITER, check_same_thread=False)
-            # Two processes that both make the file a write-ahead log would not wait for each other.
-            with folder.locks.opening_inbox():
-                self._database.executescript(
-                    f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {self._synchronous}; PRAGMA secure_delete = ON;"
-                    + "".join(f"CREATE TABLE IF NOT EXISTS {name} {made};" for name, made in self._tables.items())
-                )
+        self._opening = folder.locks.opening_inbox
+        self._database: sqlite3.Connection | None = None
+        with _LISTING:
+            _OPEN.add(self)
+        with self._changing():
+            pass  # so that a disk which cannot be used is refused now
 
     @classmethod
     def exists(cls, folder: StoreFolder) -> bool:
@@ -59,7 +59,22 @@ class _Inbox:
 
     def close(self) -> None:
         with self._lock:
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._database:
             self._database.close()
+        self._database = None
+
+    def _connect(self) -> sqlite3.Connection:
+        database = sqlite3.connect(self._path, _SECONDS_FOR_ANOTHER_WRITER, check_same_thread=False)
+        # Two processes that both make the file a write-ahead log would not wait for each other.
+        with self._opening():
+            database.executescript(
+                f"PRAGMA journal_mode = WAL; PRAGMA synchronous = {self._synchronous}; PRAGMA secure_delete = ON;"
+                + "".join(f"CREATE TABLE IF NOT EXISTS {name} {made};" for name, made in self._tables.items())
+            )
+        return database
 
     @classmethod
     def _path_in(cls, folder: StoreFolder) -> Path:
@@ -67,8 +82,10 @@ class _Inbox:
 
     @contextmanager
     def _changing(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._reporting(), self._database:
-            yield self._database
+        with self._lock, self._reporting():
+            self._database = self._database or self._connect()
+            with self._database:
+                yield self._database
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -78,6 +95,23 @@ class _Inbox:
             raise CannotWrite(
                 f"{self._path} cannot be used: {error}. Check the disk's space and permissions."
             ) from error
+
+
+_OPEN: WeakSet[_Inbox] = WeakSet()
+_LISTING, _PAUSED = Lock(), ExitStack()
+
+
+def _disconnect_all() -> None:
+    """A connection that crosses a fork holds none of its locks in the child, whose writes can then be lost."""
+    _LISTING.acquire()
+    _PAUSED.callback(_LISTING.release)
+    for inbox in _OPEN:
+        _PAUSED.enter_context(inbox._lock)
+        inbox._disconnect()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_disconnect_all, after_in_parent=_PAUSED.close, after_in_child=_PAUSED.close)
 
 
 class RecordedTrace(NamedTuple):
@@ -132,6 +166,7 @@ class SpannedTrace(NamedTuple):
     trace_id: str
     dataset: str
     probability: float
+    first_at: float
     bodies: list[bytes]
 
 
@@ -142,7 +177,8 @@ class SpanInbox(_Inbox):
     _tables: ClassVar = {
         "spans": "(trace_id TEXT, key TEXT, body BLOB, PRIMARY KEY (trace_id, key))",
         "traces": """(
-            trace_id TEXT PRIMARY KEY, dataset TEXT, probability REAL, has_root INT, last_at REAL, spans INT, stored INT
+            trace_id TEXT PRIMARY KEY, dataset TEXT, probability REAL, has_root INT, first_at REAL, last_at REAL,
+            spans INT, stored INT
         ); CREATE INDEX IF NOT EXISTS unstored ON traces (last_at) WHERE spans > stored;
         CREATE INDEX IF NOT EXISTS by_age ON traces (has_root, last_at)""",
     }
@@ -155,14 +191,15 @@ class SpanInbox(_Inbox):
 
     def put(self, spans: Sequence[InboundSpan], dataset: str, probability: float) -> None:
         """They are on disk when it returns."""
+        now = time.time()
         with self._changing() as database:
             for span in spans:
                 added = database.execute("INSERT OR IGNORE INTO spans VALUES (?, ?, ?)", [*span[:2], span.body])
                 if added.rowcount:
                     database.execute(
-                        """INSERT INTO traces VALUES (?, ?, ?, ?, ?, 1, 0) ON CONFLICT DO UPDATE SET
+                        """INSERT INTO traces VALUES (?, ?, ?, ?, ?, ?, 1, 0) ON CONFLICT DO UPDATE SET
                         has_root = has_root OR excluded.has_root, last_at = excluded.last_at, spans = spans + 1""",
-                        [span.trace_id, dataset, probability, span.is_root, time.time()],
+                        [span.trace_id, dataset, probability, span.is_root, now, now],
                     )
 
     def count_unstored(self) -> int:
@@ -172,15 +209,15 @@ class SpanInbox(_Inbox):
     @contextmanager
     def taking(self, quiet: float, quiet_with_no_root: float, most: int) -> Iterator[list[SpannedTrace]]:
         """Traces with new spans, and none for these many seconds. They count as stored if the block ends well."""
-        query = """SELECT trace_id, dataset, probability FROM traces
+        query = """SELECT trace_id, dataset, probability, first_at FROM traces
             WHERE spans > stored AND last_at <= ? - iif(has_root, ?, ?) ORDER BY last_at LIMIT ?"""
         with self._changing() as database:
             due = database.execute(query, [time.time(), quiet, quiet_with_no_root, most]).fetchall()
         found, size = [], 0
-        for trace_id, dataset, probability in due:
+        for trace_id, dataset, probability, first_at in due:
             with self._changing() as database:
                 own = database.execute("SELECT body FROM spans WHERE trace_id = ? ORDER BY key", [trace_id]).fetchall()
-            found.append(SpannedTrace(trace_id, dataset, probability, [body for (body,) in own]))
+            found.append(SpannedTrace(trace_id, dataset, probability, first_at, [body for (body,) in own]))
             if (size := size + sum(len(body) for (body,) in own)) > _BYTES_AT_ONCE:
                 break
         yield found
@@ -190,12 +227,20 @@ class SpanInbox(_Inbox):
             )
 
     def drop_stored(self, seconds: float, seconds_with_no_root: float) -> None:
-        """Those that have had no span for this long."""
+        """Delete the spans of stored traces that have had no new one for this long."""
         old = "SELECT trace_id FROM traces WHERE has_root = ? AND last_at < ? AND spans = stored"
         limits = [(True, time.time() - seconds), (False, time.time() - seconds_with_no_root)]
         with self._changing() as database:
             for table in self._tables:
                 database.executemany(f"DELETE FROM {table} WHERE trace_id IN ({old})", limits)
+
+
+def waiting_among(folder: StoreFolder, trace_ids: Collection[str]) -> set[str]:
+    """Those whose spans have been received."""
+    if not SpanInbox.exists(folder):
+        return set()
+    with closing(SpanInbox(folder)) as inbox:
+        return inbox.known(trace_ids)
 
 
 def erase_from_inboxes(folder: StoreFolder, trace_ids: Collection[str]) -> None:

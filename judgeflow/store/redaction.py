@@ -125,7 +125,7 @@ class Redactor:
         return text
 
     def value(self, value: Any) -> Any:
-        """The same for what JSON holds."""
+        """Redact each key, text and number of a parsed JSON value."""
         if isinstance(value, dict):
             clean: dict[str, Any] = {}
             for number, (key, child) in enumerate(value.items()):

@@ -27,6 +27,15 @@ RUN_HASH = """md5(json_array(
     [[s.role, s.content, s.tool_name, s.tool_arguments] FOR s IN steps]
 ))"""
 
+# Over either: the id that a trace came with, before any `second_id`.
+GIVEN_ID = "regexp_replace(trace_id, '~[0-9a-f]{8}$', '')"
+EVALUATOR = "evaluator"  # the source of the traces that one records
+
+
+def second_id(trace_id: str, hexadecimal: str) -> str:
+    """For a live trace whose own id is taken by other content, which it must not replace."""
+    return f"{trace_id}~{hexadecimal[:8]}"
+
 
 def first_revision(snapshot: Snapshot) -> int:
     """The views take every label and verdict of a trace at revision 0 to be about its content.

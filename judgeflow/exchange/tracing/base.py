@@ -1,6 +1,7 @@
 """What judgeflow asks of a tracing tool."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -100,6 +101,12 @@ class PulledTool(TracingTool):
     @abstractmethod
     def records(self, trace_ids: Sequence[str]) -> Iterator[Record]:
         """These traces and their scores, as the importer of the same name reads them."""
+
+
+def hexadecimal_id(trace_id: str) -> str | None:
+    """As OpenTelemetry has it. MLflow puts tr- before that."""
+    found = re.fullmatch(r"(?:tr-)?([0-9a-f]{32})", trace_id.lower())
+    return found[1] if found else None
 
 
 def tool_named(name: str, url: str | None) -> Any:

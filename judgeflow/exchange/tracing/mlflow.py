@@ -1,14 +1,13 @@
 """MLflow, through its SDK."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from judgeflow.errors import JudgeflowError, extra_needed
 from judgeflow.exchange.importers.base import PUSHED_VERSION, Record
-from judgeflow.exchange.tracing.base import Outgoing, PulledTool
+from judgeflow.exchange.tracing.base import Outgoing, PulledTool, hexadecimal_id
 from judgeflow.json_text import parse_json
 from judgeflow.progress import warn
 from judgeflow.schemas.project import Source
@@ -57,12 +56,12 @@ class MlflowTool(PulledTool):
         return (parse_json(trace.to_json()) for trace in traces)
 
     def found(self, trace_ids: Sequence[str]) -> dict[str, Any]:
-        """Each one's info. MLflow puts tr- before the id of an OpenTelemetry trace."""
+        """Each one's info."""
         infos = {}
         for trace_id in trace_ids:
-            if hexadecimal := re.fullmatch(r"(?:tr-)?([0-9a-f]{32})", trace_id):
+            if hexadecimal := hexadecimal_id(trace_id):
                 try:
-                    infos[trace_id] = self._client.get_trace_info(f"tr-{hexadecimal[1]}")
+                    infos[trace_id] = self._client.get_trace_info(f"tr-{hexadecimal}")
                 except MlflowException as error:
                     if error.error_code not in _ABSENT:
                         raise

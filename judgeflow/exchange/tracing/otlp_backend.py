@@ -13,7 +13,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, TraceFlags
 
 from judgeflow.digest import digest
-from judgeflow.exchange.tracing.base import Outgoing, TracingTool
+from judgeflow.exchange.tracing.base import Outgoing, TracingTool, hexadecimal_id
 
 _PATH = "/v1/traces"
 _FOR_TRACES = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
@@ -31,8 +31,7 @@ class OtlpBackend(TracingTool):
 
     def found(self, trace_ids: Sequence[str]) -> dict[str, Any]:
         """OTLP cannot ask, so these are all that have a trace's id."""
-        matches = (re.fullmatch(r"(?:tr-)?([0-9a-f]{32})", one, re.IGNORECASE) for one in trace_ids)
-        return {match[0]: int(match[1], 16) for match in matches if match}
+        return {one: int(hexadecimal, 16) for one in trace_ids if (hexadecimal := hexadecimal_id(one))}
 
     def push(self, verdicts: Sequence[Outgoing], found: dict[str, Any]) -> None:
         spans = [_as_span(one, found[one.trace_id]) for one in verdicts if one.status != "not_applicable"]

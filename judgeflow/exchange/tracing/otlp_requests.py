@@ -43,7 +43,7 @@ class NotOtlp(Exception):
 
 
 def spans_of(body: bytes, signal: Signal, redactor: Redactor, *, is_json: bool) -> tuple[list[InboundSpan], int]:
-    """With the number that belong to no trace."""
+    """The spans that have valid ids, and how many others there were."""
     request = signal.request()
     try:
         if is_json:
@@ -120,7 +120,7 @@ def _log_records(request: Any, redactor: Redactor) -> Iterator[InboundSpan | Non
             "trace_id": one.trace_id.hex(),
             "span_id": one.span_id.hex(),
             "timestamp": time,
-            "event_name": one.event_name,
+            "event_name": redactor.text(one.event_name),
             "attributes": _pairs(one.attributes, redactor),
             "body": redactor.value(_plain(one.body)) if redactor else _plain(one.body),
         }
@@ -135,7 +135,7 @@ def _pairs(attributes: Iterable[Any], redactor: Redactor) -> list[Record]:
         value = _plain(one.value)
         if redactor:
             value = redactor.group(value) if one.key in GROUP_KEYS and isinstance(value, str) else redactor.value(value)
-        pairs.append({"key": one.key, "value": {"plain": value} if isinstance(value, dict) else value})
+        pairs.append({"key": redactor.text(one.key), "value": {"plain": value} if isinstance(value, dict) else value})
     return pairs
 
 
