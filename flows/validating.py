@@ -130,7 +130,7 @@ class _Meter:
 def _revalidate(workspace: Workspace, grader: AnyGrader, meter: _Meter) -> Revalidation:
     status = step(read_status)(workspace, grader)
     if status.trust == "trusted" or status.step.action is Action.CARRY_LABELS:
-        return Revalidation.model_validate(dict(status))
+        return Revalidation(**status.model_dump(include={"grader", "version", "trust", "reason", "next"}))
     dev, _ = meter.measure(grader, Measuring("dev", revalidating=True))
     compared_with, flipped = step(flips)(workspace, grader)
     certificate = meter.measure(grader, Measuring("test"))[0] if dev.gate == "pass" else None

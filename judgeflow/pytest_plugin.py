@@ -47,15 +47,27 @@ def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if call.excinfo is None or _FIXTURE not in getattr(item, "fixturenames", ()):
+    if call.excinfo is None:
         return report
-    if call.excinfo.errisinstance(NoAnswer):
+    error = call.excinfo.value
+    while isinstance(error, BaseExceptionGroup) and (ours := error.subgroup(NoAnswer)):
+        error = ours.exceptions[0]
+    if isinstance(error, NoAnswer):
         # pytest, its JUnit file and xdist all tell an error from a failure by this.
-        report.when, report.outcome, report.longrepr = "setup", "failed", str(call.excinfo.value)
+        report.when, report.outcome, report.longrepr = "setup", "failed", str(error)
         vars(report).pop("wasxfail", None)
-    if item.config.getoption("judgeflow_record") and (report.failed or hasattr(report, "wasxfail")):
-        _session(item.config).note_failure(item.nodeid, call.excinfo.type, NoAnswer)
+    has_failed = report.failed or hasattr(report, "wasxfail")
+    if has_failed and item.config.getoption("judgeflow_record") and _FIXTURE in getattr(item, "fixturenames", ()):
+        is_a_crash = not isinstance(error, AssertionError | pytest.fail.Exception | NoAnswer)
+        _session(item.config).note_failure(item.nodeid, type(error).__name__, is_a_crash=is_a_crash)
     return report
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_handlecrashitem(crashitem: str, sched: Any) -> None:
+    """xdist's worker has died, so nobody can say whether this test was one that grades."""
+    if sched.config.getoption("judgeflow_record"):
+        _session(sched.config).note_failure(crashitem, "a crash of its process", is_a_crash=True)
 
 
 def _session(config: pytest.Config) -> "GradedSession":

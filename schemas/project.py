@@ -55,9 +55,7 @@ class Source(Config):
     format: str | None = Field(default=None, description="As `ingest --format`")
     allow_files: Several = Field(default=[], description="As `ingest --allow-files`")
     query: str | None = Field(default=None, description="As `ingest --query`, over each file")
-    url: _Address | None = Field(
-        default=None, description="To pull from. Default: from its usual variable"
-    )
+    url: _Address | None = Field(default=None, description="To pull from. Default: from its usual variable")
     experiment: str | int | None = Field(default=None, description="For MLflow: its name or its id")
     environment: str | None = Field(default=None, description="For Langfuse. Default: every one")
     since: _Moment = Field(default="7d", description="Where the first pull starts: a date, or how long ago")

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 
 from judgeflow.clock import now
+from judgeflow.digest import digest
 from judgeflow.engine.resets import reset_if_another_model_answers
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.load import load_grader
@@ -16,7 +17,7 @@ from judgeflow.store.store import retried
 from judgeflow.store.traces import EVALUATOR, among, first_revision, second_id
 
 _AT_ONCE = 2000
-_Content = tuple[str, str]
+_Placed = tuple[str, str, str | None]  # an id, a hash of the content, and a dataset
 
 
 def deliver_recorded(workspace: Workspace) -> bool:
@@ -38,9 +39,7 @@ def _deliver(workspace: Workspace, records: Sequence[RecordedTrace]) -> None:
         return  # another process was first
     names = _store_traces(workspace, [record.trace for record in records])
     verdicts = [
-        replace(verdict, trace_id=names[verdict.trace_id, verdict.content_hash])
-        for record in records
-        for verdict in record.verdicts
+        replace(verdict, trace_id=names[_placed(record.trace)]) for record in records for verdict in record.verdicts
     ]
     workspace.store.add(_one_for_each_key(verdicts))
     for address in {f"{one.grader}@{one.version}" for one in verdicts if one.answered_by}:
@@ -49,26 +48,29 @@ def _deliver(workspace: Workspace, records: Sequence[RecordedTrace]) -> None:
                 reset_if_another_model_answers(workspace, judge)
 
 
+def _placed(trace: TraceRow) -> _Placed:
+    return trace.trace_id, trace.content_hash, trace.dataset
+
+
 @retried
-def _store_traces(workspace: Workspace, traces: Sequence[TraceRow]) -> dict[_Content, str]:
-    """Returns the id that each content is stored under. It replaces none, since a stored trace may have a label."""
-    given = {(trace.trace_id, trace.content_hash): trace for trace in reversed(traces)}
-    other_names = {(name, content): second_id(name, content) for name, content in given}
-    ids = {*(name for name, _ in given), *other_names.values()}
+def _store_traces(workspace: Workspace, traces: Sequence[TraceRow]) -> dict[_Placed, str]:
+    """Returns the id that each is stored under. It replaces none, since a stored trace may have a label."""
+    given = {_placed(trace): trace for trace in traces}
+    second_ids = {key: second_id(key[0], digest(key[1:])) for key in given}
     with workspace.editing(TraceRow) as snapshot:
-        snapshot.register("recorded_ids", ids_table(ids))
+        snapshot.register("recorded_ids", ids_table({*(trace.trace_id for trace in traces), *second_ids.values()}))
         with among(snapshot, "recorded_ids"):
-            found = snapshot.rows("SELECT trace_id, content_hash FROM traces SEMI JOIN recorded_ids USING (trace_id)")
-        stored = {row["trace_id"]: row["content_hash"] for row in found}
+            query = "SELECT trace_id, content_hash, dataset FROM traces SEMI JOIN recorded_ids USING (trace_id)"
+            stored = {row["trace_id"]: (row["content_hash"], row["dataset"]) for row in snapshot.rows(query)}
         forgotten = set(snapshot.column("SELECT trace_id FROM forgotten SEMI JOIN recorded_ids USING (trace_id)"))
         names, new = {}, []
         revision, arrived = first_revision(snapshot), now()
-        for (name, content), trace in reversed(given.items()):
-            is_taken = stored.get(name, content) != content
-            names[name, content] = own = other_names[name, content] if is_taken else name
-            if own not in stored and own not in forgotten:
-                stored[own] = content
-                new.append(replace(trace, trace_id=own, revision=revision, source=EVALUATOR, ingested_at=arrived))
+        for key, trace in given.items():
+            own = (trace.content_hash, trace.dataset)
+            name = names[key] = trace.trace_id if stored.get(trace.trace_id, own) == own else second_ids[key]
+            if name not in stored and name not in forgotten:
+                stored[name] = own
+                new.append(replace(trace, trace_id=name, revision=revision, source=EVALUATOR, ingested_at=arrived))
         snapshot.add(new)
     return names
 

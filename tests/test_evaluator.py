@@ -142,6 +142,9 @@ def test_it_takes_what_a_program_has_at_hand(user):
     for bad, said in [
         ("It is right.", "Give a dict"),
         ({"question": "Why?", "answer": "So."}, "map={'input': 'question', 'output': 'answer'}"),
+        ([RIGHT, WRONG], "Give it to `many`"),
+        ({"output": (word for word in ["right"])}, "holds a generator"),
+        ({"output": object()}, "await it, or give its text"),
         ({"messages": {"role": "user"}}, "messages is not a JSON list"),
         ({**RIGHT, "time": "soon"}, 'time "soon" is not a date'),
     ]:
@@ -278,6 +281,30 @@ def test_what_it_records_is_what_ingest_and_grade_would_store(certified, api):
         judge(trace)
 
 
+def test_the_same_run_in_two_datasets_counts_in_both_and_redaction_is_told(user):
+    user.write("judgeflow.yaml", "redact: {emails: true}")
+    user.write("graders/g.yaml", "{kind: contains, value: '[redacted email]', negate: true}")
+    project = Project(user.folder)
+    for dataset, outputs in {"v1": ["Fine.", "Fine."], "v2": ["Fine.", "Ask bob@example.com"]}.items():
+        with project.evaluator("g", record=True, dataset=dataset) as judge:
+            found = judge.many([{"id": number, "output": output} for number, output in enumerate(outputs)])
+    assert [(one.passed, one.redacted) for one in found] == [(True, False), (False, True)]
+    graded = project.grade("g", dataset="v2")
+    assert (graded.reused, graded.pass_rate) == (2, 0.5)
+
+
+def test_the_step_that_it_names_after_a_change_of_model_brings_trust_back(certified, api):
+    project, answer = Project(certified.folder), api.answer
+    assert [one.trust for one in project.revalidate("j")] == ["trusted"]
+    judge = project.evaluator("j", refresh=0)
+    api.answer = lambda request: message(answer(request), model="claude-opus-6")
+    with pytest.raises(NotTrusted, match="judgeflow drift j --dataset") as refusal:
+        judge(RIGHT)
+    certified.run(str(refusal.value).split("`")[1].removeprefix("judgeflow "), code=None)
+    certified.run(certified.status("j")["next"].removeprefix("judgeflow "))
+    assert judge(RIGHT).trust == "trusted"
+
+
 PROGRAM = """
 import os, sys, judgeflow
 judge = judgeflow.Project(".").evaluator("g", record=True)
@@ -327,6 +354,11 @@ def test_a_reward_has_partial_credit_and_none_for_an_error(user, api, capsys):
     assert reward("both")(**batch) == [1, 0.5, 0, None]
     assert "both met an error on 1 of 4" in capsys.readouterr().err
     assert reward("both", partial_credit=False)(**batch) == [1, 0, 0, 0]
+    user.write(
+        "graders/early.yaml",
+        "{kind: stack, stages: [{name: a, checks: exact, decides: pass}, {name: b, checks: judge}]}",
+    )
+    assert reward("early")(**batch | {"output": np.array([None] * 4)}) == [1, 1, 0, None]
     assert reward("score")(**batch) == [0.75, 0.75, 0.25, None]
     shown = [
         {"role": "user", "content": "Why?"},

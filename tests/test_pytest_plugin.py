@@ -23,6 +23,9 @@ def test_refused(assert_passes):
     assert_passes("j", {"input": "Refuse.", "output": "No."})
 
 def test_crashes(assert_passes):
+    assert_passes("j", {"input": "First turn.", "output": "It is right."})
+    if "RIGHT" not in os.environ:
+        os._exit(1)
     raise TimeoutError
 """
 
@@ -44,19 +47,20 @@ def test_failures_errors_the_cache_and_a_recorded_session_under_xdist(certified,
     first = run_pytest(certified, "-n2", "--judgeflow-record=main")
     assert "2 failed, 5 passed, 1 error" in first.stdout, first.stdout + first.stderr
     assert "j failed this run. Line [2] holds the answer" in first.stdout and "refused to answer" in first.stdout
-    expected = {"test_answers[5]": ["failure"], "test_crashes": ["failure"], "test_refused": ["error"]}
-    assert (outcomes(certified), len(api.requests)) == (expected, 7)
+    expected = {"test_answers[5]": ["failure"], "test_crashes": ["error"], "test_refused": ["error"]}
+    assert (outcomes(certified), len(api.requests)) == (expected, 8)
 
     monkeypatch.setenv("RIGHT", "4")
     run_pytest(certified, "--judgeflow-record=branch")
-    assert len(api.requests) == 9  # the changed answer, and the error
+    assert len(api.requests) == 10  # the changed answer, and the error
     query = "select dataset, count(*) as n from traces join calls using (trace_id) where dataset <> 'default'"
     assert certified.sql(f"{query} group by 1 order by 1") == [
         {"dataset": "branch", "n": 2},
-        {"dataset": "main", "n": 7},
+        {"dataset": "main", "n": 8},
     ]
     compared = certified.json("compare runs main branch --grader j")
     assert (compared["paired"], compared["tasks"], compared["b"]["errors"]) == (True, 8, 2)
+    assert compared["a"]["errors"] == 2
     assert compared["difference"]["value"] == pytest.approx(-1 / 6)
     assert certified.json("gate runs main branch --grader j --margin 0.5", code=3)["gate"] == "inconclusive"
     assert "exists already" in run_pytest(certified, "--judgeflow-record=main").stderr
@@ -64,7 +68,7 @@ def test_failures_errors_the_cache_and_a_recorded_session_under_xdist(certified,
     certified.write("graders/j.md", "Decide with care.")
     lapsed = run_pytest(certified, "-k", "answers")
     assert "6 errors" in lapsed.stdout and "--judgeflow-allow-untrusted" in lapsed.stdout
-    assert len(api.requests) == 9
+    assert len(api.requests) == 10
 
 
 def test_it_loads_nothing_in_a_project_that_does_not_use_it(user):

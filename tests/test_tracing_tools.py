@@ -176,8 +176,15 @@ def test_mlflow(user, tmp_path_factory, monkeypatch):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
         assert counts(user.json("verdicts push g --to mlflow"))[0] == 6
         assert list(map(len, assessments())) == [1] * 6
+        tool = mlflow.MlflowTool(url)
+        [edited] = tool.found(names[3:4])[names[3]].assessments
+        tool._client.update_assessment(names[3], edited.assessment_id, mlflow.Feedback(name="g", value="corrected"))
         user.verdicts("{kind: contains, value: 'No', when: \"output <> 'Refuse'\"}")
         user.run("verdicts push g --to mlflow")
-        assert assessments() == [[(False, False)], [(True, False)], []] * 2
+        found = assessments()
+        assert (found[:3], set(found[3])) == (
+            [[(False, False)], [(True, False)], []],
+            {("corrected", False), (False, False)},
+        )
         again = user.json("ingest --source ml")
         assert (again["added"], again["unchanged"], again["graders"], again["notes"]) == (0, 6, {}, [])

@@ -93,10 +93,8 @@ class ReadyGrader:
             else:
                 self._selected.append(sql)
                 reads[name] = len(self._selected)
-        self._findings[grader.name], self.held[grader.name] = (
-            check.finding(),
-            HeldOpen(grader, self._terms, self._closing),
-        )
+        self._findings[grader.name] = check.finding()
+        self.held[grader.name] = HeldOpen(grader, self._terms, self._closing)
 
     def stage_by_stage(self, grader: Composite[Any]) -> None:
         def ruled(said: _Answers) -> tuple[Ruling, str]:

@@ -1,8 +1,9 @@
 """Traces that a program hands over, read as `ingest` would read them, with no store."""
 
+import inspect
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass, replace
 from functools import lru_cache
@@ -151,6 +152,8 @@ def _as_row(staged: Row, name: str) -> TraceRow:
 
 
 def _as_line(given: Any, name: str) -> bytes:
+    if isinstance(given, list | tuple) and any(map(_is_a_trace, given)):
+        raise JudgeflowError(f"{name} is a list of traces, and not of messages. Give it to `many`.")
     record = {"messages": given} if isinstance(given, list | tuple) else given
     try:
         line = _encoded(record)
@@ -167,6 +170,11 @@ def _as_line(given: Any, name: str) -> bytes:
     return line
 
 
+def _is_a_trace(one: Any) -> bool:
+    is_a_record = isinstance(one, dict) and one.keys() & CONTENT_FIELDS and not one.keys() & {"role", "type"}
+    return bool(is_a_record) or isinstance(one, Trace)
+
+
 def _as_json(value: Any) -> Any:
     """SDKs' messages, NumPy's values and pandas' rows."""
     if isinstance(value, Mapping):
@@ -178,10 +186,15 @@ def _as_json(value: Any) -> Any:
             return getattr(value, method)()
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
+    if inspect.isawaitable(value) or " object at 0x" in repr(value):
+        raise TypeError(f"it holds a {type(value).__name__}; await it, or give its text")
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _encoded(record: Any) -> bytes:
+    for value in record.values() if isinstance(record, dict) else ():
+        if isinstance(value, Iterator | AsyncIterator):  # a reply that is still streaming
+            raise TypeError(f"it holds a {type(value).__name__}; read it to its end, and give its text")
     try:
         return to_json(record, by_alias=False, inf_nan_mode="null", fallback=_as_json)
     except PydanticSerializationError:  # such as for half of a surrogate pair

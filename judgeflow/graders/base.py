@@ -146,6 +146,11 @@ class Grader(ABC, Generic[Settings]):
         """Where it is known, a weighted stage uses the score and not the outcome."""
         return None
 
+    @property
+    def scored_members(self) -> Sequence[str]:
+        """Those whose error its score counts as no credit."""
+        return ()
+
     def scaled(self, score: float | None) -> float | None:
         """From 0 to 1, or None if its range is not known."""
         low, high = self.score_range or (0, 0)

@@ -73,6 +73,10 @@ class Stack(Composite[StackConfig]):
         return self.config.stages
 
     @property
+    def scored_members(self) -> Sequence[str]:
+        return [name for stage in self.stages if stage.decides == "fail" for name in stage.checks]
+
+    @property
     def can_pass_early(self) -> bool:
         return any(stage.decides == "pass" for stage in self.stages)
 
@@ -143,6 +147,10 @@ class Panel(Composite[PanelConfig]):
     @property
     def stages(self) -> Sequence[Stage]:
         return [Stage(name="panel", checks=self.config.judges)]
+
+    @property
+    def scored_members(self) -> Sequence[str]:
+        return () if self.config.on_error == "abstain" else self.config.judges
 
     def ruling(self, said: Mapping[str, Said]) -> Ruling:
         config = self.config

@@ -10,7 +10,7 @@ RAISED = "judgeflow_raised"  # in such a trace's metadata
 
 _UNGRADED = f"""
     SELECT trace_id, content_hash, grader, version,
-        'The test raised ' || (metadata ->> '{RAISED}') || ' before this run was graded.' AS error
+        'The test ended in ' || (metadata ->> '{RAISED}') || ' before this run was graded.' AS error
     FROM traces, (
         SELECT DISTINCT grader, version FROM verdicts JOIN traces USING (trace_id) WHERE dataset = $dataset
     ) WHERE dataset = $dataset AND json_exists(metadata, '{RAISED}')

@@ -93,7 +93,10 @@ class LiveGrading:
             recorder.put(trace, unpaid)
         if any(one.calls for one in verdicts) and (since := self._watch.known_status()).version == status.version:
             self._require_trust(status := since)  # another model may have answered
-        return _as_result(verdicts, status)
+        texts = (trace.input, trace.output, trace.messages, trace.state, trace.output_1, trace.output_2)
+        return _as_result(
+            verdicts, status, redacted=any(map(redactor.has_placeholder, [*texts, *(trace.reference or ())]))
+        )
 
     def verdicts(self, traces: Sequence[TraceRow]) -> ResultList[TraceVerdict]:
         def verdict(trace: TraceRow) -> TraceVerdict:
@@ -146,13 +149,14 @@ class LiveGrading:
         self._loaded = Loaded(reading.workspace, ready, redactor, reader, reading.files)
 
 
-def _as_result(verdicts: Sequence[VerdictRow], status: GraderStatus) -> TraceVerdict:
+def _as_result(verdicts: Sequence[VerdictRow], status: GraderStatus, *, redacted: bool = False) -> TraceVerdict:
     *members, own = verdicts
     costs = [one.cost_usd for one in verdicts if any_answered(one.calls or ())]
     return TraceVerdict.model_validate(
         {
             **vars(own),
             "trust": status.trust,
+            "redacted": redacted,
             "retryable": bool(own.retryable),
             "details": json.loads(own.details or "{}"),
             "cost_usd": None if None in costs else sum(cost or 0 for cost in costs),

@@ -35,7 +35,7 @@ class Reward:
         columns = {
             name: values
             for name, values in given.items()
-            if isinstance(values, list | tuple) and len(values) == len(completions) and name not in _NOT_COLUMNS
+            if _is_a_column(values) and len(values) == len(completions) and name not in _NOT_COLUMNS
         }
         fields = self._fields_in(columns)
         records = [
@@ -61,12 +61,17 @@ class Reward:
         credit = grader.scaled(verdict.score)
         if not self._partial_credit or credit is None:
             return float(verdict.passed)
-        if any(member.status == "error" for member in verdict.members):
-            return None  # a stack's score counts a member's error as no credit
-        return credit
+        is_lowered = any(one.status == "error" and one.grader in grader.scored_members for one in verdict.members)
+        return None if is_lowered else credit
+
+
+def _is_a_column(values: object) -> bool:
+    return isinstance(values, list | tuple) or getattr(values, "ndim", 0) > 0
 
 
 def _run(prompt: Any, completion: Any) -> dict[str, Any]:
+    if prompt is None or completion is None:
+        raise JudgeflowError("A prompt or a completion is None. Give text, or a list of messages.")
     if isinstance(prompt, str) and isinstance(completion, str):
         # A trace with no text at all would be refused, where an empty completion should only fail.
         return {"input": prompt, "output": completion} if prompt else {"output": completion}

@@ -66,13 +66,12 @@ class GradedSession:
 
         return assert_passes
 
-    def note_failure(self, test: str, raised: type[BaseException], no_answer: type[Exception]) -> None:
+    def note_failure(self, test: str, raised: str, *, is_a_crash: bool) -> None:
         """A test that crashes, or grades nothing, has a run with no output. Left out, it would flatter the rate."""
-        is_a_crash = not issubclass(raised, (AssertionError, pytest.fail.Exception, no_answer))
         if is_a_crash or test not in self._contents:
             try:
                 reader = TraceReader({}, self._dataset, redactor := Redactor(Workspace(self._folder)))
-                [trace] = reader.records([{"input": test, RAISED: raised.__name__}])
+                [trace] = reader.records([{"input": test, RAISED: raised}])
                 self._recorder.put(self._placed(test, trace, redactor), [])
             except JudgeflowError as error:
                 warn(f"{test} is not recorded. {error}")

@@ -33,6 +33,8 @@ _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LOOKS_AT_A_BUCKET = 1, 10
 _SECONDS_BETWEEN_FULL_LOOKS = 300  # for what the stamp misses, such as a labelled trace that was replaced
 _SECONDS_TO_WAIT_FOR_A_LOOK = 10
 _SECONDS_OF_GRACE = 300
+# For the drift check that tells the store of another model.
+_A_LABELLED_DATASET = "SELECT dataset FROM traces SEMI JOIN splits USING (trace_id) LIMIT 1"
 
 
 @dataclass(frozen=True)
@@ -78,14 +80,14 @@ class TrustWatch:
         if status.trust != "trusted":
             return status
         if self._swapped:
-            return _lapsed(status, self._swapped, Action.REVALIDATE)
+            return _lapsed(status, self._swapped, NextStep(Action.DRIFT, status.grader, self._dataset))
         if status.expires_at and status.expires_at <= now():
-            return _lapsed(status, Reason(Why.EXPIRED, on=status.expires_at), Action.STATUS)
+            return _lapsed(status, Reason(Why.EXPIRED, on=status.expires_at), NextStep(Action.STATUS))
         is_unsure = self._sure_at < self._started_at  # the last look failed, or has not ended
         if is_unsure and time.monotonic() - self._sure_at > _SECONDS_OF_GRACE:
             problem = self._problem or "The store did not answer in time."
             reason = Reason(Why.TRUST_UNCHECKED, minutes=_SECONDS_OF_GRACE // 60, error=problem)
-            return _lapsed(status, reason, Action.STATUS)
+            return _lapsed(status, reason, NextStep(Action.STATUS))
         return status
 
     def note(self, verdict: VerdictRow) -> None:
@@ -139,11 +141,11 @@ class TrustWatch:
                 answering = {one.version: answering_model(snapshot, one) for one in grader.judges}
                 self._answering = {version: model for version, model in answering.items() if model}
                 self._swapped, self._certified = None, certified
+                self._dataset = next(iter(snapshot.column(_A_LABELLED_DATASET) if answering else ()), "DATASET")
         reading = TrustReading(workspace, grader, status, files, digest(resets))
         self._on_reading(reading)
         self.reading = reading
 
 
-def _lapsed(status: GraderStatus, reason: Reason, action: Action) -> GraderStatus:
-    step = NextStep(action, status.grader) if action is Action.REVALIDATE else NextStep(action)
+def _lapsed(status: GraderStatus, reason: Reason, step: NextStep) -> GraderStatus:
     return Standing("lapsed", [reason], step).as_status(status.grader, status.version, needs_trust=status.needs_trust)

@@ -86,7 +86,7 @@ class Caller:
         self._retries = provider.config.retries
         self._budget = allowance.budget if provider.is_billed else None
         self._most_cost = priced(provider) if self._budget else lambda request: 0.0
-        self._throttle = Throttle(allowance.concurrency, warm_up=provider.is_billed)
+        self._throttle = Throttle(allowance.concurrency, warm_up=provider.is_billed and not allowance.is_lasting)
         self._ever_answered = False
         self._unanswered = 0
 

@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from judgeflow.errors import shorten
+from judgeflow.errors import counted, shorten
 from judgeflow.render.by_type import renderer_of
 from judgeflow.render.query import query_result
 from judgeflow.render.small_charts import chart_of
 from judgeflow.render.terminal import Block, Unfolded, plain, table
 from judgeflow.schemas.results import ResultList
 
-_MOST_ROWS, _MOST_DETAILS, _MOST_BLOCKS = 10, 6, 48
+_MOST_ROWS, _MOST_COLUMNS, _MOST_DETAILS, _MOST_BLOCKS = 10, 8, 6, 48
 _MOST_CHARACTERS, _WIDEST_CELL = 1500, 120
 _MORE = "The rest is in its fields, and in to_arrow()."
 _CELL = "padding:2px 10px;text-align:{}"
@@ -46,8 +46,10 @@ def as_html(result: Any) -> str:
 
 
 def _blocks(result: Any) -> list[Block]:
-    if isinstance(result, ResultList) and result.of is dict and len(result) > _MOST_ROWS:
-        blocks = [*query_result(result[:_MOST_ROWS])[:-1], f"These are the first of {len(result):,} rows."]
+    if isinstance(result, ResultList) and result.of is dict and result:
+        shown = [{name: row[name] for name in list(row)[:_MOST_COLUMNS]} for row in result[:_MOST_ROWS]]
+        size = f"{counted(len(result), 'row')} of {counted(len(result[0]), 'column')}."
+        blocks = [*query_result(shown)[:-1], size if shown == result else f"{size} These are the first."]
     elif render := renderer_of(result):
         blocks = render(result)
     else:

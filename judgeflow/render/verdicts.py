@@ -13,6 +13,7 @@ def verdict(result: TraceVerdict) -> list[Block]:
         bold(f"{result.grader}: {_state(result)}", like=_state(result)),
         *filter(None, [_said(result), result.category and f"Category: {result.category}."]),
         *([] if result.score is None else [f"Score: {result.score:g}."]),
+        *(["Some of its text was redacted before it was graded."] if result.redacted else []),
     ]
     if result.members:
         blocks.append(

@@ -1,6 +1,7 @@
 """A store of Delta Lake tables in a project's own folder."""
 
 import json
+import os
 import re
 import shutil
 from collections import deque
@@ -21,6 +22,17 @@ from judgeflow.store.tables import TABLES, StoredTable
 CACHE = "cache"  # of shared stores
 # Each call of the Python API opens its store anew. A database knows a store only by the names of its files.
 _IDLE_DATABASES: deque[Database] = deque(maxlen=6)
+_INHERITED: list[Database] = []
+
+
+def _leave_inherited() -> None:
+    """Their threads did not cross the fork, so the child would hang if it used them or closed them."""
+    _INHERITED.extend(_IDLE_DATABASES)
+    _IDLE_DATABASES.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_inherited)
 
 
 class OwnFolder(StoreFolder):

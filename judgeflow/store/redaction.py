@@ -109,6 +109,9 @@ class Redactor:
                 return self.group(value)
         return value
 
+    def has_placeholder(self, text: str | None) -> bool:
+        return bool(self and text and self._placeholder.search(text))
+
     def group(self, name: str) -> str:
         """A hash in place of a placeholder, which would make one group of many."""
         return name if self.text(name) == name else hashlib.md5(name.encode()).hexdigest()

@@ -90,12 +90,13 @@ class MemberVerdict(Result):
 class TraceVerdict(MemberVerdict):
     """`members` are the verdicts of the graders inside it that were reached, and `cost_usd` includes theirs.
 
-    The cost is None if a call's price is not known.
+    The cost is None if a call's price is not known. With `redacted`, the grader saw placeholders for some of the text.
     """
 
     trace_id: str
     trust: Trust
     retryable: bool = False
+    redacted: bool = False
     details: dict[str, Any] = {}
     cost_usd: float | None = None
     members: list[MemberVerdict] = []

@@ -76,7 +76,8 @@ class MlflowTool(PulledTool):
             if same is None and verdict.status != "not_applicable":
                 self._client.log_assessment(info.trace_id, _as_feedback(verdict))
             for one in ours:
-                if one is not same:
+                # An edit keeps its source, so only its time shows that a person has corrected it.
+                if one is not same and one.last_update_time_ms <= one.create_time_ms:
                     self._client.delete_assessment(info.trace_id, one.assessment_id)
 
     def _experiment_id(self, name: str) -> str:

@@ -64,6 +64,7 @@ class Sandbox:
         folders = [str(Path(sys.executable).parent), *(f"{path}/bin" for path in self._extra)]
         path = ":".join([*folders, "/usr/local/bin", "/usr/bin", "/bin"])
         python = {"PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": "0"}
+        python["PYTEST_ADDOPTS"] = "-p no:judgeflow"  # our own plugin's files may be outside the sandbox
         return {"PATH": path, "HOME": home, "LANG": "C.UTF-8", **python}
 
     def _wrapper(self) -> list[str]:
