@@ -109,6 +109,25 @@ def test_every_kind_gives_the_verdict_that_grade_stores(user, api):
     assert {name: own[0].error for name, own in found.items() if all(one.status != "ok" for one in own)} == {}
 
 
+def test_so_does_a_pairwise_judge(user, api):
+    def answer(request):
+        shown = user_text(request)
+        return {
+            "evidence": verdict("pass")["evidence"],
+            "winner": "A" if shown.find("right") < shown.find("wrong") else "B",
+        }
+
+    api.answer = answer
+    user.write("criteria/overall.yaml", "{rule: Which is better, pairwise: true}")
+    user.write("graders/p.yaml", f"{{kind: pairwise, {MODEL}}}")
+    pairs = [
+        {"id": "a", "output_1": "right", "output_2": "wrong"},
+        {"id": "b", "output_1": "wrong", "output_2": "right"},
+    ]
+    user.ingest(pairs)
+    assert [one.outcome for one in same_as_grade(user, ["p"], pairs)["p"]] == ["1", "2"]
+
+
 def test_a_verdict_is_no_bool_and_an_error_is_neither_pass_nor_fail(certified, api):
     judge = Project(certified.folder).evaluator("j")
     passed, failed = judge(RIGHT), judge(WRONG)

@@ -93,6 +93,7 @@ def test_humaneval(user, data):
     # Recorded as solved, but it imports math only inside a definition that it then replaces.
     assert list(differing) == ["HumanEval/133"]
     assert "name 'math' is not defined" in differing["HumanEval/133"]
+    same_as_grade(user, ["g"], lines(user.folder / "traces.jsonl")[133::10])
 
 
 @pytest.mark.parametrize(("judge", "expected"), [("GPT-4", (0.955, 0.95, 0.505)), ("ChatGPT", (0.815, 0.71, 0.605))])

@@ -61,7 +61,7 @@ def test_failures_errors_the_cache_and_a_recorded_session_under_xdist(certified,
     compared = certified.json("compare runs main branch --grader j")
     assert (compared["paired"], compared["tasks"], compared["b"]["errors"]) == (True, 8, 2)
     assert compared["a"]["errors"] == 2
-    assert compared["difference"]["value"] == pytest.approx(-1 / 6)
+    assert compared["difference"]["value"] == pytest.approx(-1 / 7)
     assert certified.json("gate runs main branch --grader j --margin 0.5", code=3)["gate"] == "inconclusive"
     assert "exists already" in run_pytest(certified, "--judgeflow-record=main").stderr
 

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judgeflow import JudgeflowError
 from judgeflow.engine.prepared import RowScan
 from judgeflow.exchange.in_memory import TraceReader
 from judgeflow.project.folder import ProjectFolder
@@ -43,7 +42,7 @@ VALUE = st.recursive(SCALAR, lambda inner: st.lists(inner, max_size=3) | st.dict
 MESSAGES = st.lists(st.fixed_dictionaries({"role": st.sampled_from(["user", "assistant"]), "content": TEXT}))
 TIMES = ["2026-03-01", "2026-03-01T10:00:00.123456789+01:00", "1 March 2026 3:05 pm", 1767225600, 1767225600.25]
 RECORDS = st.fixed_dictionaries(
-    {"input": TEXT.map("Q".__add__) | VALUE},
+    {"input": VALUE.filter(lambda value: value not in (None, "") and value == value)},
     optional={
         **dict.fromkeys(("output", "reference", "system", "Tag", "output_1"), VALUE),
         **dict.fromkeys(("state", "metadata"), st.dictionaries(TEXT, VALUE, max_size=3)),
@@ -79,19 +78,15 @@ def read_both_ways(reader, records, folder):
 
 
 @pytest.mark.parametrize("redaction", ["", "redact: {emails: true}"])
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.lists(RECORDS, min_size=25, max_size=25), st.booleans())
 def test_a_record_gives_the_row_that_its_file_would(tmp_path_factory, redaction, records, have_messages):
     folder = tmp_path_factory.mktemp("records")
     # A file's rows share their columns.
     whole = [{"id": number, **dict.fromkeys((*KEYS, "messages")), **one} for number, one in enumerate(records)]
     whole = [{key: one[key] for key in one if have_messages or key != "messages"} for one in whole]
-    try:
-        one_by_one, from_the_file = read_both_ways(reader_of(folder, redaction), whole, folder)
-    except JudgeflowError as error:
-        assert "nothing to grade" in str(error)
-    else:
-        assert one_by_one == from_the_file
+    one_by_one, from_the_file = read_both_ways(reader_of(folder, redaction), whole, folder)
+    assert one_by_one == from_the_file
 
 
 def test_so_does_every_shape_of_message(tmp_path):

@@ -5,19 +5,18 @@ import json
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, is_dataclass, replace
+from dataclasses import asdict, is_dataclass
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from judgeflow.errors import JudgeflowError, counted, shorten
 from judgeflow.exchange.importers.registry import TABLE, Formats
 from judgeflow.exchange.logs import as_tables
-from judgeflow.exchange.plain_record import NotPlain, completed, plain_row
+from judgeflow.exchange.plain_record import NotPlain, completed, plain_row, random_id
 from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.files import LARGEST_TRACE, File
 from judgeflow.exchange.reading.finding import find_files
@@ -77,24 +76,24 @@ class TraceReader:
         for lines in by_keys.values():
             with _saved(lines.values()) as file:
                 for place, row in zip(lines, self._staged([file]), strict=True):
-                    found[place] = _as_row(row, _name(place, listed))
-        return [self._placed(found[place]) for place in range(len(listed))]
+                    found[place] = self._as_row(row, _name(place, listed))
+        return [found[place] for place in range(len(listed))]
 
     def table(self, given: Any) -> list[TraceRow]:
         """The traces of a file, a folder or a data frame."""
         with TemporaryDirectory(prefix="judgeflow-") as folder:
             files = self._as_tables(find_files([given], Path(folder), None), Path(folder))
-            return [self._placed(_as_row(row, f"Row {row['row']}")) for row in self._staged(files)]
+            return [self._as_row(row, f"Row {row['row']}") for row in self._staged(files)]
 
     def _from_plain(self, record: Row) -> TraceRow:
         keys = self._keys_of(tuple(record))
         if keys.has_paths:
             raise NotPlain
-        return plain_row(record, keys.mapped, keys.metadata, self._redactor)
+        return plain_row(record, keys.mapped, keys.metadata, self._dataset, self._redactor)
 
     def _from_trace(self, trace: Trace, name: str) -> TraceRow:
         try:
-            return completed(self._redactor.row(as_trace_row(trace)))
+            return completed(self._redactor.row(as_trace_row(trace)), self._dataset)
         except NotPlain:
             raise JudgeflowError(f"{name} cannot be read: messages is not a list.") from None
 
@@ -103,7 +102,7 @@ class TraceReader:
             found = list(self._staged(self._as_tables([file], file.folder)))
         if len(found) != 1:
             raise JudgeflowError(f"{name} is a log of {counted(len(found), 'trace')}. Give its file to `many`.")
-        return _as_row(found[0], name)
+        return self._as_row(found[0], name)
 
     def _as_tables(self, files: Sequence[File], scratch: Path) -> list[File]:
         tables = as_tables(files, IngestOptions(map=self._named), Scores(scratch, {}, {}), scratch)
@@ -137,18 +136,15 @@ class TraceReader:
             )
         return mapped
 
-    def _placed(self, row: TraceRow) -> TraceRow:
-        return replace(row, trace_id=row.trace_id or f"live-{uuid4().hex}", dataset=self._dataset)
+    def _as_row(self, staged: Row, name: str) -> TraceRow:
+        if staged["problem"]:
+            raise JudgeflowError(f"{name} cannot be graded: {staged['problem']}.")
+        placed = {"trace_id": staged["trace_id"] or random_id(), "dataset": self._dataset, "reader": READER}
+        return as_typed(TraceRow, {key: value for key, value in staged.items() if key in _STORED} | placed)
 
 
 def _name(place: int, among: Sequence[Any]) -> str:
     return "The trace" if len(among) == 1 else f"The trace at index {place}"
-
-
-def _as_row(staged: Row, name: str) -> TraceRow:
-    if staged["problem"]:
-        raise JudgeflowError(f"{name} cannot be graded: {staged['problem']}.")
-    return as_typed(TraceRow, {key: value for key, value in staged.items() if key in _STORED} | {"reader": READER})
 
 
 def _as_line(given: Any, name: str) -> bytes:

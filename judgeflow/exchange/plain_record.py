@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
+from uuid import uuid4
 
 from judgeflow.exchange.importers.base import Record
 from judgeflow.exchange.reading.problems import BadRow
@@ -29,8 +30,10 @@ class NotPlain(Exception):
     """The record needs the full reading, which also says what is wrong with a bad one."""
 
 
-def plain_row(record: Record, mapped: Mapping[str, str], metadata: Sequence[str], redactor: Redactor) -> TraceRow:
-    """`mapped` has the key of each field, and `metadata` the other keys. With no id given, the row's is empty."""
+def plain_row(
+    record: Record, mapped: Mapping[str, str], metadata: Sequence[str], dataset: str, redactor: Redactor
+) -> TraceRow:
+    """`mapped` has the key of each field, and `metadata` the other keys."""
     given = {field: record[key] for field, key in mapped.items()}
     if not isinstance(given.get("state"), dict | list | None):
         raise NotPlain
@@ -52,11 +55,15 @@ def plain_row(record: Record, mapped: Mapping[str, str], metadata: Sequence[str]
     if any(text.count("{") + text.count("[") > DEEPEST_NESTING for text in (row.state or "", row.metadata)):
         raise NotPlain  # it may be nested too deep
     system = None if given.get("system") is None else python_json(given["system"]).decode()
-    return completed(redactor.row(row), redactor.text(system))
+    return completed(redactor.row(row), dataset, redactor.text(system))
 
 
-def completed(row: TraceRow, system: str | None = None) -> TraceRow:
-    """With what its messages tell, and its hash."""
+def random_id() -> str:
+    return f"live-{uuid4().hex}"  # not hexadecimal alone, which a push would take for a tracing tool's
+
+
+def completed(row: TraceRow, dataset: str, system: str | None = None) -> TraceRow:
+    """With an id, what its messages tell, and its hash."""
     steps = row.steps
     said = hashed = _UNSAID
     if row.messages is not None or system is not None:
@@ -69,6 +76,8 @@ def completed(row: TraceRow, system: str | None = None) -> TraceRow:
         said, hashed = (read.input, read.output), (read.hashed_input, read.hashed_output)
     return replace(
         row,
+        trace_id=row.trace_id or random_id(),
+        dataset=dataset,
         steps=steps,
         input=_either(row.input, said[0]),
         output=_either(row.output, said[1]),

@@ -95,7 +95,9 @@ class LiveGrading:
             self._require_trust(status := since)  # another model may have answered
         texts = (trace.input, trace.output, trace.messages, trace.state, trace.output_1, trace.output_2)
         return _as_result(
-            verdicts, status, redacted=any(map(redactor.has_placeholder, [*texts, *(trace.reference or ())]))
+            verdicts,
+            status,
+            redacted=bool(redactor) and any(map(redactor.has_placeholder, [*texts, *(trace.reference or ())])),
         )
 
     def verdicts(self, traces: Sequence[TraceRow]) -> ResultList[TraceVerdict]:

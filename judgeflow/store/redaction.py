@@ -110,7 +110,7 @@ class Redactor:
         return value
 
     def has_placeholder(self, text: str | None) -> bool:
-        return bool(self and text and self._placeholder.search(text))
+        return bool(text and self._placeholder.search(text))
 
     def group(self, name: str) -> str:
         """A hash in place of a placeholder, which would make one group of many."""
