@@ -16,7 +16,7 @@ from judgeflow.store.inbox import RecordedInbox, RecordedTrace
 from judgeflow.store.store import retried
 from judgeflow.store.traces import EVALUATOR, among, first_revision, second_id
 
-_AT_ONCE = 2000
+RECORDS_AT_ONCE = 5000
 _Placed = tuple[str, str, str | None]  # an id, a hash of the content, and a dataset
 
 
@@ -28,7 +28,7 @@ def deliver_recorded(workspace: Workspace) -> bool:
     with closing(RecordedInbox(store.folder)) as inbox:
         newest, done = inbox.newest(), 0
         while done < newest:
-            with store.locks.delivering(), store.turn(), inbox.taking(_AT_ONCE) as (last, records):
+            with store.locks.delivering(), store.turn(), inbox.taking(RECORDS_AT_ONCE) as (last, records):
                 _deliver(workspace, records)
             done = last or newest
     return newest > 0

@@ -7,6 +7,7 @@ import sqlite3
 from base64 import b64decode
 from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
 import httpx
 from google.protobuf.json_format import MessageToDict
@@ -20,10 +21,12 @@ from opentelemetry.trace import NonRecordingSpan, set_span_in_context
 
 from judgeflow import Project
 from judgeflow.errors import CannotWrite
+from judgeflow.exchange.tracing.otlp_requests import SPANS, spans_of
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.options import ServeOptions
 from judgeflow.serve import joining
 from judgeflow.serve.receiving import receiving
+from judgeflow.store import inbox
 from judgeflow.store.inbox import SpanInbox
 from support.instrumented import as_protobuf, recorded_runs
 from support.store import held
@@ -189,8 +192,8 @@ def test_verdicts_go_to_an_otlp_backend_once_and_do_not_come_back(user):
         (3, 1, 0, 1),
         (0, 0, 3, 1),
     ]
-    inbox = sqlite3.connect(user.folder / ".judgeflow/inbox/spans.sqlite")
-    bodies = [json.loads(body) for (body,) in inbox.execute("select body from spans")]
+    received = sqlite3.connect(user.folder / ".judgeflow/inbox/spans.sqlite")
+    bodies = [json.loads(body) for (body,) in received.execute("select body from spans")]
     ours = {one["traceId"]: one for one in bodies if one["name"] == "evaluation g"}
     said = [{pair["key"]: pair["value"] for pair in ours[name]["attributes"]} for name in runs]
     assert [one.get("gen_ai.evaluation.score.value") for one in said] == [1, 0, None]
@@ -215,3 +218,14 @@ def test_a_run_that_is_both_recorded_and_received_is_kept_both_ways_and_pushed_o
         user.run("grade g")
         again = user.json("verdicts push g --to otlp --url", send.url)
     assert (again["pushed"], again["unchanged"], user.json("forget", first, second)["traces"]) == (0, 2, 4)
+
+
+def test_steady_traffic_is_stored_once_a_minute_so_that_the_logs_stay_short(user, monkeypatch):
+    clock = SimpleNamespace(time=lambda: moment)
+    for module, name, value in [(inbox, "time", clock), (inbox, "_QUICK_BATCHES", 2), (joining, "_QUIET_SECONDS", 0)]:
+        monkeypatch.setattr(module, name, value)
+    joiner, stored = joining.Joiner(Workspace(user.folder), "production", 1), []
+    for moment, spans in zip((0, 5, 10, 15, 60, 65), recorded_runs(*["Fine."] * 6).values(), strict=True):  # noqa: B007
+        joiner.take(spans_of(as_protobuf(spans), SPANS, joiner.redactor, is_json=False)[0])
+        stored.append(joiner.store_quiet())
+    assert (stored, user.column("select count(*) from traces")) == ([True, True, False, False, True, False], [5])

@@ -17,7 +17,7 @@ from judgeflow.progress import warn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.store.inbox import RecordedInbox
-from judgeflow.tasks.delivering import deliver_recorded
+from judgeflow.tasks.delivering import RECORDS_AT_ONCE, deliver_recorded
 from judgeflow.trust.publishing import publish
 
 _SECONDS_BETWEEN_BATCHES = 5
@@ -78,7 +78,8 @@ class Recorder:
 
     def _deliver_in_batches(self) -> None:
         while not self._closed.wait(_SECONDS_BETWEEN_BATCHES):
-            self._try_to_deliver(publishing=time.monotonic() - self._published_at >= _SECONDS_BETWEEN_CATALOGS)
+            is_catalog_due = time.monotonic() - self._published_at >= _SECONDS_BETWEEN_CATALOGS
+            self._try_to_deliver(publishing=is_catalog_due, is_paced=True)
         self._try_to_deliver(publishing=True)
         atexit.unregister(self._at_exit)
 
@@ -87,9 +88,10 @@ class Recorder:
             self._before_exit()
             self._try_to_deliver(publishing=True)
 
-    def _try_to_deliver(self, *, publishing: bool) -> None:
+    def _try_to_deliver(self, *, publishing: bool, is_paced: bool = False) -> None:
         try:
-            self._deliver(publishing=publishing)
+            if not is_paced or self._inbox.is_rested() or self._inbox.count() >= RECORDS_AT_ONCE:
+                self._deliver(publishing=publishing)
             self._problem = ""
         except Exception as error:  # nothing is lost, and the application must go on
             self._warn_once(

@@ -25,7 +25,7 @@ _SOURCE = "otlp"
 _QUIET_SECONDS, _QUIET_SECONDS_WITH_NO_ROOT = 5, 300
 # How long a stored trace's spans are kept for late ones.
 _SECONDS_KEPT, _SECONDS_KEPT_WITH_NO_ROOT = 3600, 7 * 24 * 3600
-_TRACES_AT_ONCE = 5000
+_TRACES_AT_ONCE, _SPANS_WORTH_A_BATCH = 5000, 20_000
 _HEX_DIGITS = 12
 
 
@@ -50,7 +50,7 @@ class Joiner:
         with suppress(JudgeflowError):  # while the file is being edited, the rules stay as they were
             self.redactor = Redactor(workspace)
         self._inbox.drop_stored(_SECONDS_KEPT, _SECONDS_KEPT_WITH_NO_ROOT)
-        if not self.waiting:
+        if not self.waiting or not (is_stopping or self.waiting >= _SPANS_WORTH_A_BATCH or self._inbox.is_rested()):
             return False
         quiet = 0 if is_stopping else _QUIET_SECONDS
         with workspace.store.turn(), self._inbox.taking(quiet, _QUIET_SECONDS_WITH_NO_ROOT, _TRACES_AT_ONCE) as traces:

@@ -24,6 +24,7 @@ from judgeflow.store.folder import StoreFolder
 _FOLDER = "inbox"
 _SECONDS_FOR_ANOTHER_WRITER = 30
 _BYTES_AT_ONCE = 32 * 2**20
+_QUICK_BATCHES = 30
 
 
 class _Inbox:
@@ -46,6 +47,14 @@ class _Inbox:
     @classmethod
     def exists(cls, folder: StoreFolder) -> bool:
         return cls._path_in(folder).exists()
+
+    def is_rested(self) -> bool:
+        """Whether a small batch may be stored now: after some quick ones, one a minute, among all its processes.
+
+        Every command reads the tables' logs, which keep two days of commits.
+        """
+        with self._changing() as database:
+            return _minutes_ahead(database) < _QUICK_BATCHES
 
     def erase(self, trace_ids: Collection[str]) -> None:
         with self._changing() as database:
@@ -97,6 +106,17 @@ class _Inbox:
             ) from error
 
 
+def _minutes_ahead(database: sqlite3.Connection) -> int:
+    """Each batch uses up a minute. SQLite's spare number holds the one that they have reached."""
+    [(reached,)] = database.execute("PRAGMA user_version")
+    return max(0, int(reached - time.time() // 60))
+
+
+def _count_a_batch(database: sqlite3.Connection) -> None:
+    ahead = min(_minutes_ahead(database) + 1, _QUICK_BATCHES)
+    database.execute(f"PRAGMA user_version = {int(time.time() // 60) + ahead}")
+
+
 _OPEN: WeakSet[_Inbox] = WeakSet()
 _LISTING, _PAUSED = Lock(), ExitStack()
 
@@ -132,6 +152,10 @@ class RecordedInbox(_Inbox):
         with self._changing() as database:
             database.execute("INSERT INTO records (trace_id, body) VALUES (?, ?)", [trace.trace_id, body])
 
+    def count(self) -> int:
+        with self._changing() as database:
+            return int(database.execute("SELECT count(*) FROM records").fetchone()[0])
+
     def newest(self) -> int:
         """The number of the last that waits, or 0."""
         with self._changing() as database:
@@ -149,6 +173,8 @@ class RecordedInbox(_Inbox):
         yield last, [msgspec.json.decode(body, type=RecordedTrace) for body in bodies]
         with self._changing() as database:
             database.execute("DELETE FROM records WHERE number <= ?", [last])
+            if bodies:
+                _count_a_batch(database)
 
 
 class InboundSpan(NamedTuple):
@@ -225,6 +251,8 @@ class SpanInbox(_Inbox):
             database.executemany(
                 "UPDATE traces SET stored = ? WHERE trace_id = ?", [(len(one.bodies), one.trace_id) for one in found]
             )
+            if found:
+                _count_a_batch(database)
 
     def drop_stored(self, seconds: float, seconds_with_no_root: float) -> None:
         """Delete the spans of stored traces that have had no new one for this long."""
