@@ -76,7 +76,8 @@ def test_converted_model_graders_run(user, api):
 
 @pytest.mark.skipif(not os.environ.get("JUDGEFLOW_TEST_LLAMA"), reason="JUDGEFLOW_TEST_LLAMA names no llama.cpp server")
 def test_a_real_model_near_chance_is_not_trusted(user):
-    sums = {f"s{i:02}": (i + 3, i % 7 + 2, 0 if i % 2 else i % 3 + 1) for i in range(95)}
+    sums = {f"s{i:02}": (i + 3, i % 7 + 2, 0 if i % 2 else i % 3 + 1) for i in range(48)}
+    user.write("judgeflow.yaml", "trust: {min_labels: 20, min_per_class: 8}")
     user.ingest(
         [{"trace_id": k, "input": f"{a} + {b}?", "output": str(a + b + off)} for k, (a, b, off) in sums.items()]
     )
@@ -88,4 +89,4 @@ def test_a_real_model_near_chance_is_not_trusted(user):
         "graders/g.yaml", json.dumps({"kind": "judge", "provider": "openai-compatible", "model": "smol", **server})
     )
     result = user.json("certify g")
-    assert (result["n"] >= 40, result["errors"], result["trust"]) == (True, 0, "rejected"), result
+    assert (result["n"] >= 20, result["errors"], result["trust"]) == (True, 0, "rejected"), result

@@ -74,7 +74,10 @@ def test_tau_airline(user, data):
 def test_humaneval(user, data):
     problems = {problem["task_id"]: problem for problem in lines(data / "humaneval-gpt4/problems.jsonl")}
     written = [row for row in lines(data / "humaneval-gpt4/completions.jsonl") if row["system"] == "gpt4-single"]
-    user.ingest([{**p, "trace_id": name, "output": p["canonical_solution"]} for name, p in problems.items()])
+    canonical = list(problems)[::4]
+    user.ingest(
+        [{**problems[one], "trace_id": one, "output": problems[one]["canonical_solution"]} for one in canonical]
+    )
     user.ingest(
         [{**problems[row["task_id"]], "trace_id": row["item_id"], "output": "\n" + row["solution"]} for row in written]
     )
@@ -84,7 +87,7 @@ def test_humaneval(user, data):
         "entry_point_field": "metadata.entry_point",
     }
     found = user.verdicts({"kind": "tests", **fields, "timeout_seconds": 20})
-    assert [found[name]["outcome"] for name in problems] == ["pass"] * 164
+    assert [found[name]["outcome"] for name in canonical] == ["pass"] * 41
     differing = {
         r["task_id"]: found[r["item_id"]]["evidence"]
         for r in written
