@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -273,7 +274,7 @@ def test_the_budget_holds_across_threads_and_an_outage_does_not_end_it(certified
     api.answer = lambda request: error(429, headers={"retry-after": "30"})
     assert {one.error_cause for one in judge.many([RIGHT] * 15)} == {"rate_limit"}
     api.answer = lambda request: error(401, f"bad key {os.environ['ANTHROPIC_API_KEY']}")
-    assert "[ANTHROPIC_API_KEY]" in judge(RIGHT).error
+    assert re.search(r"bad key \[\w+_KEY\]", judge(RIGHT).error)
     api.answer = answer
     assert judge(RIGHT).passed
 

@@ -29,11 +29,9 @@ def receiving(workspace: Workspace, options: ServeOptions) -> Iterator[str | Non
             raise JudgeflowError("The --otlp options are for receiving spans. Add --otlp-port 4318.")
         yield None
         return
-    import uvicorn
-
     from judgeflow.serve.joining import Joiner
     from judgeflow.serve.otlp_app import make_otlp_app
-    from judgeflow.web.listening import listener_at, running
+    from judgeflow.web.listening import listener_at, running, server_for
 
     host, token = options.otlp_host, _token_for(options.otlp_host)
     check_name(options.otlp_dataset, "dataset")
@@ -45,7 +43,7 @@ def receiving(workspace: Workspace, options: ServeOptions) -> Iterator[str | Non
         _storing(joiner),
     ):
         app = make_otlp_app(joiner, token, options.otlp_rate)
-        with running(uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="off", ws="none")), listener):
+        with running(server_for(app), listener):
             url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1/traces"
             tell(f"Receiving spans at {url}")
             yield url

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from judgeflow.errors import JudgeflowError
 
@@ -21,6 +22,11 @@ def listener_at(host: str, port: int, flag: str) -> socket.socket:
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def server_for(app: ASGIApp) -> uvicorn.Server:
+    # Its own set-up of logging would close the handlers of the program that it runs in.
+    return uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="error", lifespan="off", ws="none"))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import builtins
 import re
 import warnings
 from collections.abc import Sequence
+from threading import Lock
 
 from judgeflow.graders.fences import code_blocks
 
@@ -17,6 +18,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 Program = list[ast.stmt]
+
+_PARSING = Lock()  # Python 3.11 raises SystemError if two threads build a tree at once
 
 
 def python_solution(reply: str, prefix: str, tests: str, entry_point: str) -> str | None:
@@ -49,7 +52,7 @@ def patch(reply: str) -> str | None:
 
 def parsed(code: str) -> Program | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), _PARSING:
             return ast.parse(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
