@@ -17,7 +17,7 @@ from judgeflow.graders.code.paths import protecting
 from judgeflow.graders.code.sandbox.harness import NOTHING_ASSERTED
 from judgeflow.graders.code.sandbox.junit import Case, read_cases
 from judgeflow.graders.code.sandbox.launch import Sandbox, script
-from judgeflow.graders.code.solutions import parsed, patch, python_solution
+from judgeflow.graders.code.solutions import parsed, patch, python_solution, syntax_tree
 from judgeflow.graders.scan import Check
 from judgeflow.project.sources import Sources
 from judgeflow.providers.calling import Allowance
@@ -165,7 +165,7 @@ def _check_set_up(unpatched: dict[str, Any], patched: dict[str, Any], wanted: di
 
 def _runner(tests: str, entry_point: str) -> str:
     try:
-        tree = ast.parse(tests)
+        tree = syntax_tree(tests)
     except (SyntaxError, ValueError) as error:
         raise CannotGrade("bad_tests", f"The tests are not valid Python: {error}") from error
     imported = [alias.name for node in tree.body if isinstance(node, ast.Import) for alias in node.names]

@@ -50,10 +50,14 @@ def patch(reply: str) -> str | None:
     return next((block.code for block in reversed(code_blocks(reply)) if _DIFF.search(block.code)), None)
 
 
+def syntax_tree(code: str) -> ast.Module:
+    with _PARSING, warnings.catch_warnings(action="ignore"):
+        return ast.parse(code)
+
+
 def parsed(code: str) -> Program | None:
     try:
-        with warnings.catch_warnings(action="ignore"), _PARSING:
-            return ast.parse(code).body
+        return syntax_tree(code).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
