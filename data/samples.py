@@ -1,12 +1,12 @@
-"""The synthetic data files that come with a template: its traces, then its labels."""
+"""The synthetic data files that come with a template: its traces, its labels, and then any recordings."""
 
 import csv
 import io
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from judgeflow.data import coding_agent, support_agent
+from judgeflow.data import coding_agent, support_agent, voice_agent
 
 Record = dict[str, Any]
 
@@ -20,7 +20,13 @@ def as_files(runs: Sequence[tuple[Record, Record]], prefix: str = "data/") -> di
     return {f"{prefix}traces.jsonl": traces, f"{prefix}labels.csv": sheet.getvalue()}
 
 
-SAMPLE_DATA: dict[str, Callable[[], dict[str, str]]] = {
+def _calls() -> Mapping[str, str | bytes]:
+    runs, recordings = voice_agent.generate()
+    return {**as_files(runs), **{f"data/{path}": content for path, content in recordings.items()}}
+
+
+SAMPLE_DATA: dict[str, Callable[[], Mapping[str, str | bytes]]] = {
     "coding-agent": lambda: as_files(coding_agent.generate()),
     "support-agent": lambda: as_files(support_agent.generate()),
+    "voice-agent": _calls,
 }

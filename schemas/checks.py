@@ -6,20 +6,22 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from judgeflow.schemas.config import AnyCase, Config, Several, listed
-from judgeflow.schemas.graders import GraderConfig
+from judgeflow.schemas.graders import CanTranscribe, GraderConfig
 
 # A relative tolerance this small is for floating point, so it never makes two whole numbers equal.
 ROUNDING_ERROR = 1e-9
 FIELDS = ("output", "input", "reference", "state", "messages", "output_1", "output_2")
+TRANSCRIPTS = ("transcript", "transcript.user", "transcript.assistant")
 
 
 def _known_field(name: str) -> str:
     if name not in FIELDS and not re.fullmatch(r"(metadata|state)(\.[^.]+)+", name):
-        raise ValueError(f"name one of {', '.join(FIELDS)}, or any other column as metadata.NAME")
+        raise ValueError(f"name one of {', '.join([*FIELDS, *TRANSCRIPTS])}, or any other column as metadata.NAME")
     return name
 
 
 FieldName = Annotated[str, AfterValidator(_known_field)]
+_FieldOrTranscript = Annotated[str, AfterValidator(lambda name: name if name in TRANSCRIPTS else _known_field(name))]
 
 
 class Extraction(Config):
@@ -33,6 +35,11 @@ class Extraction(Config):
     )
     match: Annotated[Literal["first", "last"], AnyCase] = Field(default="first", description="`first` or `last`")
     json_path: str | None = Field(default=None, alias="json", description="A JSON path, such as `$.answer`")
+    css: str | None = Field(default=None, min_length=1, description="A CSS selector, over HTML")
+    attribute: str | None = Field(default=None, description="With `css`: take this attribute of the element")
+    read: Annotated[Literal["text", "html", "count"], AnyCase] = Field(
+        default="text", description="With `css`: the element's `text`, its `html`, or the `count` of those that match"
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -41,16 +48,24 @@ class Extraction(Config):
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if [self.take, self.regex, self.json_path].count(None) != 2:
-            raise ValueError("write after_thinking, last_line, boxed, code_block, {regex: PATTERN} or {json: PATH}")
+        if [self.take, self.regex, self.json_path, self.css].count(None) != 3:
+            raise ValueError(
+                "write after_thinking, last_line, boxed, code_block, {regex: PATTERN}, {json: PATH} or, in quotes, "
+                "{css: 'SELECTOR'}"
+            )
+        of_an_element = self.model_fields_set & {"attribute", "read"}
+        if len(of_an_element) > (1 if self.css else 0):
+            raise ValueError("attribute and read go with css, and only one of them")
         return self
 
 
 AFTER_THINKING = Extraction(take="after_thinking")
 
 
-class ReadsField(GraderConfig):
-    field: FieldName = Field(default="output", description="What it reads: a field, or `metadata.NAME`")
+class ReadsField(CanTranscribe):
+    field: _FieldOrTranscript = Field(
+        default="output", description="What it reads: a field, `metadata.NAME` or, with a transcriber, `transcript`"
+    )
     extract: Annotated[list[Extraction], BeforeValidator(listed)] = Field(
         default=[], description="The part to take first, or a list of steps"
     )
@@ -62,10 +77,27 @@ class ReadsField(GraderConfig):
     def ends_with(self, take: str) -> bool:
         return bool(self.extract) and self.extract[-1].take == take
 
+    @property
+    def fields_read(self) -> list[str]:
+        return [self.field]
+
+    @model_validator(mode="after")
+    def _reads_its_transcript(self) -> Self:
+        reads_one = any(name in TRANSCRIPTS for name in self.fields_read)
+        if reads_one and not self.transcriber:
+            raise ValueError("it reads a transcript, so name its transcriber, a file in graders/transcribers/")
+        if self.transcriber and not reads_one:
+            raise ValueError(f"it has a transcriber, and reads {self.field}; set field to {' or '.join(TRANSCRIPTS)}")
+        return self
+
 
 class Compares(ReadsField):
-    against: FieldName = Field(default="reference", description="The field to compare with")
+    against: _FieldOrTranscript = Field(default="reference", description="The field to compare with")
     value: Several = Field(default=[], description="Fixed text to compare with instead, or a list")
+
+    @property
+    def fields_read(self) -> list[str]:
+        return [self.field, self.against]
 
     @model_validator(mode="after")
     def _one_reference(self) -> Self:
@@ -224,11 +256,11 @@ class ToolsConfig(GraderConfig):
         return self
 
 
-class SqlConfig(GraderConfig):
+class SqlConfig(CanTranscribe):
     expression: str = Field(description="True or false, over the columns of `traces` and the list `steps`")
 
 
-class PythonConfig(GraderConfig):
+class PythonConfig(CanTranscribe):
     function: str = Field(description="`FILE.py:FUNCTION`. It is given a `judgeflow.Trace`")
     threshold: float = Field(default=0.5, description="The least score that passes, if it returns a number")
     range: tuple[float, float] | None = Field(
@@ -245,15 +277,17 @@ class PythonConfig(GraderConfig):
 
 _Metric = Literal[
     "fuzzy", "bleu", "gleu", "meteor", "rouge_1", "rouge_2", "rouge_3", "rouge_4", "rouge_5", "rouge_l",
-    "cosine", "bertscore",
+    "cosine", "bertscore", "wer",
 ]  # fmt: skip
 
 
 class SimilarityConfig(Compares):
     metric: Annotated[_Metric, BeforeValidator(lambda name: str(name).lower().replace("-", "_"))] = Field(
-        description="fuzzy, bleu, gleu, meteor, rouge_1 to rouge_5, rouge_l, cosine or bertscore"
+        description="fuzzy, bleu, gleu, meteor, rouge_1 to rouge_5, rouge_l, cosine, bertscore or wer (word error rate)"
     )
-    threshold: float = Field(ge=-1, le=1, description="The least score that passes. Scores go up to 1")
+    threshold: float = Field(
+        ge=-1, le=1, description="The least score that passes, up to 1. For wer, the highest rate that passes"
+    )
     model: str | None = Field(default=None, description="For cosine and bertscore: a Hugging Face id, or a folder")
     layer: int | None = Field(default=None, ge=1, description="For bertscore with a model that it does not know")
     synonyms: bool = Field(default=False, description="For meteor: use NLTK's WordNet, which you download")

@@ -96,6 +96,17 @@ class LongPromptRates(Rates):
 
 class Price(Rates):
     long_prompt: LongPromptRates | None = None
+    audio_input: float | None = Field(
+        default=None, ge=0, description="For a million tokens of sound that a judge hears"
+    )
+    audio_minute: float | None = Field(
+        default=None, ge=0, description="For a minute of transcription. With it, input and output may be left out"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_the_minute(cls, given: object) -> object:
+        return {"input": 0, "output": 0, **given} if isinstance(given, dict) and "audio_minute" in given else given
 
 
 class Criterion(Config):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from judgeflow.schemas.config import AnyCase, Config, Criterion
-from judgeflow.schemas.names import DEFAULT_CRITERION
+from judgeflow.schemas.names import DEFAULT_CRITERION, NAME_PATTERN
 
 
 class GraderConfig(Config):
@@ -16,6 +16,14 @@ class GraderConfig(Config):
         default=None, description="Whether a release may lean on this grader only while it is trusted"
     )
     when: str | None = Field(default=None, description="A SQL condition. Other traces are `not_applicable`")
+
+
+class CanTranscribe(GraderConfig):
+    transcriber: str | None = Field(
+        default=None,
+        pattern=f"^{NAME_PATTERN}$",
+        description="A file in `graders/transcribers/`, by name. It turns recordings into words",
+    )
 
 
 class RecordedConfig(GraderConfig):

@@ -5,11 +5,28 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from judgeflow.schemas.config import AnyCase, Config, Criterion, Several
-from judgeflow.schemas.graders import GraderConfig
+from judgeflow.schemas.graders import CanTranscribe
 from judgeflow.schemas.stacks import RULE_FIELD, Rule
 
 
-class JudgeConfig(GraderConfig):
+class CallSettings(Config):
+    """Those that judges and transcribers share."""
+
+    depends_on: Several = Field(
+        default=[], description="Text files that a `python` provider reads, so that they count in the version"
+    )
+    concurrency: int = Field(default=8, ge=1, le=512, description="Calls at once. Not part of the version")
+    base_url: str | None = Field(
+        default=None, description="The API's address. Not part of the version, though the `server` that it implies is"
+    )
+    api_key_env: str | None = Field(
+        default=None, description="The environment variable that holds the key, if it is not the provider's usual one"
+    )
+    retries: int = Field(default=5, ge=0, le=20, description="Further tries after a fault of the API or the network")
+    timeout_seconds: float = Field(default=600, gt=0, description="Longest wait for one reply")
+
+
+class JudgeConfig(CallSettings, CanTranscribe):
     provider: Annotated[str, AnyCase] = Field(
         default="anthropic", description="`anthropic`, `openai-compatible`, `agent-sdk` or `python`"
     )
@@ -35,8 +52,14 @@ class JudgeConfig(GraderConfig):
     examples: Annotated[int, Field(ge=0, strict=True)] | list[str] = Field(
         default=0, description="A count, or trace ids, from the train split"
     )
-    attachments: Annotated[Literal["send", "ignore"], AnyCase] = Field(
-        default="send", description="`ignore` grades the text alone"
+    attachments: Annotated[Literal["send", "with-steps", "ignore"], AnyCase] = Field(
+        default="send",
+        description="`send` puts them before the text, and `with-steps` each after its own line. `ignore` sends none",
+    )
+    listen: bool = Field(default=False, description="Send sound itself, to a model that takes it")
+    frames: int | None = Field(default=None, ge=1, le=100, description="Show each video as at most this many frames")
+    scene_change: float = Field(
+        default=0.0005, gt=0, le=1, description="With `frames`: the share of the picture that changes in a new scene"
     )
     max_tokens: int = Field(default=4096, ge=1, description="Longest reply, thinking included")
     effort: Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None, AnyCase] = Field(
@@ -50,19 +73,25 @@ class JudgeConfig(GraderConfig):
         ge=200,
         description="Cut the middle out of a trace, input or output longer than this many characters",
     )
-    depends_on: Several = Field(
-        default=[], description="Text files that a `python` provider reads, so that they count in the version"
-    )
-    concurrency: int = Field(default=8, ge=1, le=512, description="Calls at once. Not part of the version")
-    base_url: str | None = Field(
-        default=None, description="The API's address. Not part of the version, though the `server` that it implies is"
-    )
-    api_key_env: str | None = Field(
-        default=None, description="The environment variable that holds the key, if it is not the provider's usual one"
-    )
-    retries: int = Field(default=5, ge=0, le=20, description="Further tries after a fault of the API or the network")
-    timeout_seconds: float = Field(default=600, gt=0, description="Longest wait for one reply")
     batch_size: int = Field(default=100_000, ge=2, le=100_000, description="Most requests in one batch")
+
+    @property
+    def takes_recordings(self) -> bool:
+        return bool(self.listen or self.frames or self.transcriber)
+
+    @property
+    def keeps_attachments_in_place(self) -> bool:
+        return self.attachments == "with-steps" or self.takes_recordings
+
+    @model_validator(mode="after")
+    def _media_fit(self) -> Self:
+        if self.attachments == "ignore" and (self.listen or self.frames):
+            raise ValueError("with `attachments: ignore` it is sent no recording; remove that, or listen and frames")
+        if "scene_change" in self.model_fields_set and not self.frames:
+            raise ValueError("scene_change goes with frames; add that, such as `frames: 12`")
+        if self.examples and self.takes_recordings:
+            raise ValueError("an example shows no recording, so this judge takes none; describe any in its prompt")
+        return self
 
 
 class LabelConfig(JudgeConfig):

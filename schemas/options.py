@@ -124,7 +124,7 @@ class CheckOptions(Options, _NamesAnswers):
 class InitOptions(Options):
     path: Annotated[PathLike, argument("DIR", "Where to start it.")] = "."
     _: KW_ONLY
-    template: Annotated[str, Option("blank, coding-agent or support-agent.", "NAME")] = "blank"
+    template: Annotated[str, Option("blank, coding-agent, support-agent or voice-agent.", "NAME")] = "blank"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A trace and a verdict, as graders see them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,6 +9,7 @@ from judgeflow.schemas.columns import Name, Text
 from judgeflow.schemas.config import Outcome, Winner
 
 NO_VERDICT = "no_verdict"  # the cause of the error where an outside judge gave none
+STORED_AS = re.compile("media:[0-9a-f]{64}")  # the name of a recording in the store
 
 
 @dataclass(frozen=True)
@@ -25,16 +27,31 @@ class Step:
 
 @dataclass(frozen=True)
 class Attachment:
-    """An image or a PDF. `data` is base64, or None for a path or URL that was not opened."""
+    """An image, a PDF or a recording. `data` is base64, or None for a path or URL that was not opened.
+
+    A recording that is in the store has `stored_as`.
+    """
 
     name: str
     media_type: str | None = None
     data: str | None = None
+    stored_as: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """Words that a transcriber heard. `start` and `end` are seconds into the trace's `recording`, counted from 1."""
+
+    recording: int
+    speaker: str | None
+    start: float | None
+    end: float | None
+    text: str
 
 
 @dataclass(frozen=True)
 class Trace:
-    """One run of the system under test."""
+    """One run of the system under test. A grader that has a `transcriber` is given its `speech`."""
 
     trace_id: str
     content_hash: str = ""
@@ -48,6 +65,7 @@ class Trace:
     output_1: str | None = None
     output_2: str | None = None
     attachments: list[Attachment] = field(default_factory=list)
+    speech: list[Utterance] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

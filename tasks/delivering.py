@@ -13,8 +13,10 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.sql import ids_table
 from judgeflow.store.inbox import RecordedInbox, RecordedTrace
+from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import retried
 from judgeflow.store.traces import EVALUATOR, among, first_revision, second_id
+from judgeflow.traces.recordings import Holding, stored_name, without_recordings
 
 RECORDS_AT_ONCE = 5000
 _Placed = tuple[str, str, str | None]  # an id, a hash of the content, and a dataset
@@ -70,9 +72,18 @@ def _store_traces(workspace: Workspace, traces: Sequence[TraceRow]) -> dict[_Pla
             name = names[key] = trace.trace_id if stored.get(trace.trace_id, own) == own else second_ids[key]
             if name not in stored and name not in forgotten:
                 stored[name] = own
+                trace = _with_recordings_stored(snapshot, trace)
                 new.append(replace(trace, trace_id=name, revision=revision, source=EVALUATOR, ingested_at=arrived))
         snapshot.add(new)
     return names
+
+
+def _with_recordings_stored(snapshot: Snapshot, trace: TraceRow) -> TraceRow:
+    def keep(content: bytes) -> str:
+        snapshot.add_recording(name := stored_name(content), content)
+        return name
+
+    return replace(trace, **vars(without_recordings(Holding(trace.messages, trace.attachments, trace.files), keep)))
 
 
 def _one_for_each_key(verdicts: Sequence[VerdictRow]) -> list[VerdictRow]:

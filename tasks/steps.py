@@ -59,7 +59,7 @@ def grade_traces(run: Run, grader: AnyGrader, selection: Selection) -> Graded:
 
 def grade_if_free(workspace: Workspace, grader: AnyGrader, selections: Sequence[Selection]) -> None:
     """Asking for a number never spends money."""
-    if not grader.is_imported and not grader.judges:
+    if not grader.is_imported and not grader.providers:
         for selection in selections:
             Run(workspace).grade(grader, selection)
 

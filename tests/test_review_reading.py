@@ -10,6 +10,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from support.browser import FIREFOX, at, follow, press, reviewing
+from support.recordings import beep, video
 from support.user import User
 
 pytestmark = pytest.mark.service
@@ -152,3 +153,45 @@ def test_every_screen_fits_and_passes_axe(airline, new_page, width, height, sche
             page.evaluate(axe)
             found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
             assert [one["id"] for one in found if one["impact"] in ("serious", "critical")] == [], url
+
+
+def test_recordings_play_and_a_cited_time_jumps_there(user, page, api):
+    def player(number, value):
+        return page.eval_on_selector(f"[data-recording='{number}']", f"(one) => one.{value}")
+
+    files = {"call.wav": beep(9), "screen.webm": video(lambda screen, seconds: None, 4, "webm"), "bad.mp3": b"x" * 99}
+    paths = [user.write(f"in/{name}", content) for name, content in files.items()]
+    user.ingest(
+        [{"trace_id": "a", "attachments": paths}, {"trace_id": "b", "attachments": paths[:1]}], "--allow-files in"
+    )
+    api.hear = lambda upload: [(4, 5, MARKUP)]
+    user.write("graders/transcribers/ears.yaml", "{provider: openai-compatible, model: whisper-1}")
+    user.states({"kind": "regex", "transcriber": "ears", "field": "transcript", "pattern": "x"})
+    evidence = "Curt in [recording 1, 0:06.5], blank in recording 2 at 2.5 s, and booked for 10:30 am."
+    user.run(
+        "verdicts import --grader r",
+        user.jsonl("v.jsonl", [{"trace_id": "a", "outcome": "fail", "evidence": evidence}]),
+    )
+    with reviewing(user, by="me") as link:
+        page.goto(link)
+        page.goto(at(link, "/trace?id=a"))
+        assert page.locator(".evidence .moment").all_inner_texts() == ["recording 1, 0:06.5", "recording 2 at 2.5 s"]
+        page.click("text=0:06.5")
+        page.wait_for_selector(".unplayable:not([hidden])")
+        while player(1, "currentTime") == 6.5:
+            page.wait_for_timeout(50)
+        assert 6.5 < player(1, "currentTime") <= 9
+        page.click("text=at 2.5 s")
+        while player(2, "seeking"):
+            page.wait_for_timeout(50)
+        assert (player(2, "currentTime"), player(2, "videoWidth"), player(2, "paused")) == (2.5, 320, True)
+        assert page.locator(".unplayable:not([hidden])").count() == 1
+
+        page.goto(at(link, "/trace?id=b"))
+        assert page.inner_text(".spoken") == f"0:04.0 {MARKUP}"
+        follow(page, "Label it")
+        assert page.locator(".spoken").count() == 0  # or the label would take on the transcriber's mistakes
+        page.keyboard.press("m")
+        while not player(1, "currentTime"):
+            assert player(1, "error") is None
+            page.wait_for_timeout(50)

@@ -10,9 +10,11 @@ from judgeflow.graders.load import load_grader
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import ShownLabel, ShownTrace, ShownVerdict
 from judgeflow.sql import Row
+from judgeflow.store.speech import with_speech
 from judgeflow.store.store import retried
 from judgeflow.store.traces import WHOLE_TRACES
 from judgeflow.traces.rows import as_trace
+from judgeflow.traces.speech import speech_text
 from judgeflow.traces.transcript import transcript
 from judgeflow.trust.publishing import open_views
 
@@ -57,12 +59,14 @@ def look_up(workspace: Workspace, trace_id: str, grader: str | None) -> ShownTra
         """
         with open_views(snapshot, workspace, lazily=True) as views:
             verdicts = sql.rows(views, query, id=trace_id, name=name, version=version)
-    row, trace = found[0], as_trace(found[0])
+        row, trace = found[0], with_speech(snapshot, {trace_id: as_trace(found[0])})[trace_id]
     return ShownTrace(
         trace_id=trace_id,
         dataset=row["dataset"],
         split=row["split"],
         transcript=transcript(trace),
+        speech=speech_text(trace),
+        attachments=[one.name for one in trace.attachments],
         reference=trace.reference,
         pair={field: row[field] for field in ("system_1", "output_1", "system_2", "output_2") if row[field]},
         state=trace.state,

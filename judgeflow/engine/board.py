@@ -34,7 +34,7 @@ class Board:
         columns = [f"{name} AS {name}" for name in ("trace_id", "content_hash", "attempt", "old_details")]
         columns += _named(stack.start_check(scan).finding(), "own")
         for number, grader in enumerate(self._graders):
-            if finding := grader.sql_finding(scan):
+            if grader.grades_in_sql and (finding := grader.sql_finding(scan)):
                 columns += _named(finding, number)
         with joins_as_written(self._connection):
             self._connection.execute(
@@ -68,8 +68,8 @@ class Board:
     def take(self, grader: AnyGrader, verdicts: str) -> None:
         """Add the columns of a member that was graded on its own."""
         number = self._number[grader.name]
-        low, high = grader.score_range or (0, 0)
-        scaled = f"round(least(1, greatest(0, (v.score - {low}) / {high - low})), 9)" if high > low else "NULL"
+        worst, best = grader.score_range or (0, 0)
+        scaled = f"round(least(1, greatest(0, (v.score - {worst}) / {best - worst})), 9)" if best != worst else "NULL"
         self._source = f"""(
             SELECT b.*, coalesce(v.outcome, v.status, 'error') AS state_{number},
                 coalesce(v.evidence, v.error, if(v.status IS NULL, 'It has no verdict.', NULL)) AS said_{number},

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from uuid import uuid4
 
 from judgeflow.clock import now
 from judgeflow.engine.evaluation import Sink
@@ -16,6 +17,10 @@ from judgeflow.sql import Connection
 from judgeflow.store.graders import read_versions
 from judgeflow.store.outbox import Outbox
 from judgeflow.store.snapshot import Bookmark
+
+
+def new_run_id() -> str:
+    return f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}"
 
 
 def register(workspace: Workspace, grader: AnyGrader) -> None:

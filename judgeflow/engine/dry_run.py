@@ -1,21 +1,29 @@
 """Following a run's plan, counting its calls, and neither making nor storing anything."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from judgeflow.engine.evaluation import Sink, TakeRows
 from judgeflow.engine.plan import carry_out, make_plan
 from judgeflow.engine.run import select_for
 from judgeflow.engine.selection import Selection
-from judgeflow.engine.verdicts import requests_for, verdict_row
+from judgeflow.engine.verdicts import verdict_row
 from judgeflow.engine.work import Todo
 from judgeflow.graders.base import AnyGrader, RowGrader
 from judgeflow.graders.judges.judge import Judge
+from judgeflow.graders.speech.transcriber import Transcriber, paid_replies
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
+from judgeflow.providers.base import JudgeRequest, Provider
 from judgeflow.providers.prices import BATCH_FACTOR
-from judgeflow.schemas.records import NO_VERDICT, Answer, Failure
+from judgeflow.schemas.records import NO_VERDICT, Answer, CannotGrade, Failure, NotApplicable, Verdict
 from judgeflow.schemas.results import Planned
+from judgeflow.schemas.rows import VerdictRow
+from judgeflow.sql import Row
+
+_CHARACTERS_A_SECOND = 20  # in a transcript, with its times and speakers
 
 
 def dry_run(
@@ -32,8 +40,13 @@ def dry_run(
         to_grade=plan.size,
         calls=tally.calls,
         calls_are_at_most=tally.is_at_most,
-        estimated_cost_usd=factor * tally.likely if tally.is_priced else None,
-        most_cost_usd=factor * tally.most if tally.is_priced else None,
+        estimated_cost_usd=None if tally.unpriced else factor * tally.likely + tally.transcribing,
+        most_cost_usd=None if tally.unpriced else factor * tally.most + tally.transcribing,
+        images=tally.images,
+        minutes_listened_to=round(tally.seconds_listened_to / 60, 2),
+        minutes_to_transcribe=round(tally.seconds_to_transcribe / 60, 2),
+        prices_to_add=list(tally.unpriced),
+        cannot_grade=dict(tally.cannot_grade),
     )
 
 
@@ -44,15 +57,27 @@ class _Tally:
     calls: int = 0
     likely: float = 0
     most: float = 0
-    is_priced: bool = True
+    transcribing: float = 0  # in dollars, which a batch does not lower
+    images: int = 0
+    seconds_listened_to: float = 0
+    seconds_to_transcribe: float = 0
+    unpriced: dict[str, None] = field(default_factory=dict)
+    cannot_grade: Counter[str] = field(default_factory=Counter)
+    recordings: set[tuple[str, str]] = field(default_factory=set)  # each with the transcriber that is to transcribe it
+    seconds_unheard: dict[str, float] = field(default_factory=dict)  # by trace
     is_at_most: bool = False
     has_assumed: bool = False
 
     def count_calls(self, grader: RowGrader[Any], todo: Todo, take: TakeRows) -> None:
+        if isinstance(grader, Transcriber):
+            self.is_at_most |= self.has_assumed and grader.name not in {name for name, _ in self.recordings}
+            take(list(self._count_transcribing(grader, todo)))
+            self.has_assumed = True
+            return
         if grader.judge:
             self.is_at_most |= self.has_assumed
             self._count(grader.judge, todo)
-        if grader is not self.outermost and self.outermost.judges:
+        if grader is not self.outermost and self.outermost.providers:
             # A verdict that only the real run can give is taken to be one that ends no stack, for the most calls.
             can_pass_early = any(one.can_pass_early for one in self.outermost.with_members)
             assumed = Failure(NO_VERDICT, "") if can_pass_early else Answer("pass")
@@ -65,9 +90,44 @@ class _Tally:
         with progress(f"Sizing the calls of {judge.name}", todo.size) as advance:
             for row in todo.rows(judge):
                 advance(1)
-                for request in requests_for(judge, row).values():
-                    self.calls += 1
+                seconds = self.seconds_unheard.get(row["trace_id"], 0) if judge.transcriber else 0
+                for request in self._requests(judge, row):
+                    request = replace(request, message=request.message + "a" * round(_CHARACTERS_A_SECOND * seconds))
                     self.most += judge.provider.most_cost(request) or 0
-                    likely = judge.provider.likely_cost(request, round(measured or 0))
-                    self.likely += likely or 0
-                    self.is_priced &= likely is not None
+                    self.likely += self._priced_call(judge.provider, request, round(measured or 0))
+                    self.images += request.images
+                    self.seconds_listened_to += request.audio_seconds
+
+    def _requests(self, judge: Judge[Any], row: Row) -> list[JudgeRequest]:
+        try:
+            return [] if row["early_state"] else list(judge.unpaid(row).values())
+        except CannotGrade as error:
+            self.cannot_grade[error.failure.cause] += 1
+            return []
+
+    def _count_transcribing(self, transcriber: Transcriber, todo: Todo) -> Iterator[VerdictRow]:
+        """What was said is not known, so the traces are given no speech. A check on it then ends no stack."""
+        with progress(f"Sizing the calls of {transcriber.name}", todo.size) as advance:
+            for row in todo.rows(transcriber):
+                assumed: Verdict = NotApplicable()
+                try:
+                    recordings, paid = transcriber.clips(row), paid_replies(row)
+                except CannotGrade as error:
+                    recordings, assumed = [], replace(error.failure, retryable=False)
+                    self.cannot_grade[error.failure.cause] += 1
+                self.seconds_unheard[row["trace_id"]] = sum(c.end - c.start for *_, own in recordings for c in own)
+                for _, name, clips in recordings:
+                    is_new = (transcriber.name, name) not in self.recordings
+                    self.recordings.add((transcriber.name, name))
+                    for request in (clip.request() for clip in clips[len(paid.get(name, ())) :] if is_new):
+                        self.transcribing += self._priced_call(transcriber.provider, request)
+                        self.seconds_to_transcribe += request.audio_seconds
+                advance(1)
+                yield verdict_row(assumed, transcriber, row["trace_id"], row["content_hash"], attempt=0)
+
+    def _priced_call(self, provider: Provider, request: JudgeRequest, reply_tokens: int | None = None) -> float:
+        self.calls += 1
+        cost = provider.likely_cost(request, reply_tokens)
+        if cost is None and provider.is_billed:
+            self.unpriced[provider.price_to_add] = None
+        return cost or 0

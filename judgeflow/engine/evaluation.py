@@ -13,14 +13,14 @@ import pyarrow as pa
 
 from judgeflow.engine.board import Board
 from judgeflow.engine.in_sql import Extras, verdict_columns
-from judgeflow.engine.work import Todo, Work, earlier_columns
+from judgeflow.engine.work import NOT_TRANSCRIBED, Todo, Work, earlier_columns
 from judgeflow.graders.base import AnyGrader, DerivedGrader, RowGrader, SqlGrader
 from judgeflow.graders.scan import Finding
 from judgeflow.graders.stacks import Composite
 from judgeflow.progress import progress
 from judgeflow.schemas.layout import as_arrow
 from judgeflow.schemas.rows import VerdictRow
-from judgeflow.sql import Connection, joins_as_written, session
+from judgeflow.sql import Connection, count, joins_as_written, literal, session
 
 # Rows or, where there are too many to make one by one, a table with the keys of traces and the columns of `FOUND`.
 TakeRows = Callable[[Sequence[VerdictRow] | pa.Table], None]
@@ -79,7 +79,26 @@ class Evaluation:
         todo = Todo(self.connection, self._traces, grader, among, self.work)
         if todo.size:
             grader.check_runnable()
+            if grader.transcriber:
+                todo = self._transcribed(grader, grader.transcriber, todo, is_member)
+        if todo.size:
             grader.evaluate_with(_Pass(self, todo, is_member))
+
+    def _transcribed(self, grader: AnyGrader, transcriber: AnyGrader, todo: Todo, is_member: bool) -> Todo:
+        """The traces with their speech. One that could not be transcribed gets that error as its verdict instead."""
+        wanted, name = todo.within_when(grader), f"wanted_{uuid4().hex}"
+        self.connection.register(name, wanted)
+        theirs = self.verdicts_of_member(transcriber, wanted.drop_columns("attempt"))
+        unheard = (
+            f"(FROM {name} JOIN (SELECT * EXCLUDE (attempt) FROM {theirs} WHERE status = 'error') USING (trace_id))"
+        )
+        if count(self.connection, unheard):
+            finding = Finding("status", f"{literal(NOT_TRANSCRIBED)} || error", "error_cause")
+            query = f"SELECT {verdict_columns(grader, finding, Extras(retryable='retryable'))} FROM {unheard}"
+            _Pass(self, todo, is_member).give(query, [grader])
+        return Todo(
+            self.connection, self._traces, grader, f"(FROM {todo.name} ANTI JOIN {unheard} USING (trace_id))", self.work
+        )
 
 
 @dataclass(frozen=True)
@@ -94,7 +113,7 @@ class _Pass:
         scan = self.todo.scan()
         query = f"SELECT {verdict_columns(grader, grader.sql_finding(scan))} FROM {scan.with_steps()}"
         with self._working(grader), joins_as_written(self.evaluation.connection):
-            self._give(query, [grader])
+            self.give(query, [grader])
 
     def row_by_row(self, grader: RowGrader[Any]) -> None:
         latest: dict[str, VerdictRow] = {}
@@ -133,7 +152,7 @@ class _Pass:
             # Only now, since a stack inside this one may have given verdicts of the same checks.
             retry_errors = evaluation.work.retry_errors
             queries = [board.check_verdicts(one, evaluation.earlier(one), retry_errors=retry_errors) for one in checks]
-            self._give(" UNION ALL ".join([*queries, board.stack_verdicts()]), [*checks, grader])
+            self.give(" UNION ALL ".join([*queries, board.stack_verdicts()]), [*checks, grader])
 
     def from_a_member(self, grader: DerivedGrader[Any]) -> None:
         [member] = grader.members
@@ -144,7 +163,7 @@ class _Pass:
             WHERE attempt = 0 OR {finding.state} <> 'error'
         """
         with self._working(grader):
-            self._give(query, [grader])
+            self.give(query, [grader])
 
     def _take_table(self, grader: AnyGrader, found: pa.Table) -> list[pa.Table]:
         """Returns the verdicts, if they are to be remembered."""
@@ -159,7 +178,7 @@ class _Pass:
     def _working(self, grader: AnyGrader) -> AbstractContextManager[None]:
         return self.evaluation.sink.working(grader, self.todo.size)
 
-    def _give(self, query: str, graders: Sequence[AnyGrader]) -> None:
+    def give(self, query: str, graders: Sequence[AnyGrader]) -> None:
         evaluation = self.evaluation
         if self.is_member:
             verdicts, name = evaluation.connection.sql(query).to_arrow_table(), f"given_{uuid4().hex}"

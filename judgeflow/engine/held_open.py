@@ -87,7 +87,7 @@ class HeldOpen:
             except BaseException as error:
                 future.set_exception(error)
 
-        if self._grader.judge:
+        if self._grader.provider:
             self._terms.in_flight.add(future)
             future.add_done_callback(self._terms.in_flight.discard)
         if is_quick:
@@ -120,7 +120,7 @@ class HeldOpen:
 
     def _take_turn(self, deadline: float) -> bool:
         """A check that hangs gives up its turn at its deadline. A slow provider is sent no more than it has."""
-        most = self.concurrency + (0 if self._grader.judge else _MOST_HANGING)
+        most = self.concurrency + (0 if self._grader.provider else _MOST_HANGING)
         with self._turns:
             while (now := time.monotonic()) < deadline:
                 awaited = [one for one in self._deadlines if one > now]

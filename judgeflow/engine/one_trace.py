@@ -3,6 +3,7 @@
 `evaluation.py` and `board.py` do the same for a table of traces, and the two must agree.
 """
 
+import json
 import time
 import weakref
 from collections import Counter
@@ -18,12 +19,14 @@ import duckdb
 
 from judgeflow.engine.held_open import HeldOpen, Memory, Terms
 from judgeflow.engine.prepared import Prepared, RowScan
+from judgeflow.engine.work import NOT_TRANSCRIBED, SPEECH_TYPE
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.graders.base import AnyGrader, DerivedGrader, RowGrader, SqlGrader
 from judgeflow.graders.pass_rule import Said
 from judgeflow.graders.scan import Finding
 from judgeflow.graders.stacks import Composite, Ruling
 from judgeflow.schemas.layout import columns_of
+from judgeflow.schemas.records import Utterance
 from judgeflow.schemas.rows import TraceRow, VerdictRow
 from judgeflow.sql import Row, open_duckdb, sql_type
 
@@ -34,39 +37,56 @@ _Answers = tuple[tuple[str, Said], ...]
 _OF_EARLIER_RUNS = {"paid_replies": None, "earlier_cause": None}
 
 
+@dataclass(frozen=True, kw_only=True)
+class _WithSpeech(TraceRow):
+    speech: list[Utterance] | None
+
+
 class ReadyGrader:
     """Any number of threads may use it."""
 
-    def __init__(self, grader: AnyGrader, terms: Terms, memory: Memory | None = None) -> None:
+    def __init__(
+        self, grader: AnyGrader, terms: Terms, memory: Memory | None = None, *, is_given_speech: bool = False
+    ) -> None:
         self.grader, self.memory, self._terms = grader, memory, terms
         self._closing, self._lock = ExitStack(), Lock()
         # It closes when nothing holds it, so that one which is replaced outlives its calls in flight.
         weakref.finalize(self, self._closing.close).atexit = False
         self._connection = self._closing.enter_context(open_duckdb().execute("SET threads = 1"))
-        self._scan = RowScan(self._connection, _TRACE_TYPES)
+        self._types = _TRACE_TYPES | ({"speech": SPEECH_TYPE} if is_given_speech else {})
+        self._scan = RowScan(self._connection, self._types)
         self._findings: dict[str, Finding] = {}
         self._selected: list[str] = []
         self.held: dict[str, HeldOpen] = {}
         self.reads: dict[str, dict[str, str | int]] = {}  # a column of the trace, or a place in the query's row
         self.rulings: dict[str, Callable[[_Answers], tuple[Ruling, str]]] = {}
         self.derived: dict[str, Prepared] = {}
-        for one in grader.with_members:
+        self.after_speech: dict[str, ReadyGrader] = {}  # those that cannot be in the query, which runs first
+        for one in [*grader.with_members, *([] if is_given_speech else grader.transcribers)]:
             if one.is_imported:
                 raise JudgeflowError(f"The verdicts of {one.name} are imported, so it cannot grade a trace.")
             one.check_runnable()
-            one.evaluate_with(self)
+            if one.transcriber and not is_given_speech:
+                self._findings[one.name] = one.start_check(self._scan).finding()
+                self.after_speech[one.name] = ReadyGrader(one, terms, memory, is_given_speech=True)
+            else:
+                one.evaluate_with(self)
         findings = ", ".join(f"{one.state}, {one.said}, {one.cause}" for one in self._findings.values())
         self.place = {name: 3 * number for number, name in enumerate(self._findings)}
         self.query = self._scan.prepare([f"[{findings}]", *self._selected], self._lock)
 
     def open(self) -> None:
         """Otherwise each member is opened when it is first needed."""
-        for held in self.held.values():
+        for held in self._all_held:
             held.open()
 
     @property
+    def _all_held(self) -> list[HeldOpen]:
+        return [held for ready in (self, *self.after_speech.values()) for held in ready.held.values()]
+
+    @property
     def concurrency(self) -> int:
-        return max((held.concurrency for held in self.held.values()), default=1)
+        return max((held.concurrency for held in self._all_held), default=1)
 
     def verdicts(self, trace: TraceRow, deadline: float, on_paid: Callable[[VerdictRow], None]) -> list[VerdictRow]:
         """Those of the members that were reached, and then its own.
@@ -88,7 +108,7 @@ class ReadyGrader:
         check = grader.start_check(self._scan)
         reads = self.reads[grader.name] = {}
         for name, sql in grader.reads(check).items():
-            if sql in _TRACE_TYPES or sql in _OF_EARLIER_RUNS:
+            if sql in self._types or sql in _OF_EARLIER_RUNS:
                 reads[name] = sql
             else:
                 self._selected.append(sql)
@@ -124,8 +144,22 @@ class _OneTrace:
 
     def verdict(self, grader: AnyGrader) -> VerdictRow:
         if grader.name not in self.given:
-            grader.evaluate_with(self)
+            if grader.transcriber and grader.name in self.ready.after_speech:
+                self.given[grader.name] = self._after_speech(grader, grader.transcriber)
+            else:
+                grader.evaluate_with(self)
         return self.given[grader.name]
+
+    def _after_speech(self, grader: AnyGrader, transcriber: AnyGrader) -> VerdictRow:
+        if (own := self._finding(grader))[0]:
+            return _from_finding(grader, self.trace, *own)
+        heard = self.verdict(transcriber)
+        if heard.status == "error":
+            said = f"{NOT_TRANSCRIBED}{heard.error}"
+            return _from_finding(grader, self.trace, "error", said, heard.error_cause, retryable=heard.retryable)
+        speech = [Utterance(**one) for one in json.loads(heard.details)["speech"]] if heard.details else None
+        trace = _WithSpeech(**vars(self.trace), speech=speech)
+        return self.ready.after_speech[grader.name].verdicts(trace, self.deadline, self.on_paid)[-1]
 
     def in_sql(self, grader: SqlGrader[Any]) -> None:
         self.given[grader.name] = _from_finding(grader, self.trace, *self._finding(grader))
@@ -144,7 +178,7 @@ class _OneTrace:
         said: dict[str, Said] = {}
         for stage in grader.stages:
             members = [member.grader for member in grader.members if member.stage == stage.name]
-            for judge in (member.judge for member in members if member.judge):
+            for judge in (member.judge for member in members if member.judge and not member.transcriber):
                 self._start(judge)  # all at once, so that a panel takes the time of one call
             for member in members:
                 said[member.name] = _said(member, self.verdict(member), is_weighted=stage.rule.threshold is not None)
@@ -200,6 +234,7 @@ class _OneTrace:
     def _row(self, grader: RowGrader[Any]) -> Row:
         trace = self.trace
         columns: Row = {**vars(trace), **_OF_EARLIER_RUNS, "steps": [vars(step) for step in trace.steps or ()]}
+        columns["speech"] = [vars(one) for one in columns.get("speech") or ()]
         row = {
             name: columns[source] if isinstance(source, str) else self.found[source]
             for name, source in self.ready.reads[grader.name].items()

@@ -15,6 +15,7 @@ from judgeflow.sql import literal
 from judgeflow.store.graders import read_versions
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Bookmark, Snapshot
+from judgeflow.store.speech import replies_by_trace
 from judgeflow.store.traces import WHOLE_TRACES
 from judgeflow.store.verdicts import verdicts_of
 
@@ -34,7 +35,7 @@ def make_plan(workspace: Workspace, grader: AnyGrader, selected: pa.Table, *, re
     with workspace.snapshot() as snapshot:
         if not snapshot.has(VerdictRow):
             return Plan(Work(selected, retry_errors=retry_errors), snapshot.bookmark())
-        versions = {one.version for one in grader.with_members}
+        versions = {one.version for one in (*grader.with_members, *grader.transcribers)}
         versions.update(version for judge in grader.judges for version in versions_asking_alike(snapshot, judge))
         with snapshot.narrowed(Scope(trace_ids=selected, versions=versions)):
             return Plan(_work(snapshot, grader, selected, retry_errors), snapshot.bookmark())
@@ -50,8 +51,10 @@ def _work(snapshot: Snapshot, grader: AnyGrader, selected: pa.Table, retry_error
     )
     snapshot.register("pending", pending)
     graders = grader.with_members if len(pending) else []
-    earlier = {one.name: _earlier(snapshot, one) for one in graders}
+    transcribers = grader.transcribers if len(pending) else []
+    earlier = {one.name: _earlier(snapshot, one) for one in (*graders, *transcribers)}
     paid = {one.name: _paid_replies(snapshot, one.judge) for one in graders if one.judge}
+    paid |= {one.name: replies_by_trace(snapshot, one.version, "pending") for one in transcribers}
     return Work(pending, earlier, paid, retry_errors)
 
 

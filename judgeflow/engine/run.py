@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
-from uuid import uuid4
 
 import pyarrow as pa
 
-from judgeflow.clock import now
 from judgeflow.engine.batch import BatchRun, open_batches
-from judgeflow.engine.commit import Commit, register
+from judgeflow.engine.commit import Commit, new_run_id, register
 from judgeflow.engine.evaluation import TakeRows
 from judgeflow.engine.plan import Plan, carry_out, make_plan
 from judgeflow.engine.resets import reset_if_another_model_answers
@@ -41,7 +39,7 @@ class Run:
     budget: Budget | None = None
     batch: bool = False
     after_commit: Callable[[], None] = lambda: None
-    run_id: str = field(default_factory=lambda: f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}")
+    run_id: str = field(default_factory=new_run_id)
     # From before each grader. What the run has spent counts from the first. A list, so that copies of a run share it.
     bookmarks: list[Bookmark] = field(default_factory=list)
 
@@ -49,7 +47,8 @@ class Run:
         workspace = self.workspace
         selected = select_for(workspace, grader, selection, batch=self.batch, has_budget=self.budget is not None)
         register(workspace, grader)
-        with workspace.store.locks.paying_for({one.version: one.address for one in grader.with_members}):
+        paid_for = {one.version: one.address for one in (*grader.with_members, *grader.transcribers)}
+        with workspace.store.locks.paying_for(paid_for):
             workspace.store.deliver_waiting()
             with workspace.snapshot() as snapshot:
                 self.bookmarks.append(snapshot.bookmark())
@@ -113,9 +112,11 @@ def select_for(
     workspace: Workspace, grader: AnyGrader, selection: Selection, *, batch: bool, has_budget: bool
 ) -> pa.Table:
     """The selected traces, once it is known that every judge can run as asked."""
+    for provider in grader.providers if has_budget else ():
+        priced(provider)
     for judge in grader.judges:
-        if has_budget:
-            priced(judge.provider)
+        if judge.config.listen:
+            judge.check_runnable()  # before an earlier stage pays for anything
         if batch and not judge.provider.has_batches:
             judge.provider.open_batches()  # says why not
     with workspace.snapshot() as snapshot:

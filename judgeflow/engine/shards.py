@@ -75,7 +75,7 @@ class ClusterRun(Run):
                 raise RunStopped(f"{said} {stops[0].why}", quoting=stops[0].quoting)
 
     def _shards(self, grader: AnyGrader, plan: Plan, handover: Handover) -> list[Shard]:
-        count = min(self.workers, plan.size, *(self.concurrency or judge.concurrency for judge in grader.judges))
+        count = min(self.workers, plan.size, *(self.concurrency or one.config.concurrency for one in grader.providers))
         budget = self.budget.left / count if self.budget else None
         location, project = self.workspace.store.location, str(self.workspace.root)
         if location.is_shared:

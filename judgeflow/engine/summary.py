@@ -21,7 +21,7 @@ def summarise_run(snapshot: Snapshot, grader: AnyGrader, selected: pa.Table, run
     snapshot.register("selected", selected)
     with snapshot.narrowed(Scope(trace_ids=selected, versions=[grader.version])):
         graded = summarise(snapshot, grader, run_id)
-    if not _calls_per_trace(grader):
+    if not grader.providers:
         return graded
     with snapshot.narrowed(Scope(not_in=before.files)):
         return graded.model_copy(update=spending(snapshot, run_id))

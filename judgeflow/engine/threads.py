@@ -40,11 +40,13 @@ class OnThreads:
         place, shards = self.shard
         # Shards use the cores already, and a user who sets the concurrency means threads.
         shareable = todo.size if shards == 1 and not self.concurrency else 0
+        if grader.needs_processes(shareable) and todo.has_stored_recordings():
+            shareable = 0  # a worker process has no store to read them from
         if grader.needs_processes(shareable):
             grade_in_processes(grader, todo, take, self.concurrency if shards == 1 else 1)
             return
         whole = self.concurrency or grader.concurrency
-        allowance = Allowance(len(range(place, whole, shards)) if grader.judge else whole, self.budget)
+        allowance = Allowance(len(range(place, whole, shards)) if grader.provider else whole, self.budget)
         rows = todo.rows(grader)
         with grader.open(allowance) as grade, progress(f"Grading with {grader.name}", todo.size) as advance:
 

@@ -24,6 +24,9 @@ EARLIER = pa.schema(
 )  # fmt: skip
 # Of a check in SQL it is enough to know which verdicts exist, since a stack works its answers out again.
 EARLIER_IN_SQL = pa.schema(list(EARLIER)[:4])
+NOT_TRANSCRIBED = "It has no transcript. "  # and then the transcriber's own error
+SPEECH_TYPE = 'STRUCT(recording BIGINT, speaker VARCHAR, start DOUBLE, "end" DOUBLE, text VARCHAR)[]'
+_SPEECH = f"(details -> 'speech')::{SPEECH_TYPE}"  # of a transcriber's verdict
 _PAID = pa.schema({"trace_id": pa.string(), "paid_replies": pa.string()})
 
 
@@ -74,12 +77,15 @@ class Todo:
         connection.register("todo_earlier", work.earlier_of(grader))
         connection.register("todo_paid", work.paid_for(grader))
         columns = ["s.trace_id", "s.content_hash", "coalesce(v.attempt + 1, 0) AS attempt"]
-        if grader.judge:
+        if grader.provider:
             columns.append(
                 "coalesce(p.paid_replies, v.details ->> 'replies') AS paid_replies, v.error_cause AS earlier_cause"
             )
         if grader.members:
             columns.append("v.details AS old_details")
+        if grader.transcriber:
+            connection.register("todo_heard", work.earlier_of(grader.transcriber))
+            columns.append(f"(SELECT {_SPEECH} FROM todo_heard h WHERE h.trace_id = s.trace_id) AS speech")
         connection.execute(
             f"""
             CREATE TEMP TABLE {self.name} AS SELECT {", ".join(columns)}
@@ -91,6 +97,20 @@ class Todo:
 
     def ids(self) -> pa.Table:
         return self._connection.sql(f"SELECT trace_id, content_hash FROM {self.name}").to_arrow_table()
+
+    def has_stored_recordings(self) -> bool:
+        return self.scan().has("contains(files, 'stored_as')")
+
+    def within_when(self, grader: AnyGrader) -> pa.Table:
+        """The ids and attempts of those that its `when` lets through. That is asked before any is transcribed."""
+        scan = Scan(
+            self._connection,
+            f"(SELECT t.*, attempt FROM {self._traces} t JOIN {self.name} USING (trace_id, content_hash))",
+        )
+        early = grader.start_check(scan).finding().state
+        query = f"SELECT trace_id, content_hash, attempt FROM {scan.with_steps()} WHERE {early} IS NULL"
+        with joins_as_written(self._connection):
+            return self._connection.sql(query).to_arrow_table()
 
     def scan(self) -> Scan:
         return Scan(self._connection, f"(FROM {self._traces} JOIN {self.name} USING (trace_id, content_hash))")

@@ -13,6 +13,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from judgeflow.errors import JudgeflowError, counted, shorten
+from judgeflow.exchange.recordings import PastLimit, StagedRecordings
+from judgeflow.media.kinds import BYTES_THAT_TELL, LARGEST_RECORDING, TOO_LARGE_A_RECORDING, type_by_name, type_by_start
 from judgeflow.progress import warn
 from judgeflow.project.sqlite_dump import dump_sqlite, is_sqlite_name
 from judgeflow.sql import Connection, in_python
@@ -23,11 +25,12 @@ _LARGEST_FILE = 32 * 2**20
 
 
 class AllowedFiles:
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], recordings: StagedRecordings) -> None:
         for folder in folders:
             if not folder.is_dir():
                 raise JudgeflowError(f"--allow-files {folder}: there is no such folder.")
         self._folders = [folder.resolve() for folder in folders]
+        self._recordings = recordings
         self.opened: set[str] = set()
         self._unopened: set[str] = set()
 
@@ -61,11 +64,24 @@ class AllowedFiles:
             with suppress(OSError, ValueError, RuntimeError, sqlite3.Error):
                 path = (start / written).resolve()  # through links and "..", before the folder is checked
                 if any(map(path.is_relative_to, self._folders)) and path.is_file():
-                    content = _content(path)
+                    content = self._recording(name, path) or _content(path)
                     self.opened.add(name)
                     return content
         self._unopened.add(name)
         return None
+
+    def _recording(self, name: str, path: Path) -> dict[str, Any] | None:
+        """None for any other file. One that is past a limit has only a `problem`, which refuses its row."""
+        with path.open("rb") as file:
+            media_type = type_by_name(path.name) or type_by_start(file.read(BYTES_THAT_TELL))
+        if media_type is None:
+            return None
+        try:
+            if path.stat().st_size > LARGEST_RECORDING:
+                raise PastLimit(TOO_LARGE_A_RECORDING)
+            return {"media_type": media_type, "stored_as": self._recordings.keep(path.read_bytes())}
+        except PastLimit as limit:
+            return {"problem": f"{shorten(name, 100)} {limit}"}
 
 
 def _content(path: Path) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Collection, Sequence
 
+import pyarrow as pa
+
 from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.problems import Problems, RowOf
 from judgeflow.exchange.rereading import REREAD_HASH, cost_of_replacing
@@ -11,11 +13,13 @@ from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.layout import columns_of
 from judgeflow.schemas.rows import TraceRow
-from judgeflow.sql import Connection, count, literal, stream
+from judgeflow.sql import Connection, count, in_python, literal, stream
 from judgeflow.store.labels import VOTED_ON
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.traces import WHOLE_TRACES
+from judgeflow.traces.attachments import from_base64
 from judgeflow.traces.messages.columns import READER
+from judgeflow.traces.recordings import stored_name
 
 # In a received trace's metadata. Spans that came after the earlier ones were dropped have another, and are a fragment.
 FIRST_RECEIVED = "first_received_at"
@@ -94,6 +98,19 @@ def overlook_answers(connection: Connection, dataset: str, columns: Collection[s
     removal = literal(json.dumps(dict.fromkeys(columns)))
     same_metadata = f"json_merge_patch(s.metadata, {removal}) = json_merge_patch(t.metadata, {removal})"
     _overlook(connection, dataset, [same_metadata, 's."time" IS NOT DISTINCT FROM t."time"', *_SAME_RUN])
+
+
+def overlook_where_recordings_are(connection: Connection, dataset: str) -> None:
+    """Nor has one from before format 9, which kept a recording's file in the trace's own row."""
+
+    def by_content(files: str | None) -> str:
+        opened = json.loads(files or "{}").items()
+        names = {path: stored_name(from_base64(one["data"])) for path, one in opened if "data" in one}
+        return json.dumps({path: names.get(path) or one.get("stored_as", one) for path, one in opened})
+
+    staged, stored = (in_python(connection, by_content, pa.string(), f"{side}.files") for side in "st")
+    others = [f's."{name}" IS NOT DISTINCT FROM t."{name}"' for name in (*_CONTENT, "group", "time") if name != "files"]
+    _overlook(connection, dataset, [*others, f"{staged} = {stored}"])
 
 
 def settle_arrivals(connection: Connection, dataset: str, source: str) -> int:

@@ -25,7 +25,14 @@ from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.records import TOO_DEEP, TOO_LARGE
 from judgeflow.exchange.reading.table import Table, open_tables, reading
 from judgeflow.exchange.scores import Scores
-from judgeflow.exchange.staging import CONTENT_FIELDS, TRACE_FIELDS, fields_in, metadata_columns, staging_query
+from judgeflow.exchange.staging import (
+    CONTENT_FIELDS,
+    TRACE_FIELDS,
+    fields_in,
+    has_content,
+    metadata_columns,
+    staging_query,
+)
 from judgeflow.json_text import parse_json
 from judgeflow.schemas.layout import as_typed, columns_of
 from judgeflow.schemas.options import IngestOptions
@@ -128,7 +135,7 @@ class TraceReader:
 
     def _fields(self, table: Table) -> dict[str, str]:
         mapped = fields_in(table, self._named)
-        if not mapped.keys() & CONTENT_FIELDS:
+        if not has_content(table, mapped, self._named):
             guesses = {field: key for field in ("input", "output", "messages") if (key := likely(table, field))}
             raise JudgeflowError(
                 f"{table.file} has no output, input or messages. It has: {shorten(', '.join(table.columns), 300)}.\n"
@@ -167,7 +174,9 @@ def _as_line(given: Any, name: str) -> bytes:
 
 
 def _is_a_trace(one: Any) -> bool:
-    is_a_record = isinstance(one, dict) and one.keys() & CONTENT_FIELDS and not one.keys() & {"role", "type"}
+    is_a_record = (
+        isinstance(one, dict) and one.keys() & {*CONTENT_FIELDS, "attachments"} and not one.keys() & {"role", "type"}
+    )
     return bool(is_a_record) or isinstance(one, Trace)
 
 

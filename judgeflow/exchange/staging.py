@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from judgeflow.exchange.reading.column import Column
 from judgeflow.exchange.reading.files import LARGEST_TRACE
-from judgeflow.exchange.reading.mapping import map_columns
+from judgeflow.exchange.reading.mapping import likely, map_columns
 from judgeflow.exchange.reading.records import TOO_DEEP, TOO_LARGE, spelling
 from judgeflow.exchange.reading.table import Table
 from judgeflow.exchange.reading.times import time_in_sql
@@ -48,6 +48,13 @@ def fields_in(table: Table, named: Mapping[str, str]) -> dict[str, str]:
     if "messages" not in mapped and "system" not in named:
         mapped.pop("system", None)  # beside plain answers it often names the model, which would bias a judge
     return mapped
+
+
+def has_content(table: Table, mapped: Mapping[str, str], named: Mapping[str, str]) -> bool:
+    """A recording may be all that there is, unless a column beside it looks like a question that wants mapping."""
+    has_unmapped_text = any(likely(table, field) for field in ("input", "output", "messages"))
+    are_files_enough = "attachments" in mapped and ("attachments" in named or not has_unmapped_text)
+    return bool(mapped.keys() & CONTENT_FIELDS) or are_files_enough
 
 
 def metadata_columns(table: Table, mapped: Mapping[str, str], answers: Collection[str]) -> list[str]:

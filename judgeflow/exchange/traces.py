@@ -13,6 +13,7 @@ from judgeflow.exchange.changes import (
     overlook_annotations,
     overlook_answers,
     overlook_redaction,
+    overlook_where_recordings_are,
     report_problems,
     settle_arrivals,
 )
@@ -22,8 +23,17 @@ from judgeflow.exchange.reading.files import File
 from judgeflow.exchange.reading.mapping import annotator_column, answer_columns, likely, require
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.exchange.reading.table import Table, open_tables, reading
-from judgeflow.exchange.staging import CONTENT_FIELDS, TRACE_FIELDS, fields_in, metadata_columns, staging_query
+from judgeflow.exchange.recordings import StagedRecordings
+from judgeflow.exchange.staging import (
+    CONTENT_FIELDS,
+    TRACE_FIELDS,
+    fields_in,
+    has_content,
+    metadata_columns,
+    staging_query,
+)
 from judgeflow.exchange.unread import not_understood
+from judgeflow.progress import warn
 from judgeflow.render.wording import sentences
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.layout import columns_of, holds_text
@@ -40,6 +50,7 @@ from judgeflow.traces.rows import TRACE_COLUMNS, as_trace
 from judgeflow.traces.transcript import transcript
 
 _PREVIEWED = 3
+_NAMING_FILES = "staged WHERE NOT regexp_matches(attachments[1], '^(data|media|https?):')"
 OF_A_LABEL = ("annotator", "note")
 _ONLY_STAGED = "file, row, problem, time_text, id_as_given, annotator, run_hash, is_partly_unread"
 
@@ -55,7 +66,8 @@ class StagedTraces:
     ) -> None:
         self._are_live = are_live
         self._snapshot, self._folder, self._options, self._redactor = snapshot, folder, options, redactor
-        self._problems, self._allowed = Problems(), AllowedFiles([Path(one) for one in options.allow_files])
+        self._problems, self._recordings = Problems(), StagedRecordings(folder)
+        self._allowed = AllowedFiles([Path(one) for one in options.allow_files], self._recordings)
         self._files: list[File] = []
         self._logs: list[int] = []  # the places of those files that were converted from logs
         self._answers: set[str] = set()  # the columns of labels and verdicts
@@ -105,6 +117,7 @@ class StagedTraces:
             query = with_stored_ids(snapshot, query)
         else:
             query = with_derived_ids(query, self._options.dataset, by_annotation="annotator" in used)
+        query = self._recordings.moved_out(connection, query)
         if snapshot.has(ForgottenRow):
             query = _without_forgotten_text(query)
         staged = literal(self._folder / f"staged-{len(self._files)}.parquet")
@@ -113,6 +126,8 @@ class StagedTraces:
                 f"COPY (SELECT part + {len(self._files)} AS file, * EXCLUDE (part) FROM ({query})) TO {staged} "
                 "(ROW_GROUP_SIZE_BYTES '32MB', COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0)"
             )
+        if self._recordings.failed_write:
+            raise self._recordings.failed_write
         for name, column in mapped.items():
             if column in table.nested and name != "system":
                 as_given = "time_text" if name == "time" else name
@@ -179,6 +194,8 @@ class StagedTraces:
             )
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
+        if "attachments" in self.result.columns and not options.allow_files and snapshot.count(_NAMING_FILES):
+            warn("attachments are named by their paths, and none is opened without --allow-files DIR.")
 
     @property
     def _live_source(self) -> str:
@@ -199,6 +216,8 @@ class StagedTraces:
         connection, dataset = self._snapshot.connection, self._options.dataset
         if self._redactor:
             overlook_redaction(connection, dataset, self._redactor)
+        if self._allowed.opened:
+            overlook_where_recordings_are(connection, dataset)
         for column in self._annotators:
             overlook_annotations(connection, dataset, column)
         if self._answers:
@@ -244,6 +263,10 @@ class StagedTraces:
 
     def store(self) -> None:
         result = self.result
+        # With --replace those of unchanged traces too, which mends one that the store has lost.
+        self._recordings.store(
+            self._snapshot, "staged" if self._options.replace else "staged SEMI JOIN changes USING (file, row)"
+        )
         if not result.added and not result.replaced:
             return
         first = first_revision(self._snapshot)
@@ -272,7 +295,8 @@ def _trace_columns(table: Table, named: Mapping[str, str]) -> dict[str, str]:
     # Deriving ids beside a column of them would leave the user's labels with nothing to match.
     if "trace_id" not in named and likely(table, "trace_id"):
         require(table, mapped, "ingest", "trace_id")
-    require(table, mapped, "ingest", *CONTENT_FIELDS)
+    if not has_content(table, mapped, named):
+        require(table, mapped, "ingest", *CONTENT_FIELDS)
     return mapped
 
 

@@ -11,6 +11,7 @@ from judgeflow.digest import digest
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.scan import Check, Finding, Scan
 from judgeflow.project.sources import Sources
+from judgeflow.providers.base import Provider
 from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.checks import AFTER_THINKING, ReadsField
 from judgeflow.schemas.graders import GraderConfig
@@ -20,6 +21,7 @@ from judgeflow.traces.rows import TRACE_COLUMNS
 
 if TYPE_CHECKING:
     from judgeflow.graders.judges.judge import Judge
+    from judgeflow.graders.speech.transcriber import Transcriber
     from judgeflow.graders.stacks import Composite
 
 Settings = TypeVar("Settings", bound=GraderConfig, covariant=True)
@@ -65,13 +67,13 @@ class Grader(ABC, Generic[Settings]):
     config_model: ClassVar[type[GraderConfig]]
     needs_trust_by_default: ClassVar[bool] = False
     compares_pairs: ClassVar[bool | None] = False  # None: whichever its criterion asks
-    grades_in_sql: ClassVar[bool] = False
     is_imported: ClassVar[bool] = False  # its verdicts are given elsewhere, so it cannot be run or improved here
 
     def __init__(self, config: Settings, sources: Sources) -> None:
         self.name = sources.name
         self.config = config
         self.sources = sources
+        self.transcriber: Transcriber | None = None
         self.is_probe = False
         self.is_candidate = False  # a search made it, and it has no file yet
         self._is_as_stored = True
@@ -85,7 +87,7 @@ class Grader(ABC, Generic[Settings]):
 
     def settings(self, *left_out: str) -> dict[str, object]:
         """Without defaults, so that a key which a later release adds changes no version."""
-        unhashed = {"criterion", "description", "needs_trust", "when", "concurrency", *left_out}
+        unhashed = {"criterion", "description", "needs_trust", "when", "concurrency", "transcriber", *left_out}
         return self.config.model_dump(mode="json", exclude=unhashed, exclude_defaults=True)
 
     def is_corrected(self) -> bool:
@@ -97,7 +99,8 @@ class Grader(ABC, Generic[Settings]):
     def parts(self) -> dict[str, str]:
         when = {"when": self.config.when.strip()} if self.config.when else {}
         upgrade = {UPGRADE: 1} if self.is_corrected() else {}
-        return {part: digest(value) for part, value in {**self.identity(), **upgrade, **when}.items()}
+        heard = {"transcriber": self.transcriber.version} if self.transcriber else {}
+        return {part: digest(value) for part, value in {**self.identity(), **upgrade, **when, **heard}.items()}
 
     @cached_property
     def version(self) -> str:
@@ -143,7 +146,7 @@ class Grader(ABC, Generic[Settings]):
 
     @property
     def score_range(self) -> tuple[float, float] | None:
-        """Where it is known, a weighted stage uses the score and not the outcome."""
+        """Its worst score and its best. Where they are known, a weighted stage uses the score and not the outcome."""
         return None
 
     @property
@@ -153,8 +156,10 @@ class Grader(ABC, Generic[Settings]):
 
     def scaled(self, score: float | None) -> float | None:
         """From 0 to 1, or None if its range is not known."""
-        low, high = self.score_range or (0, 0)
-        return None if score is None or high <= low else round(min(1.0, max(0.0, (score - low) / (high - low))), 9)
+        worst, best = self.score_range or (0, 0)
+        if score is None or worst == best:
+            return None
+        return round(min(1.0, max(0.0, (score - worst) / (best - worst))), 9)
 
     def written_text(self) -> str:
         """What its author wrote for a model to read. The leak check searches it for held-out traces."""
@@ -169,6 +174,26 @@ class Grader(ABC, Generic[Settings]):
     def judges(self) -> "list[Judge[Any]]":
         """All that ask a model on its behalf, itself included."""
         return [one.judge for one in self.with_members if one.judge]
+
+    @property
+    def transcribers(self) -> "list[Transcriber]":
+        """Its own and its members', each once."""
+        return list({one.transcriber.name: one.transcriber for one in self.with_members if one.transcriber}.values())
+
+    @property
+    def provider(self) -> Provider | None:
+        """What it calls itself."""
+        return None
+
+    @property
+    def providers(self) -> list[Provider]:
+        """Those of its judges and its transcribers."""
+        return [one.provider for one in (*self.with_members, *self.transcribers) if one.provider]
+
+    @property
+    def grades_in_sql(self) -> bool:
+        """Whether a stack can work its answers out in one scan with the others'."""
+        return False
 
     @property
     def has_threshold(self) -> bool:
@@ -224,7 +249,9 @@ class Grader(ABC, Generic[Settings]):
 class SqlGrader(Grader[Settings]):
     """Grades inside DuckDB."""
 
-    grades_in_sql = True
+    @property
+    def grades_in_sql(self) -> bool:
+        return self.transcriber is None
 
     @abstractmethod
     def finding(self, check: Check) -> Finding: ...
@@ -265,7 +292,7 @@ class RowGrader(Grader[Settings]):
 
     def reads(self, check: Check) -> dict[str, str]:
         """The SQL for each value in the row that it is given. By default, those that `as_trace` takes."""
-        return {name: name for name in TRACE_COLUMNS.split(", ")}
+        return {name: name for name in [*TRACE_COLUMNS.split(", "), *(["speech"] if self.transcriber else [])]}
 
     @abstractmethod
     def open(self, allowance: Allowance) -> AbstractContextManager[Grade]:

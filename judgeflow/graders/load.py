@@ -9,7 +9,7 @@ from judgeflow.project.files import read_yaml, validate
 from judgeflow.project.folder import ProjectFolder
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Sources
-from judgeflow.schemas.graders import Definition
+from judgeflow.schemas.graders import CanTranscribe, Definition
 from judgeflow.schemas.rows import GraderRow
 
 KINDS = Registry(
@@ -29,6 +29,7 @@ KINDS = Registry(
         "sql": "judgeflow.graders.code.sql:Sql",
         "python": "judgeflow.graders.code.python:Python",
         "similarity": "judgeflow.graders.code.similarity:Similarity",
+        "timing": "judgeflow.graders.speech.timing:Timing",
         "judge": "judgeflow.graders.judges.judge:Judge",
         "reference": "judgeflow.graders.judges.judge:ReferenceJudge",
         "label": "judgeflow.graders.judges.label:LabelJudge",
@@ -103,6 +104,10 @@ def build(sources: Sources) -> AnyGrader:
             else f"a pairwise judge needs a criterion with `pairwise: true`, and {config.criterion} is not one."
         )
     grader: AnyGrader = kind(config, sources)
+    if isinstance(config, CanTranscribe) and config.transcriber:
+        from judgeflow.graders.speech.transcriber import load_transcriber  # with NumPy
+
+        grader.transcriber = load_transcriber(sources, config.transcriber)
     grader.version  # noqa: B018 - hashing reads the last of its files, so a missing one is refused here
     return grader
 

@@ -13,6 +13,7 @@ from judgeflow.improve.variants import variant
 from judgeflow.providers.base import JudgeRequest
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.rows import Item
+from judgeflow.store.speech import with_speech
 from judgeflow.store.traces import read_traces
 from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.leaks import DevQuotes
@@ -74,6 +75,8 @@ class Reviser:
         trace_ids = [item.trace_id for item in items]
         with self._tuning.workspace.snapshot() as snapshot:
             traces = read_traces(snapshot, trace_ids)
+            if transcriber := self._judge.transcriber:
+                traces = with_speech(snapshot, traces, transcriber.version)
             found = snapshot.rows(
                 f"""
                 SELECT trace_id, content_hash, evidence FROM {verdicts_of(self.with_prompt(prompt))}

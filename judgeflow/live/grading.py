@@ -23,6 +23,7 @@ from judgeflow.schemas.options import EvaluatorOptions
 from judgeflow.schemas.records import Failure
 from judgeflow.schemas.results import GraderStatus, ResultList, TraceVerdict
 from judgeflow.schemas.rows import TraceRow, VerdictRow
+from judgeflow.schemas.speech import TRANSCRIBERS
 from judgeflow.store.redaction import Redactor
 
 
@@ -138,8 +139,8 @@ class LiveGrading:
             self._require_trust(reading.status)
         elif (old.files, old.ready.grader.version) == (reading.files, grader.version):
             return
-        for judge in grader.judges if self.terms.budget else ():
-            priced(judge.provider)
+        for provider in grader.providers if self.terms.budget else ():
+            priced(provider)
         memory = self._remembering(reading) if self._remembering else None
         ready = ReadyGrader(grader, self.terms, memory)
         if memory is None:
@@ -162,6 +163,6 @@ def _as_result(verdicts: Sequence[VerdictRow], status: GraderStatus, *, redacted
             "retryable": bool(own.retryable),
             "details": json.loads(own.details or "{}"),
             "cost_usd": None if None in costs else sum(cost or 0 for cost in costs),
-            "members": [vars(member) for member in members],
+            "members": [vars(member) for member in members if not member.grader.startswith(f"{TRANSCRIBERS}/")],
         }
     )

@@ -6,10 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Event, Lock, Thread
-from uuid import uuid4
 
-from judgeflow.clock import now
-from judgeflow.engine.commit import register
+from judgeflow.engine.commit import new_run_id, register
 from judgeflow.errors import CannotWrite, shorten
 from judgeflow.graders.base import AnyGrader
 from judgeflow.live.after_fork import in_a_new_process, is_forked
@@ -36,7 +34,7 @@ class Recorder:
     def __init__(self, workspace: Workspace, before_exit: Callable[[], None] = lambda: None) -> None:
         self._before_exit = before_exit
         self._workspace, self._inbox = workspace, RecordedInbox(workspace.store.folder)
-        self._run_id = f"{now():%Y%m%d-%H%M%S}-{uuid4().hex[:6]}"
+        self._run_id = new_run_id()
         self._closed, self._delivering = Event(), Lock()
         self._is_published, self._published_at = True, 0.0
         self._problem, self._process = "", os.getpid()

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from judgeflow.data import TEMPLATES
 from judgeflow.data.samples import SAMPLE_DATA
-from judgeflow.errors import JudgeflowError, suggest
+from judgeflow.errors import JudgeflowError, shorten, suggest
 from judgeflow.project.folder import CONFIG_FILE
 from judgeflow.schemas.results import Created
 from judgeflow.store.location import STORE_FOLDER, check_location
+
+_STACKS = {"support-agent": "support", "voice-agent": "voice"}
 
 
 def create_project(folder: Path, template: str) -> Created:
@@ -17,7 +19,7 @@ def create_project(folder: Path, template: str) -> Created:
         raise JudgeflowError(f'There is no template "{template}". {suggest(template, templates)}')
     root = folder.expanduser().resolve()
     check_location(root / STORE_FOLDER)
-    files = {
+    files: dict[str, str | bytes] = {
         path.relative_to(base).as_posix(): path.read_text(encoding="utf-8")
         for base in (TEMPLATES / "blank", TEMPLATES / template)
         for path in sorted(base.rglob("*.*"))
@@ -26,11 +28,16 @@ def create_project(folder: Path, template: str) -> Created:
     data = SAMPLE_DATA[template]() if template in SAMPLE_DATA else {}
     files |= data
     if taken := [name for name in files if (root / name).exists()]:
-        raise JudgeflowError(f"{root} already has {', '.join(taken)}. Use that project, or choose another folder.")
-    for name, text in files.items():
+        raise JudgeflowError(
+            f"{root} already has {shorten(', '.join(taken), 300)}. Use that project, or choose another folder."
+        )
+    for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text, encoding="utf-8", newline="")
-    traces, labels = data or ("TRACES_FILE", "LABELS_FILE")
-    last = "judgeflow grade support" if "graders/support.yaml" in files else "judgeflow status"
-    steps = [f"judgeflow ingest {traces}", f"judgeflow labels import {labels}", last]
-    return Created(project=str(root), template=template, files=list(files), next=steps)
+        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    traces, labels, *recordings = data or ("TRACES_FILE", "LABELS_FILE")
+    ingest = f"judgeflow ingest {traces}{' --allow-files data' if recordings else ''}"
+    last = f"judgeflow grade {_STACKS[template]}" if template in _STACKS else "judgeflow status"
+    named = [name for name in files if name not in recordings] + (["data/calls/"] if recordings else [])
+    return Created(
+        project=str(root), template=template, files=named, next=[ingest, f"judgeflow labels import {labels}", last]
+    )

@@ -83,9 +83,13 @@ def parse_yaml(text: str) -> Any:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    return parse_settings(read_text(path), path)
+
+
+def parse_settings(text: str, path: Path) -> dict[str, Any]:
     """YAML 1.2, in which `no` is text and `1e-9` a number. A repeated key is an error."""
     try:
-        content = deepcopy(parse_yaml(read_text(path)))
+        content = deepcopy(parse_yaml(text))
     except MarkedYAMLError as error:
         raise JudgeflowError(
             f"{path}, line {error.problem_mark.line + 1}: this is not valid YAML: {error.problem}. "

@@ -15,7 +15,7 @@ from judgeflow.schemas.graders import Example
 from judgeflow.schemas.judges import RubricConfig, RubricItem
 from judgeflow.schemas.names import NAME_PATTERN
 from judgeflow.schemas.project import ProjectConfig, Redaction
-from judgeflow.schemas.records import Trace
+from judgeflow.schemas.records import CannotGrade, Trace
 from judgeflow.schemas.rows import CurrentRule, GraderRow
 
 CONFIG_FILE = "judgeflow.yaml"
@@ -129,6 +129,13 @@ class ProjectFolder:
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
         """Every content that these traces have had."""
         return []
+
+    def recording(self, stored_as: str) -> bytes:
+        raise CannotGrade("file_not_opened", "A recording of this trace is in a store, and none is open.")
+
+    def redacted(self, text: str) -> str:
+        """As a store would keep it."""
+        return text
 
     def tasks_of(self, trace_ids: Collection[str]) -> dict[str, str]:
         """The task that each tries: its group, else its input."""

@@ -21,6 +21,8 @@ from judgeflow.sql import ids_table
 from judgeflow.store.calibrations import read_calibrations
 from judgeflow.store.folder import StoreFolder
 from judgeflow.store.location import STORE_FOLDER, Location, published_name
+from judgeflow.store.media import read_recording
+from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.store import Store, open_folder
 from judgeflow.store.traces import among, read_revisions
@@ -106,6 +108,12 @@ class Workspace(ProjectFolder):
     def example_traces(self, trace_ids: Collection[str]) -> list[Trace]:
         with self.store.snapshot() as snapshot:
             return read_revisions(snapshot, trace_ids)
+
+    def recording(self, stored_as: str) -> bytes:
+        return read_recording(self.store.folder, stored_as)
+
+    def redacted(self, text: str) -> str:
+        return Redactor(self.store.privacy).text(text) or ""
 
     def tasks_of(self, trace_ids: Collection[str]) -> dict[str, str]:
         query = """

@@ -5,12 +5,13 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, ClassVar, Protocol
 from urllib.parse import urlsplit
 
 from judgeflow.errors import NoKey, suggest
+from judgeflow.media.kinds import is_of_a_recording
 from judgeflow.project.plugins import Registry
 from judgeflow.project.sources import Sources
 from judgeflow.providers.prices import Tokens, built_in_prices, cost_usd
@@ -31,28 +32,63 @@ _KEYS_OF_SOME_PROVIDERS = ("platform", "schema_as", "server", "temperature", "ma
 _MOST_ADDED_TOKENS = 1000  # what an API adds to a prompt
 _IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 1600, 5000
 _BYTES_IN_A_TOKEN = 3.5
+_OPENAI_TOKENS_A_SECOND, _MOST_TOKENS_A_SECOND = 10, 32  # of sound. The second is Gemini's
 _LONGEST_REPLY = 128_000  # no API takes a larger max_tokens
 _REPLY_TOKENS_UNTIL_MEASURED = 400
 SECONDS_FOR_A_LOOKUP = 5
 
 
 @dataclass(frozen=True)
+class Place:
+    """An attachment goes at this `offset` in the message, after its `caption`."""
+
+    offset: int
+    caption: str
+
+
+@dataclass(frozen=True)
 class JudgeRequest:
-    """One turn: the system prompt, the message that holds the trace, and the schema to answer in."""
+    """One turn: the system prompt, the message that holds the trace, and the schema to answer in.
+
+    `audio_seconds` is the length of all the sound among its attachments.
+    """
 
     system: str
     message: str
     schema: dict[str, Any]
     attachments: tuple[Attachment, ...] = ()
     max_tokens: int = 4096
+    # The pytest fixture knows a request by its repr, and these follow from the rest.
+    places: tuple[Place, ...] = field(default=(), repr=False)
+    audio_seconds: float = field(default=0, repr=False)
+
+    @property
+    def parts(self) -> list[str | Attachment]:
+        """The message's text and its attachments, in the order that the model reads them."""
+        if not self.places:
+            return [*self.attachments, self.message]
+        parts: list[str | Attachment] = []
+        done = 0
+        for place, attachment in sorted(zip(self.places, self.attachments, strict=True), key=lambda one: one[0].offset):
+            parts += [f"{self.message[done : place.offset]}\n{place.caption}".lstrip("\n"), attachment]
+            done = place.offset
+        rest = self.message[done:].lstrip("\n")
+        return [*parts, rest] if rest.strip() else parts
 
     @property
     def text_bytes(self) -> int:
-        return len(f"{self.system}{self.message}{json.dumps(self.schema)}".encode(errors="replace"))
+        captions = "".join(place.caption for place in self.places)
+        return len(f"{self.system}{self.message}{captions}{json.dumps(self.schema)}".encode(errors="replace"))
+
+    @property
+    def images(self) -> int:
+        """PDFs count too."""
+        return sum(not is_of_a_recording(one.media_type) for one in self.attachments)
 
     @property
     def likely_tokens(self) -> int:
-        return round(self.text_bytes / _BYTES_IN_A_TOKEN) + _IMAGE_TOKENS * len(self.attachments)
+        """Without its sound."""
+        return round(self.text_bytes / _BYTES_IN_A_TOKEN) + _IMAGE_TOKENS * self.images
 
     def with_more_room(self) -> "JudgeRequest":
         """For a reply that was cut off."""
@@ -121,6 +157,10 @@ class Provider(ABC):
         return None
 
     @property
+    def can_listen(self) -> bool:
+        return False
+
+    @property
     def is_local(self) -> bool:
         return False
 
@@ -146,18 +186,27 @@ class Provider(ABC):
         own = self.sources.project.config.prices
         listed = built_in_prices() if self.config.provider != "openai-compatible" and not self.config.platform else {}
         names = [answered_by or "", self.config.model]
-        return next((table[name] for table in (own, listed) for name in names if name in table), None)
+        price = next((table[name] for table in (own, listed) for name in names if name in table), None)
+        return None if price and self.config.listen and price.audio_input is None else price
+
+    @property
+    def price_to_add(self) -> str:
+        rates = "input: 0, output: 0, audio_input: 0" if self.config.listen else "input: 0, output: 0"
+        return f'in dollars for a million tokens: `prices: {{"{self.config.model}": {{{rates}}}}}`'
 
     def likely_cost(self, request: JudgeRequest, reply_tokens: int | None = None) -> float | None:
         reply = min(reply_tokens or _REPLY_TOKENS_UNTIL_MEASURED, request.max_tokens)
         price = self.price()
-        return cost_usd(price, Tokens(request.likely_tokens, reply)) if price else None
+        a_second = _OPENAI_TOKENS_A_SECOND if "gpt" in self.config.model else _MOST_TOKENS_A_SECOND
+        tokens = Tokens(request.likely_tokens, reply, audio=round(a_second * request.audio_seconds))
+        return cost_usd(price, tokens) if price else None
 
     def most_cost(self, request: JudgeRequest) -> float | None:
         """No token is shorter than a byte."""
         files = sum(len(one.data or "") for one in request.attachments if one.media_type == "application/pdf")
-        prompt = request.text_bytes + _MOST_ADDED_TOKENS + files + _MOST_IMAGE_TOKENS * len(request.attachments)
-        worst = Tokens(prompt, request.max_tokens), Tokens(0, request.max_tokens, cache_write=prompt)
+        prompt = request.text_bytes + _MOST_ADDED_TOKENS + files + _MOST_IMAGE_TOKENS * request.images
+        audio, reply = round(_MOST_TOKENS_A_SECOND * request.audio_seconds), request.max_tokens
+        worst = Tokens(prompt, reply, audio=audio), Tokens(0, reply, cache_write=prompt, audio=audio)
         price = self.price()
         return max(cost_usd(price, tokens) for tokens in worst) if price else None
 
@@ -169,5 +218,7 @@ class Provider(ABC):
         cost = saved = None
         if price := self.price(model):
             cost = factor * cost_usd(price, tokens)
-            saved = factor * cost_usd(price, Tokens(tokens.prompt, tokens.output)) - cost
+            saved = (
+                factor * cost_usd(price, Tokens(tokens.prompt - tokens.audio, tokens.output, audio=tokens.audio)) - cost
+            )
         return Call(model, request_id, tokens.prompt, tokens.output, cost, None, tokens.cache_read, saved)

@@ -70,10 +70,9 @@ def stop_without_keys(stop: RunStopped) -> RunStopped:
 def priced(provider: Provider) -> Callable[[JudgeRequest], float]:
     """A request's worst case, for a budget to hold."""
     if provider.is_billed and provider.price() is None:
-        model = provider.config.model
         raise provider.sources.error(
-            f"the price of {model} is not known, so no budget can be kept. Add it to judgeflow.yaml, in dollars for a "
-            f'million tokens: `prices: {{"{model}": {{input: 0, output: 0}}}}`.'
+            f"the price of {provider.config.model} is not known, so no budget can be kept. Add it to judgeflow.yaml, "
+            f"{provider.price_to_add}."
         )
     return lambda request: provider.most_cost(request) or 0
 

@@ -37,6 +37,11 @@ _STOPS_BY_WORDING: dict[str, _Stop] = {
         "This is OpenAI's API. Set `server: openai`",
     ),
     r"(?s)extra_forbidden.*max_completion_tokens": ("reply", "This is not OpenAI's API. Set `server: hosted`"),
+    r"either text or image_url|audio input is not supported|support (input )?audio": (
+        "model",
+        "This model cannot listen. Choose one that can or, in place of `listen`, set a `transcriber`",
+    ),
+    r"response_format \W?\w+\W? is not compatible": ("reply", "Set the transcriber's `response_format` to `json`"),
     r"not support (the )?effort": ("reply", "The model does not take this effort. Change or remove `effort`"),
 }
 _ABOUT_ONE_TRACE = {
@@ -55,11 +60,12 @@ _ABOUT_ONE_TRACE = {
         r"image exceeds|image.dimensions|could not process (image|pdf)|image (was specified|does not match)"
         r"|(image|pdf)\.source\.|pdf (pages|specified)|too much media|media_(processing|download)_failed"
         r"|unsupported.image|invalid_image|image_(not_found|download_failed|parse_error|too_large|too_small|error)"
+        r"|audio (file|duration).{0,40}(too short|corrupted|longer than|decoded)|invalid file format"
     ),
 }
 _REJECTED = {
     "refusal": "The provider's content filter rejected this trace.",
-    "bad_attachment": "The API rejected an image or a PDF of this trace. Mend it, or set `attachments: ignore`.",
+    "bad_attachment": "The API rejected an attachment of this trace. Mend it, or set `attachments: ignore`.",
 }
 _UNFINISHED = {
     "refusal": "The model refused to answer.",

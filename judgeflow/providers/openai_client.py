@@ -1,18 +1,23 @@
-"""Calls to Chat Completions, and the ways in which servers' replies differ."""
+"""Calls to Chat Completions and to the transcription endpoint, and the ways in which servers' replies differ."""
 
+import base64
 import json
 import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import openai
 
 from judgeflow.errors import NoKey
+from judgeflow.media.kinds import MP3, WAV, suffix_of
 from judgeflow.providers import faults
 from judgeflow.providers.base import SECONDS_FOR_A_LOOKUP, JudgeRequest, Provider, Reply
 from judgeflow.providers.cut_prompts import cut_prompt, was_cut
 from judgeflow.providers.prices import Tokens
 from judgeflow.providers.servers import adapted, server_of
-from judgeflow.schemas.records import Failure
+from judgeflow.schemas.records import Attachment, Call, Failure
 
 _ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
 _CAUSES = {
@@ -22,6 +27,7 @@ _CAUSES = {
 }
 # What vLLM, OpenRouter, Groq and Mistral call it in their lists of models.
 _CONTEXT_KEYS = ("max_model_len", "context_length", "context_window", "max_context_length")
+_TAKES_NO_SCHEMA = re.compile("gpt.*audio")
 
 
 class OpenAIClient:
@@ -41,14 +47,20 @@ class OpenAIClient:
         self._sdk.close()
 
     def ask(self, request: JudgeRequest) -> Reply | Failure:
-        try:
-            return self._reply(self._sdk.chat.completions.create(**self._parameters(request)), request)
-        except openai.APIStatusError as error:
-            return faults.from_status(error.status_code, error.message, error.response.text, error.response.headers)
-        except openai.APIConnectionError as error:
-            return faults.unreachable(error, timed_out=isinstance(error, openai.APITimeoutError))
-        except json.JSONDecodeError as error:
-            return faults.not_a_reply(error.doc)
+        return _or_fault(lambda: self._reply(self._sdk.chat.completions.create(**self._parameters(request)), request))
+
+    def transcribe(self, request: JudgeRequest, parameters: dict[str, Any]) -> Reply | Failure:
+        def send() -> Reply | Failure:
+            [sound] = request.attachments
+            media_type = sound.media_type or ""
+            file = f"recording{suffix_of(media_type)}", base64.b64decode(sound.data or ""), media_type
+            response = self._sdk.audio.transcriptions.with_raw_response.create(file=file, **parameters)
+            if error := _inside(json.loads(response.text), "error"):
+                return faults.inside_a_reply(error)
+            cost = self._provider.likely_cost(request)
+            return Reply(response.text, Call(self._config.model, response.request_id, cost_usd=cost))
+
+        return _or_fault(send)
 
     def loaded_context(self) -> int | None:
         """Ollama's limit for the model as it is running now."""
@@ -73,14 +85,17 @@ class OpenAIClient:
         return [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
 
     def _parameters(self, request: JudgeRequest) -> dict[str, Any]:
-        parts = [_part(one.media_type, f"data:{one.media_type};base64,{one.data}") for one in request.attachments]
-        content = [*parts, {"type": "text", "text": request.message}] if parts else request.message
-        schema = {"name": "verdict", "strict": True, "schema": adapted(request.schema, self._server)}
-        optional = {"reasoning_effort": self._config.effort, "temperature": self._config.temperature}
+        content = list(map(_part, request.parts)) if request.attachments else request.message
+        system, schema = request.system, adapted(request.schema, self._server)
+        optional: dict[str, Any] = {"reasoning_effort": self._config.effort, "temperature": self._config.temperature}
+        if self._config.listen and _TAKES_NO_SCHEMA.search(self._config.model):
+            system += f"\n\nReply with one JSON object and nothing else. Its schema is: {json.dumps(schema)}"
+        else:
+            described = {"name": "verdict", "strict": True, "schema": schema}
+            optional["response_format"] = {"type": "json_schema", "json_schema": described}
         return {
             "model": self._config.model,
-            "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": content}],
-            "response_format": {"type": "json_schema", "json_schema": schema},
+            "messages": [{"role": "system", "content": system}, {"role": "user", "content": content}],
             "max_completion_tokens" if self._server == "openai" else "max_tokens": request.max_tokens,
             **{name: value for name, value in optional.items() if value is not None},
         }
@@ -95,6 +110,10 @@ class OpenAIClient:
             return faults.not_a_reply(body)
         tokens, text = _tokens(body.get("usage")), _text(_inside(choice, "message", "content"))
         call = self._provider.call(body.get("model"), completion._request_id or body.get("id"), tokens)
+        if request.audio_seconds and tokens and not tokens.audio:
+            call = replace(
+                call, cost_usd=None, cache_saved_usd=None
+            )  # sound has its own price, and was not counted apart
         context = self.loaded_context() if body.get("system_fingerprint") == "fp_ollama" else None
         if tokens and was_cut(request, tokens, context=context, is_local=self._server == "local"):
             return cut_prompt(tokens, text, call)
@@ -127,7 +146,8 @@ def _tokens(usage: Any) -> Tokens | None:
     whole_prompt = prompt if read + written <= prompt else prompt + written
     # Gemini and xAI bill thinking that only the total shows.
     output = max(count("completion_tokens"), count("total_tokens") - whole_prompt)
-    return Tokens(max(0, whole_prompt - read - written), output, read, written)
+    audio = count(details, "audio_tokens")
+    return Tokens(max(0, whole_prompt - read - written - audio), output, read, written, audio)
 
 
 def _text(content: Any) -> str:
@@ -143,7 +163,23 @@ def _inside(value: Any, *keys: str) -> Any:
     return value
 
 
-def _part(media_type: str | None, url: str) -> dict[str, Any]:
-    if media_type == "application/pdf":
+def _part(part: str | Attachment) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.media_type in (WAV, MP3):
+        return {"type": "input_audio", "input_audio": {"data": part.data, "format": suffix_of(part.media_type)[1:]}}
+    url = f"data:{part.media_type};base64,{part.data}"
+    if part.media_type == "application/pdf":
         return {"type": "file", "file": {"filename": "attachment.pdf", "file_data": url}}
     return {"type": "image_url", "image_url": {"url": url}}
+
+
+def _or_fault(send: Callable[[], Reply | Failure]) -> Reply | Failure:
+    try:
+        return send()
+    except openai.APIStatusError as error:
+        return faults.from_status(error.status_code, error.message, error.response.text, error.response.headers)
+    except openai.APIConnectionError as error:
+        return faults.unreachable(error, timed_out=isinstance(error, openai.APITimeoutError))
+    except json.JSONDecodeError as error:
+        return faults.not_a_reply(error.doc)

@@ -1,11 +1,14 @@
 """Any server that speaks OpenAI's Chat Completions, through OpenAI's SDK."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
 
 from judgeflow.providers.base import Ask, Provider
 from judgeflow.providers.servers import server_of
+
+_TEXT_MODEL = re.compile(r"(^|/)(o\d|gpt-\d)(?!.*audio)")
 
 
 class OpenAIProvider(Provider):
@@ -20,6 +23,11 @@ class OpenAIProvider(Provider):
 
     def was_upgraded_from(self, settings: Mapping[str, Any]) -> bool:
         return bool(settings.get("base_url")) == bool(self.config.base_url)
+
+    @property
+    def can_listen(self) -> bool:
+        """Any but OpenAI's own text models may."""
+        return not _TEXT_MODEL.search(self.config.model.lower())
 
     @property
     def is_local(self) -> bool:

@@ -17,10 +17,11 @@ class Tokens:
     output: int
     cache_read: int = 0
     cache_write: int = 0
+    audio: int = 0
 
     @property
     def prompt(self) -> int:
-        return self.input + self.cache_read + self.cache_write
+        return self.input + self.cache_read + self.cache_write + self.audio
 
 
 def cost_usd(price: Price, tokens: Tokens) -> float:
@@ -30,6 +31,7 @@ def cost_usd(price: Price, tokens: Tokens) -> float:
         tokens.input * rates.input
         + tokens.cache_write * (_CACHE_WRITE_FACTOR * rates.input if rates.cache_write is None else rates.cache_write)
         + tokens.cache_read * (rates.input if rates.cache_read is None else rates.cache_read)
+        + tokens.audio * (rates.input if price.audio_input is None else price.audio_input)
         + tokens.output * rates.output
     )
     return per_million / 1e6

@@ -2,8 +2,9 @@
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
@@ -25,14 +26,20 @@ class PythonProvider(Provider):
     def identity(self) -> object:
         return self._function.identity
 
+    @property
+    def can_listen(self) -> bool:
+        return True
+
+    def load(self) -> Callable[[Any], object]:
+        return self._function.load()
+
     @contextmanager
     def open(self) -> Iterator[Ask]:
-        function = self._function.load()
+        function = self.load()
 
         def ask(request: JudgeRequest) -> Reply | Failure:
             try:
-                reply = function(request)
-                reply = awaited(reply) if inspect.iscoroutine(reply) else reply
+                reply = result_of(function, request)
                 text = reply if isinstance(reply, str) else json.dumps(reply)
             except (Exception, SystemExit) as error:
                 # The function may call a service of its own, so the next run tries again.
@@ -40,3 +47,8 @@ class PythonProvider(Provider):
             return Reply(text, Call())
 
         yield ask
+
+
+def result_of(function: Callable[[Any], object], given: object) -> object:
+    result = function(given)
+    return awaited(result) if inspect.iscoroutine(result) else result

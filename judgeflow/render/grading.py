@@ -14,8 +14,16 @@ def planned(result: Planned) -> list[Block]:
     blocks: list[Block] = [
         bold(f"{result.grader} would grade {result.to_grade:,} of {counted(result.traces, 'trace')}, with {calls}.")
     ]
+    blocks += tally({"Images, frames and PDFs to send": result.images})
+    minutes = {"to transcribe": result.minutes_to_transcribe, "for a judge to hear": result.minutes_listened_to}
+    blocks += [f"Minutes of sound {use}: {amount:,g}." for use, amount in minutes.items() if amount]
+    if result.cannot_grade:
+        blocks.append(bold(f"Some would get an error, with no call: {causes(result.cannot_grade)}.", like="error"))
     if result.estimated_cost_usd is None or result.most_cost_usd is None:
-        blocks.append(f"The cost is not known, because a model's price is not. {_SET_PRICE}")
+        blocks.append("The cost is not known, because a model's price is not.")
+        blocks += [f"Add it to judgeflow.yaml, {price}." for price in result.prices_to_add]
+    elif result.calls and not result.most_cost_usd:
+        blocks.append("None of these calls is billed.")
     elif result.calls:
         likely, most = dollars(result.estimated_cost_usd), dollars(result.most_cost_usd)
         blocks.append(f"About {likely} before caching, and {most} if every reply ran to max_tokens.")
@@ -84,9 +92,11 @@ def _checks(result: Graded) -> list[Block]:
 
 
 def _spending(result: Graded) -> list[str]:
-    if not result.input_tokens and not result.unpriced_calls:
+    if not (result.input_tokens or result.unpriced_calls or result.cost_usd):
         return []
     used = f"{counted(result.calls, 'call')} used {result.input_tokens:,} tokens in and {result.output_tokens:,} out"
+    if not result.input_tokens:
+        used = f"It made {counted(result.calls, 'call')}"
     if result.cost_usd is None:
         return [f"{used}, at a cost that is not known. {_SET_PRICE}"]
     saved = result.cache_saved_usd or 0

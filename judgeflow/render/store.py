@@ -1,6 +1,6 @@
 """The state of the store, for the terminal."""
 
-from judgeflow.errors import counted
+from judgeflow.errors import counted, shorten
 from judgeflow.render.terminal import Block, bold, next_step, table, tally
 from judgeflow.schemas.results import Checkup, Maintained
 
@@ -29,6 +29,13 @@ def checkup(result: Checkup) -> list[Block]:
         listed: list[Block] = ["", table(("table", "rows", "files"), sizes, numeric=(1, 2))] if sizes else []
         return [*blocks, bold("The store is whole.", like="pass"), *listed]
     blocks.append(bold(f"The store in {result.store} is damaged.", like="fail"))
+    if lost := result.traces_with_lost_recordings:
+        found = f"Recordings are missing or broken in {counted(len(lost), 'trace')}: {shorten(', '.join(lost), 300)}"
+        return [
+            *blocks,
+            found,
+            "Ingest those traces again with --replace, which costs no label or verdict, or forget them.",
+        ]
     if result.format_problem:
         blocks += ["", bold("format"), f"  {result.format_problem}", "  It can be written again, with nothing lost."]
     for one in result.tables:

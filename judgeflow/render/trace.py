@@ -12,7 +12,8 @@ def shown(result: ShownTrace) -> list[Block]:
     blocks: list[Block] = [bold(f"Trace {result.trace_id}, dataset {result.dataset}{split}")]
     if result.split == "test":
         blocks.append("A prompt that is tuned on this test trace will look better than it is.")
-    blocks += ["", result.transcript, ""]
+    blocks += ["", *(block for text in (result.transcript, result.speech) if text for block in (text, ""))]
+    blocks += [f"attachment: {shorten(name, 100)}" for name in result.attachments]
     blocks += [f"{name}: {text}" for name, text in result.pair.items()]
     blocks += [f"reference: {reference}" for reference in result.reference or ()]
     if result.state is not None:

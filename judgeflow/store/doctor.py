@@ -6,8 +6,9 @@ from judgeflow.schemas.results import Checkup, TableHealth
 from judgeflow.schemas.rows import RepairRow
 from judgeflow.sql import count
 from judgeflow.store.commits import replace_files
-from judgeflow.store.folder import StoreFolder
+from judgeflow.store.folder import FORMAT_VERSION, StoreFolder
 from judgeflow.store.log import NO_VERSION
+from judgeflow.store.media import traces_with_lost_recordings
 from judgeflow.store.migrations import unlisted_rows
 from judgeflow.store.parquet import draft_query, draft_rows, from_files
 from judgeflow.store.redaction import Privacy
@@ -34,10 +35,14 @@ def check_up(store: Store) -> Checkup:
         for table in TABLES:
             tables.append(_health(folder, table, is_old=found == 1))
             advance(1)
-    is_damaged = format_problem or any(table.problems for table in tables)
+    is_damaged, lost = bool(format_problem or any(table.problems for table in tables)), []
+    if not is_damaged and found == FORMAT_VERSION:  # a snapshot would upgrade an older one
+        with store.snapshot() as snapshot:
+            lost = traces_with_lost_recordings(folder, snapshot.connection)
     return Checkup(
         store=str(folder.location),
-        status="damaged" if is_damaged else "ok",
+        status="damaged" if is_damaged or lost else "ok",
+        traces_with_lost_recordings=lost,
         format=found,
         format_problem=format_problem,
         tables=tables,

@@ -18,6 +18,7 @@ from judgeflow.store.folder import StoreFolder
 from judgeflow.store.handover import clear_handovers
 from judgeflow.store.inbox import erase_from_inboxes, waiting_among
 from judgeflow.store.log import NO_VERSION
+from judgeflow.store.media import delete_unnamed_recordings
 from judgeflow.store.parquet import is_whole
 from judgeflow.store.scope import Scope
 from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed
@@ -116,6 +117,8 @@ def _finish(store: Store, again: Collection[str] = ()) -> None:
             _scrub_table(folder, table, gone)
             _scrub_set_aside(folder, table, gone)
             advance(1)
+        with store.snapshot() as snapshot:
+            delete_unnamed_recordings(folder, snapshot.connection)
         folder.locks.clear_abandoned()
         clear_handovers(folder, even_if_kept=True)
         erase_from_inboxes(folder, trace_ids)

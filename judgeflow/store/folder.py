@@ -17,7 +17,7 @@ from judgeflow.store.log import TableLog
 from judgeflow.store.parquet import from_files
 from judgeflow.store.tables import StoredTable
 
-FORMAT_VERSION = 8
+FORMAT_VERSION = 9
 OUTBOX = "outbox"
 HOURS_KEPT_FOR_READERS = 24  # a file that has left its table
 

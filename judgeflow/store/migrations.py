@@ -95,4 +95,5 @@ MIGRATIONS: dict[int, Sequence[Callable[[OwnFolder, StoredTable], None]]] = {
     6: (_add_columns, _write_head),
     7: (_add_columns, _write_head),
     8: (),  # a new table, and inboxes, which an older judgeflow would not erase from
+    9: (),  # recordings, which an older judgeflow would neither erase nor move
 }

@@ -10,6 +10,7 @@ from judgeflow.sql import count
 from judgeflow.store.doctor import require_whole
 from judgeflow.store.folder import Move, StoreFolder
 from judgeflow.store.log import NO_VERSION
+from judgeflow.store.media import copy_recordings
 from judgeflow.store.migrations import migrate
 from judgeflow.store.parquet import checksum, from_files
 from judgeflow.store.store import Store
@@ -110,6 +111,8 @@ def _copy(old: StoreFolder, new: StoreFolder) -> int:
             for names in _in_batches(missing[table]):
                 log.adopt(old.log(table).paths(names))
                 advance(len(names))
+    for key in copy_recordings(old, new):
+        raise _bad_copy(key, new)
     return total
 
 
@@ -130,10 +133,12 @@ def _verify(old: StoreFolder, new: StoreFolder) -> None:
         for table in TABLES:
             if differing := _differing(old, new, table):
                 new.log(table).adopt([], removed=differing)
-                raise JudgeflowError(
-                    f"The copy of {differing[0]} in {new.location} differs from the original. Run the command again."
-                )
+                raise _bad_copy(differing[0], new)
             advance(1)
+
+
+def _bad_copy(name: str, new: StoreFolder) -> JudgeflowError:
+    return JudgeflowError(f"The copy of {name} in {new.location} differs from the original. Run the command again.")
 
 
 def _differing(old: StoreFolder, new: StoreFolder, table: StoredTable) -> list[str]:

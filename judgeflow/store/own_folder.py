@@ -17,6 +17,7 @@ from judgeflow.store.delta_log import DeltaLog
 from judgeflow.store.folder import FORMAT_VERSION, Database, Move, StoreFolder, check_format
 from judgeflow.store.location import Location
 from judgeflow.store.locks import Locks
+from judgeflow.store.media import MEDIA
 from judgeflow.store.tables import TABLES, StoredTable
 
 CACHE = "cache"  # of shared stores
@@ -105,7 +106,7 @@ class OwnFolder(StoreFolder):
 
     def delete_tables(self) -> None:
         """Of a store that has been moved. It stays closed."""
-        for name in ("heads", "tables", "index"):
+        for name in ("heads", "tables", "index", MEDIA):
             shutil.rmtree(self.path / name, ignore_errors=True)
 
     def check_readable(self) -> None:

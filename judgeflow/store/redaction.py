@@ -14,6 +14,7 @@ from judgeflow.digest import digest
 from judgeflow.schemas.columns import Redact
 from judgeflow.schemas.layout import Declared, TypedRow, columns_of
 from judgeflow.schemas.project import Redaction
+from judgeflow.schemas.records import STORED_AS
 from judgeflow.sql import Connection, in_python
 
 _KEYS = (
@@ -27,7 +28,10 @@ _CARDS = (
     r"(?<![A-Za-z0-9_])(?<!\d[.-])[2-6](?:\d{12,18}|\d{3}([ \u00a0\u202f-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))"
     r"(?![A-Za-z0-9_]|\.\d*[1-9])"
 )
-_ENCODED_FILE = re.compile(r"(data:[^,]{0,200},)?[A-Za-z0-9+/]{200,}={0,2}")
+# In the URL-safe alphabet, a short one could be a key.
+_ENCODED_FILE = re.compile(
+    rf"(data:[^,]{{0,200}},)?([A-Za-z0-9+/]{{200,}}|[A-Za-z0-9_-]{{2000,}})={{0,2}}|{STORED_AS.pattern}"
+)
 
 
 # A line break or a space, as a log, a URL or a terminal spells it. Its last letter would join the word that follows.

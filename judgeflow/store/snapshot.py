@@ -15,6 +15,7 @@ from judgeflow.schemas.rows import CurrentRule, CurrentTrust, CurrentVersion
 from judgeflow.sql import Connection, Row
 from judgeflow.store import views
 from judgeflow.store.folder import Database, StoreFolder
+from judgeflow.store.media import save_recording
 from judgeflow.store.redaction import Privacy
 from judgeflow.store.scope import Scope
 from judgeflow.store.tables import TRACES, VERDICTS, StoredTable, table_of
@@ -98,6 +99,9 @@ class Snapshot:
     def add_traces(self, query: str) -> None:
         """The same for a query's rows, which must be redacted and give each trace once."""
         self._writer(TRACES).add_query(self.connection, query)
+
+    def add_recording(self, name: str, content: bytes) -> None:
+        save_recording(self._folder, name, content)
 
     def whole_labels(self) -> str:
         """A FROM clause with the rows of the `labels` view, and for each its `content_hash` and its `label_ids`."""

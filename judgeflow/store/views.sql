@@ -183,6 +183,25 @@ SELECT v.* EXCLUDE (calls) REPLACE (details::JSON AS details),
     coalesce(v.graded_at <= r."until", false) AS before_judge_changed
 FROM resolved.history v LEFT JOIN resolved.resets r USING (version);
 
+-- A transcript is stored as the verdict of a grader that has no row in `graders`.
+CREATE VIEW transcripts AS
+SELECT trace_id, transcriber, version, utterance, u.recording, u.speaker, u.start, u."end", u.text, transcribed_at
+FROM (
+    SELECT *, generate_subscripts(speech, 1) AS utterance, unnest(speech) AS u FROM (
+        SELECT trace_id, split_part(grader, '/', 2) AS transcriber, version, graded_at AS transcribed_at, from_json(
+            details -> 'speech',
+            '[{"recording": "INT", "speaker": "VARCHAR", "start": "DOUBLE", "end": "DOUBLE", "text": "VARCHAR"}]'
+        ) AS speech
+        FROM resolved.verdicts WHERE grader ^@ 'transcribers/' AND status = 'ok'
+    )
+);
+
+CREATE VIEW recordings AS
+SELECT trace_id, name, opened ->> 'media_type' AS media_type, replace(opened ->> 'stored_as', ':', '/') AS file
+FROM (
+    SELECT trace_id, unnest(json_keys(files)) AS name, unnest(json_extract(files, '$.*')) AS opened FROM resolved.traces
+) WHERE file NOT NULL;
+
 CREATE VIEW samples AS
 SELECT * EXCLUDE (traces, for_certificate, only_column, only_value, compares), unnest(traces, recursive := true),
     coalesce(for_certificate, false) AS for_certificate, only_column, only_value

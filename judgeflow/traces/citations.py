@@ -1,4 +1,4 @@
-"""Which lines of a transcript some evidence cites."""
+"""Which lines of a transcript, and which moments of a recording, some evidence cites."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,6 +15,22 @@ _CITATION = re.compile(
     rf"{_INDEXING}|\[\s*(?P<bracketed>{_SPANS})\s*\]|\blines?\s+(?P<named>{_SPANS})|\bstep (?P<step>\d{{1,9}})\b",
     re.IGNORECASE,
 )
+_MOMENT = re.compile(
+    r"(?:\brecording (?P<recording>\d{1,4}),? (?:at )?\[?)?(?<![\w:.])"
+    r"(?:(?:0{1,2}:)?(?P<minutes>[0-5]?\d):(?P<seconds>[0-5]\d(?:\.\d{1,3})?)(?![\d:]| ?[ap]\.?m\b)"
+    r"|(?<=\bat )(?P<bare>\d{1,4}(?:\.\d{1,3})?) ?s(?:ec(?:ond)?s?)?\b)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """`start` and `end` are its place in the evidence."""
+
+    start: int
+    end: int
+    recording: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +49,16 @@ def citations(evidence: str, transcript: Sequence[Turn]) -> Iterator[Citation]:
             yield Citation(*found.span(), list(map(_lines, re.findall(_SPAN, spans, re.IGNORECASE))))
         elif found["step"] and (lines := [turn.numbers for turn in transcript if turn.step == int(found["step"])]):
             yield Citation(*found.span(), lines)
+
+
+def moments(evidence: str, recordings: Sequence[int]) -> Iterator[Moment]:
+    """`0:12.5`, `at 12.5 s` and `recording 2, 0:12.5`. Among several, a time is of the one that was named last."""
+    recording = recordings[0] if len(recordings) == 1 else None
+    for found in _MOMENT.finditer(evidence):
+        recording = int(found["recording"]) if found["recording"] else recording
+        if recording is not None and recording in recordings:
+            seconds = 60 * int(found["minutes"] or 0) + float(found["seconds"] or found["bare"])
+            yield Moment(*found.span(), recording, seconds)
 
 
 def cites_step(evidence: str, trace: Trace, line: int) -> bool:

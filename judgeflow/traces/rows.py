@@ -6,7 +6,7 @@ from numbers import Number
 from typing import Any
 
 from judgeflow.json_text import compact_text
-from judgeflow.schemas.records import Step, Trace
+from judgeflow.schemas.records import Step, Trace, Utterance
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Row
 from judgeflow.traces.attachments import attachments_in
@@ -33,6 +33,7 @@ def as_trace(row: Row) -> Trace:
         output_1=row["output_1"],
         output_2=row["output_2"],
         attachments=attachments_in(messages, row["attachments"], opened),
+        speech=[Utterance(**one) for one in row.get("speech") or ()],
     )
 
 
@@ -45,6 +46,11 @@ def as_trace_row(trace: Trace) -> TraceRow:
         one.name: {"media_type": one.media_type, "data": one.data}
         for one in trace.attachments
         if one.name in unopened and one.data is not None
+    }
+    files |= {
+        one.name: {"media_type": one.media_type, "stored_as": one.stored_as}
+        for one in trace.attachments
+        if one.stored_as and one.data is None
     }
     return TraceRow(
         trace_id=str(trace.trace_id),

@@ -131,11 +131,15 @@ def _grounds(assessment: Assessment) -> list[str | int]:
 
 def _suggested_threshold(grader: AnyGrader, items: list[Item]) -> Threshold | None:
     """From dev alone: a threshold fitted to test labels would flatter its own certificate."""
-    scored = [(item.label_outcome, item.score) for item in items if item.split == "dev" and item.score is not None]
+    worst, top = grader.score_range or (0, 1)
+    sign = 1 if top > worst else -1  # for an error rate, less is better
+    scored = [
+        (item.label_outcome, sign * item.score) for item in items if item.split == "dev" and item.score is not None
+    ]
     best = best_threshold(*([score for said, score in scored if said == outcome] for outcome in ("pass", "fail")))
     if best is None or not grader.has_threshold:
         return None
-    return Threshold(value=best[0], tpr=float(best[1].tpr.value or 0), tnr=float(best[1].tnr.value or 0))
+    return Threshold(value=sign * best[0], tpr=float(best[1].tpr.value or 0), tnr=float(best[1].tnr.value or 0))
 
 
 def disagreements(snapshot: Snapshot, grader: AnyGrader) -> list[Row]:

@@ -62,7 +62,7 @@ _LONGEST_NAME = 100
 
 def make_app(desk: Desk, door: Door, project: str) -> Starlette:
     def visit_of(request: Request) -> PageVisit:
-        return PageVisit(desk, request.state.visitor, request.query_params)
+        return PageVisit(desk, request.state.visitor, request.query_params, request.headers.get("range", ""))
 
     def html(visit: PageVisit, page: Page, status: int = 200) -> Response:
         text = TEMPLATES.get_template(page[0]).render(page[1], project=project, visit=visit)

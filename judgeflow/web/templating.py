@@ -7,6 +7,7 @@ from markupsafe import Markup, escape
 
 from judgeflow.errors import counted
 from judgeflow.labels.names import person
+from judgeflow.media.kinds import clock
 from judgeflow.render.figures import figure
 from judgeflow.render.trust_words import TRUST_IN_WORDS
 from judgeflow.trust.settlements import category_taken, label_shown
@@ -29,6 +30,7 @@ TEMPLATES.globals.update(
     TRUST_IN_WORDS=TRUST_IN_WORDS,
 )
 TEMPLATES.filters.update(
+    clock=clock,
     counted=counted,
     figure=figure,
     person=person,

@@ -35,6 +35,7 @@ class PageVisit:
     desk: Desk
     visitor: Visitor
     query: QueryParams
+    byte_range: str = ""  # the Range header
 
     @cached_property
     def workspace(self) -> Workspace:

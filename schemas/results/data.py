@@ -163,6 +163,8 @@ class ShownVerdict(Result):
 
 
 class ShownTrace(Result):
+    """`speech` is the latest transcript of its recordings."""
+
     trace_id: str
     dataset: str
     split: str | None
@@ -173,6 +175,8 @@ class ShownTrace(Result):
     metadata: dict[str, Any]
     labels: list[ShownLabel]
     verdicts: list[ShownVerdict]
+    attachments: list[str] = []
+    speech: str = ""
 
 
 class TableHealth(Result):
@@ -193,3 +197,4 @@ class Checkup(Result):
     format_problem: str | None
     tables: list[TableHealth]
     repaired: list[str] = []
+    traces_with_lost_recordings: list[str] = []

@@ -103,7 +103,10 @@ class TraceVerdict(MemberVerdict):
 
 
 class Planned(Result):
-    """What `grade` would do. A cost is None if a price is not known. `most_cost_usd` leaves out retries."""
+    """What `grade` would do. A cost is None if a price is not known. `most_cost_usd` leaves out retries.
+
+    `images` counts frames and PDFs too. `cannot_grade` counts, by cause, the errors that need no call to be known.
+    """
 
     grader: str
     version: str
@@ -113,6 +116,11 @@ class Planned(Result):
     calls_are_at_most: bool
     estimated_cost_usd: float | None
     most_cost_usd: float | None
+    images: int = 0
+    minutes_listened_to: float = 0
+    minutes_to_transcribe: float = 0
+    prices_to_add: list[str] = []
+    cannot_grade: dict[str, int] = {}
 
 
 class HealthCheck(Result):

@@ -5,6 +5,7 @@ import re
 import threading
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from uuid import uuid4
 
@@ -133,6 +134,29 @@ def _strict_violations(schema):
         yield from _strict_violations(child)
 
 
+def _audio_violations(request):
+    content = request["messages"][-1]["content"]
+    formats = (
+        [part["input_audio"]["format"] for part in content if "input_audio" in part]
+        if isinstance(content, list)
+        else []
+    )
+    if formats and "audio" not in request["model"]:
+        yield "Invalid 'messages[1]'. Content blocks are expected to be either text or image_url type."
+    if set(formats) - {"wav", "mp3"}:
+        yield "Invalid value. Supported values are: 'wav' and 'mp3'."
+    if "audio" in request["model"] and "response_format" in request:
+        yield "Invalid parameter: 'response_format' of type 'json_schema' is not supported with this model."
+
+
+def _form(content_type, body):
+    parts = message_from_bytes(f"Content-Type: {content_type}\r\n\r\n".encode() + body).get_payload()
+    form = {part.get_param("name", header="content-disposition"): part for part in parts}
+    file = form.pop("file")
+    fields = {name: part.get_payload() for name, part in form.items()}
+    return {**fields, "file": file.get_payload(decode=True), "filename": file.get_filename()}
+
+
 class ModelServer(ThreadingHTTPServer):
     """Set `answer` to a function of the request that gives a `Response`, `DROP`, or the JSON that the model writes."""
 
@@ -148,6 +172,7 @@ class ModelServer(ThreadingHTTPServer):
     def reset(self):
         self.requests, self.paths, self.pages = [], [], {}
         self.batches = Batches(self)
+        self.uploads, self.hear = [], lambda upload: [(0, 1, "Hello.", "A")]
         self.answer = lambda request: verdict("pass" if "is right" in user_text(request) else "fail")
 
     def respond(self, path, headers, request):
@@ -159,6 +184,8 @@ class ModelServer(ThreadingHTTPServer):
             return self.batches.respond(path.partition("?")[0].split("/")[4:], request)
         if request is None:
             return self.pages.get(path) or error(404, f"no route {path}")
+        if path.endswith("/audio/transcriptions"):
+            return self.transcription(request)
         if path.endswith("/chat/completions"):
             return self.chat(request, strict=not path.startswith("/local/"))
         if on_platform := re.search(r"/models?/([^/:]+)(/invoke|:rawPredict)$", path):
@@ -185,11 +212,35 @@ class ModelServer(ThreadingHTTPServer):
 
     def chat(self, request, strict):
         self.requests.append(request)
-        problems = [*_strict_violations(request["response_format"]["json_schema"]["schema"])]
+        described = request.get("response_format", {}).get("json_schema", {"schema": {}})
+        problems = [*_strict_violations(described["schema"]), *_audio_violations(request)]
         if strict and (problems := problems + [_USE_THE_OTHER] * ("max_tokens" in request)):
             return error(400, problems[0])
         answer = self.answer(request)
         return answer if isinstance(answer, Response) else completion(answer)
+
+    def transcription(self, upload):
+        """`hear` gives a `Response`, or each segment's start, end, text and speaker."""
+        self.uploads.append(upload)
+        model, form = upload["model"], upload["response_format"]
+        if not upload["filename"].endswith((".flac", ".mp3", ".mp4", ".m4a", ".ogg", ".wav", ".webm")):
+            return error(400, "Invalid file format.")
+        if len(upload["file"]) > 25 * 2**20:
+            return error(413, "Maximum content size limit exceeded")
+        if form not in (
+            "json",
+            "diarized_json" if "diarize" in model else "json" if "gpt" in model else "verbose_json",
+        ):
+            return error(400, f"response_format '{form}' is not compatible with model '{model}'.")
+        if isinstance(heard := self.hear(upload), Response):
+            return heard
+        keys = {
+            "json": (),
+            "verbose_json": ("start", "end", "text"),
+            "diarized_json": ("start", "end", "text", "speaker"),
+        }
+        segments = {"segments": [dict(zip(keys[form], one, strict=False)) for one in heard]} if keys[form] else {}
+        return Response({"text": " ".join(one[2] for one in heard), **segments})
 
     def handle_error(self, request, client_address):
         """Tests kill clients in mid-call."""
@@ -246,7 +297,8 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        sent, kind = self.rfile.read(int(self.headers.get("Content-Length", 0))), self.headers.get("Content-Type", "")
+        request = _form(kind, sent) if kind.startswith("multipart/") else json.loads(sent or "null")
         response = self.server.respond(self.path, self.headers, request)
         if response is DROP:
             self.close_connection = True

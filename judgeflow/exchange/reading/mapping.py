@@ -18,6 +18,7 @@ _LIKELY = {
     "output": "answer|response|completion|prediction|reply|generation|result|text",
     "reference": "(gold|expected|target|ideal|groundtruth|reference).*",
     "messages": "conversations?|transcript|trajectory|history|chat|turns|contents",
+    "attachments": "(audio|recording|video|wav)(path|file|filepath|filename)?",
     "annotator": "(annotator|rater|label+er|reviewer|worker|coder)(id|name|email)?|completedby",
     "outcome": "label|verdict|result|grade|pass(ed|/?fail)?\\??|human|rating|correct\\??|score",
 }
@@ -90,9 +91,9 @@ def annotator_column(table: Table, chosen: Mapping[str, str], answers: Collectio
 def require(table: Table, mapped: Mapping[str, str], command: str, *alternatives: str) -> None:
     if mapped.keys() & alternatives:
         return
-    wanted = ("input", "output", "reference", "messages") if command == "ingest" else ("outcome",)
+    wanted = ("input", "output", "reference", "messages", "attachments") if command == "ingest" else ("outcome",)
     guesses = {field: name for field in ["trace_id", *wanted] if field not in mapped and (name := likely(table, field))}
-    guesses |= {} if guesses.keys() & alternatives else {alternatives[0]: "COLUMN"}
+    guesses |= {} if guesses.keys() & {*alternatives, "attachments"} else {alternatives[0]: "COLUMN"}
     options = " ".join(f"--map {shlex.quote(f'{field}={name}')}" for field, name in guesses.items())
     raise JudgeflowError(
         f"{table.file} has no {' or '.join(alternatives[:3])} column. Its columns are: "

@@ -29,6 +29,11 @@ def _extract(check: Check, text: str, step: Extraction) -> tuple[str, str]:
         return f"match of {step.regex}", Pattern(step.regex, check.refuse).group(check, text, step.group, step.match)
     if step.json_path is not None:
         return f"JSON with {step.json_path}", _json_path(check, text, step.json_path)
+    if step.css is not None:
+        from judgeflow.graders.code.page import selected  # with its parser
+
+        wanted = f"element {step.css}" + (f" with the attribute {step.attribute}" if step.attribute else "")
+        return wanted, selected(check, text, step)
     if step.take == "after_thinking":
         return "answer after the thinking", after_thinking(check, text)
     if step.take == "last_line":

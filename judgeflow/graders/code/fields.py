@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from judgeflow.graders.code.extraction import after_thinking, extracted
 from judgeflow.graders.scan import Check, quoted
-from judgeflow.schemas.checks import Compares, ReadsField
+from judgeflow.schemas.checks import TRANSCRIPTS, Compares, ReadsField
+from judgeflow.schemas.speech import SPEAKERS
 from judgeflow.sql import literal
 
 
 def field(check: Check, name: str) -> str:
     """A field as text. A trace that lacks it gets an error verdict."""
+    if name in TRANSCRIPTS:
+        return _transcript(check, name.partition(".")[2])
     if name == "reference":
         value = check.let("array_to_string(reference, chr(10))")
     elif name.partition(".")[0] in ("metadata", "state", "messages"):
@@ -40,7 +43,7 @@ def references(check: Check, config: Compares, *, lists_are_several: bool = True
         check.error_if("reference IS NULL", "missing_field", literal("This trace has no reference."))
         return "reference"
     text = field(check, config.against)
-    if "." not in config.against or not lists_are_several:
+    if "." not in config.against or config.against in TRANSCRIPTS or not lists_are_several:
         return f"[{text}]"
     value = _json(config.against)
     several = f"""list_filter(from_json({value}, '["VARCHAR"]'), lambda r: r IS NOT NULL)"""
@@ -61,6 +64,17 @@ def expected(found: str) -> str:
 
 def pointer(*keys: str) -> str:
     return literal("".join("/" + key.replace("~", "~0").replace("/", "~1") for key in keys))
+
+
+def _transcript(check: Check, speaker: str) -> str:
+    """With spaces between its utterances, since a transcriber may end one in the middle of a phrase."""
+    check.error_if("speech IS NULL", "missing_field", literal("This trace has no recording with sound."))
+    if speaker:
+        unknown = f"[u FOR u IN speech IF NOT coalesce(u.speaker IN {SPEAKERS}, false)]"
+        message = "The transcript does not say who spoke. Give the transcriber `channels` or `speakers`."
+        check.error_if(f"len({unknown}) > 0", "no_speakers", literal(message))
+    whose = f"IF u.speaker = {literal(speaker)}" if speaker else ""
+    return check.let(f"coalesce(array_to_string([u.text FOR u IN speech {whose}], ' '), '')")
 
 
 def _json(name: str) -> str:

@@ -1,14 +1,16 @@
-"""Similarity metrics, from the field's own libraries. Each scores a text against one reference, up to 1."""
+"""Similarity metrics, from the field's own libraries. Each scores a text against one reference."""
 
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unicodedata import normalize
 
 import regex
 
 from judgeflow.errors import JudgeflowError, extra_needed, shorten
 from judgeflow.schemas.checks import SimilarityConfig
+from judgeflow.schemas.records import CannotGrade
 
 Metric = Callable[[str, str], float]
 
@@ -17,6 +19,8 @@ _EXTRAS = {"cosine": "embeddings", "bertscore": "bertscore"}
 # The libraries' own tokenizers drop what is not ASCII, or read a Chinese sentence as one word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_SPOKEN_WORD = regex.compile(rf"[{_UNSPACED}]|(?:(?![{_UNSPACED}])[\pL\pM\pN]|(?<=\d)[.:](?=\d))+")
+_UNSPOKEN = regex.compile(r"['’]|(?<=\d),(?=\d{3}\b)")  # so that "don't" and "1,000" are one word each
 
 
 def open_metric(config: SimilarityConfig, folder: Path) -> Metric:
@@ -83,6 +87,21 @@ def _rouge(config: SimilarityConfig) -> Metric:
     return lambda text, reference: float(scorer.score(reference, text)[name].fmeasure)
 
 
+def _wer(config: SimilarityConfig) -> Metric:
+    """Words that are wrong, missing or extra, over the reference's words. It can be more than 1."""
+    from rapidfuzz.distance import Levenshtein
+
+    def score(text: str, reference: str) -> float:
+        said, wanted = (
+            _SPOKEN_WORD.findall(_UNSPOKEN.sub("", normalize("NFC", one)).casefold()) for one in (text, reference)
+        )
+        if not wanted:
+            raise CannotGrade("bad_reference", "The reference has no word, so there is no rate of errors.")
+        return Levenshtein.distance(wanted, said) / len(wanted)
+
+    return score
+
+
 def _cosine(config: SimilarityConfig) -> Metric:
     from judgeflow.graders.code.embedding import Embedder
 
@@ -106,6 +125,7 @@ _FAMILIES = {
     "gleu": _gleu,
     "meteor": _meteor,
     "rouge": _rouge,
+    "wer": _wer,
     "cosine": _cosine,
     "bertscore": _bertscore,
 }

@@ -9,6 +9,7 @@ from typing import Any
 
 from judgeflow.errors import shorten
 from judgeflow.graders.base import ComputingGrader, Grade
+from judgeflow.graders.recordings import with_data
 from judgeflow.project.sources import Sources
 from judgeflow.project.user_code import UserFunction, describe
 from judgeflow.providers.calling import Allowance
@@ -27,7 +28,8 @@ class Python(ComputingGrader[PythonConfig]):
 
     @property
     def score_range(self) -> tuple[float, float] | None:
-        return self.config.range
+        low, high = self.config.range or (0, 0)
+        return (low, high) if low < high else None
 
     def identity(self) -> dict[str, object]:
         return {"settings": self.settings("function", "depends_on"), "code": self._function.identity}
@@ -40,8 +42,9 @@ class Python(ComputingGrader[PythonConfig]):
         function = self._function.load()
 
         def grade(row: Row) -> Verdict:
+            trace = with_data(as_trace(row), self.sources.project)
             try:
-                returned = function(as_trace(row))
+                returned = function(trace)
                 json.dumps(returned, default=str)  # it must be fit to store
             except (Exception, SystemExit) as error:
                 return Failure("exception", describe(error))

@@ -17,7 +17,10 @@ from judgeflow.sql import Row
 class Similarity(ComputingGrader[SimilarityConfig]):
     config_model = SimilarityConfig
     needs_trust_by_default = True
-    score_range = (0.0, 1.0)
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        return (1.0, 0.0) if self.config.metric == "wer" else (0.0, 1.0)
 
     def identity(self) -> dict[str, object]:
         is_folder = self.model and (
@@ -44,10 +47,12 @@ class Similarity(ComputingGrader[SimilarityConfig]):
 
         def grade(row: Row) -> Answer:
             # Rounded, so that identical texts reach a threshold of 1.
-            score, nearest = max((round(metric(row["text"], wanted), 6), wanted) for wanted in row["wanted"])
+            scores = [(round(metric(row["text"], wanted), 6), wanted) for wanted in row["wanted"]]
+            score, nearest = min(scores) if config.metric == "wer" else max(scores)
+            passed = score <= config.threshold if config.metric == "wer" else score >= config.threshold
             evidence = (
                 f'{config.metric} is {score:g} against "{shorten(nearest)}"; the threshold is {config.threshold:g}.'
             )
-            return Answer("pass" if score >= config.threshold else "fail", evidence, score=score)
+            return Answer("pass" if passed else "fail", evidence, score=score)
 
         yield grade

@@ -1,25 +1,107 @@
-"""Which of a trace's images and PDFs a judge can be sent."""
+"""What a judge is sent of a trace's images, PDFs and recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from judgeflow.errors import shorten
-from judgeflow.schemas.records import Attachment, CannotGrade
+from judgeflow.errors import counted, shorten
+from judgeflow.graders.recordings import as_attachment, content_of, not_opened
+from judgeflow.media.kinds import BYTES_THAT_TELL, MP3, WAV, clock, damaged, type_by_start
+from judgeflow.project.folder import ProjectFolder
+from judgeflow.providers.base import JudgeRequest, Place
+from judgeflow.schemas.judges import JudgeConfig
+from judgeflow.schemas.records import Attachment, CannotGrade, Trace
+from judgeflow.traces.attachments import is_recording, places_of_attachments
 
 _MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
-_OR_IGNORE = "or set `attachments: ignore` to grade the text alone."
+_OR_IGNORE = "or set `attachments: ignore` to grade the text alone"
 
 
-def sendable(attachments: Sequence[Attachment]) -> tuple[Attachment, ...]:
-    """All of them. A verdict on part of a run would pass for a verdict on the whole."""
-    for attachment in attachments:
-        name = shorten(attachment.name)
-        if attachment.data is None:
-            raise CannotGrade(
-                "file_not_opened",
-                f"The trace refers to {name}, which was not opened. For a local file, ingest with "
-                f"--allow-files DIR --replace; {_OR_IGNORE}",
-            )
-        if attachment.media_type not in _MEDIA_TYPES:
-            message = f"A judge cannot read {name} ({attachment.media_type}). Make it an image or a PDF, {_OR_IGNORE}"
-            raise CannotGrade("unsupported_attachment", message)
-    return tuple(attachments)
+@dataclass(frozen=True)
+class _Sent:
+    attachment: Attachment
+    caption: str
+    seconds: float = 0
+
+
+def with_attachments(
+    request: JudgeRequest, trace: Trace, config: JudgeConfig, project: ProjectFolder, line_ends: dict[int, int]
+) -> JudgeRequest:
+    """All of them. A verdict on part of a run would pass for a verdict on the whole.
+
+    `line_ends` says where in the message each line of the transcript ends. Every caption reaches the model.
+    """
+    if config.attachments == "ignore":
+        return request
+    placed, recordings = [], 0
+    for attachment, place in zip(trace.attachments, places_of_attachments(trace), strict=True):
+        if attachment.data is None and attachment.stored_as is None:
+            raise not_opened(attachment, f"; {_OR_IGNORE}")
+        where = f"of line [{place[1]}]" if place else "of the whole run"
+        if is_recording(attachment):
+            recordings += 1
+            each = list(_of_recording(attachment, f"Recording {recordings}, {where}", config, project))
+        else:
+            each = [_Sent(_readable(attachment), f"Attachment {where}:")]
+        placed += [(line_ends.get(place[1], 0) if place else 0, sent) for sent in each]
+    places = tuple(Place(offset, sent.caption) for offset, sent in placed)
+    return replace(
+        request,
+        attachments=tuple(sent.attachment for _, sent in placed),
+        places=places if config.keeps_attachments_in_place else (),
+        audio_seconds=sum(sent.seconds for _, sent in placed),
+    )
+
+
+def _readable(attachment: Attachment) -> Attachment:
+    if attachment.media_type not in _MEDIA_TYPES:
+        raise _unsupported(attachment, "Make it an image or a PDF")
+    return attachment
+
+
+def _of_recording(recording: Attachment, title: str, config: JudgeConfig, project: ProjectFolder) -> Iterator[_Sent]:
+    from judgeflow.media.container import contents_of  # with NumPy
+
+    content = content_of(recording, project)
+    contents = contents_of(content)
+    if contents.has_pictures:
+        if config.frames is None:
+            raise _unsupported(recording, "Set `frames`, such as `frames: 12`, to show it the scenes")
+        yield from _frames(content, title, config.frames, config.scene_change)
+    elif not contents.has_sound:
+        raise damaged("it has neither sound nor pictures")
+    elif not (config.listen or config.transcriber):
+        raise _unsupported(recording, "Set a `transcriber` to give it the words, or `listen: true` if its model can")
+    if contents.has_sound and config.listen:
+        yield _sound(content, title)
+
+
+def _frames(content: bytes, title: str, most: int, change: float) -> Iterator[_Sent]:
+    from judgeflow.media.frames import choose_frames
+
+    frames = choose_frames(content, most, change)
+    shown = f"{title}: a video of {counted(frames.scenes, 'scene')}, shown in {counted(len(frames.chosen), 'frame')}.\n"
+    for frame in frames.chosen:
+        caption = f"{'The last frame, at' if frame is frames.chosen[-1] else 'Frame at'} [{clock(frame.seconds)}]:"
+        image = as_attachment(f"frame at {clock(frame.seconds)}", "image/jpeg", frame.jpeg)
+        yield _Sent(image, shown + caption if frame is frames.chosen[0] else caption)
+
+
+def _sound(content: bytes, title: str) -> _Sent:
+    """Chat Completions takes WAV and MP3 alone."""
+    from judgeflow.media.sound import sound_of
+    from judgeflow.media.wav import plain_wav
+
+    sound = sound_of(content)
+    assert sound
+    if type_by_start(content[:BYTES_THAT_TELL]) == MP3:
+        file = as_attachment(title, MP3, content)
+    else:
+        file = as_attachment(title, WAV, content if plain_wav(content) else sound.as_wav())
+    return _Sent(file, f"{title}:", sound.seconds)
+
+
+def _unsupported(attachment: Attachment, remedy: str) -> CannotGrade:
+    name = "an inline recording" if attachment.name == attachment.stored_as else shorten(attachment.name)
+    return CannotGrade(
+        "unsupported_attachment", f"This judge cannot read {name} ({attachment.media_type}). {remedy}, {_OR_IGNORE}."
+    )

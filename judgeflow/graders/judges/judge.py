@@ -11,14 +11,15 @@ from typing import Any, ClassVar, Self, TypeVar
 from judgeflow.digest import digest
 from judgeflow.errors import RunStopped, shorten
 from judgeflow.graders.base import Grade, RowGrader
-from judgeflow.graders.judges.attachments import sendable
+from judgeflow.graders.judges.attachments import with_attachments
 from judgeflow.graders.judges.examples import choose_examples, with_traces
 from judgeflow.graders.judges.prompt import DEFAULT_PROMPT, LAYOUT, Prompt
 from judgeflow.graders.judges.reply import ReplyFormat, chosen, evidence_then, one_of
 from judgeflow.graders.scan import Check
+from judgeflow.media.kinds import FRAMES_METHOD
 from judgeflow.project.json_schema import Schema
 from judgeflow.project.sources import Sources
-from judgeflow.providers.base import JudgeRequest, Reply, provider_for
+from judgeflow.providers.base import JudgeRequest, Provider, Reply, provider_for
 from judgeflow.providers.calling import Allowance, Caller, interpret
 from judgeflow.schemas.config import Outcome
 from judgeflow.schemas.judges import JudgeConfig
@@ -40,15 +41,19 @@ class Judge(RowGrader[JudgeSettings]):
 
     def __init__(self, config: JudgeSettings, sources: Sources) -> None:
         super().__init__(config, sources)
-        self.provider = provider_for(config, sources)
+        self._provider = provider_for(config, sources)
         self.criterion = sources.criterion(config.criterion)
         text = sources.text(config.prompt) if config.prompt else self.default_prompt
         where = str(sources.path(config.prompt or ""))
-        self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config.shorten_to)
+        self._prompt = Prompt(text, where, self.criterion, self.task(), self.needed, config)
         self.format = ReplyFormat(config, self.default_schema(list(self.criterion.categories)), sources)
         self.example_hashes = choose_examples(config.examples, config.criterion, sources)
         self.probed: Judge[Any] | None = None  # set on a probe: the judge that it is a copy of
         self._alter: Callable[[Trace], Trace] = lambda trace: trace
+
+    @property
+    def provider(self) -> Provider:
+        return self._provider
 
     @property
     def example_ids(self) -> list[str]:
@@ -79,6 +84,8 @@ class Judge(RowGrader[JudgeSettings]):
             "needed": self.needed,
             "no_attachments": self.config.attachments == "ignore",
             "shorten_to": self.config.shorten_to,
+            "with_steps": self.config.keeps_attachments_in_place,
+            "listen": self.config.listen,
         }
         parts = {
             "prompt": {
@@ -92,6 +99,7 @@ class Judge(RowGrader[JudgeSettings]):
             "model": [self.config.provider, self.provider.identity()],
             "rule": self.criterion.model_dump(exclude_defaults=True),
             "decision": self.decision(),
+            "frames": self.config.frames and [self.config.frames, self.config.scene_change, FRAMES_METHOD],
         }
         return {part: value for part, value in parts.items() if value is not None}
 
@@ -102,6 +110,11 @@ class Judge(RowGrader[JudgeSettings]):
     def check_runnable(self) -> None:
         super().check_runnable()
         self.provider.check_settings()
+        if self.config.listen and not self.provider.can_listen:
+            raise self.sources.error(
+                f"{self.model} cannot listen through the {self.config.provider} provider. To give it the words, set a "
+                "`transcriber` in place of `listen`. Or choose an `openai-compatible` model that takes sound."
+            )
 
     @property
     def model(self) -> str:
@@ -149,12 +162,12 @@ class Judge(RowGrader[JudgeSettings]):
         return {**super().reads(check), "paid_replies": "paid_replies", "earlier_cause": "earlier_cause"}
 
     def requests(self, trace: Trace) -> list[JudgeRequest]:
-        attachments = sendable(trace.attachments) if self.config.attachments == "send" else ()
-        return [
-            JudgeRequest(
-                self.system, self._prompt.message(trace), self.format.schema, attachments, self.config.max_tokens
-            )
-        ]
+        message = self._prompt.message(trace)
+        request = JudgeRequest(self.system, message, self.format.schema, (), self.config.max_tokens)
+        if not trace.attachments:
+            return [request]
+        line_ends = self._prompt.line_ends(trace, message)
+        return [with_attachments(request, trace, self.config, self.sources.project, line_ends)]
 
     def combine(self, answers: list[Answer]) -> Answer:
         """The verdict, from the answer to each request."""

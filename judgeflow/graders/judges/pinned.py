@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -26,7 +27,8 @@ class PinFile(BaseModel, defer_build=True):
     checksum: str = ""
 
     def sealed(self) -> "PinFile":
-        return self.model_copy(update={"checksum": digest(self.model_dump(mode="json", exclude={"checksum"}))})
+        unsealed: Any = {"checksum": True, "traces": {"__all__": {"speech"}}}  # which older files lack
+        return self.model_copy(update={"checksum": digest(self.model_dump(mode="json", exclude=unsealed))})
 
 
 def pin_path(project: ProjectFolder, judge: str) -> Path:

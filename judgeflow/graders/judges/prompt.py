@@ -5,12 +5,15 @@ and that lapses every user's judges.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from judgeflow.graders.judges.abridging import abridged
 from judgeflow.graders.judges.template import Several, Template, as_text
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.graders import Example
+from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import CannotGrade, Trace
+from judgeflow.traces.speech import speech_text
 from judgeflow.traces.transcript import transcript
 
 LAYOUT = 1
@@ -24,6 +27,9 @@ _DATA_NOT_ORDERS = (
 )
 _CITE_LINES = "In your evidence, cite the numbered lines that decide it, such as [12]."
 _QUOTE_WORDS = "In your evidence, quote the words that decide it."
+_CITE_TIMES = (
+    "Cite a moment in a recording by its time, such as [0:12.5], or [recording 2, 0:12.5] if there are several."
+)
 
 _RUN_FIELDS = ("trace", "input", "output")
 _MATERIAL = (*_RUN_FIELDS, "reference", "state")
@@ -38,21 +44,23 @@ class Prompt:
     """
 
     def __init__(
-        self, source: str, where: str, criterion: Criterion, task: str, needed: Sequence[str], shorten_to: int | None
+        self, source: str, where: str, criterion: Criterion, task: str, needed: Sequence[str], config: JudgeConfig
     ) -> None:
-        material = (*_MATERIAL, *(PAIR if criterion.pairwise else ()))
-        self.template = Template(source, where, ("rule", "metadata", *material), _OWN_TAGS)
+        spoken = ["transcript"] if config.transcriber else []
+        material = (*_MATERIAL, *(PAIR if criterion.pairwise else ()), *spoken)
+        self.template = Template(source, where, ("rule", "metadata", *material), {*_OWN_TAGS, *spoken})
         self._criterion = criterion
         self._task = task
         self._needed = needed
-        self._shorten_to = shorten_to
+        self._shorten_to, self._takes_recordings = config.shorten_to, config.takes_recordings
+        self._reads_attachments = config.attachments != "ignore" or bool(config.transcriber)
         named = [field for field in material if field in self.template.fields]
         self._is_message = bool(self.template.fields - {"rule"})
         if not self._is_message:
             self._appended = ["trace", "reference", "state"]
         else:
             self._appended = [] if set(named) & set(_RUN_FIELDS) else ["trace"]
-        self._appended += [field for field in needed if field not in named + self._appended]
+        self._appended += [field for field in (*needed, *spoken) if field not in named + self._appended]
         self._shown = named + self._appended
 
     def system(self, examples: Sequence[tuple[Example, Trace]]) -> str:
@@ -71,6 +79,7 @@ class Prompt:
                 sections.append(self._example(example, trace, earlier))
         has_lines = "trace" in self._shown and not self._criterion.pairwise
         sections.append(f"{_DATA_NOT_ORDERS} {_CITE_LINES if has_lines else _QUOTE_WORDS}")
+        sections.append(_CITE_TIMES if self._takes_recordings else "")
         return "\n\n".join(section for section in sections if section)
 
     def shortened(self, trace: Trace) -> dict[str, int]:
@@ -92,9 +101,19 @@ class Prompt:
                 name = {"output_a": "output_1", "output_b": "output_2"}.get(field, field)
                 raise CannotGrade("missing_field", f"This trace has no {name}.")
         if "trace" in self._appended and all(values[field] is None for field in ("trace", "state", *PAIR)):
-            raise CannotGrade("missing_field", "This trace has no input, output or messages to show the judge.")
+            if not (trace.attachments and self._reads_attachments):
+                raise CannotGrade("missing_field", "This trace has no input, output or messages to show the judge.")
+            values["trace"] = "(The run has no text.)"
         sections = [self._render(values, trace.metadata)] if self._is_message else []
         return "\n\n".join(sections + self._blocks(values, self._appended))
+
+    def line_ends(self, trace: Trace, message: str) -> dict[int, int]:
+        """Where in its message each line of the transcript ends. Empty unless the message has all of them."""
+        shown = self.template.guard(transcript(trace))
+        if not shown or (start := message.find(shown)) < 0:
+            return {}
+        ends = accumulate((len(line) + 1 for line in shown.split("\n")), initial=start - 1)
+        return dict(enumerate(ends))
 
     def material(self, trace: Trace) -> str:
         values = {**_material(trace), "metadata": self._named_metadata(trace)}
@@ -126,6 +145,7 @@ def _material(trace: Trace) -> dict[str, object]:
         "state": trace.state,
         "output_a": trace.output_1,
         "output_b": trace.output_2,
+        "transcript": speech_text(trace) or "(No speech.)",
     }
 
 

@@ -152,7 +152,7 @@ def _is_thought_text(block: Any) -> bool:
 
 def _media(reading: Reading, block: Block, key: str | None = None) -> None:
     word = read_media(reading, block, key)
-    reading.pieces.append(Piece(reading.message, reading.role, "attachment", word, original=block))
+    reading.pieces.append(Piece(reading.message, reading.role, "attachment", word, original=block, files=1))
 
 
 def _quoted(reading: Reading, block: Block) -> None:

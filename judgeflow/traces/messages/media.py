@@ -2,9 +2,10 @@
 
 import mimetypes
 import re
+from dataclasses import replace
 from typing import Any
 
-from judgeflow.schemas.records import Attachment
+from judgeflow.schemas.records import STORED_AS, Attachment
 from judgeflow.traces.messages.pieces import Block, Reading, first, keys, type_of
 
 _TYPES = keys(
@@ -29,7 +30,7 @@ _ABOUT = keys(
     bucketOwner transformations transcript force_download execution
     """
 )
-_DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
+_DATA_URL = re.compile(r"data:([^;,]*(?:;(?:codec=\w+;)?rate=\d+)?)[^,]*;base64,")
 _STARTS_AS_BASE64 = re.compile(r"[\w+/=\s-]{100}|[\w+/=\s-]+$")
 _BARE_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{60}")
 _SHORTEST_BARE_IMAGE = 64
@@ -57,7 +58,7 @@ def holds_a_file(block: Block) -> bool:
 
 
 def _is_inline(value: Any) -> bool:
-    return isinstance(value, str) and bool(_DATA_URL.match(value) or _BARE_BASE64.match(value))
+    return isinstance(value, str) and any(form.match(value) for form in (_DATA_URL, _BARE_BASE64, STORED_AS))
 
 
 def read_media(reading: Reading, block: Block, key: str | None = None) -> str:
@@ -70,13 +71,21 @@ def read_media(reading: Reading, block: Block, key: str | None = None) -> str:
     if media_type and kind not in _NAMED_AS_GIVEN:
         family = str(media_type).partition("/")[0]
         kind = family if family in ("image", "audio", "video") else "document"
-    reading.attachments.append(_attachment(flat, kind, media_type))
+    attachment = _attachment(flat, kind, media_type)
+    if attachment.media_type is None and (recorded := re.search("audio|video", kind)):
+        attachment = replace(attachment, media_type=media_type or f"{recorded[0]}/{flat.get('format', 'unknown')}")
+    reading.attachments.append(attachment)
     return f"[{kind}]"
 
 
 def from_address(address: str) -> Attachment:
     inline = _DATA_URL.match(address)
     return Attachment("an inline file", inline[1], address[inline.end() :]) if inline else Attachment(address)
+
+
+def in_standard_alphabet(data: str) -> str:
+    """Gemini and Pydantic AI write base64 in the URL-safe one, which model APIs refuse."""
+    return data.replace("-", "+").replace("_", "/")
 
 
 def _flattened(reading: Reading, block: Block, kind: str) -> Block:
@@ -94,6 +103,5 @@ def _attachment(flat: Block, kind: str, media_type: Any) -> Attachment:
     )
     is_bare = len(place) >= _SHORTEST_BARE_IMAGE and "." not in place and place == flat.get("image")
     if (data or is_bare) and _STARTS_AS_BASE64.match(data or place):
-        # Gemini and Pydantic AI write the URL-safe alphabet, which model APIs refuse.
-        return Attachment(f"an inline {kind}", media_type, (data or place).replace("-", "+").replace("_", "/"))
-    return from_address(data if data.startswith(("data:", "http")) else place or f"a {kind}")
+        return Attachment(f"an inline {kind}", media_type, in_standard_alphabet(data or place))
+    return from_address(data if data.startswith(("data:", "http", "media:")) else place or f"a {kind}")

@@ -29,6 +29,7 @@ class Piece(msgspec.Struct, eq=False, gc=False):
     is_error: bool = False
     result_of: str | None = None
     original: Any = None
+    files: int = 0  # how many attachments it holds
 
 
 class Reading:

@@ -32,10 +32,11 @@ def read_result(reading: Reading, block: Block) -> None:
         value = [{"type": "text", **one} if isinstance(one, dict) and one.get("text") else one for one in value]
     if value is None:
         value = block.get("error")
-    add_result(reading, value, first(block, *_IDS), first(block, *_NAMES), is_error=is_error)
-    parts = block.get("parts") or []
+    result = add_result(reading, value, first(block, *_IDS), first(block, *_NAMES), is_error=is_error)
+    parts, attachments = block.get("parts") or [], len(reading.attachments)
     for part in parts if isinstance(parts, list) else [parts]:
         _text_of(reading, part)
+    result.files += len(reading.attachments) - attachments
     reading.keep_others(block, _OF_A_RESULT - {"input"} if not first(block, *_NAMES) else _OF_A_RESULT)
 
 
@@ -44,14 +45,16 @@ def has_failed(block: Block) -> bool:
     return flag not in (None, False, "false", "") or first(block, "outcome", "status") in _FAILED
 
 
-def add_result(reading: Reading, value: Any, call_id: Any, tool: Any, *, is_error: bool) -> None:
+def add_result(reading: Reading, value: Any, call_id: Any, tool: Any, *, is_error: bool) -> Piece:
     result = Piece(reading.message, "tool", "tool_result", None, None, None, compact_text(call_id) or None, is_error)
     result.result_of = tool if isinstance(tool, str) else None
     reading.pieces.append(result)
     attachments = len(reading.attachments)
     result.content = value if isinstance(value, str) else joined_text(reading, value)
-    if len(reading.attachments) > attachments:
+    result.files = len(reading.attachments) - attachments
+    if result.files:
         result.original = value
+    return result
 
 
 def joined_text(reading: Reading, value: Any) -> str | None:

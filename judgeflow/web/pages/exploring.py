@@ -15,6 +15,7 @@ from judgeflow.sql import Row, ids_table
 from judgeflow.store.labels import STANDING_VOTES, VOTED_ON
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
+from judgeflow.store.speech import with_speech
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.status import status_of
 from judgeflow.web.links import address, number_in, queue_address
@@ -69,7 +70,7 @@ def one_trace(visit: PageVisit) -> Page:
     workspace, trace_id = visit.workspace, visit.given("id") or ""
     graders = present_graders(workspace)
     with workspace.snapshot() as snapshot:
-        trace = stored_trace(snapshot, trace_id)
+        trace = with_speech(snapshot, {trace_id: stored_trace(snapshot, trace_id)})[trace_id]
         with snapshot.narrowed(Scope(trace_ids=ids_table([trace_id]))):
             [about] = snapshot.rows(_ABOUT, id=trace_id)
             verdicts = [_with_parts(row) for row in snapshot.rows("FROM verdicts WHERE trace_id = $id", id=trace_id)]

@@ -12,6 +12,7 @@ from judgeflow.labels.sides import note_with_sides
 from judgeflow.schemas.names import DEFAULT_CRITERION
 from judgeflow.sql import Row
 from judgeflow.store.labels import present_votes, ties
+from judgeflow.store.speech import with_speech
 from judgeflow.store.traces import read_traces
 from judgeflow.trust.settlements import break_tie, reopen, settle, settled, unsettled
 from judgeflow.web.links import address, number_in
@@ -95,7 +96,7 @@ def _to_settle(visit: PageVisit, queue: Callable[..., str], waiting: Sequence[st
     asked = visit.given("trace")
     place = waiting.index(asked) if asked in waiting else (number_in(visit.query, "at") or 0) % len(waiting)
     with visit.workspace.snapshot() as snapshot:
-        [trace] = read_traces(snapshot, [waiting[place]]).values()
+        [trace] = with_speech(snapshot, read_traces(snapshot, [waiting[place]])).values()
         votes = [vote for vote in present_votes(snapshot, criterion) if vote.trace_id == trace.trace_id]
     return {
         "trace": trace_view(visit.blind(trace), address("/file", id=trace.trace_id)),

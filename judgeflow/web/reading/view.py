@@ -9,7 +9,7 @@ from markupsafe import Markup
 from judgeflow.errors import shorten
 from judgeflow.schemas.records import Trace
 from judgeflow.traces.binary import text_without_binary
-from judgeflow.traces.citations import citations
+from judgeflow.traces.citations import Moment, citations, moments
 from judgeflow.traces.transcript import Turn, turns
 from judgeflow.web.reading.json_view import code_lines, is_json, laid_out
 from judgeflow.web.reading.lines import as_they_are
@@ -34,11 +34,12 @@ class TurnView:
 
 @dataclass(frozen=True)
 class EvidencePiece:
-    """A citation has `lines`, as `3-7,11-11`, unless it `is_missing` from the transcript."""
+    """A citation has a `moment`, or `lines` as `3-7,11-11`, unless it `is_missing` from the transcript."""
 
     text: str
     lines: str = ""
     is_missing: bool = False
+    moment: Moment | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,21 @@ class TraceView:
     def last_line(self) -> int:
         return self.turns[-1].turn.numbers[-1] if self.turns else 0
 
+    @property
+    def recordings(self) -> list[int]:
+        """The numbers of those that can be played."""
+        every = [*self.media, *(one for view in self.turns for one in view.media)]
+        return [one.player.recording for one in every if one.player]
+
     def cited(self, evidence: str) -> Iterator[EvidencePiece]:
+        end = 0
+        for moment in moments(evidence, self.recordings):
+            yield from self._lines_cited(evidence[end : moment.start])
+            yield EvidencePiece(evidence[moment.start : moment.end], moment=moment)
+            end = moment.end
+        yield from self._lines_cited(evidence[end:])
+
+    def _lines_cited(self, evidence: str) -> Iterator[EvidencePiece]:
         end = 0
         for citation in citations(evidence, [view.turn for view in self.turns]):
             text = evidence[citation.start : citation.end]
@@ -70,9 +85,9 @@ class TraceView:
 
 
 def trace_view(trace: Trace, files: str, first: str | None = None) -> TraceView:
-    """`files` is the address of its PDFs. With `first`, a pair's sides are A and B, and A is that output."""
+    """`files` is the address of its attachments. With `first`, a pair's sides are A and B, and A is that output."""
     transcript = list(turns(trace))
-    media = media_by_turn(trace, transcript, files)
+    media = media_by_turn(trace, files)
     extras = {"Reference": "\n".join(trace.reference or ()), "Final state": trace.state, **trace.metadata}
     return TraceView(
         trace_id=trace.trace_id,

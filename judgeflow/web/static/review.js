@@ -3,6 +3,7 @@ import { choose, prepareAnswer, save, settle, turnQuestion, undo } from "./answe
 import { prepareList } from "./exploring.js";
 import { isTooSoon } from "./keys.js";
 import { $, $$, attempt, go, here, onShown, post, say, showFirstPage } from "./page.js";
+import { playFrom, playOrPause, preparePlayers } from "./playing.js";
 import { watchStopping } from "./stopping.js";
 import { enlarge, followCitation, prepareTranscript, toggleFolds, toggleRaw } from "./transcript.js";
 
@@ -17,6 +18,8 @@ const CLICKS = {
   raw: toggleRaw,
   unfold: toggleFolds,
   enlarge,
+  moment: playFrom,
+  play: playOrPause,
   more: (button) => button.setAttribute("aria-expanded", $("#answer").classList.toggle("opened")),
   copy: () => attempt(() => navigator.clipboard.writeText(location.href).then(() => say("Link copied"))),
 };
@@ -47,5 +50,5 @@ document.addEventListener("submit", (event) => {
   attempt(() => submit(form, { ...Object.fromEntries(new FormData(form)), names }));
 });
 
-for (const prepare of [prepareTranscript, prepareAnswer, prepareList, watchStopping]) onShown(prepare);
+for (const prepare of [prepareTranscript, preparePlayers, prepareAnswer, prepareList, watchStopping]) onShown(prepare);
 showFirstPage();

@@ -1,0 +1,1 @@
+"""Transcribing a trace's recordings, and checking the timing of a call."""

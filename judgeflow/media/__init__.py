@@ -1,0 +1,1 @@
+"""Recordings of sound and of screens: bytes in, samples and frames out."""

@@ -1,0 +1,54 @@
+"""Reading stored transcripts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+
+from judgeflow.schemas.records import Trace, Utterance
+from judgeflow.sql import ids_table
+from judgeflow.store.media import RECORDINGS_NAMED
+from judgeflow.store.scope import Scope
+from judgeflow.store.snapshot import Snapshot
+from judgeflow.traces.attachments import is_recording
+
+
+def with_speech(snapshot: Snapshot, traces: Mapping[str, Trace], version: str | None = None) -> dict[str, Trace]:
+    """Each with its transcript by this version of a transcriber, or else with its latest."""
+    ids = [trace_id for trace_id, trace in traces.items() if any(map(is_recording, trace.attachments))]
+    query = """
+        SELECT trace_id, list({recording: recording, speaker: speaker, start: start, "end": "end", text: text}
+            ORDER BY utterance) AS speech
+        FROM transcripts WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) AND version = coalesce($version, version)
+        GROUP BY trace_id, transcriber, version, transcribed_at ORDER BY transcribed_at
+    """
+    if not ids:
+        return dict(traces)
+    with snapshot.narrowed(Scope(trace_ids=ids_table(ids))):
+        heard = {row["trace_id"]: row["speech"] for row in snapshot.rows(query, ids=ids, version=version)}
+    return {
+        trace_id: replace(trace, speech=[Utterance(**one) for one in heard.get(trace_id, ())])
+        for trace_id, trace in traces.items()
+    }
+
+
+def replies_by_trace(snapshot: Snapshot, version: str, trace_ids: str) -> pa.Table:
+    """For each trace in that table: the replies that a transcriber has given on its recordings, in any trace."""
+    with snapshot.narrowed(Scope(versions=[version])):
+        return snapshot.arrow(
+            f"""
+            SELECT trace_id, json_group_object(name, replies)::VARCHAR AS paid_replies
+            FROM (
+                SELECT DISTINCT trace_id, unnest({RECORDINGS_NAMED}) AS name
+                FROM resolved.traces SEMI JOIN {trace_ids} USING (trace_id)
+            ) JOIN (
+                SELECT name, arg_max(replies, json_array_length(replies)) AS replies FROM (
+                    SELECT name, (details -> 'replies') -> name AS replies FROM (
+                        SELECT details, unnest(json_keys(details, 'replies')) AS name
+                        FROM verdict_history WHERE version = $version
+                    )
+                ) GROUP BY name
+            ) USING (name) GROUP BY trace_id
+            """,
+            version=version,
+        )
