@@ -279,9 +279,9 @@ def test_a_judge_listens_to_each_message_in_its_place_at_the_price_of_sound(user
     assert user.json("grade g")["cost_usd"] == 30
     [system, message] = api.requests[0]["messages"]
     before, first, between, second, after = message["content"]
-    assert before["text"].endswith("[2] user (attachment): [input_audio]\nRecording 1, of line [2]:")
+    assert before["text"].endswith("[1] user (attachment): [input_audio]\nRecording 1, of line [1]:")
     assert first["input_audio"] == {"data": b64(beep(1)), "format": "wav"}
-    assert (between["text"][:3], second["input_audio"]["format"], after["text"][:3]) == ("[3]", "wav", "[4]")
+    assert (between["text"][:3], second["input_audio"]["format"], after["text"][:3]) == ("[2]", "wav", "[3]")
     assert '"outcome"' in system["content"]
 
 

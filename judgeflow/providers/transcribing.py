@@ -121,7 +121,7 @@ class LocalWhisper(SpeechProvider):
                 wanted = ["*.json", "*.txt", "model.safetensors"]
                 folder = snapshot_download(model, allow_patterns=wanted, local_files_only=is_here)
             pipeline = transformers.pipeline("automatic-speech-recognition", folder)
-            known = pipeline.generation_config
+            known = pipeline.model.generation_config
         except Exception as error:  # these libraries fail in many ways, and all have the same remedy
             raise JudgeflowError(
                 f"The model {model} could not be loaded: {shorten(str(error), 200)}\n"

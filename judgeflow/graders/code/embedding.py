@@ -17,9 +17,9 @@ class Embedder:
 
     def __init__(self, model: str) -> None:
         onnxruntime.disable_telemetry_events()
-        tokenizer = Tokenizer.from_file(_file(model, _TOKENIZER))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = Tokenizer.from_file(_file(model, _TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
         self._session = onnxruntime.InferenceSession(_file(model, _NETWORK))
 
     def __call__(self, text: str) -> Any:
