@@ -9,8 +9,9 @@ from judgeflow.analysis import estimate as estimates
 from judgeflow.analysis import gate_runs as gates
 from judgeflow.analysis.audit import Auditor
 from judgeflow.analysis.runs import Runs
+from judgeflow.engine.columns import check_columns
 from judgeflow.engine.run import Run
-from judgeflow.engine.selection import Selection, check_columns, moment
+from judgeflow.engine.selection import Selection, moment
 from judgeflow.flows.working import working
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.splits import SPLITS, assign_splits

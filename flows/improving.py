@@ -17,8 +17,10 @@ from judgeflow.improve.people import look_at_people
 from judgeflow.improve.themes import propose_themes
 from judgeflow.improve.tuning_set import TuningSet, tuning_set_for
 from judgeflow.labels.splits import assign_splits
+from judgeflow.project.files import write_output
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.budget import Budget
+from judgeflow.render.failures import failures_markdown
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.options import FailuresOptions, ImproveOptions, ThemesOptions
 from judgeflow.schemas.results import FailureModes, Improved, Themes
@@ -31,12 +33,15 @@ _MOST_LABELS = {"agreement": (300, 1000), "cost": (3000, 3000)}
 
 
 def failures(workspace: Workspace, options: FailuresOptions) -> FailureModes:
-    """Rank the ways in which runs fail."""
+    """Rank the ways in which traces fail."""
     selection = Selection(dataset=options.dataset, since=moment(options.since), until=moment(options.until))
     earlier = window_before(selection)
     with working(workspace):
         grader = made_ready(workspace, options.grader, [selection, *filter(None, [earlier])])
-        return step(rank_failures)(workspace, grader, selection, earlier, options.examples)
+        result = step(rank_failures)(workspace, grader, selection, earlier, options.examples)
+    if options.markdown:
+        write_output(options.markdown, failures_markdown(result))
+    return result
 
 
 def themes(workspace: Workspace, options: ThemesOptions) -> Themes:

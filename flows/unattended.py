@@ -31,7 +31,7 @@ def scheduled(workspace: Workspace, options: ScheduledOptions) -> None:
     found = next((one for one in workspace.config.schedules if one.title == options.schedule), None)
     if found is None:
         raise JudgeflowError(f'judgeflow.yaml has no schedule "{options.schedule}".')
-    given = found.model_dump(exclude_none=True, exclude={"run", "name", "cron", "timezone", "interval"})
+    given = found.job_options
     renamed = _RENAMED.get(found.run, {})
     _run(workspace, found.title, _JOBS[found.run], {renamed.get(key, key): value for key, value in given.items()})
 

@@ -1,7 +1,8 @@
 """The order of the steps that grade, and that decide trust."""
 
+from judgeflow.engine.columns import check_columns
 from judgeflow.engine.run import Run
-from judgeflow.engine.selection import Selection, check_columns, selection_of
+from judgeflow.engine.selection import Selection, selection_of
 from judgeflow.flows.working import working
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.splits import SPLITS, assign_splits

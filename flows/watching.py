@@ -12,8 +12,15 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.providers.budget import Budget
 from judgeflow.render.wording import command
 from judgeflow.schemas.declaring import Options
-from judgeflow.schemas.options import DriftOptions, IngestSourceOptions, PushVerdictsOptions, SampleOptions
+from judgeflow.schemas.options import (
+    DriftOptions,
+    IngestOptions,
+    IngestSourceOptions,
+    PushVerdictsOptions,
+    SampleOptions,
+)
 from judgeflow.schemas.results import Drift, Ingested, Maintained, Sampled, VerdictsPushed
+from judgeflow.tasks.ingesting import ingest_files
 from judgeflow.tasks.pushing import push_verdicts
 from judgeflow.tasks.recording import step
 from judgeflow.tasks.sources import ingest_source
@@ -29,6 +36,12 @@ def ingest(workspace: Workspace, options: IngestSourceOptions) -> Ingested:
     """Ingest the new traces of a saved source."""
     with working(workspace):
         return step(ingest_source)(workspace, options.source)
+
+
+def ingest_given(workspace: Workspace, options: IngestOptions) -> Ingested:
+    """Ingest files that were named on the command line."""
+    with working(workspace):
+        return step(ingest_files)(workspace, options)
 
 
 def push(workspace: Workspace, options: PushVerdictsOptions) -> VerdictsPushed:

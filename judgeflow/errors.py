@@ -2,6 +2,8 @@
 
 import errno
 import os
+import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -122,9 +124,24 @@ def extra_needed(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise JudgeflowError(
-            f"{purpose} needs {error.name}, which is not installed. Install judgeflow with its `{extra}` extra."
-        ) from error
+        raise missing_extra(extra, f"{purpose} needs {error.name}, which is not installed.") from error
+
+
+def missing_extra(extra: str, problem: str) -> JudgeflowError:
+    """The command names the extra's own packages, since judgeflow is on no package index."""
+    from importlib.metadata import requires
+
+    listed = (line.partition(";") for line in requires("judgeflow") or ())
+    packages = [package.strip() for package, _, condition in listed if f'"{extra}"' in condition]
+    command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    return JudgeflowError(f"{problem} Add judgeflow's `{extra}` extra with:\n  {command}")
+
+
+def model_not_loaded(model: str, error: Exception) -> JudgeflowError:
+    return JudgeflowError(
+        f"The model {model} could not be loaded: {shorten(str(error), 200)}\n"
+        "Check its id on Hugging Face, or download it and set `model` to its folder."
+    )
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:

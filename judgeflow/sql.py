@@ -13,6 +13,8 @@ import pyarrow as pa
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]
 
+AMONG_IDS = "trace_id IN (SELECT unnest($ids::VARCHAR[]))"  # for a query that is given `ids`
+
 _SQL_TYPES = {
     "string": "VARCHAR",
     "bool": "BOOLEAN",

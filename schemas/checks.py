@@ -197,7 +197,7 @@ class JsonConfig(ComparesJson):
 class StateConfig(ComparesJson):
     field: FieldName = Field(default="state", description="The field that holds the final state")
     goal_file: str | None = Field(default=None, description="One goal for all traces: a JSON or SQLite file")
-    initial: FieldName | None = Field(default=None, description="The field that holds the state before the run")
+    initial: FieldName | None = Field(default=None, description="The field that holds the state before the agent began")
     initial_file: str | None = Field(default=None, description="One initial state for all traces")
     check: Annotated[Literal["all", "goals", "collateral"], AnyCase] = Field(
         default="all", description="Fail on `all` differences, or on missed `goals` or `collateral` changes alone"
@@ -271,7 +271,7 @@ class PythonConfig(CanTranscribe):
         default=None,
         ge=1,
         le=512,
-        description="Calls at once. Default: one, or one on each core in a long run. Not part of the version",
+        description="Calls at once. Default: one, or one on each core in a long job. Not part of the version",
     )
 
 
@@ -291,6 +291,10 @@ class SimilarityConfig(Compares):
     model: str | None = Field(default=None, description="For cosine and bertscore: a Hugging Face id, or a folder")
     layer: int | None = Field(default=None, ge=1, description="For bertscore with a model that it does not know")
     synonyms: bool = Field(default=False, description="For meteor: use NLTK's WordNet, which you download")
+
+    @property
+    def less_is_better(self) -> bool:
+        return self.metric == "wer"
 
 
 class TestsConfig(ReadsField):
@@ -312,10 +316,10 @@ class TestsConfig(ReadsField):
         default="bubblewrap", description="`none` runs the code with your privileges and your network"
     )
     read_only: Several = Field(default=[], description="More folders that the sandbox can read, such as a toolchain")
-    timeout_seconds: float = Field(default=30, gt=0, description="Longest run")
+    timeout_seconds: float = Field(default=30, gt=0, description="The longest that the tests may take")
     memory_mb: int = Field(default=2048, ge=64, description="Most memory for each process, and for files")
     output_kb: int = Field(default=1024, ge=1, description="Most printed output")
-    concurrency: int = Field(default=2, ge=1, le=512, description="Runs at once. Not part of the version")
+    concurrency: int = Field(default=2, ge=1, le=512, description="Traces at once. Not part of the version")
 
     @model_validator(mode="after")
     def _has_tests(self) -> Self:

@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from fractions import Fraction
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator, model_validator
 
@@ -51,7 +51,7 @@ class SplitShares(Config):
     train: float = Field(default=0.15, ge=0.10, le=0.20, description="Share of labels for few-shot examples")
     dev: float = Field(default=0.425, ge=0.40, le=0.45, description="Share for improving a grader")
     test: float = Field(default=0.425, ge=0.40, le=0.45, description="Share held back for certificates")
-    salt: str = Field(default="judgeflow", description="Seeds the order in which new labels are dealt")
+    salt: str = Field(default="judgeflow", description="Any text. Another one shuffles new labels into other splits")
 
     @model_validator(mode="after")
     def _add_up(self) -> Self:
@@ -65,16 +65,34 @@ class SplitShares(Config):
 
 
 class TrustPolicy(Config):
-    min_tpr: float = Field(default=0.85, ge=0, le=1, description="Least share of human passes to pass")
-    min_tnr: float = Field(default=0.85, ge=0, le=1, description="Least share of human fails to fail")
-    min_kappa: float = Field(default=0.6, ge=-1, le=1, description="Least Cohen's kappa")
-    min_labels: int = Field(default=40, ge=1, description="Fewest labels that the gate decides on")
-    min_per_class: int = Field(default=10, ge=1, description="Fewest passes, and fails, behind a pass")
+    min_tpr: float = Field(
+        default=0.85,
+        ge=0,
+        le=1,
+        description="Of the traces that people passed, the least share that a grader must pass",
+    )
+    min_tnr: float = Field(
+        default=0.85,
+        ge=0,
+        le=1,
+        description="Of the traces that people failed, the least share that a grader must catch",
+    )
+    min_kappa: float = Field(
+        default=0.6, ge=-1, le=1, description="The least agreement beyond chance, as Cohen's kappa"
+    )
+    min_labels: int = Field(default=40, ge=1, description="A certificate needs at least this many labels")
+    min_per_class: int = Field(
+        default=10, ge=1, description="A certificate needs at least this many labels that pass, and as many that fail"
+    )
     require: Annotated[Literal["point", "confirmed"], AnyCase] = Field(
-        default="point", description="`confirmed`: the lower bounds must clear the thresholds too"
+        default="point", description="With `confirmed`, a grader must be 95% sure to meet the thresholds"
     )
     valid_for: Duration = Field(default="90d", description="How long a certificate lasts, in s, m, h, d or w")
-    max_test_looks: int = Field(default=5, ge=1, description="Looks after which a test label is worn out")
+    max_test_looks: int = Field(default=5, ge=1, description="How many certificates a test label may be used for")
+
+    @property
+    def least_by_class(self) -> dict[str, float]:
+        return {"pass": self.min_tpr, "fail": self.min_tnr}
 
     @property
     def lifetime(self) -> timedelta:
@@ -110,18 +128,22 @@ class Price(Rates):
 
 
 class Criterion(Config):
-    rule: str = Field(description="When a run passes. People and judges answer this same text")
+    rule: str = Field(description="When a trace passes. People and judges answer this same text")
     categories: dict[str, Annotated[Outcome, AnyCase]] = Field(
         default={}, description="Each category and the outcome that it implies"
     )
     pairwise: bool = Field(default=False, description="The question is which of two outputs is better: 1, 2 or tie")
     definitions: dict[str, str] = Field(default={}, description="What a category means, by its name. Judges read it")
 
+    @property
+    def answers(self) -> tuple[str, ...]:
+        return get_args(Winner if self.pairwise else Outcome)
+
     @model_validator(mode="after")
     def _one_kind_of_answer(self) -> Self:
         if self.pairwise and self.categories:
             raise ValueError("a pairwise criterion has no categories")
-        for name in sorted(self.definitions.keys() - self.categories.keys()):
+        if name := min(self.definitions.keys() - self.categories.keys(), default=None):
             raise ValueError(f'definitions has "{name}", which is not in categories')
         return self
 
@@ -129,7 +151,7 @@ class Criterion(Config):
     @classmethod
     def _tidy(cls, rule: str) -> str:
         if not rule.strip():
-            raise ValueError("write when a run passes")
+            raise ValueError("write when a trace passes")
         return "\n".join(line.rstrip() for line in rule.strip().splitlines())
 
     @field_validator("categories")

@@ -212,6 +212,7 @@ class Why(Enum):
     GATE_LACKS_TRUST = auto()
     CERTIFICATE_HAS_ENOUGH = auto()
     CERTIFICATE_NEEDS_MORE = auto()
+    PAIRS_NEED_MORE = auto()
     SAMPLE_WAITS = auto()
     MAY_NOT_SETTLE = auto()
     BOTH_NEED_LABELS = auto()

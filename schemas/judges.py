@@ -102,7 +102,7 @@ class LabelConfig(JudgeConfig):
     def _among_the_labels(self) -> Self:
         if len({label.lower() for label in self.labels}) < len(self.labels):
             raise ValueError("two labels differ only in case; rename one")
-        for label in set(self.passing) - set(self.labels):
+        if label := min(set(self.passing) - set(self.labels), default=None):
             raise ValueError(f'passing has "{label}", which is not in labels')
         return self
 

@@ -151,7 +151,7 @@ class IngestOptions(Options, _NamesAnswers):
     replace: Annotated[bool, Option("Replace known traces that differ.")] = False
     dry_run: Annotated[bool, Option("Show how they would be read, and store nothing.")] = False
     allow_files: Annotated[
-        Sequence[PathLike], Option("Read the images, PDFs and SQLite files named in here.", "DIR")
+        Sequence[PathLike], Option("Read the attachments and SQLite files named in here.", "DIR")
     ] = ()
     human: Annotated[
         _Columns | None, Option("Import this column as labels. Repeat for each person.", "COLUMN", typed_as="several")
@@ -248,7 +248,9 @@ class RecodeLabelsOptions(Options):
     ] = None
     promote: Annotated[str | None, Option("Make this category of failure a criterion of its own.", "CATEGORY")] = None
     name: Annotated[str | None, Option("Of that criterion. Default: the category's.", "NAME")] = None
-    rule: Annotated[str | None, Option("Its rule. Default: a run passes unless it shows this failure.", "TEXT")] = None
+    rule: Annotated[str | None, Option("Its rule. Default: a trace passes unless it shows this failure.", "TEXT")] = (
+        None
+    )
     from_rule: Annotated[
         str | None, Option("Also keep the labels of this earlier wording.", "RULE_HASH", flag="--from")
     ] = None
@@ -386,7 +388,7 @@ class AuditOptions(Options):
     size: Annotated[int, Option("Most dev traces to probe.", "N", whole_number(1))] = 60
     budget: _Budget = None
     dry_run: _DryRun = False
-    model_column: Annotated[str | None, Option("Names each run's model. Default: model.", "COLUMN")] = None
+    model_column: Annotated[str | None, Option("Names each trace's model. Default: model.", "COLUMN")] = None
     own: Annotated[str | None, Option("In the name of the judge's own model. Default: its family.", "TEXT")] = None
 
 
@@ -418,10 +420,12 @@ class SampleOptions(Options):
             raise JudgeflowError("--explore keeps traces out of test; --for-certificate sends them there. Give one.")
         given = [name for name, value in vars(self).items() if value]
         if self.compare:
-            for name in {"since", "until", "by_verdict", "only", "for_certificate", "explore"}.intersection(given):
+            if name := min(
+                {"since", "until", "by_verdict", "only", "for_certificate", "explore"}.intersection(given), default=None
+            ):
                 raise JudgeflowError(f"--compare draws from two whole runs. Leave out --{name.replace('_', '-')}.")
             return
-        for name in {"grader", "by", "task"}.intersection(given):
+        if name := min({"grader", "by", "task"}.intersection(given), default=None):
             raise JudgeflowError(f"--{name} is for a comparison. Add --compare A B, or leave it out.")
         if self.dataset is None:
             raise JudgeflowError("Say what to draw from: --dataset NAME, or --compare A B.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
@@ -66,7 +66,7 @@ class Source(Config):
     def _one_kind(self) -> Self:
         if (self.path is None) == (self.pull is None):
             raise ValueError("give either path, or pull with langfuse or mlflow")
-        for key in sorted(self.model_fields_set - {"path", "pull", "dataset", *_SOURCE_KEYS[self.pull]}):
+        if key := min(self.model_fields_set - {"path", "pull", "dataset", *_SOURCE_KEYS[self.pull]}, default=None):
             raise ValueError(f"{f'pulling from {self.pull}' if self.pull else 'a path'} does not take {key}")
         if self.pull == "mlflow" and self.experiment is None:
             raise ValueError("pulling from mlflow needs experiment")
@@ -113,12 +113,16 @@ class Schedule(Config):
         if (self.cron is None) == (self.interval is None) or (self.interval and not parse_duration(self.interval)):
             raise ValueError("give either cron or an interval longer than zero")
         needed, optional = _JOBS[self.run]
-        given = set(self.model_dump(exclude_none=True, exclude={"run", "name", "cron", "timezone", "interval"}))
-        for key in sorted(needed - given):
+        given = set(self.job_options)
+        if key := min(needed - given, default=None):
             raise ValueError(f"{self.run} needs {key}")
-        for key in sorted(given - needed - optional):
+        if key := min(given - needed - optional, default=None):
             raise ValueError(f"{self.run} does not take {key}")
         return self
+
+    @property
+    def job_options(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True, exclude={"run", "name", "cron", "timezone", "interval"})
 
     @property
     def title(self) -> str:
@@ -195,9 +199,9 @@ class ProjectConfig(Config):
     split: SplitShares = SplitShares()
     trust: TrustPolicy = TrustPolicy()
     prices: dict[str, Price] = Field(default={}, description="By model id. They override the built-in table")
-    unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered run")
+    unattended_budget_usd: float = Field(default=5, ge=0, description="For each scheduled or triggered job")
     revalidate_on_change: bool = Field(default=True, description="Whether `serve` revalidates a grader that changes")
-    report: str | None = Field(default=".judgeflow/report.html", description="The report that each such run rewrites")
+    report: str | None = Field(default=".judgeflow/report.html", description="The report that each such job rewrites")
     review_url: Annotated[str, AfterValidator(_an_https_origin)] | None = Field(
         default=None, description="Where your TLS proxy serves `review`, such as `https://review.example.com`"
     )
@@ -212,6 +216,10 @@ class ProjectConfig(Config):
     sources: dict[str, Source] = Field(default={}, description="Where new traces appear, by name")
     schedules: list[Schedule] = Field(default=[], description="What `serve` runs")
     notifications: list[Notification] = Field(default=[], description="Where to say that a grader needs attention")
+
+    @property
+    def lease_seconds(self) -> float:
+        return parse_duration(self.store_lease).total_seconds()
 
     @model_validator(mode="after")
     def _schedules_fit(self) -> Self:

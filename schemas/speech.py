@@ -63,7 +63,7 @@ class TimingConfig(CanTranscribe):
 
     @model_validator(mode="after")
     def _checks_something(self) -> Self:
-        if self.max_reply_delay is self.max_silence is self.max_talk_over is None:
+        if all(limit is None for limit in (self.max_reply_delay, self.max_silence, self.max_talk_over)):
             raise ValueError("it has no limit, so it would pass everything; add one, such as max_silence")
         if self.channels and self.transcriber:
             raise ValueError("give channels or transcriber, not both")

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from judgeflow.engine.columns import check_columns
 from judgeflow.engine.run import Run
-from judgeflow.engine.selection import Selection, check_columns
+from judgeflow.engine.selection import Selection
 from judgeflow.graders.load import load_grader
 from judgeflow.labels import splits
 from judgeflow.project.bundle import opened_project
@@ -15,6 +16,7 @@ from judgeflow.schemas.results import Calibration, Graded, Splits
 from judgeflow.tasks import steps
 from judgeflow.trust import calibrate, leaks
 from judgeflow.trust.locked import check_may_certify
+from judgeflow.trust.publishing import publish
 from judgeflow.trust.slices import broken_down
 
 
@@ -62,9 +64,11 @@ def measure_agreement(
         check_columns(workspace, by)
         if split == "test":
             check_may_certify(workspace, grader.partition("@")[0])
-        result, items = calibrate.measure_agreement(
-            workspace, load_grader(workspace, grader), calibrate.Measuring(split, renew, revalidating)
-        )
+        loaded = load_grader(workspace, grader)
+        leaks.check_examples(workspace, loaded)
+        leaks.check_leaks(workspace, loaded)
+        result, items = calibrate.measure_agreement(workspace, loaded, calibrate.Measuring(split, renew, revalidating))
+        publish(workspace.reread())
         return broken_down(workspace, result, items, by)
 
 

@@ -22,18 +22,17 @@ RECORDS_AT_ONCE = 5000
 _Placed = tuple[str, str, str | None]  # an id, a hash of the content, and a dataset
 
 
-def deliver_recorded(workspace: Workspace) -> bool:
-    """All that waits now. Returns whether there was any."""
+def deliver_recorded(workspace: Workspace) -> None:
+    """All that waits now."""
     store = workspace.store
     if not RecordedInbox.exists(store.folder):
-        return False
+        return
     with closing(RecordedInbox(store.folder)) as inbox:
         newest, done = inbox.newest(), 0
         while done < newest:
             with store.locks.delivering(), store.turn(), inbox.taking(RECORDS_AT_ONCE) as (last, records):
                 _deliver(workspace, records)
             done = last or newest
-    return newest > 0
 
 
 def _deliver(workspace: Workspace, records: Sequence[RecordedTrace]) -> None:

@@ -71,6 +71,7 @@ def _summed(dataset: str, results: Sequence[Ingested]) -> Ingested:
         dataset=dataset,
         graders=sum((Counter(result.graders) for result in results), Counter()),
         **{key: sum(getattr(result, key) for result in results) for key in counts},
+        derived_ids=any(result.derived_ids for result in results),
         formats=sorted({name for result in results for name in result.formats}),
         not_understood=[one for result in results for one in result.not_understood],
         notes=[note for result in results for note in result.notes],

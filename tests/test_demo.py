@@ -9,6 +9,7 @@ import pytest
 
 from judgeflow.render import demo
 from judgeflow.schemas.results import Demo
+from support.manual import follow
 from support.model_server import verdict
 from support.user import User
 
@@ -26,7 +27,7 @@ def check_story(story, api):
     weeks = [(week["traffic"]["status"], week["agreement"]["status"]) for week in story["weeks"]]
     assert weeks == [("ok", "waiting_for_labels"), ("warning", "waiting_for_labels"), ("warning", "alarm")]
     assert (story["gate"]["gate"], api.requests) == ("fail", [])
-    user = User(story["project"])
+    user = follow(User(story["project"]), "pass-rates.md")
     assert user.column("select count(distinct category) from labels") == [8]
     api.answer = lambda request: verdict("pass", category="success")
     assert user.json("grade claude --sample 3")["passes"] == 3

@@ -50,7 +50,7 @@ def test_seventeen_of_twenty_meets_the_threshold_exactly(user):
     assert (result["kappa"]["on"], result["gate"], result["evidence"]) == ("outcome", "pass", "inconclusive")
     assert result["trust"] == "unvalidated"
     lines = user.run("calibrate old --split all").out.splitlines()
-    assert lines[0].startswith("Of 20 runs that people failed, old would wave through 3 (15%).")
+    assert lines[0].startswith("Of 20 traces that people failed, old would wave through 3 (15%).")
     assert lines[-1] == "Next: judgeflow certify old"
 
 

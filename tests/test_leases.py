@@ -55,7 +55,7 @@ def test_a_lease_expires_and_its_holder_can_no_longer_commit(user, shared, api, 
         wait_for(lambda: len(api.requests) > 40)
         holder.send_signal(fate)
         taken_over = second.run("grade j")
-        assert "waiting for another run of j" in taken_over.err
+        assert "waiting for another job of j" in taken_over.err
         stored, calls = second.sql("from calls order by all"), len(api.requests)
         holder.send_signal(signal.SIGCONT)
         _, said = holder.communicate()

@@ -78,7 +78,7 @@ def test_it_is_read_as_it_is_on_a_read_only_disk(old):
 
 def test_every_format_has_its_migration_and_a_change_of_columns_takes_a_new_one():
     assert list(MIGRATIONS) == list(range(2, FORMAT_VERSION + 1))
-    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (8, "184920a8cf96")
+    assert (FORMAT_VERSION, digest([one.columns_tag for one in TABLES])) == (9, "184920a8cf96")
 
 
 def test_a_shared_store_takes_the_new_number_at_its_next_write(user, tmp_path_factory, monkeypatch):

@@ -46,7 +46,7 @@ def test_failures_errors_the_cache_and_a_recorded_session_under_xdist(certified,
     certified.write("test_agent.py", SUITE)
     first = run_pytest(certified, "-n2", "--judgeflow-record=main")
     assert "2 failed, 5 passed, 1 error" in first.stdout, first.stdout + first.stderr
-    assert "j failed this run. Line [2] holds the answer" in first.stdout and "refused to answer" in first.stdout
+    assert "j failed this trace. Line [2] holds the answer" in first.stdout and "refused to answer" in first.stdout
     expected = {"test_answers[5]": ["failure"], "test_crashes": ["error"], "test_refused": ["error"]}
     assert (outcomes(certified), len(api.requests)) == (expected, 8)
 

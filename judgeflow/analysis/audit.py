@@ -19,12 +19,13 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.labels.items import as_estimate, gather
 from judgeflow.project.workspace import Workspace
+from judgeflow.providers.prices import total_cost
 from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import Audit, ProbeResult
 from judgeflow.schemas.rows import Item
 from judgeflow.stats.agreement import Rate
-from judgeflow.stats.paired import holm, mid_p
+from judgeflow.stats.paired import holm, one_sided_mid_p
 from judgeflow.store.snapshot import Snapshot
 
 _ALPHA = 0.05
@@ -81,11 +82,11 @@ class Auditor:
             version=self._judge.version,
             traces=plans[0].traces,
             calls=sum(plan.calls for plan in plans),
-            estimated_cost_usd=None if None in costs else sum(filter(None, costs)),
+            estimated_cost_usd=total_cost(costs),
         )
 
     def probe(self, run: Run, planned: Audit, model_column: str | None, own: str | None) -> Audit:
-        *_, last = (run.grade(judge, traces) for judge, traces in self._work())
+        graded = [run.grade(judge, traces) for judge, traces in self._work()]
         with self._workspace.snapshot() as snapshot:
             dev = [
                 item for item in gather(snapshot, self._judge, self._judge.config.criterion, ["dev"]) if item.outcome
@@ -108,7 +109,7 @@ class Auditor:
             errors=len(again) - len(repeated),
             rate=as_estimate(noise),
         )
-        result = planned.model_copy(update={"probes": [baseline, *_judged(results)], "cost_usd": last.cost_usd})
+        result = planned.model_copy(update={"probes": [baseline, *_judged(results)], "cost_usd": graded[-1].cost_usd})
         keep(self._workspace, "audit", self._judge.name, result)
         return result
 
@@ -170,7 +171,7 @@ def _against_noise(name: str, cases: dict[str, tuple[bool, bool]], errors: int) 
         errors=errors,
         rate=as_estimate(Rate(len(flipped), len(cases))),
         baseline=as_estimate(Rate(noise, len(cases))),
-        p_value=mid_p(gains, losses) / 2 if gains > losses else 1.0,
+        p_value=one_sided_mid_p(gains, losses),
         trace_ids=flipped,
     )
 

@@ -17,6 +17,7 @@ from judgeflow.render.wording import sentences
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import ClassChange, JudgesCompared
 from judgeflow.schemas.rows import Item
+from judgeflow.sql import AMONG_IDS
 from judgeflow.stats.intervals import Interval
 from judgeflow.stats.paired import holm, mean_change, mid_p
 
@@ -38,10 +39,7 @@ def compare_judges(workspace: Workspace, a: AnyGrader, b: AnyGrader) -> JudgesCo
         )
         pairs = [(first[trace_id], second[trace_id]) for trace_id in sorted(first.keys() & second.keys())]
         ids = [item.trace_id for item, _ in pairs]
-        groups = (
-            'SELECT trace_id, "group" FROM traces WHERE "group" NOT NULL AND trace_id IN (SELECT '
-            "unnest($ids::VARCHAR[]))"
-        )
+        groups = f'SELECT trace_id, "group" FROM traces WHERE "group" NOT NULL AND {AMONG_IDS}'
         group_of = {row["trace_id"]: row["group"] for row in snapshot.rows(groups, ids=ids)}
         costs = [cost_per_trace(snapshot, grader, ids) for grader in (a, b)]
         is_skewed = any_by_verdict(snapshot, a.config.criterion, ids)

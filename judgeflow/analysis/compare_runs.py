@@ -67,7 +67,8 @@ class Comparer:
             has_tasks = runs.task != "trace_id" and bool(runs.task or snapshot.count(grouped))
         self._is_paired = shared > (0 if has_tasks else _SHARED_BY_CHANCE * min(len(a.tasks), len(b.tasks)))
         self.is_possible = self._is_paired or not has_tasks
-        self.tasks, only_a, only_b = len(a.tasks) + len(b.tasks) if self.is_possible else 0, 0, 0
+        self.tasks = len(a.tasks) + len(b.tasks) if self.is_possible else 0
+        only_a = only_b = 0
         if self._is_paired:
             self.tasks = shared
             only_a, only_b = (

@@ -5,10 +5,9 @@ from collections.abc import Collection
 
 from judgeflow.engine.plan import versions_asking_alike
 from judgeflow.graders.base import AnyGrader
+from judgeflow.sql import AMONG_IDS
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
-
-_AMONG = "trace_id IN (SELECT unnest($ids::VARCHAR[]))"
 
 
 def paid_graders(grader: AnyGrader) -> list[AnyGrader]:
@@ -24,7 +23,9 @@ def reaching(snapshot: Snapshot, grader: AnyGrader, trace_ids: Collection[str]) 
     for member in (member.grader for member in grader.members if paid_graders(member.grader)):
         reached = list(trace_ids)
         if member.name in said:
-            query = f"SELECT trace_id FROM {verdicts_of(grader)} WHERE {_AMONG} AND ({said[member.name]}) <> 'skipped'"
+            query = (
+                f"SELECT trace_id FROM {verdicts_of(grader)} WHERE {AMONG_IDS} AND ({said[member.name]}) <> 'skipped'"
+            )
             reached = snapshot.column(query, ids=reached)
         for name, traces in reaching(snapshot, member, reached).items():
             found[name] |= traces
@@ -39,7 +40,7 @@ def price_of(snapshot: Snapshot, grader: AnyGrader, trace_ids: Collection[str]) 
         return 0
     query = f"""
         SELECT if(count(*) = count(cost_usd), avg(cost_usd), NULL) FROM verdict_history
-        WHERE version IN (SELECT unnest($versions)) AND answered_by NOT NULL AND {_AMONG}
+        WHERE version IN (SELECT unnest($versions)) AND answered_by NOT NULL AND {AMONG_IDS}
     """
     [price] = snapshot.column(query, versions=versions_asking_alike(snapshot, grader.judge), ids=list(trace_ids))
     return None if price is None else float(price)

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from judgeflow.analysis.correcting import Corrected, Population, corrected
 from judgeflow.analysis.runs import Counts, count_by_task, distinct, distrust, load_run, stated
-from judgeflow.engine.selection import Selection, column_sql
+from judgeflow.engine.columns import column_sql
+from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.evidence import Choice

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgeflow.analysis.runs import stated
-from judgeflow.engine.selection import column_sql
+from judgeflow.engine.columns import column_sql
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.labels.reading import any_by_verdict
 from judgeflow.render.wording import words
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.results import ProbeResult
 from judgeflow.schemas.rows import Item
+from judgeflow.sql import AMONG_IDS
 from judgeflow.stats.intervals import minus, share
-from judgeflow.stats.paired import mean_change, mid_p
+from judgeflow.stats.paired import mean_change, one_sided_mid_p
 from judgeflow.store.snapshot import Snapshot
 
 _FAMILIES = "claude|gpt|gemini|gemma|llama|mistral|qwen|deepseek|grok"
@@ -34,10 +35,7 @@ def self_preference(
     family = re.search(_FAMILIES, judge.model.lower())
     word = (own or (family[0] if family else judge.model)).lower()
     writer = column_sql(snapshot, column) if column else "coalesce(metadata ->> 'model', metadata ->> 'system')"
-    query = (
-        f"SELECT trace_id, {writer} AS writer, system_1, system_2 FROM traces WHERE trace_id IN (SELECT "
-        "unnest($ids::VARCHAR[]))"
-    )
+    query = f"SELECT trace_id, {writer} AS writer, system_1, system_2 FROM traces WHERE {AMONG_IDS}"
     named = {row["trace_id"]: row for row in snapshot.rows(query, ids=[item.trace_id for item in dev])}
     absent = _absent("self_preference", Reason(Why.OWN_MODEL_UNKNOWN, own=word))
 
@@ -76,7 +74,7 @@ def self_preference(
 
 def _excess(name: str, changes: list[int], why: Why) -> ProbeResult:
     more, fewer = changes.count(1), changes.count(-1)
-    p_value = mid_p(more, fewer) / 2 if more > fewer else 1.0
+    p_value = one_sided_mid_p(more, fewer)
     return ProbeResult(
         name=name,
         status="ok",

@@ -8,7 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from judgeflow.digest import digest
-from judgeflow.engine.selection import Selection, column_sql, has_dataset, select
+from judgeflow.engine.columns import column_sql
+from judgeflow.engine.selection import Selection, has_dataset, select
 from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.reading import inputs_vary
@@ -55,7 +56,7 @@ class Runs:
             return [Selection(dataset=name) for name in self.names]
         column = column_sql(snapshot, by)
         values = [value for value in distinct(snapshot, "traces", column) if value]
-        for name in set(self.names) - set(values):
+        if name := next((name for name in self.names if name not in values), None):
             raise JudgeflowError(f'No trace has "{name}" in {by}. {suggest(name, values[:50])}')
         return [Selection(dataset=self.dataset, where=f"{column} = {literal(name)}") for name in self.names]
 

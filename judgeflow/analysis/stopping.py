@@ -53,7 +53,10 @@ def _for_certificate(snapshot: Snapshot, workspace: Workspace, sample: SampleRow
         return None
     seen = read_seen(snapshot, sample.criterion)
     said = Counter(one.label for drawn in sample.traces if (one := seen.get(drawn.trace_id)) and one.label)
-    classes = ("1", "2") if workspace.criterion(sample.criterion).pairwise else ("pass", "fail")
-    if said.total() >= policy.min_labels and min(said[name] for name in classes) >= policy.min_per_class:
-        return Enough(True, Reason(Why.CERTIFICATE_HAS_ENOUGH))
-    return Enough(False, Reason(Why.CERTIFICATE_NEEDS_MORE, labels=policy.min_labels, each=policy.min_per_class))
+    if workspace.criterion(sample.criterion).pairwise:
+        is_varied, lacking = len(said) > 1, Reason(Why.PAIRS_NEED_MORE, labels=policy.min_labels)
+    else:
+        is_varied = min(said["pass"], said["fail"]) >= policy.min_per_class
+        lacking = Reason(Why.CERTIFICATE_NEEDS_MORE, labels=policy.min_labels, each=policy.min_per_class)
+    is_enough = is_varied and said.total() >= policy.min_labels
+    return Enough(is_enough, Reason(Why.CERTIFICATE_HAS_ENOUGH) if is_enough else lacking)

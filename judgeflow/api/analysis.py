@@ -52,13 +52,14 @@ class Analysing(Base):
         The command exits 0 if so, 1 if not, and 3 if the data cannot tell.
         """
         from judgeflow.flows import deciding
+        from judgeflow.project.files import write_output
         from judgeflow.render.junit import runs_gate_junit
         from judgeflow.render.markdown import runs_gate_markdown
 
         result = self._launch(deciding.gate_runs, options)
         for path, render in ((options.junit, runs_gate_junit), (options.markdown, runs_gate_markdown)):
             if path:
-                Path(path).write_text(render(result), encoding="utf-8")
+                write_output(path, render(result))
         return result
 
     @taking(RankOptions)

@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgeflow.api.base import function_taking
+from judgeflow.schemas.names import numbered
 from judgeflow.schemas.options import DemoOptions
 
 if TYPE_CHECKING:
     from judgeflow.schemas import results
 
-from itertools import count
 
 _FOLDER = "judgeflow-demo"
 
 
 def free_folder(parent: Path) -> Path:
     """An earlier demo may hold someone's labels by now, so it is never replaced."""
-    names = (_FOLDER if number == 1 else f"{_FOLDER}-{number}" for number in count(1))
-    return next(parent / name for name in names if not (parent / name).exists())
+    return next(parent / name for name in numbered(_FOLDER) if not (parent / name).exists())
 
 
 @function_taking(DemoOptions)

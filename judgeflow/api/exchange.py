@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +33,10 @@ class Exchanging(Base):
 
         if options.dry_run:
             return ingest_files(self._open(), options)
+        if self._prefect and all(isinstance(file, str | os.PathLike) for file in options.files):
+            from judgeflow.flows import watching
+
+            return self._launch(watching.ingest_given, replace(options, files=list(map(os.fspath, options.files))))
         with self._writing() as workspace:
             return ingest_files(workspace, options)
 

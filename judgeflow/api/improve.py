@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgeflow.api.base import Base, taking
-from judgeflow.errors import writing_to
 from judgeflow.schemas.options import (
     AcceptOptions,
     DiffOptions,
@@ -26,15 +25,11 @@ if TYPE_CHECKING:
 class Improving(Base):
     @taking(FailuresOptions)
     def failures(self, options: FailuresOptions) -> results.FailureModes:
-        """Rank the ways in which runs fail, with examples and the change from the window before."""
+        """Rank the ways in which traces fail, with examples and the change from the window before."""
         from judgeflow.flows import improving
-        from judgeflow.render.failures import failures_markdown
 
-        result = self._launch(improving.failures, replace(options, markdown=None))
-        if options.markdown:
-            with writing_to(options.markdown):
-                Path(options.markdown).write_text(failures_markdown(result), encoding="utf-8")
-        return result
+        markdown = options.markdown and str(Path(options.markdown).resolve())
+        return self._launch(improving.failures, replace(options, markdown=markdown))
 
     @taking(ThemesOptions)
     def themes(self, options: ThemesOptions) -> results.Themes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgeflow.api.base import Base, taking, taking_many
@@ -107,10 +106,11 @@ class Validating(Base):
     @taking_many(GateJudgesOptions)
     def gate_judges(self, options: GateJudgesOptions) -> results.JudgesGate:
         """Check that every grader that needs trust has it. With no store, it reads judgeflow.lock."""
+        from judgeflow.project.files import write_output
         from judgeflow.render.markdown import judges_gate_markdown
         from judgeflow.trust.lock import gate_judges
 
         result = gate_judges(self._open(), options.graders)
         if options.markdown:
-            Path(options.markdown).write_text(judges_gate_markdown(result), encoding="utf-8")
+            write_output(options.markdown, judges_gate_markdown(result))
         return result

@@ -5,6 +5,7 @@ import gc
 import io
 import json
 import os
+import re
 import signal
 import sys
 from functools import cache
@@ -18,6 +19,7 @@ from judgeflow.cli.commands import GROUPS, SECTIONS
 from judgeflow.errors import JudgeflowError, RunStopped
 from judgeflow.interrupts import HANG_UP, interruptible
 
+_STARTS_A_WORD = r"""(?<![^\s"'(`])"""
 _INTERRUPTED = "Interrupted. The same command goes on from what is stored."
 
 
@@ -123,7 +125,8 @@ def main() -> None:
 def _fail(message: str, exit_code: int) -> None:
     from judgeflow.render.terminal import plain
 
-    print(f"Error: {plain(message).replace(f'{Path.cwd()}{os.sep}', '')}", file=sys.stderr)
+    this_folder = _STARTS_A_WORD + re.escape(f"{Path.cwd()}{os.sep}")  # which a path is shorter without
+    print(f"Error: {re.sub(this_folder, '', plain(message))}", file=sys.stderr)
     if "--json" in sys.argv:
         print(json.dumps({"error": message}))
     sys.exit(exit_code)

@@ -8,7 +8,7 @@ import typer
 from judgeflow.api.check import check
 from judgeflow.api.demo import demo, free_folder
 from judgeflow.api.project import Project, init
-from judgeflow.cli.command import Command, Invocation, Printing, Recording
+from judgeflow.cli.command import Command, Invocation, Recording
 from judgeflow.errors import JudgeflowError
 from judgeflow.schemas.declaring import Option
 from judgeflow.schemas.options import IngestOptions
@@ -17,7 +17,7 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 @dataclass(frozen=True)
-class _IngestFlags(Printing):
+class _IngestFlags(Recording):
     source: Annotated[str | None, Option("Instead, a saved source's new traces.", "NAME")] = None
 
 
@@ -103,14 +103,14 @@ SECTIONS = {
         Command("calibrate", Project.calibrate, Recording),
         Command("certify", Project.certify, Recording),
         Command("revalidate", Project.revalidate, Recording),
-        Command("audit", Project.audit),
+        Command("audit", Project.audit, Recording),
         Command("examples pin", Project.pin_examples),
         Command("status", Project.status),
     ],
     "Improve": [
         Command("explore", Project.explore),
         Command("themes", Project.themes, Recording),
-        Command("failures", Project.failures),
+        Command("failures", Project.failures, Recording),
         Command("improve", Project.improve, Recording),
         Command("accept", Project.accept),
         Command("history", Project.history),
@@ -124,18 +124,18 @@ SECTIONS = {
         Command("serve", Project.serve, run=_until_interrupted),
     ],
     "Decide": [
-        Command("estimate", Project.estimate),
+        Command("estimate", Project.estimate, Recording),
         Command("rank", Project.rank),
-        Command("compare judges", Project.compare_judges),
-        Command("compare runs", Project.compare_runs),
-        Command("gate runs", Project.gate_runs, run=_gate),
+        Command("compare judges", Project.compare_judges, Recording),
+        Command("compare runs", Project.compare_runs, Recording),
+        Command("gate runs", Project.gate_runs, Recording, run=_gate),
         Command("gate judges", Project.gate_judges, run=_gate),
     ],
     "Look": [
         Command("sql", Project.sql, run=_sql),
         Command("show", Project.show),
         Command("review", Project.review, run=_until_interrupted),
-        Command("report", Project.report),
+        Command("report", Project.report, Recording),
     ],
     "Work with colleagues": [
         Command("invite", Project.invite),
@@ -144,7 +144,7 @@ SECTIONS = {
     ],
     "Keep the store": [
         Command("doctor", Project.doctor, run=_doctor),
-        Command("maintain", Project.maintain),
+        Command("maintain", Project.maintain, Recording),
         Command("forget", Project.forget),
         Command("store move", Project.move_store),
         Command("store publish", Project.publish_files),

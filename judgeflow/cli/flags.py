@@ -11,6 +11,8 @@ import typer
 from judgeflow.errors import JudgeflowError
 from judgeflow.schemas.declaring import option_of, plain_type
 
+_HOW_TO_WRITE_A_THRESHOLD = "Write --threshold as SCORE=NUMBER, such as helpfulness=0.7."
+
 
 def parameters_for(one: Field[Any]) -> list[Parameter]:
     """None for a field that is for Python alone, and two for --pass and --fail."""
@@ -71,7 +73,9 @@ def _thresholds(pairs: Sequence[str]) -> dict[str, float]:
     try:
         given = {(name, float(least)) for name, _, least in (pair.rpartition("=") for pair in pairs)}
     except ValueError:
-        raise JudgeflowError("Write --threshold as SCORE=NUMBER, such as helpfulness=0.7.") from None
+        raise JudgeflowError(_HOW_TO_WRITE_A_THRESHOLD) from None
+    if not all(name for name, _ in given):
+        raise JudgeflowError(_HOW_TO_WRITE_A_THRESHOLD)
     if len(dict(given)) < len(given):
         raise JudgeflowError("--threshold gives one score two numbers. Give it one.")
     return dict(given)

@@ -15,6 +15,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.providers.base import Ask, JudgeRequest, Reply
 from judgeflow.providers.calling import any_answered, interpret, without_keys
 from judgeflow.providers.faults import Refused
+from judgeflow.providers.prices import total_cost
 from judgeflow.render import doctor as words
 from judgeflow.schemas.records import Call, CannotGrade, Failure, Trace
 from judgeflow.schemas.results import HealthCheck, JudgeCheckup, JudgeHealth
@@ -33,7 +34,7 @@ _LONGEST_WAIT = 5
 def check_judges(workspace: Workspace, grader: AnyGrader) -> JudgeCheckup:
     if not grader.judges:
         raise JudgeflowError(
-            f"{grader.name} asks no model, so there is nothing to try. To check the store, name no grader."
+            f"{grader.name} has no judge, so there is nothing to try. To check the store, name no grader."
         )
     examinations = [_Examination(judge, _longest_prompt(workspace, judge)) for judge in grader.judges]
     for one in examinations:
@@ -62,7 +63,7 @@ class _Examination:
     @property
     def likely_cost(self) -> float | None:
         costs = [self._provider.likely_cost(request) for request in self.requests]
-        return None if None in costs else sum(filter(None, costs))
+        return total_cost(costs)
 
     @property
     def most_cost(self) -> float:

@@ -9,10 +9,11 @@ from judgeflow.engine.evaluation import Sink, TakeRows
 from judgeflow.engine.plan import carry_out, make_plan
 from judgeflow.engine.run import select_for
 from judgeflow.engine.selection import Selection
-from judgeflow.engine.verdicts import verdict_row
+from judgeflow.engine.verdicts import requests_for, verdict_row
 from judgeflow.engine.work import Todo
 from judgeflow.graders.base import AnyGrader, RowGrader
 from judgeflow.graders.judges.judge import Judge
+from judgeflow.graders.speech.clips import Clip
 from judgeflow.graders.speech.transcriber import Transcriber, paid_replies
 from judgeflow.progress import progress
 from judgeflow.project.workspace import Workspace
@@ -21,7 +22,6 @@ from judgeflow.providers.prices import BATCH_FACTOR
 from judgeflow.schemas.records import NO_VERDICT, Answer, CannotGrade, Failure, NotApplicable, Verdict
 from judgeflow.schemas.results import Planned
 from judgeflow.schemas.rows import VerdictRow
-from judgeflow.sql import Row
 
 _CHARACTERS_A_SECOND = 20  # in a transcript, with its times and speakers
 
@@ -40,12 +40,12 @@ def dry_run(
         to_grade=plan.size,
         calls=tally.calls,
         calls_are_at_most=tally.is_at_most,
-        estimated_cost_usd=None if tally.unpriced else factor * tally.likely + tally.transcribing,
-        most_cost_usd=None if tally.unpriced else factor * tally.most + tally.transcribing,
+        estimated_cost_usd=None if tally.prices_to_add else factor * tally.likely + tally.transcribing_usd,
+        most_cost_usd=None if tally.prices_to_add else factor * tally.most + tally.transcribing_usd,
         images=tally.images,
         minutes_listened_to=round(tally.seconds_listened_to / 60, 2),
         minutes_to_transcribe=round(tally.seconds_to_transcribe / 60, 2),
-        prices_to_add=list(tally.unpriced),
+        prices_to_add=list(tally.prices_to_add),
         cannot_grade=dict(tally.cannot_grade),
     )
 
@@ -57,11 +57,11 @@ class _Tally:
     calls: int = 0
     likely: float = 0
     most: float = 0
-    transcribing: float = 0  # in dollars, which a batch does not lower
+    transcribing_usd: float = 0  # which a batch does not lower
     images: int = 0
     seconds_listened_to: float = 0
     seconds_to_transcribe: float = 0
-    unpriced: dict[str, None] = field(default_factory=dict)
+    prices_to_add: dict[str, None] = field(default_factory=dict)
     cannot_grade: Counter[str] = field(default_factory=Counter)
     recordings: set[tuple[str, str]] = field(default_factory=set)  # each with the transcriber that is to transcribe it
     seconds_unheard: dict[str, float] = field(default_factory=dict)  # by trace
@@ -91,19 +91,12 @@ class _Tally:
             for row in todo.rows(judge):
                 advance(1)
                 seconds = self.seconds_unheard.get(row["trace_id"], 0) if judge.transcriber else 0
-                for request in self._requests(judge, row):
+                for request in requests_for(judge, row, self._count_error).values():
                     request = replace(request, message=request.message + "a" * round(_CHARACTERS_A_SECOND * seconds))
                     self.most += judge.provider.most_cost(request) or 0
                     self.likely += self._priced_call(judge.provider, request, round(measured or 0))
                     self.images += request.images
                     self.seconds_listened_to += request.audio_seconds
-
-    def _requests(self, judge: Judge[Any], row: Row) -> list[JudgeRequest]:
-        try:
-            return [] if row["early_state"] else list(judge.unpaid(row).values())
-        except CannotGrade as error:
-            self.cannot_grade[error.failure.cause] += 1
-            return []
 
     def _count_transcribing(self, transcriber: Transcriber, todo: Todo) -> Iterator[VerdictRow]:
         """What was said is not known, so the traces are given no speech. A check on it then ends no stack."""
@@ -114,20 +107,24 @@ class _Tally:
                     recordings, paid = transcriber.clips(row), paid_replies(row)
                 except CannotGrade as error:
                     recordings, assumed = [], replace(error.failure, retryable=False)
-                    self.cannot_grade[error.failure.cause] += 1
+                    self._count_error(error.failure)
                 self.seconds_unheard[row["trace_id"]] = sum(c.end - c.start for *_, own in recordings for c in own)
                 for _, name, clips in recordings:
-                    is_new = (transcriber.name, name) not in self.recordings
+                    if (transcriber.name, name) in self.recordings:
+                        continue
                     self.recordings.add((transcriber.name, name))
-                    for request in (clip.request() for clip in clips[len(paid.get(name, ())) :] if is_new):
-                        self.transcribing += self._priced_call(transcriber.provider, request)
+                    for request in map(Clip.request, clips[len(paid.get(name, ())) :]):
+                        self.transcribing_usd += self._priced_call(transcriber.provider, request)
                         self.seconds_to_transcribe += request.audio_seconds
                 advance(1)
                 yield verdict_row(assumed, transcriber, row["trace_id"], row["content_hash"], attempt=0)
+
+    def _count_error(self, failure: Failure) -> None:
+        self.cannot_grade[failure.cause] += 1
 
     def _priced_call(self, provider: Provider, request: JudgeRequest, reply_tokens: int | None = None) -> float:
         self.calls += 1
         cost = provider.likely_cost(request, reply_tokens)
         if cost is None and provider.is_billed:
-            self.unpriced[provider.price_to_add] = None
+            self.prices_to_add[provider.price_to_add] = None
         return cost or 0

@@ -35,7 +35,7 @@ def make_plan(workspace: Workspace, grader: AnyGrader, selected: pa.Table, *, re
     with workspace.snapshot() as snapshot:
         if not snapshot.has(VerdictRow):
             return Plan(Work(selected, retry_errors=retry_errors), snapshot.bookmark())
-        versions = {one.version for one in (*grader.with_members, *grader.transcribers)}
+        versions = {one.version for one in grader.with_members_and_transcribers}
         versions.update(version for judge in grader.judges for version in versions_asking_alike(snapshot, judge))
         with snapshot.narrowed(Scope(trace_ids=selected, versions=versions)):
             return Plan(_work(snapshot, grader, selected, retry_errors), snapshot.bookmark())

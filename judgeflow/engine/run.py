@@ -47,7 +47,7 @@ class Run:
         workspace = self.workspace
         selected = select_for(workspace, grader, selection, batch=self.batch, has_budget=self.budget is not None)
         register(workspace, grader)
-        paid_for = {one.version: one.address for one in (*grader.with_members, *grader.transcribers)}
+        paid_for = {one.version: one.address for one in grader.with_members_and_transcribers}
         with workspace.store.locks.paying_for(paid_for):
             workspace.store.deliver_waiting()
             with workspace.snapshot() as snapshot:

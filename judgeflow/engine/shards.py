@@ -26,7 +26,7 @@ from judgeflow.store.store import Store
 
 _TRACES_AT_ONCE = 500_000
 _FILES = "project.zip"
-_HAS_ENDED = "Its run has ended, or this worker's file system does not share locks."
+_HAS_ENDED = "Its job has ended, or this worker's file system does not share locks."
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _workspace_of(shard: Shard) -> AbstractContextManager[Workspace]:
 def _grade(shard: Shard, workspace: Workspace) -> None:
     grader, store = load_grader(workspace, shard.grader), workspace.store
     handover = store.handover(shard.run_id)
-    with store.locks.shard({one.version for one in grader.with_members}, shard.index):
+    with store.locks.shard({one.version for one in grader.with_members_and_transcribers}, shard.index):
         if not handover.is_kept:
             raise RunStopped(_HAS_ENDED)
         store.deliver_waiting()

@@ -103,7 +103,7 @@ def _calls_per_trace(*graders: AnyGrader) -> int:
 def stored_so_far(snapshot: Snapshot, run_id: str) -> str:
     cost = spending(snapshot, run_id)["cost_usd"]
     stored = counted(snapshot.count("verdict_history WHERE run_id = $run_id", run_id=run_id), "verdict")
-    return f"This run stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
+    return f"This job stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
 
 
 def spending(snapshot: Snapshot, run_id: str) -> Row:

@@ -39,10 +39,9 @@ class OnThreads:
     def __call__(self, grader: RowGrader[Any], todo: Todo, take: TakeRows) -> None:
         place, shards = self.shard
         # Shards use the cores already, and a user who sets the concurrency means threads.
-        shareable = todo.size if shards == 1 and not self.concurrency else 0
-        if grader.needs_processes(shareable) and todo.has_stored_recordings():
-            shareable = 0  # a worker process has no store to read them from
-        if grader.needs_processes(shareable):
+        is_worth_sharing = shards == 1 and not self.concurrency and grader.needs_processes(todo.size)
+        # A worker process has no store to read recordings from.
+        if grader.needs_processes(0) or (is_worth_sharing and not todo.has_stored_recordings()):
             grade_in_processes(grader, todo, take, self.concurrency if shards == 1 else 1)
             return
         whole = self.concurrency or grader.concurrency

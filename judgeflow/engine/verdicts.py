@@ -1,7 +1,7 @@
 """A verdict as a row."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,11 +20,14 @@ def graded_row(row: Row, grade: Grade, grader: AnyGrader) -> VerdictRow:
     return verdict_row(verdict_of(row, grade), grader, row["trace_id"], row["content_hash"], row["attempt"])
 
 
-def requests_for(judge: "Judge[Any]", row: Row) -> dict[int, JudgeRequest]:
+def requests_for(
+    judge: "Judge[Any]", row: Row, on_error: Callable[[Failure], None] = lambda failure: None
+) -> dict[int, JudgeRequest]:
     """The calls that grading this row would make."""
     try:
         return {} if row["early_state"] else judge.unpaid(row)
-    except CannotGrade:
+    except CannotGrade as error:
+        on_error(error.failure)
         return {}
 
 

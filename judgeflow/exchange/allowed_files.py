@@ -42,7 +42,7 @@ class AllowedFiles:
         def contents(text: str | None, *texts: str | None) -> str | None:
             messages, (listed, state, references, metadata) = parse_messages(text), map(_parsed, texts)
             names = [one.name for one in attachments_in(messages, listed, {}) if one.data is None]
-            values = [state, *(references or ()), *metadata.values()]
+            values = [state, *(references or ()), *(metadata or {}).values()]
             names += [value for value in values if isinstance(value, str) and is_sqlite_name(value)]
             found = {name: content for name in names if (content := self._read(name, beside))}
             return json.dumps(found) if found else None

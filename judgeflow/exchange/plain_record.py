@@ -13,7 +13,7 @@ from judgeflow.exchange.importers.base import Record
 from judgeflow.exchange.reading.problems import BadRow
 from judgeflow.exchange.reading.records import spelling
 from judgeflow.exchange.reading.times import parse_time
-from judgeflow.exchange.staging import PAIR_FIELDS
+from judgeflow.exchange.staging import CONTENT_FIELDS, PAIR_FIELDS
 from judgeflow.json_text import DEEPEST_NESTING, compact_json, python_json
 from judgeflow.schemas.records import Step
 from judgeflow.schemas.rows import TraceRow
@@ -40,7 +40,7 @@ def plain_row(
     texts: dict[str, Any] = {
         field: _text(given.get(field)) for field in ("input", "output", "messages", "state", *PAIR_FIELDS)
     }
-    if not any(texts[field] for field in ("input", "output", "messages", "state", "output_1")):
+    if not any(texts[field] for field in CONTENT_FIELDS):
         raise NotPlain
     row = TraceRow(
         trace_id=_name(given.get("trace_id")) or "",

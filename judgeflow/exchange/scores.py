@@ -1,6 +1,7 @@
 """The scores in a log, gathered as sheets of answers."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -45,7 +46,7 @@ class Scores:
     """They wait in files until their traces are stored."""
 
     def __init__(self, scratch: Path, thresholds: Mapping[str, float], values: Mapping[str, str]) -> None:
-        self._scratch, self._thresholds, self._values = scratch, thresholds, values
+        self._thresholds, self._values = thresholds, values
         self._files: dict[tuple[str, bool], Path] = defaultdict(lambda: scratch / f"scores-{len(self._files)}.jsonl")
         self._unreadable: dict[tuple[str, bool], str] = {}
         self.of_no_trace: Counter[str] = Counter()
@@ -65,6 +66,8 @@ class Scores:
         key, value, number = (str(score.name), score.annotator is not None), score.value, score.number
         with suppress(ValueError, TypeError):
             number = number if value is None or isinstance(value, bool) else float(value)
+        if isinstance(number, float) and math.isnan(number):  # which is below no threshold, and so would fail
+            value, number = (None if str(value).lower() == "nan" else value), None
         outcome: str | None = None
         if value is not None and number is not None and key[0] in self._thresholds:
             outcome = "pass" if number >= self._thresholds[key[0]] else "fail"

@@ -33,7 +33,7 @@ def write_workbook(path: Path, table: pa.Table, criterion: Criterion) -> None:
     book = Workbook()
     book.remove(book.worksheets[0])
     sheet, rule = book.create_sheet("Labels"), book.create_sheet("Rule")
-    names, outcomes = table.column_names, ["1", "2", "tie"] if criterion.pairwise else ["pass", "fail"]
+    names, outcomes = table.column_names, list(criterion.answers)
     _fill(sheet, names, zip(*table.to_pydict().values(), strict=True))
     lists = zip_longest([criterion.rule], outcomes, criterion.categories, criterion.categories.values())
     _fill(rule, ["rule", "outcomes", "categories", "which mean"], lists)

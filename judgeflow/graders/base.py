@@ -181,6 +181,10 @@ class Grader(ABC, Generic[Settings]):
         return list({one.transcriber.name: one.transcriber for one in self.with_members if one.transcriber}.values())
 
     @property
+    def with_members_and_transcribers(self) -> "list[AnyGrader]":
+        return [*self.with_members, *self.transcribers]
+
+    @property
     def provider(self) -> Provider | None:
         """What it calls itself."""
         return None
@@ -188,7 +192,7 @@ class Grader(ABC, Generic[Settings]):
     @property
     def providers(self) -> list[Provider]:
         """Those of its judges and its transcribers."""
-        return [one.provider for one in (*self.with_members, *self.transcribers) if one.provider]
+        return [one.provider for one in self.with_members_and_transcribers if one.provider]
 
     @property
     def grades_in_sql(self) -> bool:

@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 from judgeflow.graders.load import KINDS
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.project import ProjectConfig
+from judgeflow.schemas.speech import TranscriberConfig
 
 
 def write_editor_schemas(folder: Path) -> list[Path]:
@@ -17,8 +18,8 @@ def write_editor_schemas(folder: Path) -> list[Path]:
         "judgeflow": ProjectConfig.model_json_schema(),
         "criterion": Criterion.model_json_schema(),
         "grader": _grader_schema(),
+        "transcriber": TranscriberConfig.model_json_schema(),
     }
-
     for name, schema in schemas.items():
         (folder / f"{name}.json").write_text(json.dumps(schema, indent=2) + "\n", encoding="utf-8")
     return [folder / f"{name}.json" for name in schemas]

@@ -8,7 +8,7 @@ from judgeflow.errors import shorten
 from judgeflow.project.folder import ProjectFolder
 from judgeflow.schemas.records import Attachment, CannotGrade, Trace
 from judgeflow.schemas.speech import SPEAKERS
-from judgeflow.traces.attachments import inline_content, is_recording, places_of_attachments
+from judgeflow.traces.attachments import inline_content, placed_attachments
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,10 @@ class Recording:
 
 
 def recordings_of(trace: Trace, project: ProjectFolder) -> Iterator[Recording]:
-    placed = zip(trace.attachments, places_of_attachments(trace), strict=True)
-    for number, (one, place) in enumerate((pair for pair in placed if is_recording(pair[0])), start=1):
-        speaker = place[0].role if place and place[0].role in SPEAKERS else None
-        yield Recording(number, content_of(one, project), speaker)
+    for one in placed_attachments(trace):
+        if one.recording:
+            speaker = one.turn.role if one.turn and one.turn.role in SPEAKERS else None
+            yield Recording(one.recording, content_of(one.attachment, project), speaker)
 
 
 def content_of(recording: Attachment, project: ProjectFolder) -> bytes:

@@ -8,6 +8,7 @@ from judgeflow.engine.summary import spending
 from judgeflow.graders.base import AnyGrader
 from judgeflow.improve.edits import as_diff
 from judgeflow.improve.tuning_set import TuningSet
+from judgeflow.providers.prices import total_cost
 from judgeflow.render.wording import command, sentences, words
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.proposals import Edit
@@ -33,8 +34,7 @@ class SearchEnd:
     @classmethod
     def planned(cls, calls: int, costs: Sequence[tuple[float | None, int]], notes: list[Reason]) -> "SearchEnd":
         """`costs` are amounts, each with how often it may be paid."""
-        is_priced = all(cost is not None for cost, _ in costs)
-        total = sum((cost or 0) * times for cost, times in costs) if is_priced else None
+        total = total_cost([None if cost is None else cost * times for cost, times in costs])
         reason = Reason(Why.SEARCH_PLANNED, calls=calls, cost=total)
         return cls("planned", reason, planned_calls=calls, estimated_cost_usd=total, notes=notes)
 

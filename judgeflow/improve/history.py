@@ -12,7 +12,7 @@ from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.graders import Definition
 from judgeflow.schemas.results import Calibration, DevFigures, Trust, VersionHistory, VersionNoted, VersionSummary
 from judgeflow.schemas.rows import GraderRow, VersionNoteRow
-from judgeflow.store.calibrations import read_calibrations
+from judgeflow.store.calibrations import passed_certificates, read_calibrations
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
@@ -83,8 +83,7 @@ def _last_on_dev(snapshot: Snapshot, name: str, version: str) -> Calibration | N
 
 def _trust(snapshot: Snapshot, workspace: Workspace, name: str, version: str, grader: AnyGrader | None) -> Trust:
     """`status` would call any version lapsed once another has a certificate. One that never had its own is not."""
-    certificates = (row for row in snapshot.once(read_calibrations) if (row.split, row.gate) == ("test", "pass"))
-    has_passed = any((row.grader, row.version) == (name, version) for row in certificates)
+    has_passed = any((row.grader, row.version) == (name, version) for row in passed_certificates(snapshot))
     trust = status_of(snapshot, workspace, grader).trust if grader else "lapsed"
     is_present = bool(grader and grader.sources.live)
     return "unvalidated" if trust == "lapsed" and not (has_passed or is_present) else trust

@@ -11,6 +11,7 @@ from judgeflow.improve.assistant import Assistant
 from judgeflow.improve.taxonomy import Grouping
 from judgeflow.progress import progress
 from judgeflow.providers.base import JudgeRequest
+from judgeflow.providers.prices import total_cost
 from judgeflow.schemas.config import Criterion
 
 _READ_TO_NAME, _SORTED_AT_ONCE, _LONGEST_TEXT = 200, 25, 500
@@ -29,7 +30,7 @@ def plan(assistant: Assistant, texts: Mapping[str, str]) -> tuple[int, float | N
     """The calls, and what they are likely to cost."""
     requests = [_naming(assistant, texts, {}, None), *(_sorting(assistant, part, {}) for part in _parts(texts))]
     costs = [assistant.provider.likely_cost(request) for request in requests]
-    return len(requests), None if None in costs else sum(filter(None, costs))
+    return len(requests), total_cost(costs)
 
 
 def group(assistant: Assistant, texts: Mapping[str, str], criterion: Criterion, count: int | None) -> list[Grouping]:

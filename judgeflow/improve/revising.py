@@ -13,6 +13,7 @@ from judgeflow.improve.variants import variant
 from judgeflow.providers.base import JudgeRequest
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.rows import Item
+from judgeflow.sql import AMONG_IDS
 from judgeflow.store.speech import with_speech
 from judgeflow.store.traces import read_traces
 from judgeflow.store.verdicts import verdicts_of
@@ -80,7 +81,7 @@ class Reviser:
             found = snapshot.rows(
                 f"""
                 SELECT trace_id, content_hash, evidence FROM {verdicts_of(self.with_prompt(prompt))}
-                WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
+                WHERE {AMONG_IDS}
                 """,
                 ids=trace_ids,
             )

@@ -70,7 +70,7 @@ def as_themes(
 def _defined_alike(group: Grouping, criterion: Criterion) -> str | None:
     """A category that an earlier theme became, by one of the same texts."""
     for name, definition in criterion.definitions.items():
-        if any(one and one in definition for one in group.definitions):
+        if any(one and shorten(one, _LONGEST_DEFINITION) in definition for one in group.definitions):
             return Criterion.spelling(name)
     return None
 

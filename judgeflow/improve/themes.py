@@ -24,12 +24,14 @@ from judgeflow.schemas.options import ThemesOptions
 from judgeflow.schemas.proposals import Edit, Taxonomy
 from judgeflow.schemas.results import Themes
 from judgeflow.sql import literal
+from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.traces import stream_traces
 from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.leaks import DevQuotes
 
 FEWEST_TEXTS, _LONGEST_TEXT, _PASSES_COMPARED = 4, 1000, 200
 # A note with no outcome tells of a fault, unless a label passes the trace.
+_NOT_IN_TEST = "trace_id NOT IN (SELECT trace_id FROM splits WHERE split = 'test')"
 _SAID_BY_PEOPLE = """
     SELECT trace_id, coalesce(outcome, if(noticed IS NULL, 'pass', 'fail')) AS outcome,
         concat_ws(chr(10), note, noticed) AS text
@@ -103,6 +105,12 @@ def propose_themes(run: Run, grader: AnyGrader | None, options: ThemesOptions) -
     return found.model_copy(update={"proposal": proposal, "diff": as_diff(edit.files), "next": command(step)})
 
 
+def count_notes(snapshot: Snapshot, criterion: str) -> int:
+    """Of the traces whose notes would be grouped, before any new label has its split."""
+    said = _SAID_BY_PEOPLE.format(criterion=literal(criterion))
+    return snapshot.count(f"({said}) WHERE outcome = 'fail' AND trim(text) <> '' AND {_NOT_IN_TEST}")
+
+
 def _best_method(workspace: Workspace, options: ThemesOptions) -> str:
     if options.model or workspace.config.assistant:
         return "model"
@@ -122,7 +130,7 @@ def _read_texts(workspace: Workspace, name: str, grader: AnyGrader | None, optio
         said = f"FROM ({_SAID_BY_PEOPLE.format(criterion=literal(name))}) JOIN selected USING (trace_id)"
     fails = f"(SELECT trace_id, text FROM ({said}) WHERE outcome = 'fail') WHERE trim(text) <> ''"
     # A dry run gives no label its split, so it counts those that have none.
-    is_open = "trace_id NOT IN (SELECT trace_id FROM splits WHERE split = 'test')" if options.dry_run else OPEN_TO_VIEW
+    is_open = _NOT_IN_TEST if options.dry_run else OPEN_TO_VIEW
     with workspace.snapshot() as snapshot:
         snapshot.register("selected", select(snapshot, Selection(dataset=options.dataset), name))
         found = snapshot.rows(f"FROM {fails} AND {is_open} ORDER BY md5(trace_id) LIMIT {options.size}")

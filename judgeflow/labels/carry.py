@@ -1,14 +1,12 @@
 """Carrying labels over an edit that changed a rule's wording or its categories, and not its meaning."""
 
-import json
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from uuid import uuid4
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, shorten, suggest
-from judgeflow.labels.importing import keep_rule
+from judgeflow.labels.rules import declared_under, keep_rule
 from judgeflow.project.folder import rule_hash
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.config import Criterion
@@ -59,12 +57,6 @@ def _unanswered(votes: Sequence[LabelRow], from_rule: str | None, to_rule: str) 
         return since is None or since < vote.labelled_at
 
     return [vote for vote in votes if vote.rule_hash == from_rule and vote.outcome and is_unanswered(vote)]
-
-
-def declared_under(snapshot: Snapshot, name: str) -> dict[str, list[str]]:
-    """The categories of each rule that labels were given under."""
-    rules = snapshot.read(RuleRow, criterion=name)
-    return defaultdict(list, {row.rule_hash: list(json.loads(row.categories)) for row in rules})
 
 
 def copies(votes: Sequence[LabelRow], criterion: Criterion, categories: Sequence[str | None]) -> list[LabelRow]:

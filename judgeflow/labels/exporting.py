@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from judgeflow.errors import writing_to
+from judgeflow.errors import JudgeflowError, writing_to
 from judgeflow.exchange.export import COPY_OPTIONS, check_target, write_table
 from judgeflow.exchange.workbook import write_workbook
 from judgeflow.labels.samples import find_sample, to_label
@@ -42,10 +42,9 @@ def export_labels(workspace: Workspace, options: ExportLabelsOptions) -> LabelsE
         else:
             _add_travelling(snapshot, workspace, criterion)
             labels = _standing(snapshot, criterion, rule_hash(workspace.criterion(criterion)))
-        rule = workspace.criterion(criterion)
         if path.suffix.lower() == ".xlsx":
             with writing_to(path):
-                write_workbook(path, labels, rule)
+                write_workbook(path, labels, workspace.criterion(criterion))
         else:
             snapshot.register("exported", labels)
             write_table(snapshot, path)
@@ -74,7 +73,8 @@ def _standing(snapshot: Snapshot, criterion: str, rule: str) -> pa.Table:
 def _blank_sheet(snapshot: Snapshot, sample: SampleRow) -> pa.Table:
     """For people to fill in blind: no verdict, no metadata, and an order that gives neither away."""
     order = to_label(snapshot, sample)
-    traces = read_traces(snapshot, order)
+    if not (traces := read_traces(snapshot, order)):
+        raise JudgeflowError(f"Sample {sample.sample} has no traces left to label. Draw another.")
     sheet = [
         {
             "trace_id": trace.trace_id,
@@ -91,5 +91,5 @@ def _blank_sheet(snapshot: Snapshot, sample: SampleRow) -> pa.Table:
         }
         for trace in filter(None, map(traces.get, order))
     ]
-    unused = [name for name in _ONLY_IF_USED if sheet and not any(row[name] for row in sheet)]
+    unused = [name for name in _ONLY_IF_USED if not any(row[name] for row in sheet)]
     return pa.Table.from_pylist(sheet).drop_columns(unused)

@@ -7,8 +7,8 @@ from uuid import uuid4
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.choices import REVIEW
-from judgeflow.labels.importing import keep_rule
 from judgeflow.labels.reading import Chosen
+from judgeflow.labels.rules import keep_rule
 from judgeflow.labels.sightings import has_seen_verdict
 from judgeflow.labels.spellings import Spellings
 from judgeflow.project.folder import rule_hash
@@ -128,7 +128,7 @@ def _as_label(
     criterion = workspace.criterion(given.criterion)
     if given.rule != rule_hash(criterion):
         raise JudgeflowError("The rule has changed since this page was opened. Reload it.")
-    if given.outcome not in (None, *(("1", "2", "tie") if criterion.pairwise else ("pass", "fail"))):
+    if given.outcome not in (None, *criterion.answers):
         raise JudgeflowError(f'"{given.outcome}" is not an answer to this criterion.')
     category = _category(given, criterion, old)
     if category and not criterion.categories:

@@ -1,6 +1,5 @@
 """Importing people's labels. A correction is a new row, so no label is ever lost."""
 
-import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -16,6 +15,7 @@ from judgeflow.labels.evidence import HAND_PICKED
 from judgeflow.labels.exploring import keep_out_of_test, too_late_for
 from judgeflow.labels.names import Names
 from judgeflow.labels.reading import Chosen, how_chosen
+from judgeflow.labels.rules import keep_rule
 from judgeflow.labels.sheet_identity import SheetIdentity, Vote, rules_behind
 from judgeflow.labels.sides import note_with_sides
 from judgeflow.labels.sightings import seen_among
@@ -31,7 +31,7 @@ from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.decisions import Reason, Why
 from judgeflow.schemas.options import ImportLabelsOptions
 from judgeflow.schemas.results import LabelsImported
-from judgeflow.schemas.rows import LabelRow, RuleRow, SheetRow
+from judgeflow.schemas.rows import LabelRow, SheetRow
 from judgeflow.store.labels import read_annotators, read_votes, ties
 from judgeflow.store.redaction import Redactor
 from judgeflow.store.snapshot import Snapshot
@@ -145,14 +145,6 @@ def import_labels(workspace: Workspace, answers: Answers, options: ImportLabelsO
         notes=sentences([*notes, *arriving.notes]),
         splits=len(arriving.splits),
         looks=len({look.calibration_id for look in arriving.looks}),
-    )
-
-
-def keep_rule(workspace: Workspace, name: str, criterion: Criterion) -> None:
-    """Store the text of the rule that labels are being given under."""
-    categories = json.dumps(criterion.categories)
-    workspace.store.add(
-        [RuleRow(criterion=name, rule_hash=rule_hash(criterion), rule=criterion.rule, categories=categories)]
     )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from judgeflow.engine.selection import column_sql
+from judgeflow.engine.columns import column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.evidence import Choice
 from judgeflow.labels.sheets import CodedColumn, Listing, in_sheets

@@ -7,7 +7,7 @@ from dataclasses import replace
 from judgeflow.errors import JudgeflowError, suggest
 from judgeflow.labels.carry import copies
 from judgeflow.labels.evidence import HAND_PICKED
-from judgeflow.labels.importing import keep_rule
+from judgeflow.labels.rules import keep_rule
 from judgeflow.project.criterion_file import criterion_text, write_criterion
 from judgeflow.project.files import validate
 from judgeflow.project.folder import check_name, rule_hash

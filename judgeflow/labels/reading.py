@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from judgeflow.engine.selection import column_sql
+from judgeflow.engine.columns import column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.choices import Seen, choices_of, with_skips
 from judgeflow.labels.evidence import BY_VERDICT, HAND_PICKED, Choice, Frame, Place, Traffic

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from judgeflow.clock import now
 from judgeflow.errors import JudgeflowError, suggest
-from judgeflow.labels.carry import copies, declared_under, earlier_rule, fitted
-from judgeflow.labels.importing import keep_rule
+from judgeflow.labels.carry import copies, earlier_rule, fitted
+from judgeflow.labels.rules import declared_under, keep_rule
 from judgeflow.labels.spellings import Spellings
 from judgeflow.project.criterion_file import criterion_text, write_criterion
 from judgeflow.project.files import validate

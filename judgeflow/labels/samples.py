@@ -5,7 +5,8 @@ from itertools import count, product
 from string import ascii_lowercase
 
 from judgeflow.clock import now
-from judgeflow.engine.selection import Selection, column_sql, moment, select
+from judgeflow.engine.columns import column_sql
+from judgeflow.engine.selection import Selection, moment, select
 from judgeflow.errors import JudgeflowError, counted, suggest
 from judgeflow.graders.load import load_grader
 from judgeflow.labels.choices import in_order
@@ -116,7 +117,10 @@ def to_label(snapshot: Snapshot, sample: SampleRow) -> list[str]:
 
 def sizes_by_verdict(strata: dict[str, int], size: int) -> dict[str, int]:
     """Errors in proportion, and the rest in equal parts as far as each stratum allows."""
-    sizes = {"error": max(1, size * strata["error"] // sum(strata.values()))} if "error" in strata else {}
+    sizes = {}
+    if "error" in strata:
+        in_proportion = max(1, size * strata["error"] // sum(strata.values()))
+        sizes["error"] = min(in_proportion, size - len(strata) + 1)  # each other stratum gets one at least
     waiting = sorted(strata.keys() - sizes.keys(), key=lambda name: (strata[name], name))
     if size < len(strata):
         raise JudgeflowError(f"A sample by verdict needs a size of {len(strata)} or more.")

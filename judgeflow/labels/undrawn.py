@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from judgeflow.engine.selection import column_sql
+from judgeflow.engine.columns import column_sql
 from judgeflow.errors import JudgeflowError
 from judgeflow.labels.choices import still_wanted
 from judgeflow.labels.reading import read_seen

@@ -100,8 +100,8 @@ def _verdict_without_labels(items: Sequence[Item], choices: Mapping[str, Choice]
         version = frame.by or ""
         have = {choice.place.trait(version) for choice in drawn if choice.place.dataset == frame.dataset}
         exist = {place.trait(version) for place in traffic if frame.reaches(place)}
-        for verdict in sorted({"pass", "fail"} & exist - have):
-            return verdict
+        if lacking := [verdict for verdict in ("fail", "pass") if verdict in exist - have]:
+            return lacking[0]
     return None
 
 

@@ -19,6 +19,7 @@ from judgeflow.live.watching import TrustReading, TrustWatch
 from judgeflow.project.folder import check_name
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.calling import any_answered, priced
+from judgeflow.providers.prices import total_cost
 from judgeflow.schemas.options import EvaluatorOptions
 from judgeflow.schemas.records import Failure
 from judgeflow.schemas.results import GraderStatus, ResultList, TraceVerdict
@@ -162,7 +163,7 @@ def _as_result(verdicts: Sequence[VerdictRow], status: GraderStatus, *, redacted
             "redacted": redacted,
             "retryable": bool(own.retryable),
             "details": json.loads(own.details or "{}"),
-            "cost_usd": None if None in costs else sum(cost or 0 for cost in costs),
+            "cost_usd": total_cost(costs),
             "members": [vars(member) for member in members if not member.grader.startswith(f"{TRANSCRIBERS}/")],
         }
     )

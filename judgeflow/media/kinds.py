@@ -10,7 +10,7 @@ LONGEST_SECONDS = 3600
 TOO_LARGE_A_RECORDING = "is over the limit of 200 MB for a recording; compress it or cut it"
 TOO_LONG_A_RECORDING = "is over the limit of one hour for a recording; cut it"
 BYTES_THAT_TELL = 12
-FRAMES_METHOD = 1  # of frames.py, which is too slow to import for a version
+FRAMES_METHOD = 1  # judges' versions hash it. It is here because frames.py imports NumPy
 
 WAV, MP3, MP4, WEBM = "audio/wav", "audio/mpeg", "video/mp4", "video/webm"
 _BY_SUFFIX = {

@@ -1,4 +1,8 @@
-"""When someone speaks, going by loudness alone. Transcripts and timing verdicts rest on every number here."""
+"""When someone speaks, going by loudness alone.
+
+Transcripts and timing verdicts rest on every number here. Changing one takes a new `clips.METHOD`, and `is_corrected`
+in `Timing`.
+"""
 
 from itertools import pairwise
 

@@ -70,6 +70,7 @@ def _with_pyav(content: bytes) -> Sound | None:
         for frame in decoded(container, container.streams.audio[0]):
             for part in resampler.resample(frame):
                 parts.append(part.to_ndarray())
-                check_length((length := length + part.samples) / RATE)
+                length += part.samples
+                check_length(length / RATE)
         parts += [part.to_ndarray() for part in resampler.resample(None)]
         return Sound(np.concatenate(parts, axis=1, dtype=np.int16) if parts else np.zeros((1, 0), np.int16))

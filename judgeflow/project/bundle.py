@@ -12,7 +12,6 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.project.folder import CONFIG_FILE, ProjectFolder
 from judgeflow.project.sources import files_in
 from judgeflow.project.workspace import Workspace
-from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.lock import LOCK_FILE
 from judgeflow.schemas.project import ProjectConfig, Redaction
 from judgeflow.store.location import Location, is_url, published_name
@@ -60,12 +59,12 @@ def unpacked(address: str, read_archive: Callable[[Store], bytes]) -> Iterator[W
     location = Location.of(address.partition("#")[0], Path.cwd())
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     home = cache / "judgeflow" / digest(location.url)
-    reader = Store(open_folder(location, home, parse_duration(ProjectConfig().store_lease).total_seconds()), _NoRules())
+    reader = Store(open_folder(location, home, ProjectConfig().lease_seconds), _NoRules())
     with reader.scratch() as root:
         with ZipFile(io.BytesIO(read_archive(reader))) as zipped:
             for member in zipped.infolist():
                 Path(zipped.extract(member, root)).chmod(member.external_attr >> 16 & 0o777 | 0o600)
-        lease = parse_duration(ProjectFolder(root).config.store_lease).total_seconds()
+        lease = ProjectFolder(root).config.lease_seconds
         yield Workspace(root, open_folder(location, home, lease), published_at=address)
 
 

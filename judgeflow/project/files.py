@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import re
 from collections.abc import Iterator
 from copy import deepcopy
@@ -16,7 +17,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import ScalarNode
 
-from judgeflow.errors import JudgeflowError, shorten, suggest
+from judgeflow.errors import JudgeflowError, shorten, suggest, writing_to
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -137,3 +138,10 @@ def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
         yield annotation
     for argument in get_args(annotation):
         yield from _models_in(argument)
+
+
+def write_output(path: str | os.PathLike[str], text: str) -> None:
+    """A file that the user asked for, with any folder that it lacks."""
+    with writing_to(path):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text, encoding="utf-8", errors="replace")

@@ -99,7 +99,7 @@ class ProjectFolder:
         return [*self._files("criteria").values(), *self._files("graders").values()]
 
     def files_stamp(self) -> str:
-        """Cheap to take, and different after any edit that could change a grader."""
+        """Cheap to take, and different after any edit of judgeflow.yaml, or in graders/ or criteria/."""
         root, stamps = self.root, []
         for path in [root / CONFIG_FILE, *(root / "graders").rglob("*"), *(root / "criteria").rglob("*")]:
             with suppress(OSError):  # an editor's temporary file

@@ -30,7 +30,11 @@ class Sources:
 
     @property
     def file(self) -> Path:
-        return self.path(f"{self.name}.yaml")
+        short = self.path(f"{self.name}.yml")
+        return short if short.is_file() else self.path(f"{self.name}.yaml")
+
+    def is_folder(self, name: str) -> bool:
+        return name in self.definition.folders or self.path(name).is_dir()
 
     def has(self, file: str) -> bool:
         return file in self.definition.files or (self.live and self.path(file).is_file())

@@ -11,7 +11,6 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.project.files import read_text
 from judgeflow.project.folder import CONFIG_FILE, ProjectFolder
 from judgeflow.project.lock_file import LockReading
-from judgeflow.schemas.config import parse_duration
 from judgeflow.schemas.graders import Example
 from judgeflow.schemas.lock import LockedVersion
 from judgeflow.schemas.project import ProjectConfig
@@ -47,7 +46,7 @@ class Workspace(ProjectFolder):
         return workspace
 
     def store_at(self, location: Location) -> Store:
-        lease = parse_duration(self._store_settings.store_lease).total_seconds()
+        lease = self._store_settings.lease_seconds
         return self._with_privacy(open_folder(location, self.root / STORE_FOLDER, lease))
 
     def branch(self) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 import claude_agent_sdk as sdk
 
 from judgeflow.errors import RunStopped, shorten
+from judgeflow.providers.anthropic_content import content_blocks
 from judgeflow.providers.base import JudgeRequest
-from judgeflow.providers.content import content_blocks
 from judgeflow.providers.prices import Tokens
 
 _USAGE = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")

@@ -11,10 +11,10 @@ from anthropic.types import Message
 
 from judgeflow.errors import JudgeflowError, NoKey, RunStopped, extra_needed, shorten
 from judgeflow.providers import faults
+from judgeflow.providers.anthropic_content import content_blocks
 from judgeflow.providers.anthropic_messages import offers_a_tool
 from judgeflow.providers.anthropic_schema import sendable
 from judgeflow.providers.base import SECONDS_FOR_A_LOOKUP, JudgeRequest, Provider, Reply
-from judgeflow.providers.content import content_blocks
 from judgeflow.providers.cut_prompts import cut_prompt, was_cut
 from judgeflow.providers.prices import Tokens
 from judgeflow.schemas.records import Call, Failure

@@ -32,7 +32,8 @@ _KEYS_OF_SOME_PROVIDERS = ("platform", "schema_as", "server", "temperature", "ma
 _MOST_ADDED_TOKENS = 1000  # what an API adds to a prompt
 _IMAGE_TOKENS, _MOST_IMAGE_TOKENS = 1600, 5000
 _BYTES_IN_A_TOKEN = 3.5
-_OPENAI_TOKENS_A_SECOND, _MOST_TOKENS_A_SECOND = 10, 32  # of sound. The second is Gemini's
+# Tokens for a second of sound: OpenAI's rate, and Gemini's, which is the highest.
+_OPENAI_TOKENS_A_SECOND, _MOST_TOKENS_A_SECOND = 10, 32
 _LONGEST_REPLY = 128_000  # no API takes a larger max_tokens
 _REPLY_TOKENS_UNTIL_MEASURED = 400
 SECONDS_FOR_A_LOOKUP = 5

@@ -53,7 +53,7 @@ class Budget:
     def reached(self, wanted: float) -> RunStopped:
         return RunStopped(
             f"The budget of ${self.limit:,.4g} is reached: ${max(0, self.left):.4f} is left, and the next call could "
-            f"cost ${wanted:.4f}. Each run gets the budget anew; raise it to finish in one."
+            f"cost ${wanted:.4f}. Each job gets the budget anew; raise it to finish in one."
         )
 
 

@@ -105,7 +105,7 @@ class Caller:
                     self._stop(error)
                     if not any_answered(calls):
                         raise self.stopped or error from None
-                    return Failure("stopped", "The run stopped before a second try.", retryable=True, calls=calls)
+                    return Failure("stopped", "The job stopped before a second try.", retryable=True, calls=calls)
                 calls += result.calls
                 if isinstance(result, Answer):
                     break
@@ -170,7 +170,7 @@ class Caller:
         self._unanswered += 1
         if result.cause == "bad_request":
             at_first, later = REJECTED_IN_A_ROW
-            why = "The API rejects every request. Check the judge's schema and settings."
+            why = "The API rejects every request. Check the settings, and a judge's schema."
         else:
             at_first, later = _UNANSWERED_IN_A_ROW
             why = "No call has succeeded for a while."

@@ -110,10 +110,9 @@ class OpenAIClient:
             return faults.not_a_reply(body)
         tokens, text = _tokens(body.get("usage")), _text(_inside(choice, "message", "content"))
         call = self._provider.call(body.get("model"), completion._request_id or body.get("id"), tokens)
+        # Sound has a price of its own, so a server that does not count it apart leaves the cost unknown.
         if request.audio_seconds and tokens and not tokens.audio:
-            call = replace(
-                call, cost_usd=None, cache_saved_usd=None
-            )  # sound has its own price, and was not counted apart
+            call = replace(call, cost_usd=None, cache_saved_usd=None)
         context = self.loaded_context() if body.get("system_fingerprint") == "fp_ollama" else None
         if tokens and was_cut(request, tokens, context=context, is_local=self._server == "local"):
             return cut_prompt(tokens, text, call)

@@ -1,5 +1,6 @@
 """What a call costs, from the dated price table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -35,6 +36,11 @@ def cost_usd(price: Price, tokens: Tokens) -> float:
         + tokens.output * rates.output
     )
     return per_million / 1e6
+
+
+def total_cost(costs: Sequence[float | None]) -> float | None:
+    """None if any is not known."""
+    return None if None in costs else sum(cost or 0 for cost in costs)
 
 
 @cache

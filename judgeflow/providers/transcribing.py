@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from threading import Lock
 from typing import Any, ClassVar
 
-from judgeflow.errors import JudgeflowError, extra_needed, shorten
+from judgeflow.errors import extra_needed, model_not_loaded
 from judgeflow.media.kinds import MP3, MP4, WAV, WEBM
 from judgeflow.project.sources import Sources
 from judgeflow.providers.base import Ask, JudgeRequest, Provider, Reply
@@ -76,11 +76,11 @@ class LocalWhisper(SpeechProvider):
     is_billed = False
 
     def identity(self) -> object:
-        return self.sources.fingerprint(self.config.model) if self._is_a_folder else self.config.model
-
-    @property
-    def _is_a_folder(self) -> bool:
-        return self.config.model in self.sources.definition.folders or self.sources.path(self.config.model).is_dir()
+        return (
+            self.sources.fingerprint(self.config.model)
+            if self.sources.is_folder(self.config.model)
+            else self.config.model
+        )
 
     @contextmanager
     def open(self) -> Iterator[Ask]:
@@ -113,7 +113,7 @@ class LocalWhisper(SpeechProvider):
         logging.disable_progress_bar()
         model, language = self.config.model, self.settings.language
         try:
-            if self._is_a_folder:
+            if self.sources.is_folder(model):
                 folder = str(self.sources.path(model))
             else:
                 # Once downloaded it is never checked for updates, which would change transcripts under one version.
@@ -123,10 +123,7 @@ class LocalWhisper(SpeechProvider):
             pipeline = transformers.pipeline("automatic-speech-recognition", folder)
             known = pipeline.model.generation_config
         except Exception as error:  # these libraries fail in many ways, and all have the same remedy
-            raise JudgeflowError(
-                f"The model {model} could not be loaded: {shorten(str(error), 200)}\n"
-                "Check its id, such as openai/whisper-small, or download it and set `model` to its folder."
-            ) from error
+            raise model_not_loaded(model, error) from error
         options: dict[str, Any] = {"num_beams": 1}
         if getattr(known, "is_multilingual", False):
             if language and f"<|{language}|>" not in known.lang_to_id:

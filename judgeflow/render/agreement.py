@@ -23,10 +23,12 @@ def answer(result: Agreement, name: str) -> str:
         ]
     elif fp + tn:
         sentences = [
-            f"Of {counted(fp + tn, 'run')} that people failed, {name} would wave through {_share(fp, fp + tn)}."
+            f"Of {counted(fp + tn, 'trace')} that people failed, {name} would wave through {_share(fp, fp + tn)}."
         ]
     else:
-        sentences = [f"There is no answer on a run that people failed, so what {name} would wave through is not known."]
+        sentences = [
+            f"There is no answer on a trace that people failed, so what {name} would wave through is not known."
+        ]
     if tp + fn:
         sentences.append(f"Of {tp + fn:,} that they passed, it would wrongly fail {_share(fn, tp + fn)}.")
     if result.reweighted and result.tpr.value is not None and result.tnr.value is not None:
@@ -94,8 +96,8 @@ def rate_rows(result: Agreement) -> list[tuple[str, ...]]:
         ]
     kappa_on = "categories" if result.kappa.on == "category" else "outcomes"
     return [
-        ("TPR (good runs passed)", *gates["tpr"]),
-        ("TNR (bad runs caught)", *gates["tnr"]),
+        ("TPR (good traces passed)", *gates["tpr"]),
+        ("TNR (bad traces caught)", *gates["tnr"]),
         (f"kappa, on {kappa_on}", *gates["kappa"]),
         ("precision", *_figures(result.precision), "", ""),
         ("accuracy", *_figures(result.accuracy), "", ""),
@@ -145,7 +147,7 @@ def _to_confirm(result: Calibration) -> str:
     how = " (`sample --for-certificate`)" if result.split == "test" else ""
     if result.hand_picked:
         return f"It takes labels drawn at random{how} to confirm it."
-    wanted = [f"{count:,} more {name} labels" for name, count in result.labels_to_confirm.items() if count]
+    wanted = [counted(count, f"more {name} label") for name, count in result.labels_to_confirm.items() if count]
     if wanted and None not in result.labels_to_confirm.values():
         return f"At these rates, a random sample with about {' and '.join(wanted)} would confirm it{how}."
     if result.skipped:
@@ -176,7 +178,7 @@ def _met(condition: Condition, shown: Estimate) -> str:
     word = "met" if condition.met else "missed"
     if condition.value == shown.value:
         return word
-    return f"{word}: {figure(condition.value, condition.threshold)} with gaps counted wrong"
+    return f"{word}: {figure(condition.value, condition.threshold)} with errors and gaps counted as wrong"
 
 
 def _share(part: int, whole: int) -> str:

@@ -95,11 +95,11 @@ def status(found: Sequence[GraderStatus]) -> list[Block]:
     return blocks
 
 
-def grader_status(grader: GraderStatus) -> list[Block]:
+def grader_status(grader: GraderStatus, *, with_next: bool = True) -> list[Block]:
     name = f"{grader.grader}@{grader.version}" if grader.version else grader.grader
     heading = Text.assemble(bold(f"{name}: "), bold(grader.trust, like=grader.trust))
     warning = [bold(f"  {grader.warning}", like="error")] if grader.warning else []
-    return [heading, f"  {grader.reason}", *warning, f"  Next: {grader.next}"]
+    return [heading, f"  {grader.reason}", *warning, *([f"  Next: {grader.next}"] if with_next else [])]
 
 
 def revalidation(results: Sequence[Revalidation]) -> list[Block]:

@@ -26,7 +26,7 @@ def estimate_answer(result: Estimated) -> str:
 def estimated(result: Estimated) -> list[Block]:
     blocks: list[Block] = [bold(estimate_answer(result)), *_warning(result.warning)]
     if result.method and result.labels:
-        blocks.append(f"Method: {result.method}, on {counted(result.labels, 'label')}.")
+        blocks.append(f"It is corrected by {counted(result.labels, 'label')} (method: {result.method}).")
     blocks += result.notes
     if result.labels_wanted:
         blocks.append(f"About {result.labels_wanted:,} more labels would bring it within 5 points either way.")
@@ -93,7 +93,7 @@ def change_tables(result: RunsCompared) -> Iterator[Grid]:
     for title, changes in (("check, passed", result.checks), ("category, share", result.categories)):
         if changes:
             yield (
-                (title, *names, "difference"),
+                (title, *names, "difference, on shared tasks" if result.paired else "difference"),
                 [(c.name, _percent(c.a), _percent(c.b), spread(c.difference, "+")) for c in changes],
             )
     if both := list(zip(result.a.trials, result.b.trials, strict=False)):

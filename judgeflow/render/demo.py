@@ -14,8 +14,14 @@ _DRIFT = "drift stand-in --dataset production"
 def story(demo: Demo) -> list[Block]:
     sizes = ", ".join(f"{count.split} {count.passes + count.fails}" for count in demo.splits.counts)
     return [
-        *_chapter("1. Traces and labels", "ingest data/traces.jsonl", "labels import data/labels.csv", "split"),
-        f"{demo.ingested.added} synthetic runs of a coding agent, with labels planted in eight categories: {sizes}.",
+        *_chapter(
+            "1. Traces and labels",
+            "ingest data/traces.jsonl",
+            "labels import data/labels.csv --sampling by-label",
+            "split",
+        ),
+        f"{demo.ingested.added} synthetic traces of a coding agent, with labels planted in eight categories. "
+        f"The labels are split by use: {sizes}.",
         "The planted labels play the part of people's, and the judges are stand-ins: a Python function that "
         "reads each transcript in place of a model. Nothing here needs a key or a network.",
         *_chapter(
@@ -32,7 +38,7 @@ def story(demo: Demo) -> list[Block]:
         *grader_status(demo.lapsed),
         "",
         f"The edit mattered. On dev: {agreement.answer(demo.edited, demo.edited.grader)}",
-        *_chapter("5. SQL has the verdicts of both versions", f'sql "{demo.query}"'),
+        *_chapter("5. The verdicts of both versions are kept, and you can query them", f'sql "{demo.query}"'),
         *query_result(demo.verdicts),
         *_chapter("6. The edit is undone, and a week of production looks the same", _DRIFT),
         *drift_findings(demo.weeks[0]),

@@ -25,7 +25,10 @@ def failures(result: FailureModes) -> list[Block]:
 def failures_markdown(result: FailureModes) -> str:
     """Unlike the other Markdown it quotes evidence, and so can hold a trace's text."""
     escape = markdown.escape
-    sections = [f"# Why runs{f' of {escape(result.dataset)}' if result.dataset else ''} fail", escape(_answer(result))]
+    sections = [
+        f"# Why traces{f' of {escape(result.dataset)}' if result.dataset else ''} fail",
+        escape(_answer(result)),
+    ]
     sections += [f"**{escape(_trust(result))}**", *([markdown.table(*_ranking(result))] if result.modes else [])]
     for mode in (mode for mode in result.modes if mode.examples):
         quoted = (f"- **{escape(one.trace_id)}**: {escape(shorten(one.text or '', 600))}" for one in mode.examples)
@@ -76,6 +79,8 @@ def _ranking(result: FailureModes) -> tuple[tuple[str, ...], list[tuple[str, ...
 def _change(mode: FailureMode) -> tuple[str, ...]:
     if mode.share_before is None:
         return ()
+    if mode.change.value is None:
+        return f"{mode.share_before:.1%}", "undefined"
     value, low, high = (100 * (one or 0) for one in (mode.change.value, mode.change.low, mode.change.high))
     return f"{mode.share_before:.1%}", f"{value:+.1f} ({low:+.1f} to {high:+.1f})"
 

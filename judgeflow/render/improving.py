@@ -35,7 +35,7 @@ def _held_out(held_out: HeldOut | None) -> list[Block]:
     rows: list[tuple[str | Text, ...]] = [
         (
             MEASURE_NAMES[one.name],
-            *(figure(value or 0, one.threshold) for value in (one.before, one.after)),
+            *("undefined" if value is None else figure(value, one.threshold) for value in (one.before, one.after)),
             f"≥ {one.threshold:g}",
         )
         for one in held_out.measures

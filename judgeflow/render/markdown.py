@@ -27,7 +27,7 @@ def judges_gate_markdown(result: JudgesGate) -> str:
             one.grader,
             one.trust,
             f"{one.reason} {one.warning or ''}",
-            one.next if one.trust != "trusted" or one.warning else "",
+            one.next if one.needs_attention else "",
         )
         for one in result.graders
     ]

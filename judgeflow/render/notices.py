@@ -8,7 +8,7 @@ from judgeflow.schemas.rows import DriftCheckRow
 
 
 def run_failed(title: str, cause: str) -> str:
-    return f"The run {title} failed: {shorten(cause, 200)}\nNext: read its log in the Prefect UI."
+    return f"The job {title} failed: {shorten(cause, 200)}\nNext: read its log in the Prefect UI."
 
 
 def trust_changed(status: GraderStatus) -> str:

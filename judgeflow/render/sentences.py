@@ -68,7 +68,8 @@ def _traffic_since(dataset: str, since: datetime | None, only: tuple[str, str] |
 def _assumes_same_errors(share: float) -> str:
     which = "these traces" if share > 0.995 else f"{share:.0%} of these traces"
     return (
-        f"Assumptions unchecked: no sample reached {which}, so this takes the grader to err there as it does elsewhere."
+        f"Assumptions unchecked: no sample reached {which}, so this assumes that the grader is as "
+        "accurate there as elsewhere."
     )
 
 
@@ -197,7 +198,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "Only the filled rows are taken as drawn, and not the {rows:,} blank ones. If people chose which rows to fill, "
         "import the sheet again with `--sampling handpicked`."
     ),
-    Why.WORN_OUT: "Left out: {labels:count test label} that had {looks:count look} already.",
+    Why.WORN_OUT: "Left out: {labels:count test label} that had {looks:count look} already, the most allowed.",
     Why.NOT_APPLICABLE: "Left out: {traces:count labelled trace} that it does not apply to.",
     Why.RETRY_MAY_MEND: ("A retry may mend {errors:count error}. Running this again retries, and is no new look."),
     Why.SAW_VERDICTS: (
@@ -243,7 +244,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.FAILED_ON_TEST: "It failed on the test split. {gate}",
     Why.TEST_CANNOT_DECIDE: "The test split cannot decide. {gate} {left_out:each}",
     Why.ALARMED: (
-        "The agreement check of {grader} alarmed on {on:%Y-%m-%d}. {alarm} It must pass on a new sample of {traffic}."
+        "The agreement check of {grader} raised an alarm on {on:%Y-%m-%d}. {alarm} "
+        "It must pass on a new sample of {traffic}."
     ),
     Why.NONE_LEFT_TO_DRAW: "None of those is left to draw, so it needs newer traces.",
     Why.JUDGE_CHANGED: "{how}",
@@ -292,7 +294,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.NOT_TRUSTED: "{grader} is not trusted ({trust}). {reason}",
     # Drift
     Why.ANOTHER_MODEL_ANSWERS: "{new} now answers for {model}, in place of {old}.",
-    Why.CALLS_NO_MODEL: "It calls no model from here.",
+    Why.CALLS_NO_MODEL: "It has no judge that can be asked again.",
     Why.NOTHING_TO_ASK_AGAIN: "{judge} has graded no labelled trace to ask again.",
     Why.ANSWERED_FEW: "{judge} answered only {answered} of {asked}.",
     Why.VERDICTS_FLIPPED: "{judge} changed its verdict on {flipped} of {traces:count labelled trace}.",
@@ -316,7 +318,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.NO_EARLIER_TRAFFIC: "There are no earlier traces to compare with.",
     Why.EMPTY_WINDOW: "The window has no traces.",
     Why.TRAFFIC_MOVED: _traffic_moved,
-    Why.TRAFFIC_STEADY: "Nothing has moved beyond tolerance.",
+    Why.TRAFFIC_STEADY: "Nothing has moved enough to matter.",
     Why.TRAFFIC_UNKNOWN: "Even a large move could go unseen.",
     Why.TRAFFIC_SIZES: (
         "It compared {now:count trace} with {before:,} {baseline}. "
@@ -356,7 +358,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "The runs share no task, so a difference could be that of the tasks. Run both on the same ones. If they are "
         "two samples of the same traffic, pass --task trace_id."
     ),
-    Why.ASSUMES_EQUAL_ERRORS: "Assumptions unchecked: this takes the grader to err alike on both runs.",
+    Why.ASSUMES_EQUAL_ERRORS: "Assumptions unchecked: this assumes that the grader is as accurate on both runs.",
     Why.ERRS_UNALIKE: "Labels show that the grader does not err alike on both runs, so its own difference misleads.",
     Why.WIDENED_FOR_PAIRS: "The interval is widened for {pairs:count pair} with a label missing.",
     Why.WIDENED_EITHER_WAY: "The interval is widened to hold whichever way the errors would have gone.",
@@ -374,6 +376,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         "Labelling can stop: a certificate has the fewest labels that it needs. The rest would make it firmer."
     ),
     Why.CERTIFICATE_NEEDS_MORE: "A certificate needs {labels:count label} or more, and {each} of each answer.",
+    Why.PAIRS_NEED_MORE: "A certificate needs {labels:count label} or more, and not all with one answer.",
     Why.SAMPLE_WAITS: "Sample {sample} still waits for labels.",
     Why.MAY_NOT_SETTLE: "This is close to the limit for so few traces, so even many more labels may not decide.",
     Why.BOTH_NEED_LABELS: "Both runs need labels. Start with {run}.",
@@ -401,12 +404,12 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.NO_ORDER_TO_SWAP: "Only a pairwise judge has an order to swap.",
     Why.LENIENCY_UNKNOWN: "It needs passes and fails on labels that were not drawn by verdict.",
     Why.LENIENCY: "It passed {more} that people failed, and failed {fewer} that they passed.",
-    Why.OWN_MODEL_UNKNOWN: 'It needs runs by "{own}" and by other models. See --model-column and --own.',
+    Why.OWN_MODEL_UNKNOWN: 'It needs traces by "{own}" and by other models. See --model-column and --own.',
     Why.OWN_MODEL_PREFERRED: (
         "It preferred its own model in {more} pairs where people did not, and the reverse in {fewer}."
     ),
     Why.OWN_MODEL_PASSED: (
-        "Of runs that people failed, it passed {own_passed} of {own} by its own model and {others_passed} of "
+        "Of traces that people failed, it passed {own_passed} of {own} by its own model and {others_passed} of "
         "{others} by others."
     ),
     # Scores in a log
@@ -449,7 +452,7 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
     Why.REPLACING_IS_FREE: "They have no labels or verdicts, so --replace would cost nothing.",
     Why.STORED_UNDER_OTHER_IDS: (
         "An earlier judgeflow stored {traces:count trace} from a file of this name under other ids, such as "
-        "{trace_id}. If it is the same file, it now reads differently and those runs are there twice. --replace does "
+        "{trace_id}. If it is the same file, it now reads differently and those traces are there twice. --replace does "
         "not remove them; `judgeflow forget` does, and their labels and verdicts then stop counting."
     ),
     Why.FLOATS_AS_TEXT: (
@@ -457,8 +460,8 @@ SENTENCES: dict[Why, str | Callable[..., str]] = {
         'If they are numbers, add --replace --query "select * replace (reference::double as reference) from file".'
     ),
     Why.ROWS_JOINED: (
-        "Rows taken as another person's label on the same run: {rows:,}. Each run has the metadata of its first row. "
-        "If they are different runs, give each an id."
+        "Rows taken as another person's label on the same trace: {rows:,}. Each trace has the metadata of its first "
+        "row. If they are different traces, give each an id."
     ),
     Why.LABELS_CORRECTED: (
         "Earlier labels that this file corrected: {labels:,}. Labels with no name count as one person's; "

@@ -24,7 +24,7 @@ def verdict(result: TraceVerdict) -> list[Block]:
 
 def failure_in_full(result: TraceVerdict) -> str:
     """For a test's report."""
-    lines = [f"{result.grader} failed this run. {_said(result)}"]
+    lines = [f"{result.grader} failed this trace. {_said(result)}"]
     lines += [f"Category: {result.category}."] if result.category else []
     lines += [f"  {member.grader}: {_state(member)}. {_said(member)}" for member in result.members]
     return plain("\n".join([*lines, f"Version {result.version}, which is {result.trust}."]))

@@ -58,7 +58,7 @@ def judges_gate(result: JudgesGate) -> list[Block]:
     said = f"trusted: {trusted} of {len(result.graders)}" if result.graders else "no grader needs trust"
     blocks: list[Block] = [bold(f"The gate is {word} ({said}).", like=result.gate)]
     for grader in result.graders:
-        blocks += ["", *grader_status(grader)[: -1 if grader.trust == "trusted" and not grader.warning else None]]
+        blocks += ["", *grader_status(grader, with_next=grader.needs_attention)]
     return [*blocks, *(["", f"Read from judgeflow.lock: {', '.join(result.from_lock)}."] if result.from_lock else [])]
 
 
@@ -68,7 +68,7 @@ def serving(result: Serving) -> list[Block]:
         bold(f"Serving. The Prefect UI is at {result.ui}"),
         *([f"Send spans to {result.otlp}"] if result.otlp else []),
         "",
-        table(("schedule", "next run"), runs) if runs else "judgeflow.yaml has no schedules.",
+        table(("schedule", "next job"), runs) if runs else "judgeflow.yaml has no schedules.",
         "",
         "Edits to graders and to judgeflow.yaml take effect as you save them. Ctrl-C stops everything.",
     ]

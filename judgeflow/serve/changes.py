@@ -28,7 +28,7 @@ class GraderChange:
 
 
 def signature(workspace: Workspace) -> str:
-    """Cheap to take, and different after anything that could change a grader."""
+    """Cheap to take, and different after an edit in the project's folders, a label or a reset."""
     return digest([workspace.files_stamp(), workspace.store.last_change(LabelRow, ResetRow)])
 
 

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from judgeflow.serve.deployments import Deployments
 
 _TICK_SECONDS = 0.5
+_SECONDS_BETWEEN_FULL_LOOKS = 300  # for a file outside graders/, which no signature sees
 _QUIET_SECONDS = 2  # so that a burst of saves is one change
 _ROUND_SECONDS = 15  # between looks at what time alone changes
 
@@ -132,6 +133,7 @@ def _watch(
     interrupts: Interrupts,
 ) -> None:
     handled, latest, changed_at, round_at = "", signature(workspace), 0.0, 0.0
+    looked_at = 0.0
     while runner.is_alive():
         if interrupts.count:
             return  # a library swallowed it
@@ -140,9 +142,9 @@ def _watch(
             if (current := signature(workspace)) != latest:
                 latest, changed_at = current, time.monotonic()
             if time.monotonic() - changed_at >= _QUIET_SECONDS:
-                if handled != latest:
+                if handled != latest or time.monotonic() - looked_at >= _SECONDS_BETWEEN_FULL_LOOKS:
                     schedules = _apply_edits(workspace.reread(), deployments, schedules)
-                    handled, round_at = latest, 0
+                    handled, round_at, looked_at = latest, 0, time.monotonic()
                 if time.monotonic() - round_at >= _ROUND_SECONDS:
                     round_at = time.monotonic()
                     deployments.drop_backlog()

@@ -31,7 +31,7 @@ def receiving(workspace: Workspace, options: ServeOptions) -> Iterator[str | Non
         return
     from judgeflow.serve.joining import Joiner
     from judgeflow.serve.otlp_app import make_otlp_app
-    from judgeflow.web.listening import listener_at, running, server_for
+    from judgeflow.web.listening import listener_at, origin_of, running, server_for
 
     host, token = options.otlp_host, _token_for(options.otlp_host)
     check_name(options.otlp_dataset, "dataset")
@@ -44,7 +44,7 @@ def receiving(workspace: Workspace, options: ServeOptions) -> Iterator[str | Non
     ):
         app = make_otlp_app(joiner, token, options.otlp_rate)
         with running(server_for(app), listener):
-            url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/v1/traces"
+            url = f"{origin_of(host, listener)}/v1/traces"
             tell(f"Receiving spans at {url}")
             yield url
 

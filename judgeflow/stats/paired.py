@@ -25,6 +25,11 @@ def mid_p(gains: int, losses: int) -> float:
     return min(1.0, float(bdtr(fewer, total, 0.5) + (bdtr(fewer - 1, total, 0.5) if fewer else 0)))
 
 
+def one_sided_mid_p(gains: int, losses: int) -> float:
+    """Against gains being no likelier than losses."""
+    return mid_p(gains, losses) / 2 if gains > losses else 1.0
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     order = np.argsort(p_values)
     adjusted = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1)).clip(max=1)

@@ -10,6 +10,11 @@ def read_calibrations(snapshot: Snapshot) -> list[CalibrationRow]:
     return [CalibrationRow(**row, used=[]) for row in snapshot.rows(query)] if snapshot.has(CalibrationRow) else []
 
 
+def passed_certificates(snapshot: Snapshot) -> list[CalibrationRow]:
+    """Oldest first."""
+    return [row for row in snapshot.once(read_calibrations) if (row.split, row.gate) == ("test", "pass")]
+
+
 def items_used(snapshot: Snapshot, calibration_id: str) -> list[Item]:
     [calibration] = snapshot.read(CalibrationRow, calibration_id=calibration_id)
     return calibration.used

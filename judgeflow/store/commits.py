@@ -15,7 +15,7 @@ from judgeflow.store.folder import StoreFolder
 from judgeflow.store.log import NO_VERSION, Head
 from judgeflow.store.parquet import draft_query, from_files, is_whole
 from judgeflow.store.redaction import Privacy
-from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed, trace_ids_in
+from judgeflow.store.scrubbing import all_forgotten, holds_users_text, scrubbed
 from judgeflow.store.tables import FORGOTTEN, StoredTable
 
 _SMALL_FILE_BYTES = 8 * 2**20
@@ -45,8 +45,7 @@ def append(
             # After the head: an erasure that begins later commits to this table, and so sends us round again.
             if holds_users_text(table) and (latest := folder.log(FORGOTTEN).head()).files != forgotten.files:
                 forgotten = latest
-                trace_ids = trace_ids_in(folder.log(FORGOTTEN).paths(latest.files))
-                gone = Forgetting(trace_ids, declared_categories(folder, privacy))
+                gone = all_forgotten(folder, privacy, folder.log(FORGOTTEN).paths(latest.files))
                 drafts = [scrubbed(table, draft, gone, draft.parent) or draft for draft in drafts]
             if unseen := {name: size for name, size in head.files.items() if name not in checked}:
                 try:

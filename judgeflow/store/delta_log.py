@@ -154,9 +154,7 @@ class DeltaLog(TableLog):
             return present | self.retired_within(hours_kept) if hours_kept else present
 
         if unused := self.on_disk() - wanted():
-            with self.committing():
-                while not self.commit(self.head()):
-                    pass  # none of them can be committed after this: see `TableLog.commit`
+            self.close_to_unlisted_files()
             unused -= wanted()
         for path in self.paths(unused):
             path.unlink(missing_ok=True)

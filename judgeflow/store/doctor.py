@@ -13,7 +13,7 @@ from judgeflow.store.migrations import unlisted_rows
 from judgeflow.store.parquet import draft_query, draft_rows, from_files
 from judgeflow.store.redaction import Privacy
 from judgeflow.store.salvage import salvage
-from judgeflow.store.scrubbing import Forgetting, declared_categories, holds_users_text, scrubbed, trace_ids_in
+from judgeflow.store.scrubbing import all_forgotten, holds_users_text, scrubbed
 from judgeflow.store.store import Store
 from judgeflow.store.tables import FORGOTTEN, REPAIRS, TABLES, StoredTable
 
@@ -53,8 +53,8 @@ def require_whole(folder: StoreFolder) -> None:
     """Before anything is deleted: what looks unused in a damaged store may be the last copy."""
     folder.format()
     for table in TABLES:
-        for problem in folder.log(table).problems():
-            raise folder.log(table).damage(problem)
+        if problems := folder.log(table).problems():
+            raise folder.log(table).damage(problems[0])
 
 
 def repair(store: Store) -> Checkup:
@@ -112,6 +112,6 @@ def _rebuild(folder: StoreFolder, table: StoredTable, privacy: Privacy) -> None:
     with folder.scratch() as scratch, folder.connection() as connection:
         drafts = draft_query(table, connection, salvage(folder, table), scratch)
         if holds_users_text(table):  # an erasure that was cut short leaves older copies
-            gone = Forgetting(trace_ids_in(folder.files(FORGOTTEN)), declared_categories(folder, privacy))
+            gone = all_forgotten(folder, privacy, folder.files(FORGOTTEN))
             drafts = [scrubbed(table, draft, gone, scratch) or draft for draft in drafts]
         log.start_again(drafts, kept)

@@ -11,7 +11,7 @@ from judgeflow.errors import JudgeflowError, shorten, writing_to
 from judgeflow.progress import progress
 from judgeflow.schemas.results import Forgotten, Maintained
 from judgeflow.schemas.rows import ErasedRow, ForgottenRow
-from judgeflow.sql import ids_table
+from judgeflow.sql import AMONG_IDS, ids_table
 from judgeflow.store.commits import replace_files
 from judgeflow.store.doctor import require_whole
 from judgeflow.store.folder import StoreFolder
@@ -55,10 +55,10 @@ def forget(store: Store, trace_ids: Collection[str]) -> Forgotten:
         store.add([ForgottenRow(trace_id=trace_id, reason="forget") for trace_id in trace_ids])
         _finish(store, again=trace_ids)
     with store.snapshot() as snapshot:
-        used = """
+        used = f"""
             SELECT DISTINCT calibration_id FROM calibration_items
             SEMI JOIN (FROM stored.calibrations WHERE split = 'test') USING (calibration_id)
-            WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY 1
+            WHERE {AMONG_IDS} ORDER BY 1
         """
         return Forgotten(traces=len(set(trace_ids)), certificates=snapshot.column(used, ids=list(trace_ids)))
 

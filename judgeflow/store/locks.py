@@ -89,10 +89,10 @@ class Locks:
     @contextmanager
     def paying_for(self, addresses: Mapping[str, str]) -> Iterator[None]:
         """For the verdicts of these versions, each given with its `name@version`."""
-        with self._exclusive({version: f"another run of {address}" for version, address in addresses.items()}):
+        with self._exclusive({version: f"another job of {address}" for version, address in addresses.items()}):
             # A cluster's workers can outlive the run that started them.
             if shards := [name for version in addresses for name in self._taken(f"{version}.")]:
-                with self._exclusive(dict.fromkeys(shards, "the workers of an earlier run")):
+                with self._exclusive(dict.fromkeys(shards, "the workers of an earlier job")):
                     pass
             yield
 

@@ -35,6 +35,12 @@ class TableLog(ABC):
     def problems(self, *, thorough: bool = False) -> list[str]:
         """What is wrong with it. `thorough` believes no copy of a file that this machine has."""
 
+    def close_to_unlisted_files(self) -> None:
+        """After this empty commit, no file that is there already can be committed. See `commit`."""
+        with self.committing():
+            while not self.commit(self.head()):
+                pass
+
     def damage(self, problem: str) -> StoreDamaged:
         return StoreDamaged(f"the {self.table.name} table ({self._location})", problem)
 

@@ -49,8 +49,8 @@ def traces_with_lost_recordings(folder: StoreFolder, connection: Connection) -> 
     return sorted(lost)
 
 
-def copy_recordings(old: StoreFolder, new: StoreFolder) -> list[str]:
-    """Make the new store's recordings the old one's. Returns those whose copy differed, and was dropped."""
+def copy_recordings(old: StoreFolder, new: StoreFolder) -> str | None:
+    """Make the new store's recordings the old one's. It stops at one whose copy differs, and returns that."""
     wanted, present = _keys(old), _keys(new)
     new.bucket.delete(present - wanted)
     with progress("Copying the recordings", len(wanted - present)) as advance:
@@ -59,9 +59,9 @@ def copy_recordings(old: StoreFolder, new: StoreFolder) -> list[str]:
                 new.bucket.write(key, content := old.bucket.read(key))
                 if new.bucket.read(key) != content:
                     new.bucket.delete([key])
-                    return [key]
+                    return key
             advance(1)
-    return []
+    return None
 
 
 def _whole(folder: StoreFolder, name: str) -> bytes | None:

@@ -111,7 +111,7 @@ def _copy(old: StoreFolder, new: StoreFolder) -> int:
             for names in _in_batches(missing[table]):
                 log.adopt(old.log(table).paths(names))
                 advance(len(names))
-    for key in copy_recordings(old, new):
+    if key := copy_recordings(old, new):
         raise _bad_copy(key, new)
     return total
 

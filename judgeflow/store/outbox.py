@@ -75,7 +75,7 @@ def deliver_abandoned(writer: Writer) -> None:
                 try:
                     _deliver(writer, left)
                 except CannotWrite as error:
-                    warn(f"{counted(waiting, 'answered call')} of an earlier run must wait in {left}. {error}")
+                    warn(f"{counted(waiting, 'answered call')} of an earlier job must wait in {left}. {error}")
                     return
                 _remove(left)
 

@@ -48,9 +48,10 @@ def holds_users_text(table: StoredTable) -> bool:
     return any(map(holds_text, columns_of(table.row_type)))
 
 
-def trace_ids_in(paths: Iterable[Path]) -> pa.Array:
+def all_forgotten(folder: StoreFolder, privacy: Privacy, paths: Iterable[Path]) -> Forgetting:
+    """`paths` are the files of the table of forgotten traces."""
     columns = [_trace_ids(path).combine_chunks() for path in paths]
-    return pa.concat_arrays([pa.array([], pa.string()), *columns])
+    return Forgetting(pa.concat_arrays([pa.array([], pa.string()), *columns]), declared_categories(folder, privacy))
 
 
 def scrubbed(table: StoredTable, path: Path, gone: Forgetting, scratch: Path) -> Path | None:

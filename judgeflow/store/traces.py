@@ -6,7 +6,7 @@ from functools import cache
 
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import ForgottenRow, RepairRow
-from judgeflow.sql import ids_table, stream
+from judgeflow.sql import AMONG_IDS, ids_table, stream
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.tables import TRACES
@@ -57,7 +57,7 @@ def read_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> dict[str, Tra
 
 def stream_traces(snapshot: Snapshot, trace_ids: Collection[str]) -> Iterator[Trace]:
     """In the order of their ids. The snapshot can run nothing else until they are all read."""
-    query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE trace_id IN (SELECT unnest($ids::VARCHAR[])) ORDER BY 1"
+    query = f"SELECT {TRACE_COLUMNS} FROM resolved.traces WHERE {AMONG_IDS} ORDER BY 1"
     with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=())):
         yield from map(as_trace, stream(snapshot.connection, query, ids=list(trace_ids)))
 
@@ -74,7 +74,7 @@ def read_revisions(snapshot: Snapshot, trace_ids: Collection[str]) -> list[Trace
     """Every content that these traces have had, unless they are forgotten."""
     query = f"""
         SELECT {TRACE_COLUMNS} FROM stored.traces ANTI JOIN stored.forgotten USING (trace_id)
-        WHERE trace_id IN (SELECT unnest($ids::VARCHAR[]))
+        WHERE {AMONG_IDS}
     """
     with snapshot.narrowed(Scope(trace_ids=ids_table(trace_ids), versions=())):
         return list(map(as_trace, snapshot.rows(query, ids=list(trace_ids))))

@@ -43,7 +43,7 @@ class Writer:
         while rows:
             with suppress(Swept), self.folder.scratch() as scratch:
                 self._commit(self.draft(rows, scratch))
-                rows = []
+                return
 
     def draft(self, rows: Sequence[Any], scratch: Path) -> list[Path]:
         by_key: dict[tuple[object, ...], Any] = {}

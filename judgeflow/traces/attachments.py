@@ -4,6 +4,8 @@ import base64
 import binascii
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from judgeflow.media.kinds import BYTES_THAT_TELL, is_of_a_recording, type_by_name, type_by_start
@@ -16,6 +18,21 @@ _CAN_HOLD_FILES = ("attachment", "tool_result")
 _STANDS_FOR_A_FILE = re.compile(r"\[\w*(?:image|file|document|audio|video|screenshot|media|blob)\w*\]", re.I)
 
 
+@dataclass(frozen=True)
+class Placed:
+    """One that is listed beside the messages has no `turn` or `line`. `recording` counts recordings from 1."""
+
+    attachment: Attachment
+    turn: Turn | None
+    line: int | None
+    recording: int | None
+
+    @property
+    def whose(self) -> str:
+        """As a judge is told it."""
+        return f"of line [{self.line}]" if self.line else "of the whole run"
+
+
 def attachments_in(messages: Any, listed: Sequence[str] | None, opened: Mapping[str, Any]) -> list[Attachment]:
     inside = read_messages(messages).attachments if isinstance(messages, list) else []
     found = [*map(from_address, listed or ()), *inside]
@@ -24,19 +41,26 @@ def attachments_in(messages: Any, listed: Sequence[str] | None, opened: Mapping[
     ]
 
 
-def places_of_attachments(trace: Trace) -> list[tuple[Turn, int] | None]:
-    """The turn that each is in, and its line. None for one that is listed beside the messages."""
+def placed_attachments(trace: Trace) -> list[Placed]:
+    numbers = count(1)
+    return [
+        Placed(one, turn, line, next(numbers) if is_recording(one) else None)
+        for one, (turn, line) in zip(trace.attachments, _positions(trace), strict=True)
+    ]
+
+
+def _positions(trace: Trace) -> list[tuple[Turn | None, int | None]]:
     has_some = trace.attachments and isinstance(trace.messages, list)
     pieces = read_messages(trace.messages or []).pieces if has_some else []
     counts = [piece.files for piece in pieces if piece.kind in _CAN_HOLD_FILES]
     holders = [turn for turn in turns(trace) if turn.kind in _CAN_HOLD_FILES] if any(counts) else []
-    places: list[tuple[Turn, int] | None] = []
+    places: list[tuple[Turn | None, int | None]] = []
     # The two differ if an earlier release read the steps, and then no place is sure.
     if len(holders) == len(counts) and sum(piece.files for piece in pieces) <= len(trace.attachments):
-        for turn, count in zip(holders, counts, strict=True):
+        for turn, held in zip(holders, counts, strict=True):
             marks = [n for n, line in zip(turn.numbers, turn.lines, strict=True) if _STANDS_FOR_A_FILE.fullmatch(line)]
-            places += [(turn, line) for line in (marks if len(marks) == count else [turn.numbers[-1]] * count)]
-    return [*[None] * (len(trace.attachments) - len(places)), *places]
+            places += [(turn, line) for line in (marks if len(marks) == held else [turn.numbers[-1]] * held)]
+    return [*[(None, None)] * (len(trace.attachments) - len(places)), *places]
 
 
 def is_recording(attachment: Attachment) -> bool:

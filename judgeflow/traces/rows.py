@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from numbers import Number
 from typing import Any
 
-from judgeflow.json_text import compact_text
+from judgeflow.json_text import compact_text, python_json
+from judgeflow.schemas.layout import storable
 from judgeflow.schemas.records import Step, Trace, Utterance
 from judgeflow.schemas.rows import TraceRow
 from judgeflow.sql import Row
@@ -37,11 +38,15 @@ def as_trace(row: Row) -> Trace:
     )
 
 
+def is_pair(trace: Trace) -> bool:
+    return trace.output_1 is not None or trace.output_2 is not None
+
+
 def as_trace_row(trace: Trace) -> TraceRow:
-    in_messages = len(attachments_in(trace.messages, None, {}))
-    listed = trace.attachments[: max(0, len(trace.attachments) - in_messages)]
+    in_messages = attachments_in(trace.messages, None, {})
+    listed = trace.attachments[: max(0, len(trace.attachments) - len(in_messages))]
     addresses = [one.name if one.data is None else f"data:{one.media_type};base64,{one.data}" for one in listed]
-    unopened = {one.name for one in attachments_in(trace.messages, None, {}) if one.data is None}
+    unopened = {one.name for one in in_messages if one.data is None}
     files = {
         one.name: {"media_type": one.media_type, "data": one.data}
         for one in trace.attachments
@@ -80,8 +85,9 @@ def _text(value: Any) -> str | None:
     """pandas writes NaN for "no value", and 4.0 for the 4 in a column that has a gap."""
     if isinstance(value, Number) and not isinstance(value, bool):
         return None if value != value else str(value).removesuffix(".0")
-    return value.decode() if isinstance(value, bytes) else compact_text(value)
+    text: str | None = storable(value.decode() if isinstance(value, bytes) else compact_text(value))
+    return text
 
 
 def _json(value: object) -> str | None:
-    return None if value is None else json.dumps(value, default=str, ensure_ascii=False, separators=(",", ":"))
+    return None if value is None else python_json(value).decode()

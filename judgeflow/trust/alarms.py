@@ -8,7 +8,7 @@ from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.schemas.rows import DriftCheckRow
-from judgeflow.store.calibrations import read_calibrations
+from judgeflow.store.calibrations import passed_certificates
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.windows import Alarm
 
@@ -25,11 +25,10 @@ def read_alarms(snapshot: Snapshot, grader: AnyGrader) -> list[Alarm]:
             traffic = json.loads(row.details).get("traffic", {})
             since, arrived = (traffic.get(key) and datetime.fromisoformat(traffic[key]) for key in ("since", "arrived"))
             is_open = not any(
-                (one.split, one.gate) == ("test", "pass")
-                and one.created_at > row.checked_at
+                one.created_at > row.checked_at
                 and (one.grader == grader.name if is_kin else one.criterion == row.criterion)
                 and not (is_kin and is_of_another_branch(grader, one.grader, one.version))
-                for one in snapshot.once(read_calibrations)
+                for one in passed_certificates(snapshot)
             )
             only = tuple(traffic["only"]) if traffic.get("only") else None
             found.append(

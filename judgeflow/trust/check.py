@@ -27,10 +27,10 @@ def check(answers: Answers, options: CheckOptions) -> CheckedJudges:
     return CheckedJudges(**dict(first) | {"next": _as_a_project(found.first_table, options), "other_judges": others})
 
 
-def _measured(found: LabelledTable, judge: str, humans: list[str], rule: Criterion) -> Calibration:
+def _measured(found: LabelledTable, judge: str, humans: list[str], criterion: Criterion) -> Calibration:
     labels, verdicts = majorities(found.by_person, found.traces), found.verdicts[judge]
     grader = column_named(found.first_table, judge)
-    criterion = ", ".join(column_named(found.first_table, human) for human in humans)
+    question = ", ".join(column_named(found.first_table, human) for human in humans)
     items = [
         Item(
             label_outcome=label,
@@ -48,13 +48,13 @@ def _measured(found: LabelledTable, judge: str, humans: list[str], rule: Criteri
         (item for item in items if item.outcome not in (None, item.label_outcome)),
         key=lambda item: item.outcome == "fail",
     )
-    people = agreement_among(found.by_person, criterion, TrustPolicy(), grader, items)
+    people = agreement_among(found.by_person, question, TrustPolicy(), grader, items)
     return Calibration(
-        **dict(measure(compare(items, rule, TrustPolicy()))),
+        **dict(measure(compare(items, criterion, TrustPolicy()))),
         calibration_id="",
         grader=grader,
         version="",
-        criterion=criterion,
+        criterion=question,
         split="all",
         created_at=now(),
         max_looks=0,

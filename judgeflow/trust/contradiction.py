@@ -13,7 +13,7 @@ from judgeflow.labels.undrawn import undrawn
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.decisions import Action, Draw, NextStep, Reason, Why
 from judgeflow.schemas.results import Calibration
-from judgeflow.store.calibrations import read_calibrations
+from judgeflow.store.calibrations import passed_certificates
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import Versioned
 from judgeflow.trust.advice import get_labels, sample_from
@@ -99,8 +99,8 @@ def disputed_traces(workspace: Workspace, grader: AnyGrader) -> tuple[str, ...]:
         since = _first_trust_in_any_grader(snapshot, criterion, read_history(snapshot, grader))
         passed = dict.fromkeys(
             _Certified(row.grader, row.version)
-            for row in reversed(snapshot.once(read_calibrations))
-            if (row.criterion, row.split, row.gate) == (criterion, "test", "pass") and row.version != grader.version
+            for row in reversed(passed_certificates(snapshot))
+            if row.criterion == criterion and row.version != grader.version
         )
         for earlier in list(passed)[:_RECENT_VERSIONS]:
             if doubt := _doubt(snapshot, workspace, earlier, criterion, since, None):
@@ -110,11 +110,7 @@ def disputed_traces(workspace: Workspace, grader: AnyGrader) -> tuple[str, ...]:
 
 def _first_trust_in_any_grader(snapshot: Snapshot, criterion: str, history: History) -> datetime | None:
     """Neither an edit nor a new name makes later labels old. An alarm starts afresh."""
-    passed = (
-        row.created_at
-        for row in snapshot.once(read_calibrations)
-        if (row.criterion, row.split, row.gate) == (criterion, "test", "pass")
-    )
+    passed = (row.created_at for row in passed_certificates(snapshot) if row.criterion == criterion)
     return next((moment for moment in passed if not history.alarm or moment > history.alarm.moment), None)
 
 

@@ -85,7 +85,7 @@ class Comparison:
     @cached_property
     def rates(self) -> dict[str, tuple[Rate, float]]:
         """The gate's rate and threshold for each human class."""
-        thresholds = {"pass": self.policy.min_tpr, "fail": self.policy.min_tnr}
+        thresholds = self.policy.least_by_class
         return {name: (effective_rate(self.items, name, self.footing.tasks), thresholds[name]) for name in thresholds}
 
     def to_confirm(self) -> dict[str, int | None]:

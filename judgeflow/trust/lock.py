@@ -27,7 +27,7 @@ def write_lock(workspace: Workspace) -> None:
     with workspace.snapshot() as snapshot:
         certificates = _certificates(snapshot)
         names = {row.grader for row in certificates if not workspace.locked_elsewhere(snapshot, row.grader)}
-        # Otherwise a merge conflict is settled by writing it again.
+        # A damaged file is written again, which settles a merge conflict, unless it names another store's certificates.
         if not names or (reading.is_damaged and reading.names_other_certificates(certificates)):
             return
         lock = reading.content.model_copy(deep=True)
@@ -66,7 +66,10 @@ def _certificates(snapshot: Snapshot) -> list[CalibrationRow]:
 
 
 def _had_before(snapshot: Snapshot, workspace: Workspace, certificates: Sequence[CalibrationRow]) -> set[str]:
-    """A new lock file starts with every version that had an alarm, so that deleting the file leaves none behind."""
+    """A new lock file starts with every certified version, so that deleting the file leaves no alarm behind.
+
+    In a shared store it starts only with those that had an alarm, or that a conflicted file names.
+    """
     name, before = certificates[0].grader, workspace.lock.content
     if name in before.certified:
         return set()

@@ -18,12 +18,11 @@ from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.contradiction import warning_since
 from judgeflow.trust.history import History
 from judgeflow.trust.notes import alarmed
-from judgeflow.trust.standing import Standing, changed_parts
+from judgeflow.trust.standing import Standing, certified_parts, changed_parts
 
 
 def locked_parts(workspace: Workspace, grader: AnyGrader) -> dict[str, str]:
-    criterion = grader.config.criterion
-    return {**grader.parts, "rule": rule_hash(workspace.criterion(criterion)), "criterion": criterion}
+    return certified_parts(grader, rule_hash(workspace.criterion(grader.config.criterion)))
 
 
 def locked_status(

@@ -7,6 +7,7 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.labels.items import repeats_effect
 from judgeflow.schemas.config import SplitShares, TrustPolicy
 from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
+from judgeflow.sql import AMONG_IDS
 from judgeflow.store.labels import ties
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
@@ -65,7 +66,7 @@ def cautions(snapshot: Snapshot, grader: AnyGrader, comparison: Comparison) -> I
     if exempt := snapshot.count(f"{labelled} WHERE status = 'not_applicable'", name=grader.config.criterion):
         yield Reason(Why.NOT_APPLICABLE, traces=exempt)
     measured = {"ids": [item.trace_id for item in comparison.items], "name": grader.config.criterion}
-    among = "criterion = $name AND trace_id IN (SELECT unnest($ids::VARCHAR[]))"
+    among = f"criterion = $name AND {AMONG_IDS}"
     if swayed := snapshot.count(f"labels WHERE saw_verdict AND {among}", **measured):
         yield Reason(Why.SAW_VERDICTS, labels=swayed)
     if unclear := snapshot.count(f"settlements WHERE choice = 'rule_unclear' AND {among}", **measured):

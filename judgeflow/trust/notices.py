@@ -89,7 +89,7 @@ def _trust(
     revalidated: Collection[str],
     branch: str,
 ) -> Iterator[State]:
-    for status in statuses(snapshot, workspace)[0]:
+    for status in statuses(snapshot, workspace):
         is_due = status.step.action is Action.REVALIDATE and f"{status.grader}@{status.version}" not in revalidated
         if status.version is None or not status.needs_trust or (automatic and is_due):
             continue

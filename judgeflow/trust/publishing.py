@@ -35,7 +35,7 @@ def open_views(snapshot: Snapshot, workspace: Workspace, *, lazily: bool) -> sql
 
     def trust() -> list[CurrentTrust]:
         with workspace.snapshot() as own:
-            return [_as_row(status) for status in statuses(own, workspace)[0]]
+            return [_as_row(status) for status in statuses(own, workspace)]
 
     return snapshot.connect(versions, trust, lazily=lazily)
 
@@ -45,7 +45,7 @@ def with_present_graders(workspace: Workspace, selection: Selection) -> Selectio
     if not selection.has_subquery:
         return selection
     with workspace.snapshot() as snapshot:
-        found, _ = statuses(snapshot, workspace)
+        found = statuses(snapshot, workspace)
     return selection.model_copy(update={"graders": tuple(_as_rows(found))})
 
 
@@ -55,7 +55,7 @@ def publish(workspace: Workspace) -> None:
     with workspace.store.locks.publishing():
         written = workspace.store.last_change()  # first, so that a commit in between is not taken as published
         with workspace.snapshot() as snapshot:
-            found, _ = statuses(snapshot, workspace)
+            found = statuses(snapshot, workspace)
         _publish_if_outdated(workspace, found, written)
 
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from judgeflow.engine.selection import column_sql
+from judgeflow.engine.columns import column_sql
 from judgeflow.labels.items import as_estimate, is_right, rate_of, share_of
 from judgeflow.project.workspace import Workspace
 from judgeflow.schemas.results import Calibration, Slice
 from judgeflow.schemas.rows import Item
+from judgeflow.sql import AMONG_IDS
 from judgeflow.store.snapshot import Snapshot
 
 _MUCH_WORSE = 0.1
@@ -21,10 +22,7 @@ def broken_down(workspace: Workspace, result: Calibration, items: Sequence[Item]
 
 
 def _slices(snapshot: Snapshot, items: Sequence[Item], column: str) -> list[Slice]:
-    query = (
-        f"SELECT trace_id, {column_sql(snapshot, column)} AS value FROM traces WHERE trace_id IN (SELECT "
-        "unnest($ids::VARCHAR[]))"
-    )
+    query = f"SELECT trace_id, {column_sql(snapshot, column)} AS value FROM traces WHERE {AMONG_IDS}"
     values = {row["trace_id"]: row["value"] for row in snapshot.rows(query, ids=[item.trace_id for item in items])}
     by_value = defaultdict(list)
     for item in items:

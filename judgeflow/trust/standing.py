@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from judgeflow.graders.base import AnyGrader
 from judgeflow.render.wording import command, words
 from judgeflow.schemas.decisions import NextStep, Reason
 from judgeflow.schemas.results import GraderStatus, Trust
@@ -33,3 +34,8 @@ class Standing:
 
 def changed_parts(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     return [part for part in {**after, **before} if before.get(part) != after.get(part)]
+
+
+def certified_parts(grader: AnyGrader, rule_hash: str) -> dict[str, str]:
+    """Those whose change lapses a certificate, in the store and in the lock file alike."""
+    return {**grader.parts, "rule": rule_hash, "criterion": grader.config.criterion}

@@ -16,7 +16,7 @@ from judgeflow.schemas.decisions import Action, NextStep, Reason, Why
 from judgeflow.schemas.graders import Definition
 from judgeflow.schemas.results import GraderStatus
 from judgeflow.schemas.rows import GraderRow, Item
-from judgeflow.store.calibrations import items_used, read_calibrations
+from judgeflow.store.calibrations import items_used, passed_certificates
 from judgeflow.store.graders import read_versions
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.trust.advice import (
@@ -35,7 +35,7 @@ from judgeflow.trust.gate import Past, compare
 from judgeflow.trust.history import History, Measurement, read_history
 from judgeflow.trust.locked import locked_status
 from judgeflow.trust.notes import alarmed
-from judgeflow.trust.standing import Standing, changed_parts
+from judgeflow.trust.standing import Standing, certified_parts, changed_parts
 
 
 def graders_in_use(snapshot: Snapshot, workspace: Workspace) -> list[str]:
@@ -44,8 +44,12 @@ def graders_in_use(snapshot: Snapshot, workspace: Workspace) -> list[str]:
     return list(dict.fromkeys([*workspace.grader_names(), *(item for item in workspace.rubric_items if item in used)]))
 
 
-def statuses(snapshot: Snapshot, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
-    """Every grader's status, and the errors in any files. A grader that cannot be built is not trusted."""
+def statuses(snapshot: Snapshot, workspace: Workspace) -> list[GraderStatus]:
+    """Every grader's. One that cannot be built is not trusted."""
+    return _statuses_and_errors(snapshot, workspace)[0]
+
+
+def _statuses_and_errors(snapshot: Snapshot, workspace: Workspace) -> tuple[list[GraderStatus], list[JudgeflowError]]:
     found, errors = [], []
     for name in graders_in_use(snapshot, workspace):
         try:
@@ -76,7 +80,7 @@ def checked_statuses(workspace: Workspace) -> list[GraderStatus]:
     """Every grader's status, or one error that names every file with a mistake in it."""
     workspace.check_config()
     with workspace.snapshot() as snapshot:
-        found, errors = statuses(snapshot, workspace)
+        found, errors = _statuses_and_errors(snapshot, workspace)
     for name in workspace.criterion_names():
         try:
             workspace.criterion(name)
@@ -105,8 +109,7 @@ def status_of(snapshot: Snapshot, workspace: Workspace, grader: AnyGrader) -> Gr
 
 
 def _unbuilt(snapshot: Snapshot, name: str, error: JudgeflowError, action: Action) -> GraderStatus:
-    calibrations = snapshot.once(read_calibrations)
-    has_passed = any((row.grader, row.split, row.gate) == (name, "test", "pass") for row in calibrations)
+    has_passed = any(row.grader == name for row in passed_certificates(snapshot))
     reason = Reason(Why.CANNOT_BE_BUILT, error=str(error))
     return Standing("lapsed" if has_passed else "unvalidated", [reason], NextStep(action)).as_status(name, None)
 
@@ -160,7 +163,10 @@ def _uncertified(snapshot: Snapshot, grader: AnyGrader, history: History) -> Sta
         changed = _changed_since(snapshot, grader, history, last)
         reason = Reason(Why.PARTS_CHANGED, parts=changed, version=last.result.version, on=last.result.created_at)
         if _is_upgraded(snapshot, grader, last.result.version):
-            reason, changed = Reason(Why.UPGRADED), [UPGRADE, *{"rule", "criterion"}.intersection(changed)]
+            reason, changed = (
+                Reason(Why.UPGRADED),
+                [UPGRADE, *(part for part in changed if part in ("rule", "criterion"))],
+            )
         step = once_labelled(snapshot, criterion, NextStep(Action.REVALIDATE, grader.reference))
         return Standing("lapsed", [reason, *changed_examples(grader, last.result.version)], step, changed)
     on_dev = history.of_this_version("dev")
@@ -182,9 +188,7 @@ def _changed_since(snapshot: Snapshot, grader: AnyGrader, history: History, cert
     stored = (one.parts for one in snapshot.once(read_versions) if one.version == certified.result.version)
     # A check's verdicts do not depend on the rule, but the labels that vouched for it do.
     before = {**next(stored, {}), "rule": certified.rule_hash, "criterion": certified.result.criterion}
-    return changed_parts(
-        before, {**grader.parts, "rule": history.identity.rule_hash, "criterion": grader.config.criterion}
-    )
+    return changed_parts(before, certified_parts(grader, history.identity.rule_hash))
 
 
 def _still_holds(

@@ -1,5 +1,6 @@
 """Who may use the app: a browser that was given the start-up link, or an invitation's."""
 
+import re
 import secrets
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
@@ -54,7 +55,7 @@ class Door:
 
     def objection(self, request: Request) -> str | None:
         host = request.headers.get("host", "")
-        if host.lower().partition(":")[0] not in self._hosts:
+        if re.sub(r":\d*$", "", host.lower()).strip("[]") not in self._hosts:
             return "Open this app as 127.0.0.1 or localhost. Behind a proxy, set `review_url` in judgeflow.yaml."
         own = f"http://{host}"
         origin = request.headers.get("origin", own if request.method == "GET" else "")

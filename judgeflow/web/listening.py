@@ -24,6 +24,11 @@ def listener_at(host: str, port: int, flag: str) -> socket.socket:
     return listener
 
 
+def origin_of(host: str, listener: socket.socket) -> str:
+    name = f"[{host}]" if ":" in host else host
+    return f"http://{name}:{listener.getsockname()[1]}"
+
+
 def server_for(app: ASGIApp) -> uvicorn.Server:
     # Its own set-up of logging would close the handlers of the program that it runs in.
     return uvicorn.Server(uvicorn.Config(app, log_config=None, log_level="error", lifespan="off", ws="none"))

@@ -17,7 +17,7 @@ from judgeflow.web.app import make_app
 from judgeflow.web.desk import Desk
 from judgeflow.web.invitations import Invitations
 from judgeflow.web.links import address, queue_address
-from judgeflow.web.listening import listener_at, running, server_for
+from judgeflow.web.listening import listener_at, origin_of, running, server_for
 from judgeflow.web.sitting import sitting_of, wanted_by
 from judgeflow.web.visit import PageVisit
 
@@ -49,7 +49,7 @@ def listening(workspace: Workspace, options: ReviewOptions) -> Iterator[tuple[uv
         door = Door(token, Invitations(workspace), origin, " ".join((options.by or "").split()), host)
         server = server_for(make_app(desk, door, workspace.root.name))
         with listener_at(options.host, options.port, "--port") as listener:
-            yield server, listener, f"http://{host}:{listener.getsockname()[1]}{link}"
+            yield server, listener, origin_of(host, listener) + link
 
 
 def _first_page(desk: Desk, start: ReviewOptions, token: str) -> str:

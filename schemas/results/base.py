@@ -86,5 +86,9 @@ class GraderStatus(Result):
     step: NextStep = Field(default=NextStep(Action.STATUS), exclude=True, repr=False)  # `next`, for code to read
 
     @property
+    def needs_attention(self) -> bool:
+        return self.trust != "trusted" or bool(self.warning)
+
+    @property
     def lacks_trust(self) -> bool:
         return self.needs_trust and self.trust != "trusted"

@@ -44,6 +44,7 @@ def settings(project):
     schemas = {path.stem: json.loads(path.read_text()) for path in project.schemas()}
     for title, name in (("judgeflow.yaml", "judgeflow"), ("criteria/NAME.yaml", "criterion")):
         yield f"## `{title}`\n\n" + _keys(schemas[name], schemas[name].get("$defs", {}))
+    yield "## `graders/transcribers/NAME.yaml`\n\n" + _keys(schemas["transcriber"], {})
     definitions = schemas["grader"]["$defs"]
     kinds = {
         case["if"]["properties"]["kind"]["const"]: definitions[case["then"]["$ref"].rpartition("/")[2]]

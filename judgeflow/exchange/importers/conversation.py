@@ -14,7 +14,7 @@ from judgeflow.traces.messages.pieces import Piece
 from judgeflow.traces.messages.reader import read_messages
 
 
-class Transcriber:
+class Conversation:
     def __init__(self) -> None:
         self.pieces: list[Piece] = []
         self._said: Counter[tuple[str, str, str]] = Counter()

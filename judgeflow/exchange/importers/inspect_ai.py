@@ -100,7 +100,8 @@ def _samples(file: File) -> Iterator[tuple[Record, Record]]:
             raise JudgeflowError(
                 f"{file} has a sample over the limit of {LARGEST_DOCUMENT // MB} MB. Filter it out with Inspect."
             )
-        spec = parse_json(archive.read(_HEADERS[_HEADERS[0] not in names]))["eval"]
+        header = next((name for name in _HEADERS if name in names), _HEADERS[0])
+        spec = parse_json(archive.read(header))["eval"]
         yield from (
             (spec, parse_json(archive.read(name)))
             for name in names

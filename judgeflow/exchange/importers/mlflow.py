@@ -72,7 +72,8 @@ def _traces(record: Record) -> Iterator[tuple[Record, list[Any]]]:
 
 def _as_list(spans: Any) -> list[Any]:
     if isinstance(spans := unpacked(spans), str) and spans:
-        return [{}]  # as a CSV holds them, in Python's own spelling
+        # A CSV holds them in Python's spelling, which cannot be read. An empty span makes `read` refuse the file.
+        return [{}]
     return spans if isinstance(spans, list) else []
 
 

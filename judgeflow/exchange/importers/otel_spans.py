@@ -8,6 +8,7 @@ from typing import Any
 
 from judgeflow.exchange.importers.base import Record
 from judgeflow.json_text import unpacked
+from judgeflow.traces.messages.pieces import first
 
 _LOGGED_AT = ("timestamp", "observed_timestamp", "timeUnixNano", "observedTimeUnixNano")
 
@@ -70,11 +71,8 @@ def is_span(record: Record) -> bool:
 
 
 def _span(span: Record, resource: Record) -> tuple[str, Record]:
-    def first(*keys: str) -> Any:
-        return next((span[key] for key in keys if span.get(key) is not None), None)
-
     columns = {key.removeprefix("attributes."): value for key, value in span.items() if key.startswith("attributes.")}
-    attributes = {**resource, **_attributes(columns), **_attributes(first("attributes", "tags"))}
+    attributes = {**resource, **_attributes(columns), **_attributes(first(span, "attributes", "tags"))}
     status = span.get("status") or {}
     code = status.get("code") or status.get("status_code") if isinstance(status, dict) else status
     message = (status.get("message") or status.get("description")) if isinstance(status, dict) else None
@@ -82,16 +80,18 @@ def _span(span: Record, resource: Record) -> tuple[str, Record]:
     above = next((one.get("spanID") for one in span.get("references") or ()), None)
     # Logfire keeps them in an attribute.
     listed = [{"attributes": one} for one in unpacked(attributes.get("events")) or () if isinstance(one, dict)]
-    return _hex(first("traceId", "traceID", "trace_id", "context.trace_id") or span["context"]["trace_id"]), {
-        "id": str(first("spanId", "spanID", "span_id", "context.span_id") or span["context"]["span_id"]),
+    return _hex(first(span, "traceId", "traceID", "trace_id", "context.trace_id") or span["context"]["trace_id"]), {
+        "id": str(first(span, "spanId", "spanID", "span_id", "context.span_id") or span["context"]["span_id"]),
         "parent": str(
-            first("parentSpanId", "parent_span_id", "parent_id") or above or (span.get("parent") or {}).get("span_id")
+            first(span, "parentSpanId", "parent_span_id", "parent_id")
+            or above
+            or (span.get("parent") or {}).get("span_id")
         ),
-        "name": first("name", "operationName"),
-        "start": _nanoseconds(first("startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")),
+        "name": first(span, "name", "operationName"),
+        "start": _nanoseconds(first(span, "startTimeUnixNano", "start_time_unix_nano", "startTime", "start_time")),
         "error": (message or "") if failed else None,
         "attributes": attributes,
-        "events": list(map(_event, [*(first("events", "logs") or ()), *listed])),
+        "events": list(map(_event, [*(first(span, "events", "logs") or ()), *listed])),
     }
 
 
@@ -119,13 +119,9 @@ def _plain(value: Any) -> Any:
     inner: Any = value.get(kind)
     if kind.startswith("array"):
         return [_plain(one) for one in inner.get("values", ())]
-    return (
-        _attributes(inner.get("values"))
-        if kind.startswith("kvlist")
-        else int(inner)
-        if kind.startswith("int")
-        else inner
-    )
+    if kind.startswith("kvlist"):
+        return _attributes(inner.get("values"))
+    return int(inner) if kind.startswith("int") else inner
 
 
 def _hex(trace_id: Any) -> str:

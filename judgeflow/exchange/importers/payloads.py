@@ -12,7 +12,8 @@ _HISTORIES = ("messages", "contents", "input", "prompt", "prompts", "new_message
 _SYSTEM_PROMPTS = ("system", "instructions", "system_instruction", "systemInstruction", "system_prompt")
 _CHOICES = ("choices", "candidates", "generations")
 _REPLIES = ("messages", "message", "content", "output")
-_SAID = ("content", "text", "tool_calls", "toolCalls")
+_CALLS = ("tool_calls", "toolCalls")
+_SAID = ("content", "text", *_CALLS)
 
 
 def asked(request: Any) -> list[Any] | None:
@@ -48,7 +49,7 @@ def replied(reply: Any) -> list[Any] | None:
             return replied(reply[key][0])
     for key in _REPLIES:
         # Beside its content, a message with no role may have calls.
-        is_wrapper = isinstance(reply.get(key), dict | list) and not (key == "content" and first(reply, *_SAID[2:]))
+        is_wrapper = isinstance(reply.get(key), dict | list) and not (key == "content" and first(reply, *_CALLS))
         if is_wrapper and (messages := replied(reply[key])):
             return messages
     said = {key: reply[key] for key in _SAID if reply.get(key) is not None}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from judgeflow.exchange.importers.base import Record, as_text, without_gaps
-from judgeflow.exchange.importers.conversation import Transcriber
+from judgeflow.exchange.importers.conversation import Conversation
 from judgeflow.exchange.importers.payloads import asked, listed, replied
 from judgeflow.json_text import decoded, unpacked
 from judgeflow.traces.messages.leftovers import holds_a_call
@@ -61,7 +61,7 @@ def missing_spans(count: int) -> Record:
 
 def transcribed(spans: Sequence[LoggedSpan], opening: Sequence[Any] = (), closing: Sequence[Any] = ()) -> list[Piece]:
     """`opening` and `closing` are the messages that the trace as a whole was given and gave."""
-    conversation = Transcriber()
+    conversation = Conversation()
     acting, summaries = _acting_spans(spans)
     requests = [asked(span.input) for span in acting if span.kind == "model"]
     is_whole = any(piece.role == "user" and piece.kind == "text" for piece in read_messages(list(closing)).pieces)
@@ -117,7 +117,7 @@ def _acting_spans(spans: Sequence[LoggedSpan]) -> tuple[list[LoggedSpan], list[L
     return acting, [span for span in own if span.kind == "model" and span.id in around]
 
 
-def _model_call(conversation: Transcriber, span: LoggedSpan) -> None:
+def _model_call(conversation: Conversation, span: LoggedSpan) -> None:
     inputs, outputs = asked(span.input), replied(span.output)
     if inputs is None:
         has_started = any(piece.role == "user" for piece in conversation.pieces)
@@ -134,7 +134,7 @@ def _tool_name(span: LoggedSpan) -> str:
     return _BEFORE_A_TOOLS_NAME.sub("", span.name or "tool")
 
 
-def _tool_run(conversation: Transcriber, span: LoggedSpan) -> None:
+def _tool_run(conversation: Conversation, span: LoggedSpan) -> None:
     if _tool_name(span) in _NO_TOOL:
         return
     arguments, result, call_id, is_error = (

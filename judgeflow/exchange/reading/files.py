@@ -1,4 +1,4 @@
-"""Finding the files that a user named, and opening them within the limits."""
+"""A user's file: telling its container, and opening it within the limits."""
 
 import io
 import sys
@@ -71,9 +71,9 @@ class File:
 
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
-        with self.path.open("rb") as raw:
-            compression = _COMPRESSIONS.get(raw.read(2))
         try:
+            with self.path.open("rb") as raw:
+                compression = _COMPRESSIONS.get(raw.read(2))
             with pa.input_stream(str(self.path), compression=compression) as stream:
                 yield _Buffered(_Limited(stream, self), MB)
         except (OSError, pa.ArrowException) as error:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
 from itertools import islice, zip_longest
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from judgeflow.errors import JudgeflowError, shorten
 from judgeflow.exchange.reading.files import LARGEST_DOCUMENT, LARGEST_TRACE, MB, File
@@ -14,7 +14,7 @@ from judgeflow.exchange.reading.layouts import rows_in
 from judgeflow.exchange.reading.problems import Problems
 from judgeflow.json_text import DEEPEST_NESTING, LENIENT, parse_json
 
-Record = tuple[int, dict[str, Any]]
+NumberedRecord = tuple[int, dict[str, Any]]
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 50
 _NOT_SPACE = re.compile(r"\S")
@@ -29,7 +29,7 @@ def spelling(column: str) -> str:
 
 def records(
     file: File, problems: Problems, expected: Collection[str] = (), parse_line: Callable[[str], Any] = parse_json
-) -> Iterator[Record]:
+) -> Iterator[NumberedRecord]:
     """A sheet's cells are text, and its header is the row that holds the most `expected` column names."""
     names = {spelling(name) for name in expected}
     match file.container:
@@ -53,7 +53,7 @@ def _lines(file: File, text: IO[str]) -> Iterator[str]:
         yield line
 
 
-def _csv(file: File, expected: set[str], problems: Problems) -> Iterator[Record]:
+def _csv(file: File, expected: set[str], problems: Problems) -> Iterator[NumberedRecord]:
     csv.field_size_limit(LARGEST_TRACE)
     with file.text() as text:
         head = list(islice(_lines(file, text), 4 * _ROWS_ABOVE_HEADER))
@@ -76,7 +76,7 @@ def _csv(file: File, expected: set[str], problems: Problems) -> Iterator[Record]
         separator = max(headers, key=headers.__getitem__)
         with file.text() as text:
             rows = counted(reader(_lines(file, text), separator, True))
-            yield from _named(file, rows, -headers[separator][2], problems, separator)
+            yield from _named(file, rows, headers[separator].row, problems, separator)
     except csv.Error as error:
         why = (
             TOO_LARGE
@@ -87,7 +87,7 @@ def _csv(file: File, expected: set[str], problems: Problems) -> Iterator[Record]
         problems.raise_any()
 
 
-def _xlsx(file: File, expected: set[str], problems: Problems) -> Iterator[Record]:
+def _xlsx(file: File, expected: set[str], problems: Problems) -> Iterator[NumberedRecord]:
     import openpyxl
 
     def rows(sheet: Any) -> Iterator[list[str]]:
@@ -99,12 +99,12 @@ def _xlsx(file: File, expected: set[str], problems: Problems) -> Iterator[Record
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             headers = {sheet: _header(rows(sheet), expected) for sheet in book.worksheets}
             best, *rest = sorted(headers, key=headers.__getitem__, reverse=True)
-            if rest and headers[rest[0]][0] == headers[best][0] > 0:
+            if rest and headers[rest[0]].expected == headers[best].expected > 0:
                 raise JudgeflowError(
                     f'{file}: the sheets "{best.title}" and "{rest[0].title}" could both be meant. '
                     "Save each as a file of its own."
                 )
-            yield from _named(file, rows(best), -headers[best][2], problems, None)
+            yield from _named(file, rows(best), headers[best].row, problems, None)
     except JudgeflowError:
         raise
     except Exception as error:  # a damaged workbook fails in many ways, and all have the same remedy
@@ -121,27 +121,39 @@ def _cell_text(value: object) -> str:
     return text.replace("_x000D_", "").replace("\r\n", "\n")
 
 
-def _header(rows: Iterator[list[str]], expected: set[str]) -> tuple[int, bool, int, int]:
-    """How good the best header is. The third figure is its row's number, negated."""
+class _Header(NamedTuple):
+    """A row that may be the header. The greater is the likelier."""
+
+    expected: int
+    has_several: bool
+    earliness: int
+    cells: int
+
+    @property
+    def row(self) -> int:
+        return -self.earliness
+
+
+def _header(rows: Iterator[list[str]], expected: set[str]) -> _Header:
     filled = ([cell for cell in cells if cell.strip()] for cells in islice(rows, _ROWS_ABOVE_HEADER))
     scores = (
-        (len(expected & set(map(spelling, cells))), len(cells) > 1, -number, len(cells))
+        _Header(len(expected & set(map(spelling, cells))), len(cells) > 1, -number, len(cells))
         for number, cells in enumerate(filled, start=1)
         if cells
     )
-    return max(scores, default=(0, False, -_ROWS_ABOVE_HEADER, 0))
+    return max(scores, default=_Header(0, False, -_ROWS_ABOVE_HEADER, 0))
 
 
 def _named(
     file: File, rows: Iterator[Sequence[str]], header_row: int, problems: Problems, separator: str | None
-) -> Iterator[Record]:
+) -> Iterator[NumberedRecord]:
     header: list[str] = []
     for number, cells in enumerate(rows, start=1):
         trimmed = [cell.strip() for cell in cells]
         if number == header_row:
             header = trimmed
-            for name in (name for name in header if name and header.count(name) > 1):
-                raise JudgeflowError(f'{file} has two columns named "{name}". Rename one.')
+            if twice := [name for name in header if name and header.count(name) > 1]:
+                raise JudgeflowError(f'{file} has two columns named "{twice[0]}". Rename one.')
         elif number < header_row or not any(trimmed) or trimmed == header:
             continue
         elif separator and any(trimmed[len(header) :]):
@@ -152,7 +164,7 @@ def _named(
             yield number, {name or f"column_{i}": cell for i, (name, cell) in named if name or cell}
 
 
-def _json_lines(file: File, problems: Problems, parse_line: Callable[[str], Any]) -> Iterator[Record]:
+def _json_lines(file: File, problems: Problems, parse_line: Callable[[str], Any]) -> Iterator[NumberedRecord]:
     with file.text() as text:
         for number, line in enumerate(_lines(file, text), start=1):
             try:
@@ -169,7 +181,7 @@ def _json_lines(file: File, problems: Problems, parse_line: Callable[[str], Any]
                 yield from _objects(file, [] if line.isspace() else [(number, value)], problems)
 
 
-def _json(file: File, expected: set[str], problems: Problems) -> Iterator[Record]:
+def _json(file: File, expected: set[str], problems: Problems) -> Iterator[NumberedRecord]:
     """A list of objects, or a single one. Where columns are `expected`, an object may be a whole table."""
     with file.binary() as stream:
         chunks = islice(iter(lambda: stream.read(MB), b""), LARGEST_DOCUMENT // MB + 1)
@@ -195,7 +207,7 @@ def _json(file: File, expected: set[str], problems: Problems) -> Iterator[Record
     yield from _objects(file, enumerate(document if isinstance(document, list) else [document], start=1), problems)
 
 
-def _objects(file: File, values: Iterable[tuple[int, object]], problems: Problems) -> Iterator[Record]:
+def _objects(file: File, values: Iterable[tuple[int, object]], problems: Problems) -> Iterator[NumberedRecord]:
     for number, value in values:
         if isinstance(value, dict):
             yield number, value
@@ -203,7 +215,7 @@ def _objects(file: File, values: Iterable[tuple[int, object]], problems: Problem
             problems.add(file, number, "it is not a JSON object")
 
 
-def _parquet(file: File) -> Iterator[Record]:
+def _parquet(file: File) -> Iterator[NumberedRecord]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

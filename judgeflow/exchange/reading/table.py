@@ -17,7 +17,7 @@ from judgeflow.exchange.reading.files import MB, File
 from judgeflow.exchange.reading.json_cells import as_given, parse_top_level, respelt
 from judgeflow.exchange.reading.parquet import class_names, parquet_columns, parquet_rows
 from judgeflow.exchange.reading.problems import Problems
-from judgeflow.exchange.reading.records import Record, records, spelling
+from judgeflow.exchange.reading.records import NumberedRecord, records, spelling
 from judgeflow.sql import Connection, literal
 
 _MOST_COLUMNS = 1000
@@ -138,7 +138,7 @@ def _batches(table: Table, keys: Sequence[str], unhashed: str | None) -> pa.Reco
     schema = pa.schema({"part": pa.int64(), "row": pa.int64(), **{f"c{i}": kind for i in range(len(keys))}})
     writers = {key: _cell if has_cells else as_given if key == unhashed else respelt for key in keys}
 
-    def numbered() -> Iterator[tuple[int, Record]]:
+    def numbered() -> Iterator[tuple[int, NumberedRecord]]:
         for part, file in enumerate(table.files):
             yield from ((part, record) for record in records(file, Problems(), table.expected, parse_top_level))
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import regex
 
-from judgeflow.errors import JudgeflowError, extra_needed, shorten
+from judgeflow.errors import JudgeflowError, extra_needed, model_not_loaded
 from judgeflow.schemas.checks import SimilarityConfig
 from judgeflow.schemas.records import CannotGrade
 
@@ -33,10 +33,7 @@ def open_metric(config: SimilarityConfig, folder: Path) -> Metric:
         with extra_needed(_EXTRAS.get(family, "similarity"), config.metric):
             return _FAMILIES[family](config.model_copy(update={"model": model}))
     except OSError as error:
-        raise JudgeflowError(
-            f"The model {model} could not be loaded: {shorten(str(error), 200)}\n"
-            "Check its id, or download it and set `model` to its folder."
-        ) from error
+        raise model_not_loaded(model, error) from error
 
 
 def _words(text: str) -> list[str]:

@@ -20,13 +20,12 @@ class Similarity(ComputingGrader[SimilarityConfig]):
 
     @property
     def score_range(self) -> tuple[float, float]:
-        return (1.0, 0.0) if self.config.metric == "wer" else (0.0, 1.0)
+        return (1.0, 0.0) if self.config.less_is_better else (0.0, 1.0)
 
     def identity(self) -> dict[str, object]:
-        is_folder = self.model and (
-            self.model in self.sources.definition.folders or self.sources.path(self.model).is_dir()
+        model = (
+            self.sources.fingerprint(self.model) if self.model and self.sources.is_folder(self.model) else self.model
         )
-        model = self.sources.fingerprint(self.model or "") if is_folder else self.model
         return {"settings": self.settings("model"), "model": model}
 
     @property
@@ -48,8 +47,8 @@ class Similarity(ComputingGrader[SimilarityConfig]):
         def grade(row: Row) -> Answer:
             # Rounded, so that identical texts reach a threshold of 1.
             scores = [(round(metric(row["text"], wanted), 6), wanted) for wanted in row["wanted"]]
-            score, nearest = min(scores) if config.metric == "wer" else max(scores)
-            passed = score <= config.threshold if config.metric == "wer" else score >= config.threshold
+            score, nearest = min(scores) if config.less_is_better else max(scores)
+            passed = score <= config.threshold if config.less_is_better else score >= config.threshold
             evidence = (
                 f'{config.metric} is {score:g} against "{shorten(nearest)}"; the threshold is {config.threshold:g}.'
             )

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from judgeflow.errors import counted, shorten
 from judgeflow.graders.recordings import as_attachment, content_of, not_opened
-from judgeflow.media.kinds import BYTES_THAT_TELL, MP3, WAV, clock, damaged, type_by_start
+from judgeflow.media.kinds import MP3, WAV, clock, damaged, type_by_start
 from judgeflow.project.folder import ProjectFolder
 from judgeflow.providers.base import JudgeRequest, Place
 from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Attachment, CannotGrade, Trace
-from judgeflow.traces.attachments import is_recording, places_of_attachments
+from judgeflow.traces.attachments import placed_attachments
 
 _MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
 _OR_IGNORE = "or set `attachments: ignore` to grade the text alone"
@@ -32,17 +32,15 @@ def with_attachments(
     """
     if config.attachments == "ignore":
         return request
-    placed, recordings = [], 0
-    for attachment, place in zip(trace.attachments, places_of_attachments(trace), strict=True):
-        if attachment.data is None and attachment.stored_as is None:
-            raise not_opened(attachment, f"; {_OR_IGNORE}")
-        where = f"of line [{place[1]}]" if place else "of the whole run"
-        if is_recording(attachment):
-            recordings += 1
-            each = list(_of_recording(attachment, f"Recording {recordings}, {where}", config, project))
+    placed = []
+    for one in placed_attachments(trace):
+        if one.attachment.data is None and one.attachment.stored_as is None:
+            raise not_opened(one.attachment, f"; {_OR_IGNORE}")
+        if one.recording:
+            each = list(_of_recording(one.attachment, f"Recording {one.recording}, {one.whose}", config, project))
         else:
-            each = [_Sent(_readable(attachment), f"Attachment {where}:")]
-        placed += [(line_ends.get(place[1], 0) if place else 0, sent) for sent in each]
+            each = [_Sent(_readable(one.attachment), f"Attachment {one.whose}:")]
+        placed += [(line_ends.get(one.line, 0) if one.line else 0, sent) for sent in each]
     places = tuple(Place(offset, sent.caption) for offset, sent in placed)
     return replace(
         request,
@@ -93,7 +91,7 @@ def _sound(content: bytes, title: str) -> _Sent:
 
     sound = sound_of(content)
     assert sound
-    if type_by_start(content[:BYTES_THAT_TELL]) == MP3:
+    if type_by_start(content) == MP3:
         file = as_attachment(title, MP3, content)
     else:
         file = as_attachment(title, WAV, content if plain_wav(content) else sound.as_wav())

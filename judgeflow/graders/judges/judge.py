@@ -210,7 +210,7 @@ class Judge(RowGrader[JudgeSettings]):
                     except RunStopped:
                         if not results:
                             raise
-                        results[number] = Failure("stopped", "The run stopped between its calls.", retryable=True)
+                        results[number] = Failure("stopped", "The job stopped between its calls.", retryable=True)
                 return self.verdict(row, results)
 
             yield grade

@@ -66,7 +66,7 @@ class Template:
                 f"{where}, line {error.lineno}: {error.message}\n"
                 "A prompt is a Jinja template. Put braces that are plain text between {% raw %} and {% endraw %}."
             ) from error
-        for name in sorted(self.fields - set(placeholders)):
+        if name := min(self.fields - set(placeholders), default=None):
             raise JudgeflowError(f'{where}: there is no placeholder "{name}". {suggest(name, placeholders)}')
         self.metadata_fields = _named_metadata(tree, where)
 

@@ -3,14 +3,15 @@
 Transcribers' versions hash `METHOD`. Any change here that could change a transcript takes a new number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import AfterValidator, BaseModel, FiniteFloat, ValidationError
 
 from judgeflow.graders.recordings import Recording, as_attachment
 from judgeflow.graders.speech.channels import by_speaker
-from judgeflow.media.kinds import BYTES_THAT_TELL, WAV, type_by_start
+from judgeflow.media.kinds import WAV, type_by_start
 from judgeflow.media.loudness import cut_at_pauses, joined, stretches_of_sound
 from judgeflow.media.sound import Sound
 from judgeflow.providers.base import JudgeRequest
@@ -22,6 +23,8 @@ METHOD = 1
 _LARGEST_UPLOAD = 24_000_000  # OpenAI takes 25 MB
 _LONGEST_CLIP = 600  # seconds, which fit in that as a WAV
 _PAUSE_THAT_ENDS_A_TURN, _MARGIN = 0.7, 0.2
+# Rounded, or a rule that redacts long numbers would take them.
+_Seconds = Annotated[FiniteFloat, AfterValidator(lambda seconds: round(seconds, 2))]
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,8 @@ class Clip:
 
 class _Segment(BaseModel, coerce_numbers_to_str=True):
     text: str
-    start: FiniteFloat | None = None
-    end: FiniteFloat | None = None
+    start: _Seconds | None = None
+    end: _Seconds | None = None
     speaker: str | None = None
 
 
@@ -64,6 +67,10 @@ class Heard(BaseModel):
             raise CannotGrade("schema", "The reply has neither `text` nor `segments` that each have text.")
         return heard
 
+    def with_text(self, change: Callable[[str], str]) -> "Heard":
+        segments = [one.model_copy(update={"text": change(one.text)}) for one in self.segments or ()]
+        return Heard(segments=segments) if segments else Heard(text=change(self.text or ""))
+
 
 def clips_of(recording: Recording, sound: Sound, provider: SpeechProvider) -> list[Clip]:
     """None of them is silent, since a model makes words up for silence."""
@@ -75,16 +82,14 @@ def clips_of(recording: Recording, sound: Sound, provider: SpeechProvider) -> li
             for turn in joined(stretches_of_sound(own), _PAUSE_THAT_ENDS_A_TURN)
             for part in cut_at_pauses(own, turn, _LONGEST_CLIP)
         ]
-    media_type = type_by_start(recording.content[:BYTES_THAT_TELL])
+    media_type = type_by_start(recording.content)
     if media_type and media_type in provider.takes and len(recording.content) <= _LARGEST_UPLOAD:
         clips = [Clip(sound, 0, sound.seconds, as_it_is=(media_type, recording.content))]
     else:
         clips = [Clip(sound, *part) for part in cut_at_pauses(sound, (0, sound.seconds), _LONGEST_CLIP)]
     if settings.speakers and len(clips) > 1:
-        raise CannotGrade(
-            "too_long",
-            "A recording must be sent in parts, and a model tells voices apart only within one. Compress it to 24 MB.",
-        )
+        remedy = "Compress it to an MP3 of 24 MB or less." if provider.takes else "Cut it to ten minutes."
+        raise CannotGrade("too_long", f"A recording must go in parts, and voices are told apart only in one. {remedy}")
     return [clip for clip in clips if not clip.sound.between(clip.start, clip.end).is_silent]
 
 

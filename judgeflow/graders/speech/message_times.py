@@ -26,7 +26,7 @@ def timeline_of_messages(messages: list[Any]) -> Timeline | None:
     earliest, latest = min(start for _, (start, _) in times), max(end for _, (_, end) in times)
     if latest - earliest > LONGEST_SECONDS:
         raise CannotGrade("bad_times", "By its messages' times, the call lasts over an hour. Give them in seconds.")
-    zero = earliest if latest > LONGEST_SECONDS else 0  # times of day
+    zero = earliest if latest > LONGEST_SECONDS else 0  # clock times count from the first message
     by_speaker: dict[str | None, list[Stretch]] = defaultdict(list)
     for speaker, (start, end) in times:
         by_speaker[speaker].append((round(start - zero, 3), round(end - zero, 3)))

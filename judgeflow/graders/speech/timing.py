@@ -52,10 +52,12 @@ class Timing(RowGrader[TimingConfig]):
             if limit is not None:
                 start, end = max(measure(), key=lambda one: one[1] - one[0], default=(0, 0))
                 seconds = details[name] = round(end - start, 2)
-                said = (
-                    f"{words} is {seconds:g} s{f', at [{clock(start)}]' if seconds else ''}; the limit is {limit:g} s."
-                )
-                (faults if seconds > limit else others).append(said)
+                at = f", at [{clock(start)}]" if seconds else ""
+                said = f"{words} is {seconds:g} s{at}; the limit is {limit:g} s."
+                if seconds > limit:
+                    faults.append(said)
+                else:
+                    others.append(said)
         return Answer("fail" if faults else "pass", " ".join(faults or others), details=details)
 
     def _timeline(self, trace: Trace) -> Timeline:

@@ -28,6 +28,10 @@ from judgeflow.sql import Row
 from judgeflow.traces.recordings import stored_name
 from judgeflow.traces.rows import as_trace
 
+_IN_A_TRANSCRIBERS_WORDS = {  # the usual advice names a judge's settings
+    "bad_attachment": "The API could not read a recording of this trace, or found it too short or too long.",
+    "too_long": "A recording of this trace is too large for the API. Compress it, or cut it.",
+}
 Replies = dict[str, list[str]]  # by a recording's stored name, the replies for its first clips
 
 
@@ -45,7 +49,7 @@ class Transcriber(RowGrader[JudgeConfig]):
         return {"model": [self.config.provider, self.provider.identity()], "settings": hearing, "method": METHOD}
 
     def reads(self, check: Check) -> dict[str, str]:
-        return {**super().reads(check), "paid_replies": "paid_replies"}
+        return {**super().reads(check), "paid_replies": "paid_replies", "earlier_cause": "earlier_cause"}
 
     def clips(self, row: Row) -> list[tuple[Recording, str, list[Clip]]]:
         """For each recording that has sound: it, its stored name, and its clips."""
@@ -83,31 +87,33 @@ class _Session:
         for recording, name, clips in recordings:
             with self._turns[name]:
                 replies[name] = self._replies.setdefault(name, paid.get(name, []))
-                failure = self._ask_for_the_rest(clips, replies[name], calls)
+                failure = self._ask_for_the_rest(clips, replies[name], calls, row["earlier_cause"] == "bad_request")
             if failure:
                 kept = {**paid, **{name: list(own) for name, own in replies.items()}}
                 return replace(failure, calls=calls, details={"replies": kept})
             speech += utterances(recording, clips, list(map(Heard.read, replies[name])), speakers)
         return Answer("pass", details={"speech": list(map(vars, speech)), "replies": replies}, calls=calls)
 
-    def _ask_for_the_rest(self, clips: list[Clip], replies: list[str], calls: list[Call]) -> Failure | None:
+    def _ask_for_the_rest(
+        self, clips: list[Clip], replies: list[str], calls: list[Call], was_rejected: bool
+    ) -> Failure | None:
         for clip in clips[len(replies) :]:
             try:
-                result = self._caller.answer(clip.request(), self._read)
+                result = self._caller.answer(clip.request(), self._read, was_rejected=was_rejected)
             except RunStopped:
                 if not calls:
                     raise
-                return Failure("stopped", "The run stopped between its calls.", retryable=True)
+                return Failure("stopped", "The job stopped between its calls.", retryable=True)
             calls += result.calls
             if isinstance(result, Failure):
-                return result
+                return replace(result, message=_IN_A_TRANSCRIBERS_WORDS.get(result.cause, result.message))
             replies.append(result.details["heard"])
         return None
 
     def _read(self, reply: str) -> Answer:
         """Redacted now, so that graders read what is stored."""
-        heard = Heard.read(reply).model_dump_json(exclude_none=True)
-        return Answer("pass", details={"heard": self._transcriber.sources.project.redacted(heard)})
+        heard = Heard.read(reply).with_text(self._transcriber.sources.project.redacted)
+        return Answer("pass", details={"heard": heard.model_dump_json(exclude_none=True)})
 
 
 def paid_replies(row: Row) -> Replies:

@@ -143,9 +143,7 @@ class SharedLog(TableLog):
             self._bucket.write(record_key, json.dumps(waiting).encode())
             unused = set(overdue)
         if unused:
-            with self.committing():
-                while not self.commit(self.head()):
-                    pass  # none of them can be committed after this: see `TableLog.commit`
+            self.close_to_unlisted_files()
             unused -= self.head().files.keys()
             self._delete(unused)
         return len(unused)

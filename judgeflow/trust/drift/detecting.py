@@ -23,7 +23,7 @@ class Detectors:
 
     @classmethod
     def of(cls, policy: TrustPolicy, logs: Mapping[str, Sequence[float]], draws: int = 0) -> "Detectors":
-        least = {"pass": policy.min_tpr, "fail": policy.min_tnr}
+        least = policy.least_by_class
         return cls({name: Detector(least[name], tuple(logs.get(name, ()))) for name in least}, draws)
 
     @property
@@ -50,7 +50,7 @@ def where_it_errs(
     items: Sequence[Item], choices: Mapping[str, Choice], policy: TrustPolicy
 ) -> tuple[datetime, datetime]:
     """The time and the arrival from which on the labels speak most against a grader."""
-    least = {"pass": policy.min_tpr, "fail": policy.min_tnr}
+    least = policy.least_by_class
 
     def against(item: Item) -> float:
         """The log of the odds that a rate is a third below its threshold, and not at it."""

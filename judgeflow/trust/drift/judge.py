@@ -43,20 +43,16 @@ def _check(watch: Watch, judge: Judge[Any], tag: str) -> DriftCheck:
     if not old:
         return drift_check("waiting_for_labels", Reason(Why.NOTHING_TO_ASK_AGAIN, judge=judge.name))
     first = _asked_again(watch, judge.as_probe(f"{tag}-a"), old)
-    with watch.workspace.snapshot() as snapshot:
-        changed = read_history(snapshot, judge).reset
-    if first is None:
-        return DriftCheck(status="alarm", reason=changed.reason if changed else "")
+    if first is None or len(first) < len(old) / 2:
+        return _unusable(watch, judge, first, old)
     flipped = sum(old[name] != outcome for name, outcome in first.items())
-
     details: dict[str, Any] = {"traces": len(first), "flipped": flipped}
-    if len(first) < len(old) / 2:
-        reason = Reason(Why.ANSWERED_FEW, judge=judge.name, answered=len(first), asked=len(old))
-        return drift_check("warning", reason, details=details)
     if flipped < _FLIPS_WORTH_A_SECOND_ASKING:
         reason = Reason(Why.VERDICTS_FLIPPED, judge=judge.name, flipped=flipped, traces=len(first))
         return drift_check("ok", reason, details=details)
-    second = _asked_again(watch, judge.as_probe(f"{tag}-b"), old) or {}
+    second = _asked_again(watch, judge.as_probe(f"{tag}-b"), old)
+    if second is None or len(second) < len(old) / 2:
+        return _unusable(watch, judge, second, old)
     answers = [(old[name], first[name], second[name]) for name in first.keys() & second.keys()]
     old_alone = sum(was != a == b for was, a, b in answers)
     noise = sum(a != b and was in (a, b) for was, a, b in answers)
@@ -67,6 +63,17 @@ def _check(watch: Watch, judge: Judge[Any], tag: str) -> DriftCheck:
         reset(watch.workspace, judge, reason, now())
         return drift_check("alarm", reason, details=details)
     return drift_check("warning" if p_value <= ALPHA else "ok", reason, details=details)
+
+
+def _unusable(watch: Watch, judge: Judge[Any], answers: dict[str, str] | None, old: dict[str, str]) -> DriftCheck:
+    """For an asking that another model answered, or that mostly failed."""
+    if answers is not None:
+        reason = Reason(Why.ANSWERED_FEW, judge=judge.name, answered=len(answers), asked=len(old))
+        flipped = sum(old[name] != outcome for name, outcome in answers.items())
+        return drift_check("warning", reason, details={"traces": len(answers), "flipped": flipped})
+    with watch.workspace.snapshot() as snapshot:
+        changed = read_history(snapshot, judge).reset
+    return DriftCheck(status="alarm", reason=changed.reason if changed else "")
 
 
 def _asked_again(watch: Watch, probe: Judge[Any], trace_ids: dict[str, str]) -> dict[str, str] | None:

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from judgeflow.errors import JudgeflowError
 from judgeflow.graders.recordings import content_of
-from judgeflow.media.kinds import BYTES_THAT_TELL, type_by_start
+from judgeflow.media.kinds import type_by_start
 from judgeflow.schemas.records import Attachment, CannotGrade, Trace
 from judgeflow.traces.attachments import is_recording
 from judgeflow.web.links import number_in
@@ -48,7 +48,7 @@ def _recording(visit: PageVisit, attachment: Attachment) -> Response:
         content = content_of(attachment, visit.workspace)
     except CannotGrade as error:
         raise JudgeflowError(str(error)) from error
-    media_type = type_by_start(content[:BYTES_THAT_TELL]) or "application/octet-stream"
+    media_type = type_by_start(content) or "application/octet-stream"
     headers, size = {"Accept-Ranges": "bytes"}, len(content)
     if not (asked := re.fullmatch(r"bytes=(\d{1,12})-(\d{0,12})", visit.byte_range)):
         return Response(content, 200, headers, media_type)

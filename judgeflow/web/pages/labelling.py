@@ -17,8 +17,9 @@ from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import LabelRow
 from judgeflow.sql import Row
 from judgeflow.store.traces import is_present
+from judgeflow.traces.rows import is_pair
 from judgeflow.web.links import number_in, queue_address
-from judgeflow.web.pages.questions import Typed, answerable, can_answer, is_pair, question
+from judgeflow.web.pages.questions import Typed, answerable, can_answer, question
 from judgeflow.web.reading.view import trace_view
 from judgeflow.web.sitting import Sitting, sitting_of, wanted_by
 from judgeflow.web.visit import Page, PageVisit, Posted

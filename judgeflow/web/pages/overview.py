@@ -32,7 +32,7 @@ def overview(visit: PageVisit) -> Page:
         return _own_queues(visit, visit.visitor.invitation)
     workspace = visit.workspace
     with workspace.snapshot() as snapshot:
-        graders = by_urgency(statuses(snapshot, workspace)[0])
+        graders = by_urgency(statuses(snapshot, workspace))
         to_settle = {
             status.grader: len(unsettled(snapshot, load_grader(workspace, status.grader)))
             for status in graders

@@ -12,6 +12,7 @@ from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.judges import RubricItem
 from judgeflow.schemas.records import Trace
 from judgeflow.schemas.rows import LabelRow
+from judgeflow.traces.rows import is_pair
 
 LONGEST_NOTE = 20_000
 Typed = Annotated[str, Field(max_length=LONGEST_NOTE)]
@@ -33,10 +34,6 @@ def question(workspace: Workspace, name: str, own: LabelRow | None = None, first
     criterion = workspace.criterion(name)
     item = workspace.rubric_definitions.get(name)
     return Question(name, criterion, rule_hash(criterion), item, own, turned(own.outcome if own else None, first))
-
-
-def is_pair(trace: Trace) -> bool:
-    return trace.output_1 is not None or trace.output_2 is not None
 
 
 def can_answer(criterion: Criterion, trace: Trace) -> bool:

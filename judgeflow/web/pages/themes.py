@@ -4,7 +4,7 @@ from judgeflow.engine.run import Run
 from judgeflow.errors import JudgeflowError
 from judgeflow.improve.local_themes import has_embeddings
 from judgeflow.improve.proposals import accept
-from judgeflow.improve.themes import FEWEST_TEXTS, propose_themes
+from judgeflow.improve.themes import FEWEST_TEXTS, count_notes, propose_themes
 from judgeflow.labels.splits import assign_splits
 from judgeflow.schemas.config import Criterion
 from judgeflow.schemas.names import DEFAULT_CRITERION
@@ -13,12 +13,6 @@ from judgeflow.sql import Row
 from judgeflow.trust.label_import import recode_labels
 from judgeflow.web.links import address
 from judgeflow.web.visit import Page, PageVisit, Posted
-
-_NOTED = """(
-    SELECT trace_id FROM notes WHERE note NOT NULL
-    UNION SELECT trace_id FROM labels WHERE outcome = 'fail' AND note NOT NULL
-    EXCEPT SELECT trace_id FROM splits WHERE split = 'test'
-)"""
 
 
 class PostedGrouping(Posted):
@@ -37,7 +31,7 @@ def themes(visit: PageVisit) -> Page:
     readable = workspace.readable_criteria().items()
     criteria = {name: one for name, one in readable if not one.pairwise and name not in workspace.rubric_items}
     with workspace.snapshot() as snapshot:
-        noted = snapshot.count(_NOTED)
+        noted = max((count_notes(snapshot, name) for name in criteria), default=0)
     return "themes.html", {
         "criteria": criteria,
         "chosen": visit.given("criterion") or DEFAULT_CRITERION,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from judgeflow.media.kinds import type_by_name
 from judgeflow.schemas.records import Attachment, Trace, Utterance
-from judgeflow.traces.attachments import from_base64, is_recording, places_of_attachments
+from judgeflow.traces.attachments import from_base64, placed_attachments
 
 # Not SVG, which can hold a script.
 _IMAGES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif", b"WEBP": "image/webp"}
@@ -35,17 +35,15 @@ class Media:
 def media_by_turn(trace: Trace, files: str) -> dict[int | None, list[Media]]:
     """By the first line of its turn. Those listed beside the messages, or whose place is not sure, are under None."""
     by_turn: dict[int | None, list[Media]] = {}
-    recordings = 0
-    for number, (one, place) in enumerate(zip(trace.attachments, places_of_attachments(trace), strict=True), 1):
-        address = f"{files}&number={number}"
-        recordings += is_recording(one)
-        if is_recording(one) and (one.data or one.stored_as):
-            speech = [said for said in trace.speech if said.recording == recordings]
+    for number, placed in enumerate(placed_attachments(trace), 1):
+        one, address = placed.attachment, f"{files}&number={number}"
+        if placed.recording and (one.data or one.stored_as):
+            speech = [said for said in trace.speech if said.recording == placed.recording]
             is_video = not (one.media_type or type_by_name(one.name) or "").startswith("audio/")
-            media = Media(number, one.name, True, player=Player(recordings, address, is_video, speech))
+            media = Media(number, one.name, True, player=Player(placed.recording, address, is_video, speech))
         else:
             media = _as_media(number, one, address)
-        by_turn.setdefault(place[0].start if place else None, []).append(media)
+        by_turn.setdefault(placed.turn.start if placed.turn else None, []).append(media)
     return by_turn
 
 

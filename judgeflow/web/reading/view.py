@@ -10,6 +10,7 @@ from judgeflow.errors import shorten
 from judgeflow.schemas.records import Trace
 from judgeflow.traces.binary import text_without_binary
 from judgeflow.traces.citations import Moment, citations, moments
+from judgeflow.traces.rows import is_pair
 from judgeflow.traces.transcript import Turn, turns
 from judgeflow.web.reading.json_view import code_lines, is_json, laid_out
 from judgeflow.web.reading.lines import as_they_are
@@ -117,7 +118,7 @@ def _turn_view(turn: Turn, media: list[Media]) -> TurnView:
 
 
 def _sides(trace: Trace, first: str | None) -> dict[str, tuple[Markup, Markup]]:
-    if trace.output_1 is None and trace.output_2 is None:
+    if not is_pair(trace):
         return {}
     outputs = (trace.output_2, trace.output_1) if first == "2" else (trace.output_1, trace.output_2)
     titles = ("A", "B") if first else ("Output 1", "Output 2")

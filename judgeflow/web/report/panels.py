@@ -17,9 +17,11 @@ from judgeflow.render.figures import figure
 from judgeflow.schemas.results import Audit, Calibration, GraderStatus, Ranking
 from judgeflow.sql import Row
 from judgeflow.store.graders import read_versions
+from judgeflow.store.labels import spelling_sql
 from judgeflow.store.snapshot import Snapshot
 from judgeflow.store.verdicts import verdicts_of
 from judgeflow.trust.history import History, Measurement, read_history
+from judgeflow.trust.standing import changed_parts
 from judgeflow.web.report import charts
 from judgeflow.web.report.charts import Point
 
@@ -221,8 +223,9 @@ def _failures(snapshot: Snapshot, grader: AnyGrader) -> Iterator[Card]:
         )
         yield Card("Pass rate of each check", meaning, charts.bars(rates, "Pass rate of each check", shares=True))
     query = f"""
-        SELECT category, count(*) AS n FROM selected JOIN {verdicts_of(grader)} USING (trace_id, content_hash)
-        WHERE outcome = 'fail' AND category NOT NULL GROUP BY 1 ORDER BY n DESC, 1
+        SELECT min(category) AS category, count(*) AS n
+        FROM selected JOIN {verdicts_of(grader)} v USING (trace_id, content_hash)
+        WHERE outcome = 'fail' AND v.category NOT NULL GROUP BY {spelling_sql("v.category")} ORDER BY n DESC, 1
     """
     if sizes := snapshot.rows(query):
         meaning = (
@@ -245,9 +248,7 @@ def _versions(snapshot: Snapshot, grader: AnyGrader, status: GraderStatus) -> It
     parts_of = {one.version: one.parts for one in snapshot.once(read_versions)}
     for row in snapshot.rows(query, name=grader.name):
         parts = parts_of[row["version"]]
-        changed = (
-            ", ".join(part for part in parts | before if parts.get(part) != before.get(part)) if before else "first"
-        )
+        changed = ", ".join(changed_parts(before, parts)) if before else "first"
         name = row["version"] + (" (present)" if row["version"] == grader.version else "")
         gate = f"{row['gate']} on {row['split']}" if row["gate"] else "not measured"
         is_in_force = row["version"] == grader.version and status.trust == "trusted"

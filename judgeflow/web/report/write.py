@@ -6,10 +6,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader
 
 from judgeflow.clock import now
-from judgeflow.errors import JudgeflowError, writing_to
+from judgeflow.errors import JudgeflowError
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.load import load_grader
 from judgeflow.progress import progress
+from judgeflow.project.files import write_output
 from judgeflow.project.workspace import Workspace
 from judgeflow.render import agreement
 from judgeflow.render.terminal import dollars
@@ -31,7 +32,7 @@ _MOST_DISAGREEMENTS, _LONGEST_TRANSCRIPT = 50, 20_000
 def write_report(workspace: Workspace, output: Path, *, traces: bool) -> Reported:
     with workspace.snapshot() as snapshot, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, with its own fonts
-        found = by_urgency(statuses(snapshot, workspace)[0])
+        found = by_urgency(statuses(snapshot, workspace))
         sections = []
         with progress("Drawing the report", len(found)) as advance:
             for status in found:
@@ -58,9 +59,7 @@ def _write(output: Path, **content: object) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise JudgeflowError(f"{output}: the report is a web page, so end its name in .html.")
     page = Environment(loader=PackageLoader("judgeflow.web", "report"), autoescape=True).get_template("report.html")
-    with writing_to(output):
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(page.render(content, written_at=now()), encoding="utf-8", errors="replace")
+    write_output(output, page.render(content, written_at=now()))
 
 
 def _section(snapshot: Snapshot, workspace: Workspace, status: GraderStatus, traces: bool) -> list[Row]:
