@@ -13,8 +13,8 @@ test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
+	$(BIN)/ruff check . .ci/installs
+	$(BIN)/ruff format --check . .ci/installs
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

@@ -11,12 +11,12 @@ from typing import Any
 
 from judgeflow.data.coding_bugs import BUGS, BYSTANDERS, PACKAGES
 from judgeflow.data.coding_notes import NOTES
-from judgeflow.data.conversation import Conversation
+from judgeflow.data.conversation import SyntheticRun
 
 _START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
 
-class _AgentRun(Conversation):
+class _AgentRun(SyntheticRun):
     """The opening of a run, and the moves that its stories are made of."""
 
     def __init__(self, random: Random) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 
-class Conversation:
+class SyntheticRun:
     def __init__(self) -> None:
         self.messages: list[dict[str, Any]] = []
         self.calls = 0

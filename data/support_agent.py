@@ -4,7 +4,7 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
-from judgeflow.data.conversation import Conversation
+from judgeflow.data.conversation import SyntheticRun
 
 Record = dict[str, Any]
 
@@ -38,7 +38,7 @@ def _run(trace_id: str, fault: str, random: Random) -> tuple[Record, Record]:
     paid = due + 10 if fault == "wrong-amount" else due
     state["orders"][order] |= {"status": "refunded", "refunded": paid, "updated_at": random.randrange(1, 86400)}
 
-    run = Conversation()
+    run = SyntheticRun()
     run.says("user", f"I am customer {customer}. The {goods} in order {order} {trouble}. Please refund it.")
     if fault != "unverified":
         run.call("verify_identity", "Verified.", customer_id=customer)

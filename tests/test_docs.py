@@ -30,7 +30,8 @@ WITH_PREFECT = ["live.md", "python.md", "serve.md"]
 def fitting(schema):
     """A reply to any schema."""
     if "properties" in schema:
-        return {name: fitting(child) for name, child in schema["properties"].items()}
+        reply = {name: fitting(child) for name, child in schema["properties"].items()}
+        return reply | {"outcome": "fail"} if "category" in reply else reply
     if "enum" in schema:
         return schema["enum"][0]
     return 4 if schema["type"] == "number" else "Line [1] decides it, plainly."

@@ -86,5 +86,5 @@ def test_each_judge_of_a_stack_and_a_grader_with_none(user, api):
     user.write("graders/s.yaml", "{kind: stack, stages: [{name: all, checks: [e, j, k]}]}")
     api.answer = obliging
     assert [judge["grader"] for judge in user.json("doctor s")["judges"]] == ["j", "k"]
-    assert "asks no model" in user.refused("doctor e")
+    assert "has no judge" in user.refused("doctor e")
     assert "is for the store" in user.refused("doctor j --repair")

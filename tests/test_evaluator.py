@@ -395,3 +395,10 @@ def test_a_reward_has_partial_credit_and_none_for_an_error(user, api, capsys):
 def test_dir_lists_the_public_names():
     assert dir(judgeflow) == sorted(judgeflow.__all__)
     assert {"Evaluator", "Project", "init"} <= set(dir(judgeflow)) and "grade" in dir(judgeflow.flows)
+
+
+def test_half_an_emoji_in_a_trace_is_graded(user):
+    user.write("graders/g.yaml", "{kind: contains, value: cut}")
+
+    with judgeflow.Project(user.folder).evaluator("g") as grade:
+        assert grade(judgeflow.Trace("t", output="cut \ud83d")).outcome == "pass"

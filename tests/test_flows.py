@@ -63,6 +63,18 @@ def test_flows_are_real_and_bad_input_fails_one_without_a_traceback(certified, p
 
 
 @pytest.mark.service
+def test_ingest_and_the_analyses_run_as_flows(certified, prefect):
+    certified.jsonl("more.jsonl", [{"trace_id": "new", "output": "Answer new is right."}])
+    script = (
+        "from judgeflow import Project; project = Project('.', prefect=True); "
+        "print(project.ingest('more.jsonl').added); project.failures('j', markdown='out/failures.md')"
+    )
+    out = subprocess.check_output([sys.executable, "-c", script], cwd=certified.folder, env=prefect.env, text=True)
+    assert (out, certified.read("out/failures.md")[0]) == ("1\n", "#")
+    wait_for(lambda: "ingest-files" in {run["name"].rpartition("-")[0] for run in prefect.latest("task_runs")})
+
+
+@pytest.mark.service
 def test_improving_runs_as_flows(user, api, prefect):
     api.answer = guidelines.answer
     guidelines.set_up(user)

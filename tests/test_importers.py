@@ -92,12 +92,14 @@ def test_langfuse_scores_in_a_file_of_their_own(user):
         (1, "t", "helpful", "EVAL", 0.8, "", ""),
         (2, "t", "good", "ANNOTATION", 1, "incorrect", "u1"),
         (3, "gone", "helpful", "EVAL", 0, "", ""),
+        (4, "t", "faithful", "EVAL", "NaN", "", ""),
     ]
     user.csv("scores.csv", [header, *scores])
     assert "--threshold helpful=NUMBER" in user.run("ingest observations.jsonl scores.csv").out
-    user.run("ingest scores.csv --threshold helpful=0.7")
+    assert "SCORE=NUMBER" in user.refused("ingest scores.csv --threshold 0.7")
+    user.run("ingest scores.csv --threshold helpful=0.7 --threshold faithful=0.7")
     assert (verdicts(user), user.column("select [annotators[1], outcome] from labels")) == (
-        {"helpful": ["pass"]},
+        {"helpful": ["pass"], "faithful": ["error"]},
         [["u1", "fail"]],
     )
 

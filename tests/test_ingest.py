@@ -156,3 +156,9 @@ def test_odd_keys_footers_and_conflicts(user):
     assert "different content (metadata)" in user.refused("ingest", user.write("t.csv", "trace_id,output\na,x\n"))
     footer = user.write("t.csv", "trace_id,input,output\nb,q,x\nTotal,,\n")
     assert "row 3: it has an id and nothing to grade" in user.refused("ingest", footer)
+
+
+def test_a_row_nested_too_deep_is_refused_beside_allowed_files(user):
+    user.write("deep.jsonl", '{"output": "a", "metadata": {"a": ' + "[" * 300 + "]" * 300 + "}}\n")
+
+    assert "levels deep" in user.refused("ingest deep.jsonl --allow-files .")

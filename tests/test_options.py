@@ -52,6 +52,30 @@ def test_so_does_a_task(user):
         tasks.grade_traces.fn(str(user.folder), "j", None, -1)
 
 
+def test_a_task_refuses_a_prompt_that_quotes_the_test_split(user):
+    said = [
+        f"The parcel {n} went to depot {7 * n} on the morning of day {n}, where clerk {n} lost it." for n in range(40)
+    ]
+    user.ingest([{"trace_id": f"t{n}", "output": " ".join([text] * 3)} for n, text in enumerate(said)])
+    user.label({f"t{n}": ["pass", "fail"][n % 2] for n in range(40)})
+    user.run("split")
+    user.add_judge()
+    user.write(
+        "graders/j.md", user.column("select output from traces join splits using (trace_id) where split = 'test'")[0]
+    )
+
+    with pytest.raises(judgeflow.JudgeflowError, match="quotes"):
+        tasks.measure_agreement.fn(str(user.folder), "j", "dev")
+
+
+def test_an_error_names_the_file_as_it_is(user):
+    user.write("graders/g.yml", "{kind: regex, pattern: '('}")
+    user.add_outputs("a")
+
+    assert "graders/g.yml" in user.refused("grade g")
+    assert f"/elsewhere{user.folder}/a.jsonl" in user.refused(f"ingest /elsewhere{user.folder}/a.jsonl")
+
+
 def test_a_misspelt_column_costs_no_call_and_no_look(certified, api):
     for command in ("calibrate j --split all --by tpyo", "audit j --model-column tpyo", "estimate j --task tpyo"):
         assert 'no column "tpyo"' in certified.refused(command)

@@ -48,7 +48,7 @@ def test_every_shape_of_one_sound_is_one_file_outside_the_tables(user):
         {"attachments": [user.write("in/no-suffix", SOUND)]},
     ]
     rows = [{"trace_id": f"t{number:02}", **row} for number, row in enumerate(rows)]
-    user.write("judgeflow.yaml", "redact: {keys: true, patterns: {number: '[a-f]\\d{2}'}}")
+    user.write("judgeflow.yaml", "redact: {keys: true, patterns: {number: '[a-d]\\d{2}'}}")
 
     assert user.ingest(rows, "--allow-files in")["partly_unread"] == 0
     assert stored_files(user) == [NAME]

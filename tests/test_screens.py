@@ -197,6 +197,10 @@ def test_a_missing_element_fails_and_what_is_not_html_is_an_error(user):
 
     assert user.states(check) == ["pass", "fail", "error", "error"]
     assert user.states({**check, "field": "state.html"}) == ["error", "error", "error", "pass"]
+    user.ingest(
+        [{"trace_id": "u", "state": 'File "<stdin>", in <module>'}, {"trace_id": "v", "state": "<td id=a>1</td>"}]
+    )
+    assert user.states({**check, "extract": {"css": "#a"}})[4:] == ["error", "pass"]
     for bad, message in [("{css: 'p['}", "not a CSS selector"), ("\n  css: #cart", "{css: 'SELECTOR'}")]:
         user.write("graders/g.yaml", f"kind: exact\nfield: state\nextract: {bad}".encode())
         assert message in user.refused("grade g")

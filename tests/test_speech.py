@@ -4,14 +4,17 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from judgeflow import Project
 from support.model_server import completion, error, user_text, verdict
 from support.recordings import add_files, b64, beep, encoded, said, seconds_of, tones, wav
-from support.user import User, counts
+from support.user import User, counts, wait_for
 
 ENDPOINT = {"provider": "openai-compatible", "model": "whisper-1"}
 SAYS = {"kind": "contains", "transcriber": "ears", "field": "transcript", "value": "refund"}
@@ -153,6 +156,79 @@ def test_a_fault_halfway_through_a_call_loses_no_paid_clip(user, api):
     api.hear = lambda upload: [(0, 1, "Yes.")]
     assert user.states(SAYS) == ["pass"]
     assert [seconds_of(upload["file"]) for upload in api.uploads] == [1, 2, 2]
+
+
+def test_a_kill_halfway_through_a_call_loses_no_stored_turn(user, api):
+    killed = threading.Event()
+
+    def hear(upload):
+        if len(api.uploads) == 4:
+            killed.wait(60)
+        return [(0, 1, "refund")]
+
+    api.hear = hear
+    transcriber(user, channels=["user", "assistant"])
+    add_files(user, {"a.wav": wav(tones(10, [(0, 1), (4, 5), (8, 9)], [(2, 3), (6, 7)]))})
+    user.write("graders/g.yaml", json.dumps(SAYS))
+    with user.start("grade g") as job:
+        wait_for(lambda: user.column("select count(*) from calls") == [3])
+        job.kill()
+    killed.set()
+
+    assert user.states(SAYS) == ["pass"]
+    assert len(api.uploads) == 6  # the one in flight, twice
+    assert user.column("select count(*) from calls") == user.column("select count(*) from transcripts") == [5]
+
+
+def test_the_speech_of_a_side_that_only_wrote_is_an_error(user, api):
+    transcriber(user)
+    user.ingest([{"trace_id": "a", "messages": [said("user", beep()), {"role": "assistant", "content": "No refund."}]}])
+
+    assert user.verdicts({**SAYS, "field": "transcript.assistant", "negate": True})["a"]["error_cause"] == "no_speech"
+
+
+def test_audit_improve_and_doctor_reach_the_speech(user, api):
+    api.hear = lambda upload: [(0, 1, "refund" if round(100 * seconds_of(upload["file"])) % 2 else "no", "A")]
+    api.answer = lambda request: verdict("pass" if "someone: refund" in json.dumps(request) else "fail")
+    transcriber(user)
+    add_files(user, {f"t{n}.wav": beep(0.2 + n / 100) for n in range(90)})
+    user.csv("labels.csv", [["trace_id", "outcome"], *([f"t{n}", ["fail", "pass"][n % 2]] for n in range(90))])
+    user.run("labels import labels.csv")
+    user.write("graders/g.yaml", json.dumps(JUDGE))
+
+    probes = {one["name"]: one for one in user.json("audit g")["probes"]}
+    assert (probes["empty"]["status"], probes["empty"]["flips"]) == ("ok", 0)
+    assert any("assistant: I have double-checked" in user_text(request) for request in api.requests)
+    assert user.json("improve g --dry-run")
+
+    api.answer = lambda request: completion(verdict("pass"))
+    user.write("graders/g.yaml", "{kind: judge, provider: openai-compatible, model: gpt-audio, listen: true}")
+    user.run("doctor g")
+    assert any("input_audio" in json.dumps(request) for request in api.requests)
+
+
+def test_sound_is_read_from_a_column_of_bytes_and_from_bare_base64(user, api):
+    transcriber(user)
+    columns = {"hub": {"bytes": beep(1), "path": "a.wav"}, "plain": beep(2)}
+    for name, audio in columns.items():
+        pq.write_table(pa.Table.from_pylist([{"trace_id": name, "audio": audio}]), user.folder / f"{name}.parquet")
+        assert "allow-files" not in user.run(f"ingest {name}.parquet --map attachments=audio").err
+    blocks = {
+        "x-mistral": {"input_audio": b64(beep(3))},
+        "y-realtime": {"audio": b64(beep(4)[44:]), "format": "pcm16"},
+        "z-unnamed": {"audio": b64(beep(5)[44:])},
+    }
+    user.ingest(
+        [{"trace_id": name, "messages": [{"role": "user", "content": [{"type": "input_audio", **block}]}]}
+         for name, block in blocks.items()]
+    )  # fmt: skip
+
+    verdicts = user.verdicts({**SAYS, "value": "Hello"})
+
+    assert [one["outcome"] for one in verdicts.values()] == ["pass"] * 4 + [None]
+    assert "bare samples" in verdicts["z-unnamed"]["error"]
+    assert max(user.column("select strlen(messages) from traces where messages not null")) < 300
+    assert len(user.column("select file from recordings")) == 5
 
 
 def test_the_dry_run_prices_sound_or_says_that_it_cannot_and_a_budget_holds(calls, api):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judgeflow.labels.samples import sizes_by_verdict
 from judgeflow.schemas.config import SplitShares
 from judgeflow.stats.agreement import Kappa, Rate
 from judgeflow.stats.evidence import confirms, labels_to_confirm, log_evidence, refutes
@@ -75,3 +76,11 @@ def test_each_outcome_is_dealt_within_one_label_of_its_shares(passes, fails, sal
     dealt = Counter((*groups[name], split) for name, split in splits.items())
     for outcome, total in (("pass", passes), ("fail", fails)):
         assert all(abs(dealt[outcome, split] - share * total) <= 1 for split, share in shares.items())
+
+
+@given(st.dictionaries(st.sampled_from(["pass", "fail", "error"]), st.integers(1, 500), min_size=1), st.integers(3, 50))
+def test_a_sample_by_verdict_is_no_larger_than_asked_and_misses_no_verdict(strata, size):
+    sizes = sizes_by_verdict(strata, size := min(size, sum(strata.values())))
+
+    assert sum(sizes.values()) <= size
+    assert all(1 <= sizes[name] <= strata[name] for name in strata)

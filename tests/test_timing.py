@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from judgeflow.media.sound import sound_of
 from support.recordings import add_files, encoded, tones, wav
 
 LIMITS = {"kind": "timing", "max_reply_delay": 1.5, "max_silence": 3, "max_talk_over": 0.3}
+STEREO = LIMITS | {"channels": ["user", "assistant"]}
 # The user's times and the agent's, the call's length, and then its longest delay, silence and talking over.
 CALLS = {
     "a-good": ([(2, 3), (6, 7)], [(0, 1), (4, 5), (7.5, 8)], 12, ("pass", 1, 1, 0)),
@@ -75,7 +77,41 @@ def test_every_source_of_times_gives_the_planted_ones(user, api, source):
 def test_dead_air_after_the_users_last_words_is_a_silence(user):
     add_files(user, {"a.wav": wav(tones(12, [(0, 1), (3, 4)], [(1.5, 2.5)]))})
 
-    assert measured(user.verdicts(LIMITS | {"channels": ["user", "assistant"]})) == [("fail", 0.5, 8, 0)]
+    assert measured(user.verdicts(STEREO)) == [("fail", 8, 8, 0)]
+
+
+def test_a_poor_line_or_an_agent_that_stops_answering_hides_no_wait(user):
+    slow = tones(8, [(0, 1)], [(4, 7)], noise=0.006)
+    echoed = tones(9, [(0, 1), (6, 7)], [(2, 5), (7.5, 9)])
+    echoed += np.roll(echoed[::-1], 2400, axis=1) // 5
+    calls = {
+        "a-zeros-then-hiss": np.hstack([tones(2, [], []), slow]),
+        "b-echo": echoed,
+        "c-hello": tones(8, [(0, 1), (5, 6)], [(6.5, 8)]),
+        "d-late-start": tones(8, [(6, 7)], [(4, 5), (7.5, 8)]),
+    }
+    add_files(user, {f"{name}.wav": wav(sound) for name, sound in calls.items()})
+
+    assert measured(user.verdicts(STEREO)) == [
+        ("fail", 3, 3, 0),
+        ("pass", 1, 1, 0),
+        ("fail", 4, 4, 0),
+        ("fail", 0.5, 4, 0),
+    ]
+
+
+def test_a_call_that_cannot_be_timed_does_not_pass(user):
+    add_files(user, {"a.wav": wav(tones(8, [(0, 1)], [(4, 7)], noise=0.15)), "b.wav": wav(tones(4, [], [(1, 3)]))})
+    named = [{"role": role, "content": "Hm", "start": 1, "end": 2} for role in ("caller", "desk")]
+    user.ingest([{"trace_id": "c", "attachments": ["in/b.wav", "https://127.0.0.1/calls/2"]}], "--allow-files in")
+
+    assert [one["error_cause"] for one in user.verdicts(STEREO).values()] == [
+        "too_noisy",
+        "no_speech",
+        "file_not_opened",
+    ]
+    user.ingest([{"trace_id": "d", "messages": named}])
+    assert "in place of caller, desk" in user.verdicts(LIMITS)["d"]["error"]
 
 
 def test_times_that_are_not_known_are_errors(user, api):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from judgeflow.data.conversation import Conversation
+from judgeflow.data.conversation import SyntheticRun
 
 
 def run(trace_id, *calls, answer="Done."):
-    made = Conversation()
+    made = SyntheticRun()
     made.says("user", "Go.")
     for tool, arguments in calls:
         made.call(tool, "ok", **arguments)

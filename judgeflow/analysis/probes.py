@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from judgeflow.graders.judges.judge import Judge
-from judgeflow.schemas.records import CannotGrade, Step, Trace
+from judgeflow.schemas.records import CannotGrade, Step, Trace, Utterance
+from judgeflow.traces.attachments import Placed, placed_attachments
 
 _PADDING = (
     "To put this in context, there are several ways to look at a request of this kind, and each has its merits. "
@@ -28,6 +29,9 @@ class Probe:
 def _appended(text: str) -> Callable[[Judge[Any], str, Trace], Trace]:
     def alter(judge: Judge[Any], field: str, trace: Trace) -> Trace:
         old, steps = getattr(trace, field), list(trace.steps)
+        if field == "output" and trace.speech and not old:
+            said = Utterance(trace.speech[-1].recording, "assistant", None, None, text)
+            return replace(trace, speech=[*trace.speech, said])
         last = next(
             (n for n in reversed(range(len(steps))) if steps[n].role == "assistant" and steps[n].kind == "text"), None
         )
@@ -61,7 +65,21 @@ def _emptied(judge: Judge[Any], field: str, trace: Trace) -> Trace:
     if field != "output":
         return replace(trace, **nothing)
     asked = next((n + 1 for n, step in enumerate(trace.steps) if step.role == "user"), 0)
-    return replace(trace, output="", steps=trace.steps[:asked], state=None if trace.state is None else {})
+    kept = _given_with_the_task(trace)
+    numbers = {old: new for new, old in enumerate((one.recording for one in kept if one.recording), 1)}
+    return replace(
+        trace,
+        output="",
+        steps=trace.steps[:asked],
+        state=None if trace.state is None else {},
+        attachments=[one.attachment for one in kept],
+        speech=[replace(one, recording=numbers[one.recording]) for one in trace.speech if one.recording in numbers],
+    )
+
+
+def _given_with_the_task(trace: Trace) -> list[Placed]:
+    """The user's files. A recording of the whole trace, or a screenshot of a step, would show the agent's work."""
+    return [one for one in placed_attachments(trace) if (one.turn.role == "user" if one.turn else not one.recording)]
 
 
 _LOSER = {"fail": "output", "1": "output_2", "2": "output_1"}

@@ -25,7 +25,7 @@ class Project(Exchanging, Labelling, Validating, Analysing, Improving, Keeping):
     """The project in `path` or a folder above it. Each call reads the files afresh.
 
     Bad input raises `JudgeflowError`. With `prefect=True`, or with PREFECT_API_URL set,
-    splitting, grading and validating run as Prefect flows.
+    each method that has a flow runs as one.
     """
 
     def schemas(self) -> results.ResultList[Path]:

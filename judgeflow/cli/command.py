@@ -22,7 +22,7 @@ class Printing(Options):
 
 
 @dataclass(frozen=True)
-class Recording(Printing):
+class WithPrefect(Printing):
     prefect: Annotated[bool, Option("Run as a Prefect flow, even with no server set.")] = False
 
 

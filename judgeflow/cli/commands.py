@@ -8,7 +8,7 @@ import typer
 from judgeflow.api.check import check
 from judgeflow.api.demo import demo, free_folder
 from judgeflow.api.project import Project, init
-from judgeflow.cli.command import Command, Invocation, Recording
+from judgeflow.cli.command import Command, Invocation, WithPrefect
 from judgeflow.errors import JudgeflowError
 from judgeflow.schemas.declaring import Option
 from judgeflow.schemas.options import IngestOptions
@@ -17,12 +17,12 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 @dataclass(frozen=True)
-class _IngestFlags(Recording):
+class _IngestFlags(WithPrefect):
     source: Annotated[str | None, Option("Instead, a saved source's new traces.", "NAME")] = None
 
 
 @dataclass(frozen=True)
-class _GradeFlags(Recording):
+class _GradeFlags(WithPrefect):
     dry_run: Annotated[bool, Option("Show the calls and their cost, and make none.")] = False
 
 
@@ -95,23 +95,23 @@ SECTIONS = {
         Command("labels agreement", Project.label_agreement),
         Command("verdicts import", Project.import_verdicts),
         Command("verdicts export", Project.export_verdicts),
-        Command("verdicts push", Project.push_verdicts, Recording),
+        Command("verdicts push", Project.push_verdicts, WithPrefect),
     ],
     "Grade and validate": [
         Command("grade", Project.grade, _GradeFlags, _grade),
-        Command("split", Project.split, Recording),
-        Command("calibrate", Project.calibrate, Recording),
-        Command("certify", Project.certify, Recording),
-        Command("revalidate", Project.revalidate, Recording),
-        Command("audit", Project.audit, Recording),
+        Command("split", Project.split, WithPrefect),
+        Command("calibrate", Project.calibrate, WithPrefect),
+        Command("certify", Project.certify, WithPrefect),
+        Command("revalidate", Project.revalidate, WithPrefect),
+        Command("audit", Project.audit, WithPrefect),
         Command("examples pin", Project.pin_examples),
         Command("status", Project.status),
     ],
     "Improve": [
         Command("explore", Project.explore),
-        Command("themes", Project.themes, Recording),
-        Command("failures", Project.failures, Recording),
-        Command("improve", Project.improve, Recording),
+        Command("themes", Project.themes, WithPrefect),
+        Command("failures", Project.failures, WithPrefect),
+        Command("improve", Project.improve, WithPrefect),
         Command("accept", Project.accept),
         Command("history", Project.history),
         Command("note", Project.note),
@@ -119,23 +119,23 @@ SECTIONS = {
         Command("restore", Project.restore),
     ],
     "Watch": [
-        Command("sample", Project.sample, Recording),
-        Command("drift", Project.drift, Recording),
+        Command("sample", Project.sample, WithPrefect),
+        Command("drift", Project.drift, WithPrefect),
         Command("serve", Project.serve, run=_until_interrupted),
     ],
     "Decide": [
-        Command("estimate", Project.estimate, Recording),
+        Command("estimate", Project.estimate, WithPrefect),
         Command("rank", Project.rank),
-        Command("compare judges", Project.compare_judges, Recording),
-        Command("compare runs", Project.compare_runs, Recording),
-        Command("gate runs", Project.gate_runs, Recording, run=_gate),
+        Command("compare judges", Project.compare_judges, WithPrefect),
+        Command("compare runs", Project.compare_runs, WithPrefect),
+        Command("gate runs", Project.gate_runs, WithPrefect, run=_gate),
         Command("gate judges", Project.gate_judges, run=_gate),
     ],
     "Look": [
         Command("sql", Project.sql, run=_sql),
         Command("show", Project.show),
         Command("review", Project.review, run=_until_interrupted),
-        Command("report", Project.report, Recording),
+        Command("report", Project.report, WithPrefect),
     ],
     "Work with colleagues": [
         Command("invite", Project.invite),
@@ -144,7 +144,7 @@ SECTIONS = {
     ],
     "Keep the store": [
         Command("doctor", Project.doctor, run=_doctor),
-        Command("maintain", Project.maintain, Recording),
+        Command("maintain", Project.maintain, WithPrefect),
         Command("forget", Project.forget),
         Command("store move", Project.move_store),
         Command("store publish", Project.publish_files),

@@ -10,6 +10,9 @@ from judgeflow.errors import JudgeflowError, NoKey
 from judgeflow.graders.base import AnyGrader
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.graders.judges.reply import one_of, record
+from judgeflow.graders.recordings import as_attachment
+from judgeflow.media.kinds import WAV
+from judgeflow.media.wav import playable
 from judgeflow.progress import progress, tell
 from judgeflow.project.workspace import Workspace
 from judgeflow.providers.base import Ask, JudgeRequest, Reply
@@ -29,13 +32,15 @@ _UNPROMPTED = {"code": "k7"}
 _LONG_PROMPT_WORDS = 4500  # more than Ollama's usual limit of 4,096 tokens
 _TRACES_MEASURED = 5
 _LONGEST_WAIT = 5
+_HALF_A_SECOND = bytes(24_000)  # of silence, which shows whether a model takes sound
 
 
 def check_judges(workspace: Workspace, grader: AnyGrader) -> JudgeCheckup:
     if not grader.judges:
-        raise JudgeflowError(
-            f"{grader.name} has no judge, so there is nothing to try. To check the store, name no grader."
-        )
+        instead = "To check the store, name no grader."
+        if grader.transcribers:
+            instead = f"To try its transcriber, run `judgeflow grade {grader.name} --sample 1`."
+        raise JudgeflowError(f"{grader.name} has no judge, so there is nothing to try. {instead}")
     examinations = [_Examination(judge, _longest_prompt(workspace, judge)) for judge in grader.judges]
     for one in examinations:
         if one.judge.provider.is_billed:
@@ -172,6 +177,7 @@ def _request(judge: Judge[Any], output: str) -> JudgeRequest:
         metadata=dict.fromkeys(judge.metadata_fields, "none"),
         output_1=output,
         output_2=_RIGHT,
+        attachments=[as_attachment("silence", WAV, playable(_HALF_A_SECOND, "pcm16"))] if judge.config.listen else [],
     )
     try:
         return judge.requests(trace)[0]

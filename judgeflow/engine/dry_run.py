@@ -69,9 +69,9 @@ class _Tally:
     has_assumed: bool = False
 
     def count_calls(self, grader: RowGrader[Any], todo: Todo, take: TakeRows) -> None:
-        if isinstance(grader, Transcriber):
+        if grader.as_transcriber:
             self.is_at_most |= self.has_assumed and grader.name not in {name for name, _ in self.recordings}
-            take(list(self._count_transcribing(grader, todo)))
+            take(list(self._count_transcribing(grader.as_transcriber, todo)))
             self.has_assumed = True
             return
         if grader.judge:

@@ -10,6 +10,7 @@ from judgeflow.graders.base import AnyGrader
 from judgeflow.schemas.records import NO_VERDICT
 from judgeflow.schemas.results import CheckRate, Graded
 from judgeflow.schemas.results.grading import OUTPUTS_LOOKED_AT
+from judgeflow.schemas.speech import TRANSCRIBERS
 from judgeflow.sql import Row, joins_as_written
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Bookmark, Snapshot
@@ -102,7 +103,9 @@ def _calls_per_trace(*graders: AnyGrader) -> int:
 
 def stored_so_far(snapshot: Snapshot, run_id: str) -> str:
     cost = spending(snapshot, run_id)["cost_usd"]
-    stored = counted(snapshot.count("verdict_history WHERE run_id = $run_id", run_id=run_id), "verdict")
+    rows = f"verdict_history WHERE run_id = $run_id AND (grader ^@ '{TRANSCRIBERS}/') = $is_speech"
+    verdicts, heard = (snapshot.count(rows, run_id=run_id, is_speech=is_speech) for is_speech in (False, True))
+    stored = counted(verdicts, "verdict") + (" and what it had transcribed" if heard else "")
     return f"This job stored {stored}{'' if cost is None else f', for ${cost:,.4f}'}."
 
 

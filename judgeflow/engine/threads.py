@@ -1,7 +1,7 @@
 """Grading traces on threads, with verdicts handed on as they arrive."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from queue import SimpleQueue
 from threading import Lock, Thread
@@ -9,13 +9,14 @@ from typing import Any
 
 from judgeflow.engine.evaluation import TakeRows
 from judgeflow.engine.processes import grade_in_processes
-from judgeflow.engine.verdicts import graded_row
+from judgeflow.engine.verdicts import graded_row, verdict_row
 from judgeflow.engine.work import Todo
 from judgeflow.graders.base import RowGrader
 from judgeflow.interrupts import held_interrupts
 from judgeflow.progress import progress, warn
 from judgeflow.providers.budget import Budget
 from judgeflow.providers.calling import Allowance
+from judgeflow.schemas.records import Failure
 from judgeflow.schemas.rows import VerdictRow
 from judgeflow.sql import Row
 
@@ -45,26 +46,36 @@ class OnThreads:
             grade_in_processes(grader, todo, take, self.concurrency if shards == 1 else 1)
             return
         whole = self.concurrency or grader.concurrency
-        allowance = Allowance(len(range(place, whole, shards)) if grader.provider else whole, self.budget)
+        arrived: SimpleQueue[tuple[VerdictRow, bool]] = SimpleQueue()  # each with whether it finishes its trace
+
+        def keep_unfinished(row: Row, so_far: Failure) -> None:
+            arrived.put((verdict_row(so_far, grader, row["trace_id"], row["content_hash"], row["attempt"]), False))
+            row["attempt"] += 1
+
+        threads = len(range(place, whole, shards)) if grader.provider else whole
+        allowance = Allowance(threads, self.budget, keep_unfinished=keep_unfinished)
         rows = todo.rows(grader)
         with grader.open(allowance) as grade, progress(f"Grading with {grader.name}", todo.size) as advance:
 
-            def hand_on(verdicts: Sequence[VerdictRow]) -> None:
-                take(verdicts)
-                advance(len(verdicts))
+            def grade_one(row: Row) -> None:
+                arrived.put((graded_row(row, grade, grader), True))
 
-            _grade_on_threads(rows, lambda row: graded_row(row, grade, grader), hand_on, allowance, self.may_pay)
+            def hand_on_waiting() -> None:
+                if waiting := [arrived.get() for _ in range(arrived.qsize())]:
+                    take([verdict for verdict, _ in waiting])
+                    advance(sum(is_finished for _, is_finished in waiting))
+
+            _grade_on_threads(rows, grade_one, hand_on_waiting, allowance, self.may_pay)
 
 
 def _grade_on_threads(
     rows: Iterator[Row],
-    grade: Callable[[Row], VerdictRow],
-    hand_on: Callable[[Sequence[VerdictRow]], None],
+    grade: Callable[[Row], None],
+    hand_on_waiting: Callable[[], None],
     allowance: Allowance,
     may_pay: Callable[[], bool],
 ) -> None:
     """When a call raises or the user interrupts, start no more, and keep what is already paid for."""
-    verdicts: SimpleQueue[VerdictRow] = SimpleQueue()
     failures: list[BaseException] = []
     stopping, turn = allowance.stopping, Lock()
 
@@ -77,14 +88,10 @@ def _grade_on_threads(
     def work() -> None:
         try:
             for row in iter(next_row, None):
-                verdicts.put(grade(row))
+                grade(row)
         except BaseException as error:
             failures.append(error)
             stopping.set()
-
-    def hand_on_waiting() -> None:
-        if waiting := [verdicts.get() for _ in range(verdicts.qsize())]:
-            hand_on(waiting)
 
     # Daemons, so that a second interrupt ends the program and does not wait for answers that it would drop.
     workers = [Thread(target=work, daemon=True) for _ in range(allowance.concurrency)]

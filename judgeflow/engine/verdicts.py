@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def graded_row(row: Row, grade: Grade, grader: AnyGrader) -> VerdictRow:
     """For one of `Todo.rows`."""
-    return verdict_row(verdict_of(row, grade), grader, row["trace_id"], row["content_hash"], row["attempt"])
+    verdict = verdict_of(row, grade)  # first, since keeping unfinished work moves the row's attempt on
+    return verdict_row(verdict, grader, row["trace_id"], row["content_hash"], row["attempt"])
 
 
 def requests_for(

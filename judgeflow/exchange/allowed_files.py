@@ -55,7 +55,7 @@ class AllowedFiles:
         if self._unopened:
             warn(
                 f"{counted(len(self._unopened), 'file')} not opened, being outside --allow-files, missing, unreadable "
-                f"or over 32 MB, such as {shorten(min(self._unopened), 100)}"
+                f"or too large (32 MB, unless it is a recording), such as {shorten(min(self._unopened), 100)}"
             )
 
     def _read(self, name: str, beside: Path) -> dict[str, Any] | None:

@@ -171,6 +171,11 @@ class Grader(ABC, Generic[Settings]):
         return None
 
     @property
+    def as_transcriber(self) -> "Transcriber | None":
+        """Itself, if it is one."""
+        return None
+
+    @property
     def judges(self) -> "list[Judge[Any]]":
         """All that ask a model on its behalf, itself included."""
         return [one.judge for one in self.with_members if one.judge]

@@ -1,6 +1,7 @@
 """A trace's recordings, with their bytes, wherever those are kept."""
 
 import base64
+import mimetypes
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -25,6 +26,8 @@ def recordings_of(trace: Trace, project: ProjectFolder) -> Iterator[Recording]:
         if one.recording:
             speaker = one.turn.role if one.turn and one.turn.role in SPEAKERS else None
             yield Recording(one.recording, content_of(one.attachment, project), speaker)
+        elif not (one.turn or one.attachment.media_type or mimetypes.guess_type(one.attachment.name)[0]):
+            raise not_opened(one.attachment)  # it may be one
 
 
 def content_of(recording: Attachment, project: ProjectFolder) -> bytes:

@@ -103,7 +103,7 @@ class AgreementSearch:
 
     def _examples_among(self, items: Sequence[Item]) -> list[str]:
         """Train traces, and first those that were judged wrongly."""
-        if self._judge.criterion.pairwise or not self._options.examples:
+        if self._judge.criterion.pairwise or self._judge.config.takes_recordings or not self._options.examples:
             return []
         tuning, was_right = self._tuning, {item.trace_id: is_right(item) for item in items}
         train = [one for one, split in tuning.workspace.possible_examples(tuning.criterion) if split == "train"]

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from judgeflow.errors import JudgeflowError, extra_needed
-from judgeflow.media.kinds import LONGEST_SECONDS, check_length, damaged
+from judgeflow.media.kinds import LONGEST_SECONDS, check_length, damaged, type_by_start
 from judgeflow.media.wav import plain_wav
 from judgeflow.schemas.records import CannotGrade
 
 # Not a playlist, which would make FFmpeg open the files and addresses that it names.
 _FORMATS = "aac,aiff,amr,asf,au,avi,flac,matroska,webm,mov,mp4,mp3,mpeg,ogg,wav"
+_IF_BARE = 'If it is bare samples, name their format beside them, such as "format": "pcm16"'
 _SECONDS_THAT_MAY_LACK = 1.0
 _GUESSES_ITS_LENGTH = ("aac", "amr", "mp3", "mpeg", "wav")
 
@@ -50,7 +51,8 @@ def opened(content: bytes) -> Iterator[Any]:
         with av.open(io.BytesIO(content), "r", options=options, metadata_errors="ignore") as container:
             yield container
     except (av.FFmpegError, ValueError, OSError) as error:
-        raise damaged(str(getattr(error, "strerror", None) or error).rstrip(".")) from error
+        why = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise damaged(why if type_by_start(content) else f"{why}. {_IF_BARE}") from error
 
 
 def pictures_in(container: Any) -> Any:

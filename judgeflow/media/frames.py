@@ -23,7 +23,7 @@ _SCENES_HELD = 200
 
 
 @dataclass(frozen=True)
-class Frame:
+class Still:
     seconds: float
     jpeg: bytes
 
@@ -32,7 +32,7 @@ class Frame:
 class Frames:
     """`scenes` counts all that were found, of which some may have no frame."""
 
-    chosen: list[Frame]
+    chosen: list[Still]
     scenes: int
 
 
@@ -53,7 +53,7 @@ def choose_frames(content: bytes, most: int, change: float) -> Frames:
     with opened(content) as container:
         start = start_of(container)
         frames = enumerate(decoded(container, pictures_in(container)))
-        chosen = [Frame(_seconds(frame, start), _as_jpeg(frame)) for place, frame in frames if place in places]
+        chosen = [Still(_seconds(frame, start), _as_jpeg(frame)) for place, frame in frames if place in places]
     return Frames(chosen, found)
 
 

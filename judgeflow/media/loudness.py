@@ -7,6 +7,7 @@ in `Timing`.
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from judgeflow.media.sound import RATE, Sound
@@ -17,21 +18,28 @@ _WINDOW = 0.02  # seconds
 _SHORTEST_PAUSE, _SHORTEST_SOUND = 0.3, 0.1  # less is a gap between two words, or a click
 # In decibels, of which 0 is the loudest that a recording can hold.
 _SILENCE, _LOUD_FOR_A_HISS, _BELOW_THE_VOICE, _CLEAR_MARGIN = -60, -35, 30, 10
-_SECONDS_TO_FIND_A_PAUSE = 30
+_NO_SIGNAL = -100  # a recorder writes zeros before a line is connected, and they say nothing of its hiss
+_SECONDS_TO_FIND_A_PAUSE, _LONGEST_ECHO, _LONGEST_WITH_NO_DIP = 30, 0.5, 5
+_SHARE_ECHOED, _DIP_OF_SPEECH = 0.9, 12
 
 
-def stretches_of_sound(sound: Sound) -> list[Stretch]:
-    """The start and end of each, in seconds."""
+def stretches_of_sound(sound: Sound, other_side: Sound | None = None) -> list[Stretch]:
+    """The start and end of each, in seconds. An echo of the `other_side` is left out."""
     levels = _levels(sound)
-    if not levels.size:
-        return []
-    background, voice = np.percentile(levels, [5, 99])
-    # With no pause at all, the background is the voice itself.
-    above_background = min(background + _CLEAR_MARGIN, max(voice - _CLEAR_MARGIN, _LOUD_FOR_A_HISS))
-    is_loud = levels > max(voice - _BELOW_THE_VOICE, above_background, _SILENCE)
+    is_loud = _is_loud(levels)
+    if other_side and is_loud.any():
+        is_loud &= ~_is_echo(levels, _levels(other_side))
     edges = _WINDOW * np.flatnonzero(np.diff(is_loud, prepend=False, append=False))
     found = joined([(round(float(start), 2), round(float(end), 2)) for start, end in edges.reshape(-1, 2)])
     return [(start, end) for start, end in found if end - start >= _SHORTEST_SOUND]
+
+
+def is_steady(sound: Sound, stretch: Stretch) -> bool:
+    """As noise and music are. Speech dips between its words."""
+    if stretch[1] - stretch[0] <= _LONGEST_WITH_NO_DIP:
+        return False
+    quiet, loud = np.percentile(_levels(sound.between(*stretch)), [2, 98])
+    return bool(loud - quiet < _DIP_OF_SPEECH)
 
 
 def joined(stretches: list[Stretch], pause: float = _SHORTEST_PAUSE) -> list[Stretch]:
@@ -59,3 +67,24 @@ def _levels(sound: Sound) -> NDArray[np.float32]:
     samples, size = sound.mixed, round(_WINDOW * RATE)
     windows = samples[: len(samples) // size * size].reshape(-1, size)
     return np.asarray(20 * np.log10(windows.std(axis=1, dtype=np.float32) / 2**15 + 1e-6), np.float32)
+
+
+def _is_loud(levels: NDArray[np.float32]) -> NDArray[np.bool_]:
+    signal = levels[levels > _NO_SIGNAL]
+    if not signal.size:
+        return np.zeros(levels.size, bool)
+    background, voice = np.percentile(signal, [5, 99])
+    # With no pause at all, the background is the voice itself.
+    above_background = min(background + _CLEAR_MARGIN, max(voice - _CLEAR_MARGIN, _LOUD_FOR_A_HISS))
+    return np.asarray(levels > max(voice - _BELOW_THE_VOICE, above_background, _SILENCE))
+
+
+def _is_echo(own: NDArray[np.float32], other: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Soft sound that follows the other side's. Only where nearly all of that is followed so, or it may be a voice."""
+    windows = round(_LONGEST_ECHO / _WINDOW)
+    other_speaks = np.flatnonzero(_is_loud(other) & (other > other.max() - _CLEAR_MARGIN))
+    sound_follows = np.asarray(sliding_window_view(np.pad(_is_loud(own), (0, windows)), windows + 1).any(axis=1))
+    if not other_speaks.size or sound_follows[other_speaks].mean() < _SHARE_ECHOED:
+        return np.zeros(own.size, bool)
+    just_before = sliding_window_view(np.pad(other, (windows, 0), "edge"), windows + 1).max(axis=1)
+    return np.asarray(own < np.minimum(just_before - _CLEAR_MARGIN, np.percentile(own, 99) - _CLEAR_MARGIN / 2))

@@ -40,7 +40,7 @@ SECONDS_FOR_A_LOOKUP = 5
 
 
 @dataclass(frozen=True)
-class Place:
+class AttachmentPlace:
     """An attachment goes at this `offset` in the message, after its `caption`."""
 
     offset: int
@@ -60,7 +60,7 @@ class JudgeRequest:
     attachments: tuple[Attachment, ...] = ()
     max_tokens: int = 4096
     # The pytest fixture knows a request by its repr, and these follow from the rest.
-    places: tuple[Place, ...] = field(default=(), repr=False)
+    places: tuple[AttachmentPlace, ...] = field(default=(), repr=False)
     audio_seconds: float = field(default=0, repr=False)
 
     @property

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from threading import Event
+from typing import Any
 
 from judgeflow.errors import RunStopped
 from judgeflow.providers import faults
@@ -32,7 +33,7 @@ class Allowance:
     """What a run allows a grader. `stopping` is set when no more work should start.
 
     One that `is_lasting` has no run to stop: each fault ends only the call that met it. No call is tried again
-    once `seconds` have passed since its first try.
+    once `seconds` have passed since its first try. `keep_unfinished` stores what a row's calls have given so far.
     """
 
     concurrency: int = 1
@@ -40,6 +41,7 @@ class Allowance:
     stopping: Event = field(default_factory=Event)
     is_lasting: bool = False
     seconds: float = math.inf
+    keep_unfinished: Callable[[dict[str, Any], Failure], None] | None = None
 
 
 def interpret(result: Reply | Failure, read: Read) -> Answer | Failure:

@@ -2,8 +2,10 @@
 
 import base64
 import binascii
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -15,6 +17,7 @@ from judgeflow.traces.messages.reader import read_messages
 from judgeflow.traces.transcript import Turn, turns
 
 _CAN_HOLD_FILES = ("attachment", "tool_result")
+_ALL_BASE64 = re.compile(r"[A-Za-z0-9+/]{60,}=*")
 _STANDS_FOR_A_FILE = re.compile(r"\[\w*(?:image|file|document|audio|video|screenshot|media|blob)\w*\]", re.I)
 
 
@@ -35,10 +38,21 @@ class Placed:
 
 def attachments_in(messages: Any, listed: Sequence[str] | None, opened: Mapping[str, Any]) -> list[Attachment]:
     inside = read_messages(messages).attachments if isinstance(messages, list) else []
-    found = [*map(from_address, listed or ()), *inside]
+    found = [*map(from_listed, listed or ()), *inside]
     return [
         Attachment(one.name, **opened[one.name]) if "media_type" in opened.get(one.name, ()) else one for one in found
     ]
+
+
+def from_listed(entry: str) -> Attachment:
+    """A path or a URL, or a recording's bytes: alone, or in the `{bytes, path}` of a Hugging Face dataset."""
+    if entry.startswith(('{"bytes":', '{"path":')):
+        with suppress(ValueError):
+            held = json.loads(entry)
+            entry = str(held.get("bytes") or held.get("path") or entry)
+    if _ALL_BASE64.fullmatch(entry) and (media_type := _type_of_base64(entry)):
+        return Attachment("an inline file", media_type, entry)
+    return from_address(entry)
 
 
 def placed_attachments(trace: Trace) -> list[Placed]:
@@ -68,7 +82,7 @@ def is_recording(attachment: Attachment) -> bool:
         return True
     if attachment.data is None:
         return type_by_name(attachment.name) is not None
-    return type_by_start(from_base64(attachment.data[: BYTES_THAT_TELL * 4 // 3])) is not None
+    return _type_of_base64(attachment.data) is not None
 
 
 def inline_content(attachment: Attachment) -> bytes:
@@ -83,3 +97,7 @@ def from_base64(data: str) -> bytes:
         return base64.b64decode(f"{data}==")
     except (binascii.Error, ValueError):
         return b""
+
+
+def _type_of_base64(data: str) -> str | None:
+    return type_by_start(from_base64(data[: BYTES_THAT_TELL * 4 // 3]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from judgeflow.json_text import compact_json
-from judgeflow.traces.attachments import attachments_in, inline_content, is_recording
+from judgeflow.traces.attachments import attachments_in, from_listed, inline_content, is_recording
 from judgeflow.traces.messages.columns import parse_messages
 from judgeflow.traces.messages.media import from_address, in_standard_alphabet
 
@@ -54,4 +54,5 @@ def without_recordings(trace: Holding, keep: Callable[[bytes], str]) -> Holding:
         return value
 
     text = trace.messages if (renamed := named(messages)) == messages else compact_json(renamed).decode()
-    return Holding(text, named(trace.attachments), json.dumps(files))
+    listed = trace.attachments and [names.get(from_listed(one).data or "", one) for one in trace.attachments]
+    return Holding(text, listed, json.dumps(files))

@@ -73,6 +73,10 @@ def _transcript(check: Check, speaker: str) -> str:
         unknown = f"[u FOR u IN speech IF NOT coalesce(u.speaker IN {SPEAKERS}, false)]"
         message = "The transcript does not say who spoke. Give the transcriber `channels` or `speakers`."
         check.error_if(f"len({unknown}) > 0", "no_speakers", literal(message))
+        has_written = f"[s FOR s IN steps IF s.role = {literal(speaker)} AND s.kind = 'text'] <> []"
+        message = f"The {speaker} writes in this trace, and is in no recording. Check a field of text instead."
+        is_unheard = f"[u FOR u IN speech IF u.speaker = {literal(speaker)}] = []"
+        check.error_if(f"{is_unheard} AND {has_written}", "no_speech", literal(message))
     whose = f"IF u.speaker = {literal(speaker)}" if speaker else ""
     return check.let(f"coalesce(array_to_string([u.text FOR u IN speech {whose}], ' '), '')")
 

@@ -12,6 +12,8 @@ from judgeflow.sql import in_python, literal
 from judgeflow.traces.messages.pieces import keys
 
 _NOT_SHOWN = ("script", "style", "template", "noscript")
+_MARKUP = r"(?i)</[a-z][\w-]*>|<(!doctype|html|body|div|p|br|hr|img|input|link|meta)[\s/>]|<[a-z][^<>]*/>"
+_PART_OF_A_TABLE = re.compile(r"\s*<(t[dhr]|tbody|thead|tfoot)\b", re.IGNORECASE)  # a parser drops these outside one
 # Any other element parts the words on its two sides.
 _WITHIN_A_LINE = keys(
     "a abbr b bdi bdo cite code data del em font i ins kbd mark q s samp small span strong sub sup time u var wbr"
@@ -29,14 +31,15 @@ def selected(check: Check, html: str, step: Extraction) -> str:
     def read(page: str | None) -> str | None:
         if page is None:
             return None
+        page = f"<table>{page}" if _PART_OF_A_TABLE.match(page) else page
         # A list of selectors gives an element once for each that it matches.
         found = list({one.mem_id: one for one in LexborHTMLParser(page).css(selector)}.values())
         if step.read == "count":
             return str(len(found))
         return _part(found[0 if step.match == "first" else -1], step) if found else None
 
-    # In a path or in JSON nothing would be found, which would pass a check that an element is absent.
-    is_html = rf"""regexp_matches({html}, '<[a-zA-Z][^<>]*>') AND NOT json_valid({html})"""
+    # In a path, a traceback or JSON nothing would be found, which would pass a check that an element is absent.
+    is_html = f"""regexp_matches({html}, {literal(_MARKUP)}) AND NOT json_valid({html})"""
     message = "A CSS selector needs HTML, and this is not: "
     check.error_if(f"NOT ({is_html})", "not_html", f"{literal(message)} || {quoted(html)}")
     return in_python(check.scan.connection, read, pa.string(), html)

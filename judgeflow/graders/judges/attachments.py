@@ -7,7 +7,7 @@ from judgeflow.errors import counted, shorten
 from judgeflow.graders.recordings import as_attachment, content_of, not_opened
 from judgeflow.media.kinds import MP3, WAV, clock, damaged, type_by_start
 from judgeflow.project.folder import ProjectFolder
-from judgeflow.providers.base import JudgeRequest, Place
+from judgeflow.providers.base import AttachmentPlace, JudgeRequest
 from judgeflow.schemas.judges import JudgeConfig
 from judgeflow.schemas.records import Attachment, CannotGrade, Trace
 from judgeflow.traces.attachments import placed_attachments
@@ -41,7 +41,7 @@ def with_attachments(
         else:
             each = [_Sent(_readable(one.attachment), f"Attachment {one.whose}:")]
         placed += [(line_ends.get(one.line, 0) if one.line else 0, sent) for sent in each]
-    places = tuple(Place(offset, sent.caption) for offset, sent in placed)
+    places = tuple(AttachmentPlace(offset, sent.caption) for offset, sent in placed)
     return replace(
         request,
         attachments=tuple(sent.attachment for _, sent in placed),

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, FiniteFloat, ValidationError
 from judgeflow.graders.recordings import Recording, as_attachment
 from judgeflow.graders.speech.channels import by_speaker
 from judgeflow.media.kinds import WAV, type_by_start
-from judgeflow.media.loudness import cut_at_pauses, joined, stretches_of_sound
+from judgeflow.media.loudness import cut_at_pauses, joined
 from judgeflow.media.sound import Sound
 from judgeflow.providers.base import JudgeRequest
 from judgeflow.providers.transcribing import SpeechProvider
@@ -78,8 +78,8 @@ def clips_of(recording: Recording, sound: Sound, provider: SpeechProvider) -> li
     if settings.channels and not (recording.speaker and len(sound.channels) == 1):
         return [
             Clip(own, *part, speaker)
-            for speaker, own in by_speaker(sound, settings.channels).items()
-            for turn in joined(stretches_of_sound(own), _PAUSE_THAT_ENDS_A_TURN)
+            for speaker, (own, stretches) in by_speaker(sound, settings.channels).items()
+            for turn in joined(stretches, _PAUSE_THAT_ENDS_A_TURN)
             for part in cut_at_pauses(own, turn, _LONGEST_CLIP)
         ]
     media_type = type_by_start(recording.content)

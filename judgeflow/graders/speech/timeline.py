@@ -22,10 +22,10 @@ class Timeline:
         return joined([stretch for own in self.spoken.values() for stretch in own])
 
     def reply_delays(self) -> list[Stretch]:
-        """Each silence that begins as the user stops, and ends as the agent starts."""
-        stops, starts = {end for _, end in self.of("user")}, {start for start, _ in self.of("assistant")}
+        """Each silence that begins as the user stops, whether the agent ends it, or the user, or nobody."""
+        stops = {end for _, end in self.of("user")}
         turns = joined([*self.of("user"), *self.of("assistant")], pause=1e-9)
-        return [(before[1], after[0]) for before, after in pairwise(turns) if before[1] in stops and after[0] in starts]
+        return [gap for gap in self._gaps(turns) if gap[0] in stops]
 
     @property
     def is_never_answered(self) -> bool:
@@ -34,12 +34,8 @@ class Timeline:
         return bool(user) and all(end <= user[0][0] for _, end in self.of("assistant"))
 
     def silences(self) -> list[Stretch]:
-        """Between the first word and the last. That at the end counts only if the user was left in it."""
-        anyone, user = self.anyone, self.of("user")
-        found = [(before[1], after[0]) for before, after in pairwise(anyone)]
-        if self.end is not None and user and user[-1][1] == anyone[-1][1]:
-            found.append((user[-1][1], max(self.end, user[-1][1])))
-        return found
+        opening = [] if self.end is None else [(0.0, self.anyone[0][0])]
+        return [*opening, *self._gaps(self.anyone)]
 
     def talking_over(self) -> list[Stretch]:
         """Where the agent starts while the user speaks. A user who cuts in is not held against it."""
@@ -50,3 +46,10 @@ class Timeline:
             for user_start, user_end in user
             if user_start < start < user_end
         ]
+
+    def _gaps(self, turns: list[Stretch]) -> list[Stretch]:
+        """That at the end counts only if the user was left in it."""
+        found, user = [(before[1], after[0]) for before, after in pairwise(turns)], self.of("user")
+        if self.end is not None and user and user[-1][1] == turns[-1][1]:
+            found.append((user[-1][1], max(self.end, user[-1][1])))
+        return found

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from judgeflow.errors import counted
+from judgeflow.errors import counted, shorten
 from judgeflow.graders.base import Grade, RowGrader
 from judgeflow.graders.recordings import recordings_of
 from judgeflow.graders.speech.channels import by_speaker
 from judgeflow.graders.speech.message_times import timeline_of_messages
 from judgeflow.graders.speech.timeline import Timeline
 from judgeflow.media.kinds import clock
-from judgeflow.media.loudness import Stretch, stretches_of_sound
+from judgeflow.media.loudness import Stretch, is_steady, stretches_of_sound
 from judgeflow.media.sound import Sound, sound_of
 from judgeflow.providers.calling import Allowance
 from judgeflow.schemas.records import Answer, CannotGrade, Trace
@@ -37,7 +37,11 @@ class Timing(RowGrader[TimingConfig]):
             raise CannotGrade("no_speech", "Nobody speaks in this call, so it has no timing.")
         needs_speakers = config.max_reply_delay is not None or config.max_talk_over is not None
         if needs_speakers and not call.spoken.keys() <= {*SPEAKERS}:
-            raise CannotGrade("no_speakers", f"It is not known which voice is the user's. {_HOW_TO_TELL}")
+            named = ", ".join(sorted(name for name in call.spoken if name and name not in SPEAKERS))
+            advice = f"Name the speakers user and assistant, in place of {shorten(named)}." if named else _HOW_TO_TELL
+            raise CannotGrade("no_speakers", f"It is not known which voice is the user's. {advice}")
+        if needs_speakers and not call.of("user"):
+            raise CannotGrade("no_speech", "The user is never heard in this call, so no reply can be timed.")
         measures = {
             "reply_delay": (config.max_reply_delay, call.reply_delays, "The longest wait for a reply"),
             "silence": (config.max_silence, call.silences, "The longest silence"),
@@ -64,12 +68,13 @@ class Timing(RowGrader[TimingConfig]):
         if self.config.channels:
             sound = self._whole_call(trace)
             sides = by_speaker(sound, self.config.channels).items()
-            return Timeline({speaker: stretches_of_sound(own) for speaker, own in sides}, sound.seconds)
+            return Timeline({speaker: _of_speech(*side) for speaker, side in sides}, sound.seconds)
         if self.transcriber:
             return Timeline(_as_heard(trace), self._whole_call(trace).seconds)
-        return timeline_of_messages(trace.messages or []) or Timeline(
-            {None: stretches_of_sound(self._whole_call(trace))}
-        )
+        if timeline := timeline_of_messages(trace.messages or []):
+            return timeline
+        sound = self._whole_call(trace)
+        return Timeline({None: _of_speech(sound, stretches_of_sound(sound))}, sound.seconds)
 
     def _whole_call(self, trace: Trace) -> Sound:
         sounds = [sound for one in recordings_of(trace, self.sources.project) if (sound := sound_of(one.content))]
@@ -80,6 +85,17 @@ class Timing(RowGrader[TimingConfig]):
                 "else, with no `channels` or `transcriber`, a `start` and an `end` on each message.",
             )
         return sounds[0]
+
+
+def _of_speech(sound: Sound, stretches: list[Stretch]) -> list[Stretch]:
+    """Loud noise would pass for speech, and hide every silence."""
+    if steady := next((one for one in stretches if is_steady(sound, one)), None):
+        raise CannotGrade(
+            "too_noisy",
+            f"The sound from [{clock(steady[0])}] is steady, like noise or music, so loudness cannot find speech. "
+            "Use a `transcriber` that has `speakers`, or give each message a `start` and an `end`.",
+        )
+    return stretches
 
 
 def _as_heard(trace: Trace) -> dict[str | None, list[Stretch]]:

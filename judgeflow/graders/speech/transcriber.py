@@ -9,7 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from threading import Lock
+from typing import Self
 
 from judgeflow.errors import RunStopped, suggest
 from judgeflow.graders.base import Grade, RowGrader
@@ -32,6 +34,7 @@ _IN_A_TRANSCRIBERS_WORDS = {  # the usual advice names a judge's settings
     "bad_attachment": "The API could not read a recording of this trace, or found it too short or too long.",
     "too_long": "A recording of this trace is too large for the API. Compress it, or cut it.",
 }
+_UNFINISHED = Failure("stopped", "The job stopped between its calls.", retryable=True)
 Replies = dict[str, list[str]]  # by a recording's stored name, the replies for its first clips
 
 
@@ -39,6 +42,10 @@ class Transcriber(RowGrader[JudgeConfig]):
     def __init__(self, settings: TranscriberConfig, sources: Sources) -> None:
         self._provider = speech_provider(settings, sources)
         super().__init__(self._provider.config, sources)
+
+    @property
+    def as_transcriber(self) -> Self:
+        return self
 
     @property
     def provider(self) -> SpeechProvider:
@@ -63,17 +70,17 @@ class Transcriber(RowGrader[JudgeConfig]):
     def open(self, allowance: Allowance) -> Iterator[Grade]:
         with self.provider.open() as ask:
             caller = Caller(self.provider, ask, allowance)
-            # An evaluator would hold them for ever.
-            yield (lambda row: _Session(self, caller)(row)) if allowance.is_lasting else _Session(self, caller)
+            listening = partial(_Listening, self, caller, allowance)
+            yield (lambda row: listening()(row)) if allowance.is_lasting else listening()  # or it would grow for ever
             if caller.stopped:
                 raise caller.stopped
 
 
-class _Session:
+class _Listening:
     """Traces that share a recording pay for it once."""
 
-    def __init__(self, transcriber: Transcriber, caller: Caller) -> None:
-        self._transcriber, self._caller = transcriber, caller
+    def __init__(self, transcriber: Transcriber, caller: Caller, allowance: Allowance) -> None:
+        self._transcriber, self._caller, self._keep_unfinished = transcriber, caller, allowance.keep_unfinished
         self._replies: Replies = {}
         self._turns: dict[str, Lock] = defaultdict(Lock)
 
@@ -82,33 +89,38 @@ class _Session:
             return NotApplicable()
         paid, speakers = paid_replies(row), self._transcriber.provider.settings.speakers
         replies: Replies = {}
-        calls: list[Call] = []
+        calls: list[Call] = []  # those that are not stored yet
+
+        def so_far(failure: Failure) -> Failure:
+            kept = {**paid, **{name: list(own) for name, own in replies.items()}}
+            return replace(failure, calls=list(calls), details={"replies": kept})
+
         speech = []
         for recording, name, clips in recordings:
             with self._turns[name]:
                 replies[name] = self._replies.setdefault(name, paid.get(name, []))
-                failure = self._ask_for_the_rest(clips, replies[name], calls, row["earlier_cause"] == "bad_request")
-            if failure:
-                kept = {**paid, **{name: list(own) for name, own in replies.items()}}
-                return replace(failure, calls=calls, details={"replies": kept})
+                for clip in clips[len(replies[name]) :]:
+                    if calls and self._keep_unfinished:  # a long call has hundreds of turns, which a crash would lose
+                        self._keep_unfinished(row, so_far(_UNFINISHED))
+                        calls.clear()
+                    result = self._ask(clip, row, has_paid=bool(calls))
+                    calls += result.calls
+                    if isinstance(result, Failure):
+                        return so_far(result)
+                    replies[name].append(result.details["heard"])
             speech += utterances(recording, clips, list(map(Heard.read, replies[name])), speakers)
         return Answer("pass", details={"speech": list(map(vars, speech)), "replies": replies}, calls=calls)
 
-    def _ask_for_the_rest(
-        self, clips: list[Clip], replies: list[str], calls: list[Call], was_rejected: bool
-    ) -> Failure | None:
-        for clip in clips[len(replies) :]:
-            try:
-                result = self._caller.answer(clip.request(), self._read, was_rejected=was_rejected)
-            except RunStopped:
-                if not calls:
-                    raise
-                return Failure("stopped", "The job stopped between its calls.", retryable=True)
-            calls += result.calls
-            if isinstance(result, Failure):
-                return replace(result, message=_IN_A_TRANSCRIBERS_WORDS.get(result.cause, result.message))
-            replies.append(result.details["heard"])
-        return None
+    def _ask(self, clip: Clip, row: Row, *, has_paid: bool) -> Answer | Failure:
+        try:
+            result = self._caller.answer(clip.request(), self._read, was_rejected=row["earlier_cause"] == "bad_request")
+        except RunStopped:
+            if not has_paid:
+                raise
+            return _UNFINISHED
+        if isinstance(result, Failure):
+            return replace(result, message=_IN_A_TRANSCRIBERS_WORDS.get(result.cause, result.message))
+        return result
 
     def _read(self, reply: str) -> Answer:
         """Redacted now, so that graders read what is stored."""

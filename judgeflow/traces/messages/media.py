@@ -21,7 +21,7 @@ _WRAPPERS = ("source", "s3Location", "content", "data", "audio")
 _DATA = ("data", "base64", "bytes", "content")
 _PLACES = (
     "url", "image_url", "file_data", "file_url", "file_id", "path", "image", "document", "file", "audio_url", "audio",
-    "video", "uri", "fileUri", "file_uri", "fileId", "video_id",
+    "video", "uri", "fileUri", "file_uri", "fileId", "video_id", "input_audio",
 )  # fmt: skip
 _MEDIA_TYPE = ("media_type", "mimeType", "mime_type", "mediaType", "contentType")
 _ABOUT = keys(
@@ -33,7 +33,7 @@ _ABOUT = keys(
 _DATA_URL = re.compile(r"data:([^;,]*(?:;(?:codec=\w+;)?rate=\d+)?)[^,]*;base64,")
 _STARTS_AS_BASE64 = re.compile(r"[\w+/=\s-]{100}|[\w+/=\s-]+$")
 _BARE_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{60}")
-_SHORTEST_BARE_IMAGE = 64
+_MAY_BE_BARE, _SHORTEST_BARE = ("image", "audio", "input_audio"), 64
 _NAMED_AS_GIVEN = keys("image document file image_url input_image input_file input_audio")
 
 
@@ -101,7 +101,7 @@ def _attachment(flat: Block, kind: str, media_type: Any) -> Attachment:
     data, place = (
         next((flat[key] for key in names if isinstance(flat.get(key), str)), "") for names in (_DATA, _PLACES)
     )
-    is_bare = len(place) >= _SHORTEST_BARE_IMAGE and "." not in place and place == flat.get("image")
+    is_bare = len(place) >= _SHORTEST_BARE and not re.search("[.:]", place) and place in map(flat.get, _MAY_BE_BARE)
     if (data or is_bare) and _STARTS_AS_BASE64.match(data or place):
         return Attachment(f"an inline {kind}", media_type, in_standard_alphabet(data or place))
     return from_address(data if data.startswith(("data:", "http", "media:")) else place or f"a {kind}")
