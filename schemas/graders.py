@@ -28,7 +28,7 @@ class CanTranscribe(GraderConfig):
 
 class RecordedConfig(GraderConfig):
     when: None = Field(default=None, description="Not for recorded verdicts")
-    revision: str = Field(default="1", description="Names the run of the outside judge that gave the verdicts")
+    revision: str = Field(default="1", description="Names the revision of the outside judge that gave the verdicts")
 
 
 class Example(BaseModel, frozen=True, defer_build=True):

@@ -56,6 +56,8 @@ def test_every_example_is_of_a_kind_that_runs():
     for page in [*PAGES, "../README.md"]:
         fences = [(language, name) for language, name, _ in FENCE.findall(read_page(page))]
         assert all(name or language in ("console", "python", "sh", "text") for language, name in fences), page
+        for _, name, text in FENCE.findall(read_page(page)):  # a reader does not see the name on the fence
+            assert not name or name in text or f"`{name}`" in read_page(page), (page, name)
         assert page in ("installing.md", "../README.md") or ("sh", "") not in fences
         is_followed = page in [*IN_THE_PRACTICE_PROJECT, *FROM_NOTHING, *IN_A_NEW_PROJECT, *OTHERS, "../README.md"]
         assert is_followed or {language for language, _ in fences} <= {"sh", "text"}, page

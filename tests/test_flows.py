@@ -67,7 +67,8 @@ def test_ingest_and_the_analyses_run_as_flows(certified, prefect):
     certified.jsonl("more.jsonl", [{"trace_id": "new", "output": "Answer new is right."}])
     script = (
         "from judgeflow import Project; project = Project('.', prefect=True); "
-        "print(project.ingest('more.jsonl').added); project.failures('j', markdown='out/failures.md')"
+        "print(project.ingest('more.jsonl').added); project.grade('j'); "
+        "project.failures('j', markdown='out/failures.md')"
     )
     out = subprocess.check_output([sys.executable, "-c", script], cwd=certified.folder, env=prefect.env, text=True)
     assert (out, certified.read("out/failures.md")[0]) == ("1\n", "#")

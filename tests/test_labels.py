@@ -142,3 +142,11 @@ def test_a_sheet_that_changed_nothing_is_known_again_too(user):
     user.label({first: "fail"})
     assert user.label({first: "pass"})["superseded"] == 1
     assert user.column("select outcome from labels order by trace_id") == ["fail", "pass"]
+
+
+def test_labels_before_their_traces_get_one_short_message(user):
+    user.csv("labels.csv", [("trace_id", "outcome"), *((f"t{n}", "pass") for n in range(200))])
+
+    said = user.refused("labels import labels.csv")
+
+    assert "None of the file's 200 rows" in said and len(said.splitlines()) == 4

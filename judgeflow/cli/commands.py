@@ -75,7 +75,7 @@ GROUPS = {
     "examples": "Pin a judge's examples to a file, for checkouts that have no store.",
     "store": "Share the store with a team, or bring it back.",
     "compare": "Tell a real difference from noise.",
-    "gate": "Exit 1 unless a release may go ahead.",
+    "gate": "Give CI an exit code: 0 only if a release may go ahead.",
 }
 
 SECTIONS = {

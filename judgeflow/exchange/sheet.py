@@ -30,6 +30,7 @@ _WINNERS: dict[str, Winner] = {
     **dict.fromkeys(("tie", "draw"), "tie"),
 }
 ROUNDED_ID = r"\d([.,]\d+)?[Ee]\+\d+"
+_ROWS_WORTH_LISTING = 20
 _NO_VALUE = ("nan", "<na>", "null")  # as pandas and databases spell an empty cell
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -203,6 +204,9 @@ class Sheet:
             elif trace_id not in self._content:
                 remedy = "Ingest the traces first. Ids are text, so check that a spreadsheet has not made 007 into 7."
                 self.problems.add(*place, f'there is no trace "{shorten(trace_id)}"', remedy)
+                if not self._content and len(self.rows) > _ROWS_WORTH_LISTING:
+                    self.problems.advise(f"None of the file's {len(self.rows):,} rows names a stored trace.")
+                    self.problems.raise_any()
             else:
                 entry = Entry(place, trace_id, self._content[trace_id], value)
                 first = found.setdefault((trace_id, speaker(value)), entry)

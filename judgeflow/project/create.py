@@ -38,6 +38,5 @@ def create_project(folder: Path, template: str) -> Created:
     ingest = f"judgeflow ingest {traces}{' --allow-files data' if recordings else ''}"
     last = f"judgeflow grade {_STACKS[template]}" if template in _STACKS else "judgeflow status"
     named = [name for name in files if name not in recordings] + (["data/calls/"] if recordings else [])
-    return Created(
-        project=str(root), template=template, files=named, next=[ingest, f"judgeflow labels import {labels}", last]
-    )
+    label = f"judgeflow labels import {labels}{' --sampling by-label' if template == 'coding-agent' else ''}"
+    return Created(project=str(root), template=template, files=named, next=[ingest, label, last])

@@ -5,8 +5,8 @@
 split: {train: 0.15, dev: 0.425, test: 0.425}
 
 trust:
-  min_tpr: 0.85       # of the runs that people pass, the share that a grader must pass
-  min_tnr: 0.85       # of the runs that people fail, the share that it must catch
+  min_tpr: 0.85       # of the traces that people pass, the share that a grader must pass
+  min_tnr: 0.85       # of the traces that people fail, the share that it must catch
   min_kappa: 0.6
   min_labels: 40      # in the test split, which takes about 95 labels in all
   min_per_class: 10
@@ -14,7 +14,7 @@ trust:
   valid_for: 90d
   max_test_looks: 5
 
-# What `judgeflow serve` does. Each run that it starts may spend this much.
+# What `judgeflow serve` does. Each job that it starts may spend this much.
 unattended_budget_usd: 5
 sources: {}        # production: {path: "logs/*.jsonl", dataset: production}
 schedules: []      # - {run: drift, grader: judge, dataset: production, cron: "0 6 * * 1", timezone: UTC}

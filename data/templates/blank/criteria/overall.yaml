@@ -4,6 +4,6 @@
 rule: |
   A run passes when it does what the user asked, correctly and completely.
 
-# Optional. With categories, a grader must also agree with people on why a run failed.
+# Optional. With categories, a grader must also agree with people on why a trace failed.
 # `judgeflow themes` proposes some from your notes.
 # categories: {success: pass, wrong-answer: fail, incomplete: fail}
