@@ -123,8 +123,13 @@ def _system_said(error: BaseException, codes: Iterable[int]) -> str | None:
 def extra_needed(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
-    except ModuleNotFoundError as error:
-        raise missing_extra(extra, f"{purpose} needs {error.name}, which is not installed.") from error
+    except JudgeflowError:
+        raise
+    except Exception as error:
+        missing = error if isinstance(error, ModuleNotFoundError) else error.__cause__  # an SDK may wrap it
+        if not isinstance(missing, ModuleNotFoundError):
+            raise
+        raise missing_extra(extra, f"{purpose} needs {missing.name}, which is not installed.") from error
 
 
 def missing_extra(extra: str, problem: str) -> JudgeflowError:
