@@ -220,7 +220,7 @@ def test_ingest_says_when_it_corrects_labels_or_joins_rows(user):
     assert "corrected: 1" in user.run("ingest --human q", user.csv("q.csv", [("id", "output", "q"), "ax0"])).out
     assert "twice" in user.refused("ingest q.csv --human q --human Q")
     rows = [("output", "customer", "rater", "label"), ("y", "gold", "p", "pass"), ("y", "new", "q", "fail")]
-    assert "the same run: 1" in user.run("ingest --human label", user.csv("t.csv", rows)).out
+    assert "the same trace: 1" in user.run("ingest --human label", user.csv("t.csv", rows)).out
 
 
 def test_a_class_label_that_became_a_partition_keeps_its_names(user):

@@ -13,6 +13,8 @@ from judgeflow.schemas.records import Attachment, CannotGrade, Trace
 from judgeflow.traces.attachments import placed_attachments
 
 _MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
+_SET_FRAMES = "Set `frames`, such as `frames: 12`, to show it the scenes"
+_SET_HEARING = "Set a `transcriber` to give it the words, or `listen: true` if its model can"
 _OR_IGNORE = "or set `attachments: ignore` to grade the text alone"
 
 
@@ -59,16 +61,18 @@ def _readable(attachment: Attachment) -> Attachment:
 def _of_recording(recording: Attachment, title: str, config: JudgeConfig, project: ProjectFolder) -> Iterator[_Sent]:
     from judgeflow.media.container import contents_of  # with NumPy
 
+    if not (config.frames or config.listen or config.transcriber):  # before it is decoded, which may need an extra
+        raise _unsupported(recording, _SET_FRAMES if str(recording.media_type).startswith("video") else _SET_HEARING)
     content = content_of(recording, project)
     contents = contents_of(content)
     if contents.has_pictures:
         if config.frames is None:
-            raise _unsupported(recording, "Set `frames`, such as `frames: 12`, to show it the scenes")
+            raise _unsupported(recording, _SET_FRAMES)
         yield from _frames(content, title, config.frames, config.scene_change)
     elif not contents.has_sound:
         raise damaged("it has neither sound nor pictures")
     elif not (config.listen or config.transcriber):
-        raise _unsupported(recording, "Set a `transcriber` to give it the words, or `listen: true` if its model can")
+        raise _unsupported(recording, _SET_HEARING)
     if contents.has_sound and config.listen:
         yield _sound(content, title)
 
