@@ -1,9 +1,10 @@
-"""The synthetic data files that come with a template: its traces, its labels, and then any recordings."""
+"""The synthetic data files that come with a template, and the commands that put them to use."""
 
 import csv
 import io
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from judgeflow.data import coding_agent, support_agent, voice_agent
@@ -25,8 +26,19 @@ def _calls() -> Mapping[str, str | bytes]:
     return {**as_files(runs), **{f"data/{path}": content for path, content in recordings.items()}}
 
 
-SAMPLE_DATA: dict[str, Callable[[], Mapping[str, str | bytes]]] = {
-    "coding-agent": lambda: as_files(coding_agent.generate()),
-    "support-agent": lambda: as_files(support_agent.generate()),
-    "voice-agent": _calls,
+@dataclass(frozen=True)
+class Sample:
+    files: Callable[[], Mapping[str, str | bytes]]
+    next_steps: tuple[str, ...]
+
+
+_INGEST, _IMPORT = "judgeflow ingest data/traces.jsonl", "judgeflow labels import data/labels.csv"
+
+SAMPLES = {
+    "blank": Sample(dict, ("judgeflow ingest TRACES_FILE", "judgeflow labels import LABELS_FILE", "judgeflow status")),
+    "coding-agent": Sample(
+        lambda: as_files(coding_agent.generate()), (_INGEST, f"{_IMPORT} --sampling by-label", "judgeflow status")
+    ),
+    "support-agent": Sample(lambda: as_files(support_agent.generate()), (_INGEST, _IMPORT, "judgeflow grade support")),
+    "voice-agent": Sample(_calls, (f"{_INGEST} --allow-files data", _IMPORT, "judgeflow grade voice")),
 }
