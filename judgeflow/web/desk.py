@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 from judgeflow.labels.names import Names
@@ -13,6 +14,7 @@ Kept = TypeVar("Kept")
 
 _QUIET_SECONDS = 10
 _MOST_KEPT = 200
+_RECORDINGS_KEPT = 2
 
 
 class Desk:
@@ -24,6 +26,8 @@ class Desk:
         self._stored_names: list[str] = []
         self._publisher: threading.Timer | None = None
         self._lock = threading.Lock()
+        # A player asks again at every jump, and a recording is read and checked whole.
+        self.recording = lru_cache(_RECORDINGS_KEPT)(workspace.recording)
 
     def reread(self) -> Workspace:
         return self._workspace.reread()

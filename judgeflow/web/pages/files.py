@@ -45,7 +45,8 @@ def _file(visit: PageVisit, trace: Trace) -> Response:
 def _recording(visit: PageVisit, attachment: Attachment) -> Response:
     """A browser can jump to a time only if it may ask for a range of the bytes."""
     try:
-        content = content_of(attachment, visit.workspace)
+        stored_as = attachment.stored_as
+        content = visit.desk.recording(stored_as) if stored_as else content_of(attachment, visit.workspace)
     except CannotGrade as error:
         raise JudgeflowError(str(error)) from error
     media_type = type_by_start(content) or "application/octet-stream"
