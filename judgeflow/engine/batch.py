@@ -12,7 +12,7 @@ import pyarrow as pa
 from judgeflow.digest import digest
 from judgeflow.engine.evaluation import TakeRows
 from judgeflow.engine.plan import make_plan
-from judgeflow.engine.verdicts import graded_row, requests_for
+from judgeflow.engine.verdicts import requests_for, verdict_of, verdict_row
 from judgeflow.engine.work import Todo
 from judgeflow.errors import RunStopped, counted
 from judgeflow.graders.judges.judge import Judge
@@ -182,7 +182,7 @@ class BatchRun:
                 return after_more_room(verdict)
             return replace(verdict, retryable=True) if verdict.cause == "cut_off" else verdict
 
-        return graded_row(row, grade, self._judge)
+        return verdict_row(verdict_of(row, grade), self._judge, row["trace_id"], row["content_hash"], row["attempt"])
 
     def _id(self, row: Row, number: int) -> str:
         return digest([self._judge.version, row["trace_id"], row["content_hash"], number], 32)

@@ -1,6 +1,7 @@
 """Grading traces on threads, with verdicts handed on as they arrive."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from queue import SimpleQueue
@@ -9,7 +10,7 @@ from typing import Any
 
 from judgeflow.engine.evaluation import TakeRows
 from judgeflow.engine.processes import grade_in_processes
-from judgeflow.engine.verdicts import graded_row, verdict_row
+from judgeflow.engine.verdicts import verdict_of, verdict_row
 from judgeflow.engine.work import Todo
 from judgeflow.graders.base import RowGrader
 from judgeflow.interrupts import held_interrupts
@@ -48,9 +49,12 @@ class OnThreads:
         whole = self.concurrency or grader.concurrency
         arrived: SimpleQueue[tuple[VerdictRow, bool]] = SimpleQueue()  # each with whether it finishes its trace
 
+        unfinished: Counter[str] = Counter()  # for each trace: the parts stored so far, each as an attempt of its own
+
         def keep_unfinished(row: Row, so_far: Failure) -> None:
-            arrived.put((verdict_row(so_far, grader, row["trace_id"], row["content_hash"], row["attempt"]), False))
-            row["attempt"] += 1
+            attempt = row["attempt"] + unfinished[row["trace_id"]]
+            arrived.put((verdict_row(so_far, grader, row["trace_id"], row["content_hash"], attempt), False))
+            unfinished[row["trace_id"]] += 1
 
         threads = len(range(place, whole, shards)) if grader.provider else whole
         allowance = Allowance(threads, self.budget, keep_unfinished=keep_unfinished)
@@ -58,7 +62,9 @@ class OnThreads:
         with grader.open(allowance) as grade, progress(f"Grading with {grader.name}", todo.size) as advance:
 
             def grade_one(row: Row) -> None:
-                arrived.put((graded_row(row, grade, grader), True))
+                verdict = verdict_of(row, grade)
+                attempt = row["attempt"] + unfinished.pop(row["trace_id"], 0)
+                arrived.put((verdict_row(verdict, grader, row["trace_id"], row["content_hash"], attempt), True))
 
             def hand_on_waiting() -> None:
                 if waiting := [arrived.get() for _ in range(arrived.qsize())]:

@@ -15,12 +15,6 @@ if TYPE_CHECKING:
     from judgeflow.graders.judges.judge import Judge
 
 
-def graded_row(row: Row, grade: Grade, grader: AnyGrader) -> VerdictRow:
-    """For one of `Todo.rows`."""
-    verdict = verdict_of(row, grade)  # first, since keeping unfinished work moves the row's attempt on
-    return verdict_row(verdict, grader, row["trace_id"], row["content_hash"], row["attempt"])
-
-
 def requests_for(
     judge: "Judge[Any]", row: Row, on_error: Callable[[Failure], None] = lambda failure: None
 ) -> dict[int, JudgeRequest]:
