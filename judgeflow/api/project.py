@@ -25,7 +25,7 @@ class Project(Exchanging, Labelling, Validating, Analysing, Improving, Keeping):
     """The project in `path` or a folder above it. Each call reads the files afresh.
 
     Bad input raises `JudgeflowError`. With `prefect=True`, or with PREFECT_API_URL set,
-    each method that has a flow runs as one.
+    each method that has a flow runs as one. `ingest` does so only with `prefect=True`, and only for named files.
     """
 
     def schemas(self) -> results.ResultList[Path]:

@@ -15,7 +15,7 @@ from judgeflow.labels.evidence import BY_VERDICT, HAND_PICKED, Choice, Frame, Pl
 from judgeflow.labels.items import Tasks
 from judgeflow.labels.listing import read_listings
 from judgeflow.labels.sheets import with_parts
-from judgeflow.sql import Row, ids_table, literal
+from judgeflow.sql import AMONG_IDS, Row, ids_table, literal
 from judgeflow.store.labels import FIRST_LABELS, SAMPLE_SERVES, SKIPPED_TRACES, among_labelled, read_samples, read_skips
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
@@ -212,8 +212,8 @@ def _first_verdicts(version: str) -> str:
 def _drawn_by(snapshot: Snapshot, criterion: str, grader: str, frame: Frame, trace_ids: list[str]) -> str | None:
     """Take a version that had graded them and others by then, or else the first to."""
     found = snapshot.column(
-        """
-        SELECT version FROM (SELECT *, trace_id IN (SELECT unnest($ids)) AS is_labelled FROM verdicts)
+        f"""
+        SELECT version FROM (SELECT *, {AMONG_IDS} AS is_labelled FROM verdicts)
         SEMI JOIN (FROM traces WHERE dataset = $dataset) USING (trace_id)
         SEMI JOIN (FROM graders WHERE criterion = $criterion) USING (grader, version)
         GROUP BY grader, version
@@ -234,7 +234,7 @@ def _with_probabilities(snapshot: Snapshot, frame: Frame, members: list[Choice])
     """A sheet records none, so they are its share of the traces that had each verdict."""
     strata = snapshot.rows(
         f"""
-        SELECT count(*) AS traces, list(trace_id) FILTER (trace_id IN (SELECT unnest($ids))) AS drawn
+        SELECT count(*) AS traces, list(trace_id) FILTER ({AMONG_IDS}) AS drawn
         FROM ({_first_verdicts(frame.by or "")})
         SEMI JOIN (FROM {ARRIVED_TRACES} WHERE dataset = $dataset AND arrived_at < $before) USING (trace_id)
         GROUP BY trait

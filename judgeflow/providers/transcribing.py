@@ -1,6 +1,5 @@
 """What turns sound into words. A request has one attachment, and a reply is JSON as OpenAI's endpoint gives it."""
 
-import base64
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -17,6 +16,7 @@ from judgeflow.schemas.config import Price
 from judgeflow.schemas.judges import CallSettings, JudgeConfig
 from judgeflow.schemas.records import Call
 from judgeflow.schemas.speech import TranscriberConfig
+from judgeflow.traces.attachments import from_base64
 
 
 class SpeechProvider(Provider):
@@ -155,4 +155,4 @@ def speech_provider(settings: TranscriberConfig, sources: Sources) -> SpeechProv
 
 
 def _content(request: JudgeRequest) -> bytes:
-    return base64.b64decode(request.attachments[0].data or "")
+    return from_base64(request.attachments[0].data or "")

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from judgeflow.schemas.layout import as_typed
 from judgeflow.schemas.rows import LabelRow, NoteRow, SampleRow, SightingRow, SkipsRow
+from judgeflow.sql import AMONG_IDS
 from judgeflow.store.scope import Scope
 from judgeflow.store.snapshot import Snapshot
 
@@ -78,7 +79,7 @@ def read_sightings(snapshot: Snapshot, viewers: Collection[str], trace_ids: Coll
     """Each is a trace and a viewer."""
     if not (trace_ids and snapshot.has(SightingRow)):
         return set()
-    query = "FROM stored.sightings WHERE viewer IN $viewers AND trace_id IN (SELECT unnest($ids))"
+    query = f"FROM stored.sightings WHERE viewer IN $viewers AND {AMONG_IDS}"
     return {
         (row["trace_id"], row["viewer"]) for row in snapshot.rows(query, viewers=list(viewers), ids=list(trace_ids))
     }
