@@ -94,6 +94,20 @@ def test_other_verdicts_on_the_fixed_set_alarm_and_mere_noise_does_not(certified
     assert certified.json("certify j")["trust"] == "trusted"
 
 
+def test_a_second_asking_that_mostly_fails_warns_and_is_not_taken_for_a_steady_judge(certified, api):
+    certified.ingest([planted("p", "pass")], "--dataset production")
+    asked = set()
+
+    def changed_and_then_useless(request):
+        is_again = user_text(request) in asked
+        asked.add(user_text(request))
+        return message("", stop_reason="refusal") if is_again else verdict("pass")
+
+    api.answer = changed_and_then_useless
+    found = certified.json(DRIFT)["judge"]
+    assert (found["status"], "answered only 0 of" in found["reason"]) == ("warning", True)
+
+
 def test_traffic_warns_and_never_lapses(certified):
     def week(name, passes):
         certified.ingest(

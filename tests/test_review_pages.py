@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -14,6 +15,7 @@ from judgeflow.project.folder import ProjectFolder, rule_hash
 from judgeflow.web.reading.json_view import code_lines
 from judgeflow.web.reading.markdown import rendered
 from support.browser import at, client, reviewing
+from support.recordings import beep
 from support.user import User, add_cells, confusion, counts, planted
 
 
@@ -297,3 +299,25 @@ def test_of_two_people_who_settle_at_once_one_is_told(user):
         statuses = list(pool.map(lambda body: app.post("/settle?grader=r", json=body).status_code, bodies))
     assert sorted(statuses) == [200, 409]
     assert user.column("select outcome from labels") == ["fail" if statuses[0] == 200 else "pass"]
+
+
+def test_a_recording_is_served_whole_or_by_range_until_it_is_forgotten(user):
+    sound, address = beep(2), "/file?id=a&number=1"
+    user.ingest([{"trace_id": "a", "attachments": [user.write("in/call.wav", sound)]}], "--allow-files in")
+    with reviewing(user) as link, client(link) as app:
+        assert app.get(address).content == sound
+        for wanted, part in {"10-19": sound[10:20], "100-": sound[100:], f"{len(sound)}-": b""}.items():
+            response = app.get(address, headers={"Range": f"bytes={wanted}"})
+            assert (response.status_code, response.content) == (206 if part else 416, part)
+        user.run("forget a")
+        assert app.get(address).is_client_error
+
+
+def test_the_app_can_listen_on_an_ipv6_address(user):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    user.write("judgeflow.yaml", "review_url: https://review.example.com")
+    with reviewing(user, host="::1") as link, httpx.Client(trust_env=False, follow_redirects=True) as browser:
+        assert link.startswith("http://[::1]:") and browser.get(link).status_code == 200

@@ -1,6 +1,5 @@
 """Calls to Chat Completions and to the transcription endpoint, and the ways in which servers' replies differ."""
 
-import base64
 import json
 import os
 import re
@@ -18,6 +17,7 @@ from judgeflow.providers.cut_prompts import cut_prompt, was_cut
 from judgeflow.providers.prices import Tokens
 from judgeflow.providers.servers import adapted, server_of
 from judgeflow.schemas.records import Attachment, Call, Failure
+from judgeflow.traces.attachments import from_base64
 
 _ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
 _CAUSES = {
@@ -53,7 +53,7 @@ class OpenAIClient:
         def send() -> Reply | Failure:
             [sound] = request.attachments
             media_type = sound.media_type or ""
-            file = f"recording{suffix_of(media_type)}", base64.b64decode(sound.data or ""), media_type
+            file = f"recording{suffix_of(media_type)}", from_base64(sound.data or ""), media_type
             response = self._sdk.audio.transcriptions.with_raw_response.create(file=file, **parameters)
             if error := _inside(json.loads(response.text), "error"):
                 return faults.inside_a_reply(error)

@@ -27,7 +27,7 @@ class Desk:
         self._publisher: threading.Timer | None = None
         self._lock = threading.Lock()
         # A player asks again at every jump, and a recording is read and checked whole.
-        self.recording = lru_cache(_RECORDINGS_KEPT)(workspace.recording)
+        self.recording = lru_cache(_RECORDINGS_KEPT)(lambda name: self.reread().recording(name))
 
     def reread(self) -> Workspace:
         return self._workspace.reread()

@@ -41,7 +41,7 @@ def one_grader(visit: PageVisit) -> Page:
             "certificate": certificate,
             "measured": certificate and agreement.answer(certificate, grader.name),
             "rates": certificate and (agreement.RATES_HEADER, agreement.rate_rows(certificate)),
-            "matrix": _matrix(snapshot, grader, workspace.criterion(grader.config.criterion).pairwise),
+            "matrix": _matrix(snapshot, grader, workspace.criterion(grader.config.criterion).answers),
             "to_settle": len(unsettled(snapshot, grader)),
             "dataset": dataset,
         }
@@ -63,11 +63,10 @@ def two_versions(visit: PageVisit) -> Page:
     return "versions.html", {"a": a, "b": b, "found": found, "flips": flips, "texts": texts}
 
 
-def _matrix(snapshot: Snapshot, grader: AnyGrader, is_pairwise: bool) -> Row:
+def _matrix(snapshot: Snapshot, grader: AnyGrader, answers: tuple[str, ...]) -> Row:
     """On dev, by the labels and verdicts as they are now, so that each cell has just the traces that it opens."""
     items = gather(snapshot, grader, grader.config.criterion, ["dev"])
     counts = Counter((item.label_outcome, item.outcome) for item in items)
-    answers = ("1", "2", "tie") if is_pairwise else ("pass", "fail")
     cells = {
         (label, said): {
             "n": counts[label, said],
