@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from judgeflow.media.loudness import stretches_of_sound
 from judgeflow.media.sound import sound_of
-from support.recordings import add_files, encoded, tones, wav
+from support.recordings import RATE, add_files, encoded, tones, wav
 
 LIMITS = {"kind": "timing", "max_reply_delay": 1.5, "max_silence": 3, "max_talk_over": 0.3}
 STEREO = LIMITS | {"channels": ["user", "assistant"]}
@@ -98,6 +98,32 @@ def test_a_poor_line_or_an_agent_that_stops_answering_hides_no_wait(user):
         ("fail", 4, 4, 0),
         ("fail", 0.5, 4, 0),
     ]
+
+
+@pytest.mark.parametrize(("late", "softer"), [(0.4, 18), (0.7, 5), (1.8, 5)])
+def test_an_echo_is_no_reply_however_late_and_even_from_an_agent_that_never_speaks(user, late, softer):
+    calls = {
+        "a-mute": tones(7, [(0.5, 3)], []),
+        "b-slow": tones(9, [(0.5, 3)], [(5.5, 7)]),
+        "c-good": tones(7, [(0.5, 3)], [(4, 7)]),
+    }
+    for sound in calls.values():
+        sound[1] += np.roll(sound[0], round(late * RATE)) // softer
+    add_files(user, {f"{name}.wav": wav(sound) for name, sound in calls.items()})
+
+    assert measured(user.verdicts(STEREO)) == [("fail", 4, 4, 0), ("fail", 2.5, 2.5, 0), ("pass", 1, 1, 0)]
+
+
+def test_a_message_that_is_not_understood_is_not_left_out_of_the_timing(user):
+    def call(middle):
+        turns = [("user", "Hi", 0), ("assistant", "Hello", 1), (*middle, 2), ("assistant", "Bye", 5)]
+        return [{"role": role, "content": said, "start": at, "end": at + 0.5} for role, said, at in turns]
+
+    middles = {"a": ("user", [{"type": "humming", "tune": "la la"}]), "b": ("user", "Well?"), "c": ("system", "Go on")}
+    user.ingest([{"trace_id": name, "messages": call(middle)} for name, middle in middles.items()])
+
+    found = user.verdicts({"kind": "timing", "max_reply_delay": 1})
+    assert [one["outcome"] or one["error_cause"] for one in found.values()] == ["not_understood", "fail", "pass"]
 
 
 def test_a_call_that_cannot_be_timed_does_not_pass(user):

@@ -11,7 +11,7 @@ from judgeflow.graders.speech.timeline import Timeline
 from judgeflow.media.kinds import LONGEST_SECONDS
 from judgeflow.media.loudness import Stretch
 from judgeflow.schemas.records import CannotGrade
-from judgeflow.traces.messages.pieces import first
+from judgeflow.traces.messages.pieces import Piece, first
 from judgeflow.traces.messages.reader import read_messages
 
 _STARTS, _ENDS = ("start", "start_time"), ("end", "end_time")
@@ -19,9 +19,12 @@ _STARTS, _ENDS = ("start", "start_time"), ("end", "end_time")
 
 def timeline_of_messages(messages: list[Any]) -> Timeline | None:
     """None if no spoken message has a time. One that lacks its own would pass for a silence, so that is an error."""
-    spoken = [(n, message, speaker) for n, message in enumerate(messages, 1) if (speaker := _speaker(message))]
+    pieces = {number: _pieces(message) for number, message in enumerate(messages, 1)}
+    spoken = [(n, message, speaker) for n, message in enumerate(messages, 1) if (speaker := _speaker(pieces[n]))]
     if all(first(message, *_STARTS, *_ENDS) is None for _, message, _ in spoken):
         return None
+    if unread := [number for number, own in pieces.items() if {piece.kind for piece in own} == {"unread"}]:
+        raise CannotGrade("not_understood", f"Message {unread[0]} was not understood, and may be speech.")
     times = [(speaker, _stretch(number, message)) for number, message, speaker in spoken]
     earliest, latest = min(start for _, (start, _) in times), max(end for _, (_, end) in times)
     if latest - earliest > LONGEST_SECONDS:
@@ -33,11 +36,17 @@ def timeline_of_messages(messages: list[Any]) -> Timeline | None:
     return Timeline(by_speaker)
 
 
-def _speaker(message: Any) -> str | None:
+def _pieces(message: Any) -> list[Piece]:
+    """Without its times, and without what the system or a tool gave."""
+    if not isinstance(message, dict):
+        return []
+    untimed = {key: value for key, value in message.items() if key not in (*_STARTS, *_ENDS)}
+    return [piece for piece in read_messages([untimed]).pieces if piece.role not in ("system", "tool")]
+
+
+def _speaker(pieces: list[Piece]) -> str | None:
     """None for a tool call, and for anything else that is not said aloud."""
-    pieces = read_messages([message]).pieces if isinstance(message, dict) else []
-    said = (piece.role for piece in pieces if piece.kind in ("text", "attachment") and piece.content)
-    return next((role for role in said if role not in ("system", "tool")), None)
+    return next((piece.role for piece in pieces if piece.kind in ("text", "attachment") and piece.content), None)
 
 
 def _stretch(number: int, message: dict[str, Any]) -> Stretch:
