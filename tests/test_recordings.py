@@ -94,15 +94,17 @@ def test_bare_samples_are_stored_as_a_wav(user):
         "parts": [{"inlineData": {"mimeType": "audio/L16;codec=pcm;rate=24000", "data": b64(samples)}}],
     }
     phone = encoded(tones(1, [(0, 0.25), (0.75, 1)]), "mulaw", "pcm_mulaw")  # 2 s at the phone's half rate
+    stereo = f"data:audio/L16;rate=16000;channels=2;base64,{b64(tones(2, [(0, 0.5)], [(1.5, 2)]).T.tobytes())}"
     messages = {
         "gemini": gemini,
         "openai": said("assistant", samples, "pcm16"),
         "phone": said("user", phone, "g711_ulaw"),
+        "stereo": {"role": "user", "content": [{"type": "audio_url", "audio_url": {"url": stereo}}]},
     }
     user.ingest([{"trace_id": name, "messages": [message]} for name, message in messages.items()])
 
     verdicts = user.verdicts({"kind": "timing", "max_silence": 5})
-    assert [one["details"] for one in verdicts.values()] == [{"silence": 1.0}] * 3
+    assert [one["details"] for one in verdicts.values()] == [{"silence": 1.0}] * 4
 
 
 def test_a_recording_past_a_limit_refuses_its_file(user):

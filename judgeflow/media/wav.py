@@ -68,17 +68,20 @@ def playable(content: bytes, media_type: str) -> bytes:
     """Speech APIs give bare samples, and say what they are in the type alone. Those get a header."""
     kind = media_type.lower()
     given = re.search(r"rate=(\d{4,6})", kind)
+    channels = int(several[1]) if (several := re.search(r"channels=([1-8])\b", kind)) else 1
     if content.startswith(b"RIFF"):
         return content
     if law := re.search(r"(u|mu|a)-?law|pcm(u|a)\b", kind):
-        return _with_header(content, _A_LAW if "a" in law.groups() else _MU_LAW, int(given[1]) if given else 8000, 1)
+        encoding = _A_LAW if "a" in law.groups() else _MU_LAW
+        return _with_header(content, encoding, int(given[1]) if given else 8000, 1, channels)
     if "pcm16" in kind or (given and re.match("audio/(pcm|l16)", kind)):
-        return _with_header(content, _PCM, int(given[1]) if given else 24_000, 2)  # OpenAI's pcm16 has that rate
+        return _with_header(content, _PCM, int(given[1]) if given else 24_000, 2, channels)  # OpenAI's rate
     return content
 
 
-def _with_header(data: bytes, encoding: int, rate: int, width: int) -> bytes:
-    described = struct.pack("<4sIHHIIHH", b"fmt ", 16, encoding, 1, rate, rate * width, width, 8 * width)
+def _with_header(data: bytes, encoding: int, rate: int, width: int, channels: int = 1) -> bytes:
+    step = width * channels
+    described = struct.pack("<4sIHHIIHH", b"fmt ", 16, encoding, channels, rate, rate * step, step, 8 * width)
     return (
         struct.pack("<4sI4s", b"RIFF", 36 + len(data), b"WAVE")
         + described

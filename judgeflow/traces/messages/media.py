@@ -30,7 +30,7 @@ _ABOUT = keys(
     bucketOwner transformations transcript force_download execution
     """
 )
-_DATA_URL = re.compile(r"data:([^;,]*(?:;(?:codec=\w+;)?rate=\d+)?)[^,]*;base64,")
+_DATA_URL = re.compile(r"data:([^;,]*(?:(?:;(?:codec|channels)=\w+)*;rate=\d+(?:;channels=\d)?)?)[^,]*;base64,")
 _STARTS_AS_BASE64 = re.compile(r"[\w+/=\s-]{100}|[\w+/=\s-]+$")
 _BARE_BASE64 = re.compile(r"[A-Za-z0-9+/_-]{60}")
 _MAY_BE_BARE, _SHORTEST_BARE = ("image", "audio", "input_audio"), 64
