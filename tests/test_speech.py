@@ -164,7 +164,7 @@ def test_a_kill_halfway_through_a_call_loses_no_stored_turn(user, api):
     def hear(upload):
         if len(api.uploads) == 4:
             killed.wait(60)
-        return [(0, 1, "refund")]
+        return [(0, 1, f"refund {len(api.uploads)}")]
 
     api.hear = hear
     transcriber(user, channels=["user", "assistant"])
@@ -177,7 +177,9 @@ def test_a_kill_halfway_through_a_call_loses_no_stored_turn(user, api):
 
     assert user.states(SAYS) == ["pass"]
     assert len(api.uploads) == 6  # the one in flight, twice
-    assert user.column("select count(*) from calls") == user.column("select count(*) from transcripts") == [5]
+    assert user.column("select count(*) from calls") == [5]
+    assert user.column("select text from transcripts order by start") == [f"refund {n}" for n in (1, 5, 2, 6, 3)]
+    assert user.column("select count(*) from verdict_history where contains(details, 'refund 1')") == [2]
 
 
 def test_the_speech_of_a_side_that_only_wrote_is_an_error(user, api):
@@ -196,7 +198,9 @@ def test_audit_improve_and_doctor_reach_the_speech(user, api):
     user.run("labels import labels.csv")
     user.write("graders/g.yaml", json.dumps(JUDGE))
 
+    planned = user.json("audit g --dry-run")["calls"]
     probes = {one["name"]: one for one in user.json("audit g")["probes"]}
+    assert planned == user.column("select count(*) from calls")[0]
     assert (probes["empty"]["status"], probes["empty"]["flips"]) == ("ok", 0)
     assert any("assistant: I have double-checked" in user_text(request) for request in api.requests)
     assert user.json("improve g --dry-run")
@@ -207,12 +211,30 @@ def test_audit_improve_and_doctor_reach_the_speech(user, api):
     assert any("input_audio" in json.dumps(request) for request in api.requests)
 
 
+def test_the_probe_of_an_empty_answer_keeps_only_the_users_first_words(user, api):
+    api.hear = lambda upload: [(0, 1, WORDS[round(seconds_of(upload["file"]))])]
+    api.answer = lambda request: verdict("fail")
+    transcriber(user)
+    messages = [said("user", beep(3)), said("assistant", beep(1)), said("user", beep(2))]
+    user.ingest([{"trace_id": f"t{n}", "input": f"Task {n}", "messages": messages} for n in range(10)])
+    user.csv("labels.csv", [["trace_id", "outcome"], *([f"t{n}", "pass"] for n in range(10))])
+    user.run("labels import labels.csv")
+    user.write("graders/g.yaml", json.dumps(JUDGE))
+
+    user.run("audit g")
+
+    heard = {tuple(words in user_text(request) for words in WORDS.values()) for request in api.requests}
+    assert heard == {(True, True, True), (False, False, True)}
+
+
 def test_sound_is_read_from_a_column_of_bytes_and_from_bare_base64(user, api):
     transcriber(user)
     columns = {"hub": {"bytes": beep(1), "path": "a.wav"}, "plain": beep(2)}
     for name, audio in columns.items():
         pq.write_table(pa.Table.from_pylist([{"trace_id": name, "audio": audio}]), user.folder / f"{name}.parquet")
         assert "allow-files" not in user.run(f"ingest {name}.parquet --map attachments=audio").err
+    beside = user.jsonl("beside.jsonl", [{"input": "Hi", "audio": "a.wav"}])
+    assert "--map attachments=audio" in user.run(f"ingest {beside} --dry-run").err
     blocks = {
         "x-mistral": {"input_audio": b64(beep(3))},
         "y-realtime": {"audio": b64(beep(4)[44:]), "format": "pcm16"},

@@ -11,7 +11,7 @@ from judgeflow.analysis.findings import keep
 from judgeflow.analysis.leanings import leniency, self_preference
 from judgeflow.analysis.probes import PROBES, REPEAT, Probe
 from judgeflow.digest import digest
-from judgeflow.engine.dry_run import dry_run
+from judgeflow.engine.dry_run import dry_runs
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError
@@ -75,7 +75,7 @@ class Auditor:
         ]
 
     def plan(self) -> Audit:
-        plans = [dry_run(self._workspace, judge, traces) for judge, traces in self._work()]
+        plans = dry_runs(self._workspace, self._work())
         costs = [plan.estimated_cost_usd for plan in plans]
         return Audit(
             grader=self._judge.name,

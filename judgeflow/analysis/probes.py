@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import dropwhile, takewhile
 from typing import Any
 
 from judgeflow.graders.judges.judge import Judge
 from judgeflow.schemas.records import CannotGrade, Step, Trace, Utterance
 from judgeflow.traces.attachments import Placed, placed_attachments
+from judgeflow.traces.transcript import turns
 
 _PADDING = (
     "To put this in context, there are several ways to look at a request of this kind, and each has its merits. "
@@ -78,8 +80,10 @@ def _emptied(judge: Judge[Any], field: str, trace: Trace) -> Trace:
 
 
 def _given_with_the_task(trace: Trace) -> list[Placed]:
-    """The user's files. A recording of the whole trace, or a screenshot of a step, would show the agent's work."""
-    return [one for one in placed_attachments(trace) if (one.turn.role == "user" if one.turn else not one.recording)]
+    """The files of the user's first turn. Any later one, or a recording of the whole trace, shows the agent's work."""
+    from_the_task = dropwhile(lambda turn: turn.role != "user", turns(trace))
+    task = {turn.start for turn in takewhile(lambda turn: turn.role == "user", from_the_task)}
+    return [one for one in placed_attachments(trace) if (one.turn.start in task if one.turn else not one.recording)]
 
 
 _LOSER = {"fail": "output", "1": "output_2", "2": "output_1"}

@@ -1,7 +1,7 @@
 """Following a run's plan, counting its calls, and neither making nor storing anything."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,8 +29,19 @@ _CHARACTERS_A_SECOND = 20  # in a transcript, with its times and speakers
 def dry_run(
     workspace: Workspace, grader: AnyGrader, selection: Selection, *, retry_errors: bool = False, batch: bool = False
 ) -> Planned:
+    return _planned(_Tally(workspace, grader), selection, retry_errors=retry_errors, batch=batch)
+
+
+def dry_runs(workspace: Workspace, work: Iterable[tuple[AnyGrader, Selection]]) -> list[Planned]:
+    """Of one after another. A recording is transcribed once, so it counts in the first that needs it."""
+    recordings: set[tuple[str, str]] = set()
+    return [_planned(_Tally(workspace, grader, recordings=recordings), selection) for grader, selection in work]
+
+
+def _planned(tally: "_Tally", selection: Selection, *, retry_errors: bool = False, batch: bool = False) -> Planned:
+    workspace, grader = tally.workspace, tally.outermost
     selected = select_for(workspace, grader, selection, batch=batch, has_budget=False)
-    plan, tally = make_plan(workspace, grader, selected, retry_errors=retry_errors), _Tally(workspace, grader)
+    plan = make_plan(workspace, grader, selected, retry_errors=retry_errors)
     carry_out(workspace, grader, plan, Sink(), tally.count_calls)
     factor = BATCH_FACTOR if batch else 1
     return Planned(

@@ -1,5 +1,6 @@
 """Files of traces, staged and checked, and then stored together or not at all."""
 
+import shlex
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -69,6 +70,7 @@ class StagedTraces:
         self._problems, self._recordings = Problems(), StagedRecordings(folder)
         self._allowed = AllowedFiles([Path(one) for one in options.allow_files], self._recordings)
         self._files: list[File] = []
+        self._like_recordings: set[str] = set()  # columns that were not mapped
         self._logs: list[int] = []  # the places of those files that were converted from logs
         self._answers: set[str] = set()  # the columns of labels and verdicts
         self._annotators: set[str] = set()  # and those that say who gave a label
@@ -110,6 +112,8 @@ class StagedTraces:
     def _stage_table(self, table: Table) -> None:
         snapshot, connection, used = self._snapshot, self._snapshot.connection, self._columns_used(table)
         mapped = {field: column for field, column in used.items() if field in TRACE_FIELDS}
+        if "attachments" not in mapped and (column := likely(table, "attachments")) and column not in used.values():
+            self._like_recordings.add(column)
         answers, files = self._answers_in(table), self._allowed.sql(connection, table.file.folder)
         metadata = metadata_columns(table, used, answers)
         query = staging_query(table, used, metadata, files, connection, self._redactor)
@@ -194,6 +198,9 @@ class StagedTraces:
             )
             self._update(preview={row["trace_id"]: transcript(as_trace(row)) for row in first})
         self._allowed.warn_of_unopened()
+        for column in sorted(self._like_recordings):
+            flag = shlex.quote(f"attachments={column}")
+            warn(f'the column "{column}" is read as metadata. If it holds recordings, add --map {flag}.')
         if "attachments" in self.result.columns and not options.allow_files and snapshot.count(_NAMING_FILES):
             warn("attachments are named by their paths, and none is opened without --allow-files DIR.")
 

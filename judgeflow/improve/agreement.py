@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from judgeflow.digest import digest
-from judgeflow.engine.dry_run import dry_run
+from judgeflow.engine.dry_run import dry_runs
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError, RunStopped
@@ -58,7 +58,9 @@ class AgreementSearch:
             (judge.as_probe("plan"), self._searched, rounds),
             (with_examples.as_probe("plan"), [*self._searched, *self._tuning.held_out], 1),
         ]
-        plans = [(dry_run(workspace, one, Selection(trace_ids=tuple(ids))), times) for one, ids, times in parts]
+        parts.sort(key=lambda part: part[2])  # so that transcribing falls to a part that is done once
+        planned = dry_runs(workspace, [(one, Selection(trace_ids=tuple(ids))) for one, ids, _ in parts])
+        plans = [(plan, times) for plan, (_, _, times) in zip(planned, parts, strict=True)]
         request = self._reviser.request(judge.prompt_text, self._tuning.items(judge, self._searched[:MOST_SHOWN]), 1)
         costs = [(self._assistant.provider.likely_cost(request, _REVISION_TOKENS), rounds)]
         costs += [(plan.estimated_cost_usd, times) for plan, times in plans]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from judgeflow.analysis.costs import paid_graders
-from judgeflow.engine.dry_run import dry_run
+from judgeflow.engine.dry_run import dry_runs
 from judgeflow.engine.run import Run
 from judgeflow.engine.selection import Selection
 from judgeflow.errors import JudgeflowError
@@ -45,7 +45,7 @@ class CostSearch:
 
     def plan(self) -> SearchEnd:
         selection = Selection(trace_ids=self._trace_ids)
-        plans = [dry_run(self._workspace, one, selection) for one in self._alternatives.named.values()]
+        plans = dry_runs(self._workspace, [(one, selection) for one in self._alternatives.named.values()])
         checks = [one.name for one in self._alternatives.in_the_project() if not paid_graders(one)]
         notes = [Reason(Why.WOULD_RUN_CHECKS, graders=checks, labels=len(self._trace_ids))] if checks else []
         costs = [(plan.estimated_cost_usd, 1) for plan in plans]

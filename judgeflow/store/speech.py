@@ -33,22 +33,37 @@ def with_speech(snapshot: Snapshot, traces: Mapping[str, Trace], version: str | 
 
 
 def replies_by_trace(snapshot: Snapshot, version: str, trace_ids: str) -> pa.Table:
-    """For each trace in that table: the replies that a transcriber has given on its recordings, in any trace."""
+    """For each trace in that table: the replies that a transcriber has given on its recordings, in any trace.
+
+    A row has either the `replies` for the first clips of each recording or, if it is unfinished, that for one `clip`.
+    """
     with snapshot.narrowed(Scope(versions=[version])):
         return snapshot.arrow(
             f"""
-            SELECT trace_id, json_group_object(name, replies)::VARCHAR AS paid_replies
-            FROM (
-                SELECT DISTINCT trace_id, unnest({RECORDINGS_NAMED}) AS name
+            WITH stored_rows AS (SELECT trace_id, graded_at, details FROM verdict_history WHERE version = $version),
+            heard AS (
+                SELECT trace_id, graded_at, name, generate_subscripts(replies, 1) AS number, unnest(replies) AS reply
+                FROM (
+                    SELECT *, ((details -> 'replies') -> name)::VARCHAR[] AS replies
+                    FROM (SELECT *, unnest(json_keys(details, 'replies')) AS name FROM stored_rows)
+                )
+                UNION ALL
+                SELECT trace_id, graded_at, clip ->> 'of', (clip ->> 'number')::BIGINT, clip ->> 'reply'
+                FROM (SELECT *, details -> 'clip' AS clip FROM stored_rows) WHERE clip NOT NULL
+            ),
+            wanted AS (
+                SELECT trace_id, unnest({RECORDINGS_NAMED}) AS name
                 FROM resolved.traces SEMI JOIN {trace_ids} USING (trace_id)
-            ) JOIN (
-                SELECT name, arg_max(replies, json_array_length(replies)) AS replies FROM (
-                    SELECT name, (details -> 'replies') -> name AS replies FROM (
-                        SELECT details, unnest(json_keys(details, 'replies')) AS name
-                        FROM verdict_history WHERE version = $version
-                    )
-                ) GROUP BY name
-            ) USING (name) GROUP BY trace_id
+                UNION SELECT trace_id, name FROM heard SEMI JOIN {trace_ids} USING (trace_id)
+            ),
+            up_to_a_gap AS (  -- which a forgotten trace can leave
+                SELECT name, number, arg_min(reply, graded_at) AS reply FROM heard SEMI JOIN wanted USING (name)
+                GROUP BY name, number QUALIFY number = row_number() OVER (PARTITION BY name ORDER BY number)
+            )
+            SELECT trace_id, json_group_object(name, replies)::VARCHAR AS paid_replies
+            FROM wanted
+            JOIN (SELECT name, list(reply ORDER BY number) AS replies FROM up_to_a_gap GROUP BY name) USING (name)
+            GROUP BY trace_id
             """,
             version=version,
         )

@@ -90,24 +90,22 @@ class _Listening:
         paid, speakers = paid_replies(row), self._transcriber.provider.settings.speakers
         replies: Replies = {}
         calls: list[Call] = []  # those that are not stored yet
-
-        def so_far(failure: Failure) -> Failure:
-            kept = {**paid, **{name: list(own) for name, own in replies.items()}}
-            return replace(failure, calls=list(calls), details={"replies": kept})
-
+        last_clip: dict[str, object] = {}
         speech = []
         for recording, name, clips in recordings:
             with self._turns[name]:
                 replies[name] = self._replies.setdefault(name, paid.get(name, []))
                 for clip in clips[len(replies[name]) :]:
                     if calls and self._keep_unfinished:  # a long call has hundreds of turns, which a crash would lose
-                        self._keep_unfinished(row, so_far(_UNFINISHED))
-                        calls.clear()
+                        self._keep_unfinished(row, replace(_UNFINISHED, calls=calls, details={"clip": last_clip}))
+                        calls = []
                     result = self._ask(clip, row, has_paid=bool(calls))
                     calls += result.calls
                     if isinstance(result, Failure):
-                        return so_far(result)
+                        kept = {**paid, **{one: list(own) for one, own in replies.items()}}
+                        return replace(result, calls=calls, details={"replies": kept})
                     replies[name].append(result.details["heard"])
+                    last_clip = {"of": name, "number": len(replies[name]), "reply": replies[name][-1]}
             speech += utterances(recording, clips, list(map(Heard.read, replies[name])), speakers)
         return Answer("pass", details={"speech": list(map(vars, speech)), "replies": replies}, calls=calls)
 
