@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import obstore
+from _needs import needed
 from obstore.exceptions import BaseError
 
 from support.model_server import KEY, ModelServer, user_text, verdict
@@ -132,7 +133,7 @@ def check(user, checkouts, api):
 
 
 with TemporaryDirectory() as temporary, TemporaryDirectory() as stored:
-    api, seaweed = ModelServer(), Seaweed(os.environ["JUDGEFLOW_TEST_WEED"], stored)
+    seaweed, api = Seaweed(needed("JUDGEFLOW_TEST_WEED"), stored), ModelServer()
     try:
         os.environ.update(seaweed.environment(), ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY=KEY)
         api.answer, url, user = answer, seaweed.new_url(), User(Path(temporary) / "first")

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from _needs import needed
 from _timing import REPEATS, against, judgeflow, medians, row
 
 from support.model_server import KEY, ModelServer
@@ -42,7 +43,7 @@ def one_round(folder, seaweed, relay, api):
 
 
 with TemporaryDirectory() as temporary, TemporaryDirectory() as stored:
-    api, seaweed = ModelServer(), Seaweed(os.environ["JUDGEFLOW_TEST_WEED"], stored)
+    seaweed, api = Seaweed(needed("JUDGEFLOW_TEST_WEED"), stored), ModelServer()
     try:
         relay = Relay(seaweed.port)
         os.environ.update(seaweed.environment(port=relay.port), ANTHROPIC_BASE_URL=api.url, ANTHROPIC_API_KEY=KEY)

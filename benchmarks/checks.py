@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+from _needs import needed
 from _timing import REPEATS, against, judgeflow, medians, python, row
 
 from support.user import User
@@ -90,7 +91,7 @@ BARE = """
 def ingested(folder, form):
     if not (folder / form).exists():
         (folder / form).mkdir()
-        solutions = Path(os.environ["JUDGEFLOW_TEST_DATA"]) / "gsm8k-solutions/solutions.parquet"
+        solutions = Path(needed("JUDGEFLOW_TEST_DATA")) / "gsm8k-solutions/solutions.parquet"
         # With a dictionary, DuckDB would work out each repeated output only once.
         duckdb.execute(
             f"""

@@ -8,10 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
+from _needs import needed
 from sklearn.metrics import adjusted_rand_score
 
 from judgeflow.data.coding_agent import generate
-from judgeflow.data.samples import as_files
+from judgeflow.data.starters import as_files
 from support import guidelines, nq301
 from support.model_server import KEY, ModelServer
 from support.user import User
@@ -59,7 +60,7 @@ def search(user, server, seed, is_guessing):
 
 def cheaper(user, server, salt):
     user.write("judgeflow.yaml", f"split: {{salt: {salt}}}")
-    items = nq301.load(user, Path(os.environ["JUDGEFLOW_TEST_DATA"]))
+    items = nq301.load(user, Path(needed("JUDGEFLOW_TEST_DATA")))
     for name in ("gpt4", "davinci003", "bem"):
         user.run(f"verdicts import --grader {name} --map trace_id=item_id --map outcome={name}", items)
     user.write("graders/contains.yaml", "{kind: contains, normalize: true}")
@@ -76,6 +77,7 @@ def cheaper(user, server, salt):
 
 
 if __name__ == "__main__":
+    needed("JUDGEFLOW_TEST_DATA")
     with ProcessPoolExecutor() as pool:
 
         def each(work, cases):

@@ -55,6 +55,9 @@ def one_round(folder):
     found["ingest"] = judgeflow(project, "ingest", "../1000000.parquet")
     found["bare checks"] = python(f"import duckdb; duckdb.execute({CHECK!r})", folder)
     found["grade"], found["again"] = (judgeflow(project, "grade", "all") for _ in range(2))
+    for table in ("traces", "verdicts"):
+        size = sum(path.stat().st_size for path in project.glob(f".judgeflow/tables/{table}/*.parquet"))
+        print(f"On disk, {table}: {size / 1e9:.2f} GB")
     judgeflow(project, "ingest", "../1000.parquet")
     found["on top"] = judgeflow(project, "grade", "all")
     assert User(project).column("select count(*) from verdicts") == [8 * 1_001_000]
@@ -67,6 +70,7 @@ def one_round(folder):
         }
         for _ in range(5)
     ]
+    found["flow"] = judgeflow(project, "grade", "all", "--prefect")
     return found | medians(quick)
 
 
@@ -81,6 +85,7 @@ against("The same grade again, against the first", took["again"], took["grade"],
 against("1,000 new traces on top, against the first", took["on top"], took["grade"], 1 / 3)
 for command, target in (("--help", 1), ("status", 2), ("sql", 2)):
     against(f"`{command}`, against five imports", took[command], took["imports"], target)
+print(f"A temporary Prefect server adds {took['flow'].seconds - took['again'].seconds:.0f} s to a command.")
 for work in ("ingest", "grade"):
     whole, tenth = took[work], took[f"{work} tenth"]
     against(f"Ten times the traces, {work}", whole, tenth, 11)

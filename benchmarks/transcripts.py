@@ -1,20 +1,16 @@
 """Ingest of real agent transcripts: tau-bench's airline runs, repeated under new ids."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from _needs import needed
 from _timing import REPEATS, against, judgeflow, medians, python, row
 
 from support.user import User
 
-if not (DATA := os.environ.get("JUDGEFLOW_TEST_DATA")):
-    print("Skipped: JUDGEFLOW_TEST_DATA does not name a folder of the public data sets.")
-    raise SystemExit
-
-RUNS = Path(DATA) / "tau-airline" / "traces.jsonl"
+RUNS = Path(needed("JUDGEFLOW_TEST_DATA")) / "tau-airline" / "traces.jsonl"
 COPY = "COPY (SELECT *, md5(t::VARCHAR) AS content_hash FROM read_json('whole.jsonl') t) TO 'copy.parquet'"
 
 
