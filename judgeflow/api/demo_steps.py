@@ -4,7 +4,7 @@ from pathlib import Path
 
 from judgeflow.api.project import Project, init
 from judgeflow.data import coding_agent
-from judgeflow.data.samples import Record, as_files
+from judgeflow.data.starters import Record, as_files
 from judgeflow.progress import progress
 from judgeflow.schemas.options import PathLike
 from judgeflow.schemas.results import Demo, Drift, Sampled

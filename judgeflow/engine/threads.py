@@ -43,7 +43,7 @@ class OnThreads:
         # Shards use the cores already, and a user who sets the concurrency means threads.
         is_worth_sharing = shards == 1 and not self.concurrency and grader.needs_processes(todo.size)
         # A worker process has no store to read recordings from.
-        if grader.needs_processes(0) or (is_worth_sharing and not todo.has_stored_recordings()):
+        if grader.needs_processes(traces=0) or (is_worth_sharing and not todo.has_stored_recordings()):
             grade_in_processes(grader, todo, take, self.concurrency if shards == 1 else 1)
             return
         whole = self.concurrency or grader.concurrency

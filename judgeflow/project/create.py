@@ -4,7 +4,7 @@ from pathlib import Path
 from posixpath import dirname
 
 from judgeflow.data import TEMPLATES
-from judgeflow.data.samples import SAMPLES
+from judgeflow.data.starters import STARTERS
 from judgeflow.errors import JudgeflowError, shorten, suggest
 from judgeflow.project.folder import CONFIG_FILE
 from judgeflow.schemas.results import Created
@@ -13,8 +13,8 @@ from judgeflow.store.location import STORE_FOLDER, check_location
 
 def create_project(folder: Path, template: str) -> Created:
     """Nothing is overwritten."""
-    if template not in SAMPLES:
-        raise JudgeflowError(f'There is no template "{template}". {suggest(template, SAMPLES)}')
+    if template not in STARTERS:
+        raise JudgeflowError(f'There is no template "{template}". {suggest(template, STARTERS)}')
     root = folder.expanduser().resolve()
     check_location(root / STORE_FOLDER)
     files: dict[str, str | bytes] = {
@@ -23,7 +23,7 @@ def create_project(folder: Path, template: str) -> Created:
         for path in sorted(base.rglob("*.*"))
         if path.suffix != ".pyc" and (base.name == template or path.name == CONFIG_FILE)
     }
-    files |= SAMPLES[template].files()
+    files |= STARTERS[template].files()
     if taken := [name for name in files if (root / name).exists()]:
         raise JudgeflowError(
             f"{root} already has {shorten(', '.join(taken), 300)}. Use that project, or choose another folder."
@@ -34,5 +34,5 @@ def create_project(folder: Path, template: str) -> Created:
     # Recordings are too many to list, so their folder stands for them.
     named = [name if isinstance(content, str) else f"{dirname(name)}/" for name, content in files.items()]
     return Created(
-        project=str(root), template=template, files=list(dict.fromkeys(named)), next=list(SAMPLES[template].next_steps)
+        project=str(root), template=template, files=list(dict.fromkeys(named)), next=list(STARTERS[template].next_steps)
     )

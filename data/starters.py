@@ -27,18 +27,18 @@ def _calls() -> Mapping[str, str | bytes]:
 
 
 @dataclass(frozen=True)
-class Sample:
+class Starter:
     files: Callable[[], Mapping[str, str | bytes]]
     next_steps: tuple[str, ...]
 
 
 _INGEST, _IMPORT = "judgeflow ingest data/traces.jsonl", "judgeflow labels import data/labels.csv"
 
-SAMPLES = {
-    "blank": Sample(dict, ("judgeflow ingest TRACES_FILE", "judgeflow labels import LABELS_FILE", "judgeflow status")),
-    "coding-agent": Sample(
+STARTERS = {
+    "blank": Starter(dict, ("judgeflow ingest TRACES_FILE", "judgeflow labels import LABELS_FILE", "judgeflow status")),
+    "coding-agent": Starter(
         lambda: as_files(coding_agent.generate()), (_INGEST, f"{_IMPORT} --sampling by-label", "judgeflow status")
     ),
-    "support-agent": Sample(lambda: as_files(support_agent.generate()), (_INGEST, _IMPORT, "judgeflow grade support")),
-    "voice-agent": Sample(_calls, (f"{_INGEST} --allow-files data", _IMPORT, "judgeflow grade voice")),
+    "support-agent": Starter(lambda: as_files(support_agent.generate()), (_INGEST, _IMPORT, "judgeflow grade support")),
+    "voice-agent": Starter(_calls, (f"{_INGEST} --allow-files data", _IMPORT, "judgeflow grade voice")),
 }
